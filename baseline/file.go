@@ -1,0 +1,48 @@
+package baseline
+
+import "time"
+
+// Schema is the version of the golden file format that this release writes.
+const Schema = 1
+
+// A Key says what a golden file is the baseline of. Runs with different keys
+// are never compared.
+type Key struct {
+	Machine  string            `json:"machine"`         // see ThisMachine
+	Check    string            `json:"check"`           // such as ttft-cold or preflight-chat
+	Host     string            `json:"host,omitempty"`  // of a remote server; see HostOf
+	Model    string            `json:"model,omitempty"` // as the server names it
+	Workload map[string]string `json:"workload"`        // every setting that changes the work
+}
+
+// A File is one golden baseline.
+type File struct {
+	Schema      int    `json:"schema"`
+	Definitions int    `json:"definitions"` // version of the formulas
+	Percentiles string `json:"percentiles"` // name of the percentile rule
+	Key
+
+	// Prompts keeps the size of each prompt, by series, so that later runs send
+	// the same work.
+	Prompts map[string]Prompt `json:"prompts,omitempty"`
+
+	// Runs holds the stored runs, oldest first. The first is the anchor: updates
+	// never replace it, so they cannot move the baseline upward.
+	Runs []Run `json:"runs"`
+}
+
+// A Prompt is the size of a built-in prompt.
+type Prompt struct {
+	Words  int `json:"words"`
+	Tokens int `json:"tokens"` // as the server counted them; 0 if it did not say
+}
+
+// A Run is what one stored run measured.
+type Run struct {
+	RecordedAt time.Time `json:"recorded_at"`
+	Commit     string    `json:"commit"`
+
+	// Series holds the rounds of each figure, such as "ttft_ms/256". A round is a
+	// list of samples, in the unit that the figure's name gives.
+	Series map[string][][]float64 `json:"series"`
+}

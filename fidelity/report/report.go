@@ -1,0 +1,200 @@
+// Package report holds the one result type of every tare check, and its forms:
+// text, JSON, Markdown, Go benchmark format and HTML.
+//
+// Latencies are in milliseconds. A figure without samples is absent, never 0:
+// nil here, null in JSON, a dash in a table, and no line in benchmark format.
+package report
+
+import "time"
+
+// Schema is the version of the layout of report.json.
+const Schema = 1
+
+// A Verdict is the outcome of a check, or of one of its gates.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass             Verdict = "PASS"               // measured, and within limits
+	Fail             Verdict = "FAIL"               // a limit is broken, or the run could not be made
+	ServerAtCapacity Verdict = "SERVER_AT_CAPACITY" // the mock missed its own schedule
+	Inconclusive     Verdict = "INCONCLUSIVE"       // the noise is larger than the limit being tested
+	Info             Verdict = "INFO"               // measured, with nothing to hold it to
+)
+
+// A Check is a kind of measurement.
+type Check string
+
+// The checks.
+const (
+	Preflight Check = "preflight"
+	Capacity  Check = "capacity"
+	TTFT      Check = "ttft"
+	Long      Check = "long"
+	Paired    Check = "paired"
+	Serving   Check = "serving"
+)
+
+// A Report is the result of one run of one check.
+type Report struct {
+	Schema      int    `json:"schema"`
+	Definitions int    `json:"definitions"` // version of the formulas; different ones are never compared
+	Percentiles string `json:"percentiles"` // name of the percentile rule
+
+	Name     string   `json:"name"` // of the test, such as TestPreflight/chat
+	Check    Check    `json:"check"`
+	Verdict  Verdict  `json:"verdict"`
+	Reasons  []string `json:"reasons"`  // what happened, for every verdict but PASS
+	Next     []string `json:"next"`     // what to do about it
+	Warnings []string `json:"warnings"` // doubts that leave the verdict as it is
+	Notes    []string `json:"notes"`    // what the run covers
+
+	Requests Requests          `json:"requests"`
+	Metrics  map[string]Metric `json:"metrics"`
+	Totals   Totals            `json:"totals"`
+	Gates    []Gate            `json:"gates"`
+	Rounds   []Round           `json:"rounds,omitempty"`
+	Timeline *Timeline         `json:"timeline,omitempty"`
+	Baseline *Baseline         `json:"baseline,omitempty"`
+	Host     *Host             `json:"host,omitempty"`
+	Shards   []Shard           `json:"shards,omitempty"` // this one in a shard's report, all of them in a merged one
+
+	// Workload holds the model and every setting that changes the work. Two runs
+	// are comparable only if their Machine and Workload are equal.
+	Workload map[string]string `json:"workload"`
+	Settings map[string]string `json:"settings"` // by name, with secrets hidden
+	Server   string            `json:"server"`   // what was measured: a URL, or a description of the mock
+	Machine  string            `json:"machine"`
+	Clock    string            `json:"clock"`  // tuned or portable
+	Commit   string            `json:"commit"` // the revision setting, or else the git commit
+	Time     time.Time         `json:"time"`   // when the run began
+}
+
+// Requests counts the measured requests of all rounds.
+type Requests struct {
+	Scheduled int       `json:"scheduled"`
+	OK        int       `json:"ok"`
+	Failed    int       `json:"failed"`
+	Failures  []Failure `json:"failures,omitempty"` // most frequent first
+	Pairing   *Pairing  `json:"pairing,omitempty"`  // preflight only
+}
+
+// A Failure is a group of requests that failed for one cause.
+type Failure struct {
+	Cause   string `json:"cause"`
+	Count   int    `json:"count"`
+	Example string `json:"example"`
+}
+
+// Pairing says how the client's and the mock's record books agreed.
+type Pairing struct {
+	Paired     int `json:"paired"`
+	Lost       int `json:"lost"`       // scheduled, but missing from a book
+	Mismatched int `json:"mismatched"` // failed, or the counts of chunks or segments differ
+	Repeated   int `json:"repeated"`   // seen more than once
+	Stray      int `json:"stray"`      // seen by the mock, but never scheduled
+}
+
+// Totals are figures of the whole run.
+type Totals struct {
+	DurationS        float64  `json:"duration_s"`
+	OutputTokens     int      `json:"output_tokens"`
+	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
+	RequestsPerS     *float64 `json:"requests_per_s,omitempty"`   // successful requests over the duration
+	RatePerS         *float64 `json:"rate_per_s,omitempty"`       // the rate at which requests really left
+	GoodputPerS      *float64 `json:"goodput_per_s,omitempty"`    // requests that met every objective, over the duration
+	GoodputFraction  *float64 `json:"goodput_fraction,omitempty"` // the same, as a share of all requests
+	MeanConcurrency  *float64 `json:"mean_concurrency,omitempty"`
+	PeakConcurrency  int      `json:"peak_concurrency,omitempty"`
+	Chunks           int      `json:"chunks"`
+	SharedReads      int      `json:"shared_reads"`        // chunks that came in the same read as the one before
+	Underruns        *int     `json:"underruns,omitempty"` // times that audio playback would have run dry
+}
+
+// A Gate is one figure held to one limit.
+type Gate struct {
+	Metric string `json:"metric"` // a key of Report.Metrics, or the name of a total or a fraction
+	Stat   string `json:"stat"`   // p50, p90, p99, or empty for a figure that is not a percentile
+	Unit   string `json:"unit"`   // of Value, Limit and Baseline: ms, tokens/s, ratio, fraction, count
+
+	Value *float64 `json:"value"`
+	Limit *float64 `json:"limit"` // the worst value that passes, or in a preflight the first that fails
+
+	// Result is empty when the gate does not apply to the pathway.
+	Result Verdict `json:"result"`
+	Blames string  `json:"blames,omitempty"` // harness, mock, host or server
+	Stage  string  `json:"stage,omitempty"`  // the stage or prompt length that it watches
+	Detail string  `json:"detail,omitempty"`
+
+	Baseline *float64 `json:"baseline,omitempty"`
+	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, or a paired run's interval
+	DriftPct *float64 `json:"drift_pct,omitempty"`
+
+	// DetectablePct is the smallest slowdown that this run could have caught.
+	DetectablePct *float64 `json:"detectable_pct,omitempty"`
+}
+
+// A Band is a range of values.
+type Band struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// A Round is one round of a gate, one attempt of a preflight or one step of a
+// capacity search.
+type Round struct {
+	Label   string             `json:"label"`
+	Verdict Verdict            `json:"verdict,omitempty"`
+	Figures map[string]float64 `json:"figures,omitempty"` // such as "ttft_ms/256 p50"
+	Note    string             `json:"note,omitempty"`
+}
+
+// Baseline describes the golden baseline of a run.
+type Baseline struct {
+	Path       string    `json:"path"`
+	Found      bool      `json:"found"`  // whether the run was held to it
+	Stored     bool      `json:"stored"` // whether the run was written to it
+	RecordedAt time.Time `json:"recorded_at,omitzero"`
+	Commit     string    `json:"commit,omitempty"`
+	Rounds     int       `json:"rounds,omitempty"`
+}
+
+// Host is what the machine did to a run.
+type Host struct {
+	StolenMS       float64 `json:"stolen_ms"`    // CPU time that the hypervisor gave to others
+	ThrottledMS    float64 `json:"throttled_ms"` // time that a container's quota held the run
+	Stalls         int     `json:"stalls"`       // times that an idle witness thread woke late
+	StalledMS      float64 `json:"stalled_ms"`
+	LongestStallMS float64 `json:"longest_stall_ms"`
+	HarnessCPUS    float64 `json:"harness_cpu_s"`
+	MockCPUS       float64 `json:"mock_cpu_s,omitempty"`
+}
+
+// A Shard is one machine's part of a serving run.
+type Shard struct {
+	Index   int       `json:"index"`
+	Count   int       `json:"count"`
+	StartAt time.Time `json:"start_at"`
+	Machine string    `json:"machine"`
+	Node    string    `json:"node"`
+	LateMS  float64   `json:"late_ms"` // how long after StartAt it began
+
+	Requests        Requests `json:"requests"`
+	RatePerS        *float64 `json:"rate_per_s"`
+	PeakConcurrency int      `json:"peak_concurrency"`
+	DriftP99MS      *float64 `json:"drift_p99_ms"` // p99 of its own lifecycle_ready_to_send_ms
+	Complete        bool     `json:"complete"`     // false if it was interrupted or never began
+}
+
+// A Timeline shows one metric over the course of a run.
+type Timeline struct {
+	Metric string   `json:"metric"`
+	Points []Moment `json:"points"`
+}
+
+// A Moment summarises the samples of one slice of a run.
+type Moment struct {
+	AtS float64 `json:"at_s"`
+	P50 float64 `json:"p50"`
+	Max float64 `json:"max"`
+}
