@@ -19,6 +19,9 @@ type Metric struct {
 	Max    *float64 `json:"max"`
 	Jitter *float64 `json:"jitter"` // population standard deviation
 
+	// DriftPct is the change of P99 from the golden file, in a preflight.
+	DriftPct *float64 `json:"drift_pct,omitempty"`
+
 	// Curve holds the value at each of CurvePermille, for plots.
 	Curve []float64 `json:"curve,omitempty"`
 }

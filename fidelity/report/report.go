@@ -68,6 +68,9 @@ type Report struct {
 	Clock    string            `json:"clock"`  // tuned or portable
 	Commit   string            `json:"commit"` // the revision setting, or else the git commit
 	Time     time.Time         `json:"time"`   // when the run began
+
+	// Dir is the run's folder within the output folder. ReadAll sets it.
+	Dir string `json:"-"`
 }
 
 // Requests counts the measured requests of all rounds.
