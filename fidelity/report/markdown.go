@@ -1,0 +1,92 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tarebench/tare/internal/plain"
+)
+
+// GitHub drops a step's whole summary once it passes 1 MiB.
+const (
+	markdownMaxText  = 1000 // bytes of one piece of text
+	markdownMaxItems = 20   // items of one list
+)
+
+// WriteMarkdown writes a short summary of r in GitHub's Markdown, made to be
+// appended to the file that GITHUB_STEP_SUMMARY names: the verdict, the gates,
+// what happened and what to do next. Text from a server or a user stays text.
+func (r *Report) WriteMarkdown(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n### %s %s\n\n", markdownVerdict(r.Verdict), codeSpan(r.Name))
+	if q := r.Requests; q.Scheduled > 0 {
+		fmt.Fprintf(&b, "%d of %d requests succeeded. Server %s, machine %s, revision %s.\n\n",
+			q.OK, q.Scheduled, codeSpan(r.Server), codeSpan(r.Machine), codeSpan(r.Commit))
+	}
+	if len(r.Gates) > 0 {
+		b.WriteString("| Gate | Now | Baseline | Limit | Drift | Verdict |\n| --- | ---: | ---: | ---: | ---: | --- |\n")
+		for _, g := range r.Gates {
+			// Parsers disagree on how a bar is escaped in a cell, so none is left.
+			name := codeSpan(strings.ReplaceAll(gateTitle(g), "|", "¦"))
+			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", name,
+				number(g.Value), number(g.Baseline), number(g.Limit), percent(g.DriftPct), markdownVerdict(g.Result))
+		}
+		b.WriteByte('\n')
+	}
+	markdownList(&b, "Why", r.Reasons)
+	markdownList(&b, "Warnings", r.Warnings)
+	markdownList(&b, "Next", r.Next)
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// gateTitle names the figure that g holds to its limit.
+func gateTitle(g Gate) string {
+	title := strings.TrimSpace(g.Metric + " " + g.Stat)
+	if g.Unit == "ratio" {
+		title += " ratio"
+	}
+	return title
+}
+
+func markdownList(b *strings.Builder, title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "**%s**\n\n", title)
+	for _, item := range items[:min(len(items), markdownMaxItems)] {
+		fmt.Fprintf(b, "- %s\n", codeSpan(item))
+	}
+	if more := len(items) - markdownMaxItems; more > 0 {
+		fmt.Fprintf(b, "- and %d more in report.txt\n", more)
+	}
+	b.WriteByte('\n')
+}
+
+func markdownVerdict(v Verdict) string {
+	switch v {
+	case Pass:
+		return "✅ PASS"
+	case Fail:
+		return "❌ FAIL"
+	case ServerAtCapacity, Inconclusive:
+		return "⚠️ " + string(v)
+	case Info:
+		return "ℹ️ INFO"
+	case "":
+		return "n/a"
+	}
+	return "unknown"
+}
+
+// codeSpan returns s as a code span. Backslash escapes would not do: outside
+// code, GitHub still makes links of addresses, @names and commit hashes.
+func codeSpan(s string) string {
+	s = strings.TrimSpace(plain.Line(plain.Cut(s, markdownMaxText)))
+	if s == "" {
+		return "unknown"
+	}
+	// With no backtick inside, nothing can end the span early.
+	return "`" + strings.ReplaceAll(s, "`", "'") + "`"
+}
