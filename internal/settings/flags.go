@@ -1,0 +1,72 @@
+package settings
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/tarebench/tare/internal/plain"
+)
+
+const flagPrefix = "tare."
+
+func init() {
+	if !testing.Testing() {
+		return
+	}
+	// The flag package would exit in the same way a moment later, but with pages
+	// of usage in place of the name that was meant.
+	if err := checkFlagNames(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+	for _, s := range known() {
+		usage := s.tag.Get("help")
+		if def := s.tag.Get("default"); def != "" {
+			usage += " (default " + def + ")"
+		}
+		flag.Var(&flagValue{isBool: s.typ.Kind() == reflect.Bool}, flagPrefix+s.name, usage)
+	}
+}
+
+func checkFlagNames(args []string) error {
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		arg, _, _ = strings.Cut(arg, "=")
+		name, ours := strings.CutPrefix(strings.TrimLeft(arg, "-"), flagPrefix)
+		if _, ok := known().find(name); ours && !ok && strings.HasPrefix(arg, "-") {
+			return fmt.Errorf("unknown flag %s; did you mean -%s%s?", plain.Line(arg), flagPrefix, known().nearest(name))
+		}
+	}
+	return nil
+}
+
+// A flagValue takes any text and shows none. Load judges it, because the flag
+// package would print a refused value, and that may be a secret.
+type flagValue struct {
+	text   string
+	isBool bool
+}
+
+func (f *flagValue) String() string   { return "" }
+func (f *flagValue) IsBoolFlag() bool { return f.isBool }
+
+func (f *flagValue) Set(text string) error {
+	f.text = text
+	return nil
+}
+
+func givenFlags() map[string]string {
+	flags := map[string]string{}
+	flag.Visit(func(f *flag.Flag) {
+		if v, ok := f.Value.(*flagValue); ok {
+			flags[strings.TrimPrefix(f.Name, flagPrefix)] = v.text
+		}
+	})
+	return flags
+}

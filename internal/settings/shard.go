@@ -1,0 +1,72 @@
+package settings
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Place returns this process's place among the shards of a run, counting from 0.
+//
+// Index and Count win where they are set. The rest comes from SLURM_PROCID and
+// SLURM_NTASKS, or else from Kubernetes's JOB_COMPLETION_INDEX, which brings no
+// count with it. A process in no job, in a job of one task or in the body of an
+// sbatch script is shard 0 of 1, as is one whose Count alone is set, to 1.
+func (s Shard) Place() (index, count int, err error) {
+	indexFrom, countFrom := "JOB_COMPLETION_INDEX", ""
+	if inSlurmTask() {
+		indexFrom, countFrom = "SLURM_PROCID", "SLURM_NTASKS"
+	}
+
+	count, counted, err := settingOrEnv(s.Count, countFrom)
+	if err != nil {
+		return 0, 0, err
+	}
+	if s.Count != nil {
+		if countFrom = "shard.count"; count == 1 && s.Index == nil {
+			return 0, 1, nil
+		}
+	}
+	index, placed, err := settingOrEnv(s.Index, indexFrom)
+	if err != nil {
+		return 0, 0, err
+	}
+	if s.Index != nil {
+		indexFrom = "shard.index"
+	}
+
+	switch {
+	case !counted && index == 0:
+		return 0, 1, nil
+	case !counted:
+		return 0, 0, fmt.Errorf("%s is %d, but the number of shards is unknown; set %s", indexFrom, index, Env("shard.count"))
+	case !placed:
+		return 0, 0, fmt.Errorf("%s is %d, but nothing says which shard this is; set %s", countFrom, count, Env("shard.index"))
+	case index < 0 || index >= count:
+		return 0, 0, fmt.Errorf("%s is %d, but must be from 0 to one below %s, which is %d", indexFrom, index, countFrom, count)
+	}
+	return index, count, nil
+}
+
+// inSlurmTask tells a task of srun from the body of an sbatch script, which runs
+// once however many tasks the job has, and may still see a SLURM_PROCID of 0.
+func inSlurmTask() bool {
+	rank := os.Getenv("SLURM_PROCID")
+	inScript := rank == "0" && os.Getenv("ENVIRONMENT") == "BATCH" && os.Getenv("SLURM_STEP_ID") == ""
+	return rank != "" && !inScript
+}
+
+func settingOrEnv(set *int, variable string) (n int, ok bool, err error) {
+	if set != nil {
+		return *set, true, nil
+	}
+	text := strings.TrimSpace(os.Getenv(variable))
+	if text == "" {
+		return 0, false, nil
+	}
+	if n, err = strconv.Atoi(text); err != nil {
+		return 0, false, fmt.Errorf("%s: %s is not a whole number", variable, quote(text))
+	}
+	return n, true, nil
+}
