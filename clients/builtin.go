@@ -1,0 +1,116 @@
+package clients
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/internal/clock"
+)
+
+// A Kind says what a pathway produces.
+type Kind int
+
+// The kinds of pathway.
+const (
+	Text       Kind = iota // text from a prompt
+	Speech                 // audio from text
+	Transcript             // text from audio
+)
+
+// A Pathway is a wire protocol that has a built-in client.
+type Pathway struct {
+	Name  string
+	Kind  Kind
+	Paced bool // its input leaves in timed segments, over a WebSocket
+
+	path string
+	open func(c *Builtin) func(Request) Call
+}
+
+// pathways is filled by the init function of each pathway's file.
+var pathways []Pathway
+
+// Pathways returns the pathways: HTTP before WebSocket, and then by kind and name.
+func Pathways() []Pathway {
+	transport := func(p Pathway) int {
+		if p.Paced {
+			return 1
+		}
+		return 0
+	}
+	return slices.SortedFunc(slices.Values(pathways), func(a, b Pathway) int {
+		return cmp.Or(transport(a)-transport(b), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// Find returns the pathway of that name.
+func Find(name string) (Pathway, error) {
+	var names []string
+	for _, p := range Pathways() {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return Pathway{}, fmt.Errorf("unknown pathway %q: want one of %s", name, strings.Join(names, ", "))
+}
+
+// A Builtin is tare's own Client for one pathway and one server. It is safe for
+// concurrent use.
+type Builtin struct {
+	cfg     Config
+	base    *url.URL
+	clock   clock.Clock
+	pool    *pool
+	secrets *strings.Replacer
+	prepare func(Request) Call
+}
+
+// New returns the client of the named pathway. Close it when done.
+func New(pathway string, cfg Config) (*Builtin, error) {
+	p, err := Find(pathway)
+	if err != nil {
+		return nil, err
+	}
+	base, err := baseURL(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range cfg.ExtraBody {
+		if len(value) > 0 && !json.Valid(value) {
+			return nil, fmt.Errorf("extra body member %q is not JSON", name)
+		}
+	}
+	if p.Kind == Transcript && len(cfg.Audio) == 0 {
+		return nil, errors.New("the " + pathway + " pathway needs Config.Audio")
+	}
+	c := &Builtin{cfg: cfg, base: base, clock: clock.Clock{Portable: cfg.PortableClock}}
+	c.pool = newPool(base, cfg.TLS, c.clock)
+	c.secrets = c.findSecrets()
+	c.prepare = p.open(c)
+	return c, nil
+}
+
+// Prepare implements Client. The errors of its Call are of type *Error, and
+// hold no secret.
+func (c *Builtin) Prepare(req Request) Call {
+	call := c.prepare(req)
+	return func(ctx context.Context, rec *Record) error {
+		rec.reserve(req.MaxTokens)
+		return c.explain(ctx, call(ctx, rec))
+	}
+}
+
+// Connect implements Connector.
+func (c *Builtin) Connect(ctx context.Context, n int) error {
+	return c.explain(ctx, c.pool.fill(ctx, n))
+}
+
+// Close closes the idle connections. Calls under way end with their contexts.
+func (c *Builtin) Close() { c.pool.close() }

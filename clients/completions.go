@@ -1,0 +1,42 @@
+package clients
+
+const completionsPath = "/v1/completions"
+
+func init() {
+	pathways = append(pathways, Pathway{Name: "completions", Kind: Text, path: completionsPath,
+		open: func(c *Builtin) func(Request) Call { return c.completions }})
+}
+
+type completionsRequest struct {
+	sampling
+	Prompt string `json:"prompt"`
+}
+
+func (c *Builtin) completions(req Request) Call {
+	body := completionsRequest{c.sampling(req), req.Prompt}
+	if !c.cfg.Unstreamed {
+		return c.post(req, completionsPath, "text/event-stream", encode(body), readTextStream)
+	}
+	body.Stream, body.StreamOptions = false, nil
+	return c.post(req, completionsPath, "application/json", encode(body), readWholeAnswer)
+}
+
+// readWholeAnswer gives one chunk, stamped when the whole body has arrived.
+func readWholeAnswer(rec *Record, resp response) error {
+	rec.Timings.readHeader(resp.header)
+	text, err := readAll(resp.body)
+	if err != nil {
+		return err
+	}
+	object, ok := parseObject(text)
+	if !ok {
+		return &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text)}
+	}
+	switch c := readChunk(rec, object); {
+	case c.failed:
+		return &Error{Cause: CauseServer, Text: errorText(text)}
+	case c.output:
+		return rec.addOutput(resp.conn.arrival())
+	}
+	return nil
+}

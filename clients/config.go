@@ -1,0 +1,120 @@
+package clients
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// Config says which server a client talks to, and how. Only URL is required.
+type Config struct {
+	URL       string // http or https, with or without /v1; a user and password become basic authentication
+	Model     string
+	APIKey    string                     // sent as a bearer token
+	Headers   http.Header                // added to every request
+	ExtraBody map[string]json.RawMessage // added to every HTTP body; a null removes the member
+	TLS       *tls.Config
+
+	PortableClock bool // stamp after the read and use plain timers, even on Linux
+	SendID        bool // send IDHeader, which only a mock reads
+
+	// Text pathways.
+	Pinned         bool   // also ask for top_k 1 and ignore_eos, so that every answer has the same length
+	MaxTokensField string // name of the length limit on chat; default max_tokens
+	Unstreamed     bool   // completions only: take the answer as one JSON body
+
+	// Speech pathways.
+	Voice        string
+	SegmentWords int           // words in each WebSocket input message; default 4
+	SegmentGap   time.Duration // time between those messages; default 80 ms
+
+	// The stt pathway.
+	Audio        []byte // mono PCM16 to transcribe; see Tone
+	SampleRate   int    // of Audio; default 16000
+	SegmentBytes int    // audio in each input message; default 4096
+}
+
+// baseURL parses raw, and strips what endpoint will add.
+func baseURL(raw string) (*url.URL, error) {
+	u, err := url.Parse(raw)
+	if err == nil {
+		u.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
+	}
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
+		// The URL is not shown: it may hold a password.
+		return nil, fmt.Errorf("the URL must look like http://host:port or https://host/v1")
+	}
+	u.Path = strings.TrimRight(u.Path, "/")
+	for _, p := range pathways {
+		u.Path = strings.TrimSuffix(u.Path, p.path)
+	}
+	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(u.Path, "/v1"), "", ""
+	return u, nil
+}
+
+// endpoint returns the URL of path, which starts with /v1.
+func (c *Builtin) endpoint(path string) *url.URL {
+	u := *c.base
+	u.Path, u.User = u.Path+path, nil
+	return &u
+}
+
+// header returns the headers of a request. The user's own come last, and win.
+func (c *Builtin) header(id int, own http.Header) http.Header {
+	h := http.Header{"User-Agent": {"tare"}}
+	maps.Copy(h, own)
+	if auth := c.authorization(); auth != "" {
+		h.Set("Authorization", auth)
+	}
+	if c.cfg.SendID {
+		h.Set(IDHeader, fmt.Sprint(id))
+	}
+	for name, values := range c.cfg.Headers {
+		h[http.CanonicalHeaderKey(name)] = values
+	}
+	return h
+}
+
+func (c *Builtin) authorization() string {
+	if c.cfg.APIKey != "" {
+		return "Bearer " + c.cfg.APIKey
+	}
+	if user := c.base.User; user != nil {
+		password, _ := user.Password()
+		r := http.Request{Header: http.Header{}}
+		r.SetBasicAuth(user.Username(), password)
+		return r.Header.Get("Authorization")
+	}
+	return ""
+}
+
+// encode returns v as JSON. v is one of this package's message structs, all of
+// which can be encoded.
+func encode[T any](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// withExtras lays Config.ExtraBody over the JSON object body.
+func (c *Builtin) withExtras(body []byte) []byte {
+	var members map[string]json.RawMessage
+	if len(c.cfg.ExtraBody) == 0 || json.Unmarshal(body, &members) != nil {
+		return body
+	}
+	for name, value := range c.cfg.ExtraBody {
+		if text := strings.TrimSpace(string(value)); text == "" || text == "null" {
+			delete(members, name)
+		} else {
+			members[name] = value
+		}
+	}
+	return encode(members)
+}

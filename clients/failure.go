@@ -1,0 +1,106 @@
+package clients
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/plain"
+)
+
+// The causes of failure. A refusal's cause is its status, such as "http 429".
+const (
+	CauseConnect     = "cannot connect"
+	CauseTimeout     = "timeout"
+	CauseInterrupted = "interrupted"
+	CauseServer      = "error from the server"
+	CauseIncomplete  = "incomplete answer"
+	CauseNoOutput    = "no output"
+	CauseLimit       = "past a size limit"
+	CauseOther       = "error"
+)
+
+// An Error is a failed request.
+type Error struct {
+	Cause  string // groups like failures
+	Status int    // of an HTTP refusal, or 0
+	Text   string // may come from the server
+}
+
+func (e *Error) Error() string { return e.Cause + ": " + e.Text }
+
+// Stopped returns the Error of a request whose context has ended.
+func Stopped(ctx context.Context) *Error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &Error{Cause: CauseTimeout, Text: context.Cause(ctx).Error()}
+	}
+	return &Error{Cause: CauseInterrupted, Text: context.Cause(ctx).Error()}
+}
+
+// explain turns any failure of a call into an *Error without secrets.
+func (c *Builtin) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	e, known := errors.AsType[*Error](err)
+	switch {
+	case ctx.Err() != nil && (!known || e.Cause == CauseConnect || e.Cause == CauseIncomplete):
+		e = Stopped(ctx) // closing the connection is how a call is stopped
+	case !known:
+		e = &Error{Cause: CauseIncomplete, Text: "the connection broke before the answer was complete: " + err.Error()}
+	}
+	// Secrets go first, since a cut could leave half of one.
+	return &Error{Cause: e.Cause, Status: e.Status, Text: plain.Cut(c.secrets.Replace(e.Text), maxErrorText-64)}
+}
+
+// findSecrets returns a replacer that hides what a server might echo.
+func (c *Builtin) findSecrets() *strings.Replacer {
+	password, _ := c.base.User.Password()
+	_, credential, _ := strings.Cut(c.authorization(), " ")
+	secrets := []string{c.cfg.APIKey, password, credential}
+	for _, named := range []map[string][]string{c.cfg.Headers, c.base.Query()} {
+		for _, values := range named {
+			for _, value := range values {
+				// Hiding a value as short as "1" would only garble the text.
+				if token := value[strings.LastIndexByte(value, ' ')+1:]; len(value) > 3 {
+					secrets = append(secrets, value)
+					if len(token) > 3 {
+						secrets = append(secrets, token)
+					}
+				}
+			}
+		}
+	}
+	return plain.Hider(secrets)
+}
+
+// refusal returns the error of a response whose status is not the wanted one.
+func refusal(resp *http.Response, body io.Reader) error {
+	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // whatever came is evidence
+	text := cmp.Or(errorText(string(data)), http.StatusText(resp.StatusCode))
+	if to := resp.Header.Get("Location"); to != "" && resp.StatusCode/100 == 3 {
+		text = "a redirect to " + to + ", which tare does not follow; use that address if it is the right one"
+	}
+	return &Error{Cause: fmt.Sprintf("http %d", resp.StatusCode), Status: resp.StatusCode, Text: text}
+}
+
+// errorText finds the message in an error body. Servers put it in different places.
+func errorText(body string) string {
+	if validJSON(body) {
+		for _, path := range []string{"error.message", "error", "message", "detail"} {
+			if v := gjson.Get(body, path); v.Type == gjson.String && v.Str != "" {
+				if kind := gjson.Get(body, "error.type").Str; kind != "" {
+					return v.Str + " (" + kind + ")"
+				}
+				return strings.Clone(v.Str)
+			}
+		}
+	}
+	return strings.Clone(strings.TrimSpace(body))
+}

@@ -1,0 +1,121 @@
+package clients
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	refusalWait = 2 * time.Second // for the body of a refusal
+	drainWait   = time.Second     // for the end of a body whose content is complete
+)
+
+// A response is an answer of status 200 whose body is still to be read.
+type response struct {
+	header http.Header
+	body   io.Reader
+	conn   *conn
+}
+
+// post returns a Call that sends the JSON body and hands the answer to read.
+func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
+	header := c.header(req.ID, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
+	return c.send(http.MethodPost, path, header, c.withExtras(body), read)
+}
+
+// send encodes the whole request now, so that sending it is one write.
+func (c *Builtin) send(method, path string, header http.Header, body []byte, read func(*Record, response) error) Call {
+	u := c.endpoint(path)
+	req := &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}
+	if body != nil {
+		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
+	var encoded bytes.Buffer
+	encoded.Grow(len(body) + 320)
+	err := req.Write(&encoded)
+	return func(ctx context.Context, rec *Record) error {
+		if err != nil {
+			return &Error{Cause: CauseOther, Text: "cannot encode the request: " + err.Error()}
+		}
+		return c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, encoded.Bytes(), rec, read) })
+	}
+}
+
+func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Record, response) error) (keep func(), err error) {
+	if cn.in == nil {
+		cn.in = bufio.NewReader(cn)
+	}
+	rec.MarkSent()
+	// A server may refuse a long request and close before it is all written, so
+	// look for an answer even if the write fails.
+	_, writeErr := cn.Write(request)
+	resp, err := readHead(cn.in) //nolint:bodyclose // the body is read through frame, and the connection is closed or kept as a whole
+	if err != nil {
+		if cn.received > 0 && cn.broke == nil && !errors.As(err, new(*Error)) {
+			return nil, &Error{Cause: CauseOther, Text: "the answer is not HTTP (is the scheme or port wrong?): " + err.Error()}
+		}
+		return nil, cmp.Or(writeErr, err)
+	}
+	cn.limit = maxStream
+	framed := frame(resp, cn.in)
+	body, err := decode(resp.Header.Get("Content-Encoding"), framed)
+	if resp.StatusCode != http.StatusOK {
+		_ = cn.SetReadDeadline(time.Now().Add(refusalWait)) // fails only on a closed connection
+		return nil, refusal(resp, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := read(rec, response{resp.Header, body, cn}); err != nil {
+		return nil, err
+	}
+	rec.Ended = cn.wire.Arrived()
+	if resp.Close || writeErr != nil || cn.broke != nil {
+		return nil, nil
+	}
+	return func() { c.recycle(cn, framed) }, nil
+}
+
+// readHead skips interim responses.
+func readHead(in *bufio.Reader) (*http.Response, error) {
+	for {
+		resp, err := http.ReadResponse(in, nil)
+		if err != nil || resp.StatusCode >= http.StatusOK || resp.StatusCode == http.StatusSwitchingProtocols {
+			return resp, err
+		}
+	}
+}
+
+// recycle returns cn to the pool once its body has ended. If the end has yet to
+// arrive, the wait is not the caller's.
+func (c *Builtin) recycle(cn *conn, body *framedBody) {
+	cn.served++
+	if body.endsInBuffer() {
+		c.pool.put(cn)
+		return
+	}
+	go func() {
+		_ = cn.SetReadDeadline(time.Now().Add(drainWait)) // fails only on a closed connection
+		_, err := io.CopyN(io.Discard, body, maxErrorBody)
+		if errors.Is(err, io.EOF) && cn.in.Buffered() == 0 && cn.SetReadDeadline(time.Time{}) == nil {
+			c.pool.put(cn)
+		} else {
+			cn.drop()
+		}
+	}()
+}
+
+// readAll reads a body that is parsed as a whole.
+func readAll(body io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(body, maxJSONBody+1))
+	if len(data) > maxJSONBody {
+		return "", pastLimit("the body", maxJSONBody)
+	}
+	return view(data), err
+}

@@ -1,0 +1,52 @@
+package clients
+
+import (
+	"encoding/json"
+	"math"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+// view returns b as a string without copying it. Neither the string nor any part
+// of it may be kept once b changes.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// validJSON leaves long texts to encoding/json. It is slower than gjson, but
+// bounds how deep it nests.
+func validJSON(text string) bool {
+	if len(text) > 16<<10 {
+		return json.Valid([]byte(text))
+	}
+	return gjson.Valid(text)
+}
+
+// parseObject returns text as a JSON object, if it is one.
+func parseObject(text string) (object gjson.Result, ok bool) {
+	if !validJSON(text) {
+		return gjson.Result{}, false
+	}
+	object = gjson.Parse(text)
+	return object, object.IsObject()
+}
+
+// hasContent reports whether v is a string, list or object that is not empty.
+func hasContent(v gjson.Result) (found bool) {
+	if v.Type == gjson.JSON {
+		v.ForEach(func(_, _ gjson.Result) bool { found = true; return false })
+	}
+	return found || v.Str != ""
+}
+
+// setCount stores v if it is a count. Anything else states nothing.
+func setCount(to **int, v gjson.Result) {
+	if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 && (*to == nil || **to != int(v.Num)) {
+		*to = new(int(v.Num))
+	}
+}
+
+func (u *Usage) read(usage gjson.Result) {
+	setCount(&u.Prompt, usage.Get("prompt_tokens"))
+	setCount(&u.Completion, usage.Get("completion_tokens"))
+	setCount(&u.Cached, usage.Get("prompt_tokens_details.cached_tokens"))
+}

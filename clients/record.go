@@ -1,0 +1,162 @@
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/plain"
+)
+
+// A Stamp is a reading of the machine-wide monotonic clock, in nanoseconds.
+// Zero means that it was never taken. Its Sub method gives a time.Duration.
+type Stamp = clock.Time
+
+// A Record holds what happened to one request. A failed request has one too.
+type Record struct {
+	ID int `json:"id"`
+
+	Ready      Stamp `json:"ready_ns,omitempty"`      // when it was due, whether or not anyone noticed
+	Noticed    Stamp `json:"noticed_ns,omitempty"`    // when the scheduler passed it to the dispatcher
+	Dispatched Stamp `json:"dispatched_ns,omitempty"` // when the dispatcher took it
+	PickedUp   Stamp `json:"picked_up_ns,omitempty"`  // when a worker took it
+	Sent       Stamp `json:"sent_ns,omitempty"`       // just before it was written, on an open connection
+	Ended      Stamp `json:"ended_ns,omitempty"`      // when the end of the answer arrived, or it failed
+
+	OpenLoop bool          `json:"open_loop,omitempty"`    // it was due at a time of its own, under a rate
+	SlotWait time.Duration `json:"slot_wait_ns,omitempty"` // from Ready until a slot was free
+
+	Outputs  []Stamp         `json:"outputs_ns,omitempty"`      // arrival of each chunk with generated output
+	Others   []Stamp         `json:"other_chunks_ns,omitempty"` // arrival of chunks without, such as a lone role
+	ReadLags []time.Duration `json:"read_lags_ns,omitempty"`    // from each output's kernel stamp to our read; tuned path only
+	Inputs   []Input         `json:"inputs,omitempty"`
+
+	OutputBytes []int32       `json:"output_bytes,omitempty"`   // PCM16 in each output of a speech pathway
+	SampleRate  int           `json:"sample_rate,omitempty"`    // of that audio; 0 if it is not PCM16
+	InputAudio  time.Duration `json:"input_audio_ns,omitempty"` // length of the audio to transcribe
+
+	Usage   Usage   `json:"usage,omitzero"`
+	Timings Timings `json:"server_timings,omitzero"`
+
+	// Resent is set if a connection that the server had already closed was replaced.
+	Resent bool `json:"resent,omitempty"`
+
+	Cause  string `json:"cause,omitempty"`  // the kind of failure; empty on success
+	Error  string `json:"error"`            // the failure in full
+	Status int    `json:"status,omitempty"` // the HTTP status of a refusal
+
+	mostChunks int
+}
+
+// An Input is one paced segment of a request.
+type Input struct {
+	Due  Stamp `json:"due_ns"`
+	Sent Stamp `json:"sent_ns"`
+}
+
+// Usage holds the last token counts that the server stated. Nil is not zero:
+// the server did not say.
+type Usage struct {
+	Prompt     *int `json:"prompt_tokens,omitempty"`
+	Completion *int `json:"completion_tokens,omitempty"`
+	Cached     *int `json:"cached_tokens,omitempty"`
+}
+
+// MarkSent stamps the request as sent. Call it just before the write.
+func (r *Record) MarkSent() { r.Sent = clock.Now() }
+
+// MarkOutput stamps a chunk of output as arrived. Call it before parsing if you can.
+func (r *Record) MarkOutput() { r.Outputs = append(r.Outputs, clock.Now()) }
+
+// MarkInput stamps an input segment that was due at that time. Call it just
+// before the write.
+func (r *Record) MarkInput(due time.Time) {
+	now := clock.Now()
+	r.Inputs = append(r.Inputs, Input{Due: now.Add(time.Until(due)), Sent: now})
+}
+
+// Finish closes the record with the result of its Call.
+func (r *Record) Finish(err error) {
+	if r.Ended == 0 {
+		r.Ended = clock.Now()
+	}
+	if err == nil && len(r.Outputs) == 0 {
+		err = &Error{Cause: CauseNoOutput, Text: "the answer was complete, but held no generated output"}
+	}
+	if err == nil {
+		return
+	}
+	r.Cause, r.Error = CauseOther, plain.Cut(err.Error(), maxErrorText)
+	if e, ok := errors.AsType[*Error](err); ok {
+		r.Cause, r.Status = e.Cause, e.Status
+	}
+}
+
+// OK reports whether the request succeeded.
+func (r *Record) OK() bool { return r.Cause == "" && len(r.Outputs) > 0 }
+
+// Origin returns the stamp that the request's latencies run from: when it was
+// due under a rate, or else when it, or its first audio, was sent.
+func (r *Record) Origin() Stamp {
+	switch {
+	case r.OpenLoop:
+		return r.Ready
+	case r.InputAudio > 0 && len(r.Inputs) > 0:
+		return r.Inputs[0].Sent
+	}
+	return r.Sent
+}
+
+// OutputTokens returns the server's count, or else the number of outputs.
+func (r *Record) OutputTokens() int {
+	if r.Usage.Completion != nil {
+		return *r.Usage.Completion
+	}
+	return len(r.Outputs)
+}
+
+// reserve makes room for an answer, so that a chunk allocates nothing.
+func (r *Record) reserve(tokens int) {
+	room := min(tokens, 4096)
+	r.Outputs, r.ReadLags = make([]Stamp, 0, room), make([]time.Duration, 0, room)
+	r.mostChunks = max(maxChunks, 2*tokens)
+}
+
+// An arrival is when the bytes in hand came, and how long they waited for us.
+type arrival struct {
+	at     Stamp
+	lag    time.Duration
+	kernel bool // at is the kernel's stamp, so lag is known
+}
+
+func (r *Record) addOutput(a arrival) error {
+	r.Outputs = append(r.Outputs, a.at)
+	if a.kernel {
+		r.ReadLags = append(r.ReadLags, a.lag)
+	}
+	return r.checkRoom()
+}
+
+func (r *Record) addAudio(a arrival, size int) error {
+	if size == 0 {
+		return nil
+	}
+	if r.OutputBytes == nil {
+		r.OutputBytes = make([]int32, 0, cap(r.Outputs))
+	}
+	r.OutputBytes = append(r.OutputBytes, int32(size))
+	return r.addOutput(a)
+}
+
+func (r *Record) addOther(a arrival) error {
+	r.Others = append(r.Others, a.at)
+	return r.checkRoom()
+}
+
+func (r *Record) checkRoom() error {
+	if len(r.Outputs)+len(r.Others) > r.mostChunks {
+		return &Error{Cause: CauseLimit, Text: fmt.Sprintf("the answer is past the limit of %d chunks", r.mostChunks)}
+	}
+	return nil
+}

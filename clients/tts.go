@@ -1,0 +1,120 @@
+package clients
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"mime"
+	"slices"
+	"strings"
+)
+
+const (
+	ttsPath = "/v1/audio/speech"
+
+	// ttsChunk is the unit in which an unframed body is stamped.
+	ttsChunk = 1024
+
+	speechRate = 24000
+)
+
+func init() {
+	pathways = append(pathways, Pathway{Name: "tts", Kind: Speech, path: ttsPath,
+		open: func(c *Builtin) func(Request) Call { return c.tts }})
+}
+
+type ttsRequest struct {
+	Model          string `json:"model"`
+	Voice          string `json:"voice"`
+	Input          string `json:"input"`
+	ResponseFormat string `json:"response_format"`
+	Stream         bool   `json:"stream"`
+	StreamFormat   string `json:"stream_format"`
+}
+
+func (c *Builtin) tts(req Request) Call {
+	body := ttsRequest{c.cfg.Model, cmp.Or(c.cfg.Voice, "alloy"), req.Prompt, "pcm", true, "audio"}
+	return c.post(req, ttsPath, "*/*", encode(body), readAudio)
+}
+
+func readAudio(rec *Record, resp response) error {
+	kind, _, _ := mime.ParseMediaType(resp.header.Get("Content-Type"))
+	switch {
+	case slices.Contains([]string{"", "application/octet-stream", "binary/octet-stream", "application/x-wav"}, kind),
+		strings.HasPrefix(kind, "audio/") && (strings.Contains(kind, "pcm") || strings.Contains(kind, "wav") || kind == "audio/l16" || kind == "audio/raw"):
+		rec.SampleRate = speechRate
+	case !strings.HasPrefix(kind, "audio/"):
+		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
+		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
+	}
+	buf := readBuffers.Get().(*[2048]byte)
+	defer readBuffers.Put(buf)
+	s := audioStream{rec: rec}
+	for {
+		n, readErr := resp.body.Read(buf[:])
+		if err := s.push(buf[:n], resp.conn.arrival()); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return rec.addAudio(s.last, s.pending)
+		}
+		if readErr != nil {
+			return readErr
+		}
+	}
+}
+
+// An audioStream cuts a body into chunks of sound. A WAV header is not sound.
+type audioStream struct {
+	rec     *Record
+	head    []byte // the first bytes, until it is known where the sound starts
+	inSound bool
+	pending int     // bytes short of a whole chunk
+	last    arrival // of those bytes
+}
+
+func (s *audioStream) push(p []byte, a arrival) error {
+	if len(p) == 0 {
+		return nil
+	}
+	if !s.inSound {
+		s.head = append(s.head, p...)
+		if len(s.head) > maxHeader {
+			return pastLimit("the WAV header", maxHeader)
+		}
+		if p, s.inSound = s.skipHeader(); !s.inSound {
+			return nil
+		}
+	}
+	for s.pending, s.last = s.pending+len(p), a; s.pending >= ttsChunk; s.pending -= ttsChunk {
+		if err := s.rec.addAudio(a, ttsChunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipHeader returns the sound in s.head, once all of any WAV header is there.
+func (s *audioStream) skipHeader() (sound []byte, ok bool) {
+	const riffSize, sectionHead, formatSize = 12, 8, 16
+	if !bytes.HasPrefix([]byte("RIFF"), s.head[:min(len(s.head), 4)]) {
+		return s.head, true
+	}
+	for rest := s.head[min(len(s.head), riffSize):]; len(rest) >= sectionHead; {
+		name, size := string(rest[:4]), uint64(binary.LittleEndian.Uint32(rest[4:]))
+		if rest = rest[sectionHead:]; name == "data" {
+			return rest, true
+		}
+		if size += size % 2; size > uint64(len(rest)) {
+			break
+		}
+		if name == "fmt " && size >= formatSize {
+			// As the rate of mono PCM16 that takes as many bytes a second.
+			s.rec.SampleRate = int(binary.LittleEndian.Uint32(rest[8:]) / 2)
+		}
+		rest = rest[size:]
+	}
+	return nil, false
+}

@@ -1,0 +1,68 @@
+// Package clock gives every stamp one time base, and waits for deadlines on it.
+//
+// The base is the machine-wide monotonic clock, so stamps of two processes on
+// one machine can be subtracted. A time.Time cannot do that: its monotonic
+// reading counts from the start of its own process.
+package clock
+
+import (
+	"context"
+	"time"
+)
+
+// A Time is a reading of the machine-wide monotonic clock, in nanoseconds.
+// Zero means that the stamp was never taken.
+type Time int64
+
+// Add returns t moved by d.
+func (t Time) Add(d time.Duration) Time { return t + Time(d) }
+
+// Sub returns the time from u to t.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
+
+// A Clock is one of the two ways to keep time. The zero Clock is the tuned one
+// where the system has it.
+type Clock struct{ Portable bool }
+
+// Named returns the Clock of the setting "clock".
+func Named(name string) Clock { return Clock{Portable: name == "portable"} }
+
+// Tuned reports whether c uses kernel stamps and the timer thread.
+func (c Clock) Tuned() bool { return canTune && !c.Portable }
+
+// String names the path that c really takes.
+func (c Clock) String() string {
+	if c.Tuned() {
+		return "tuned"
+	}
+	return "portable"
+}
+
+// SleepUntil returns at the deadline, never before, or with the cause of ctx
+// when that ends first.
+func (c Clock) SleepUntil(ctx context.Context, deadline Time) error {
+	for wait := deadline.Sub(Now()); wait > 0 && ctx.Err() == nil; wait = deadline.Sub(Now()) {
+		due := make(alarm)
+		if c.Tuned() {
+			Schedule(deadline, due)
+		} else {
+			time.AfterFunc(wait, func() { due.Fire() })
+		}
+		select {
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// A Task is work for the timer thread.
+type Task interface {
+	// Fire does the work, and returns the next deadline or 0. It must not block,
+	// since every deadline of the process waits behind it.
+	Fire() Time
+}
+
+type alarm chan struct{}
+
+func (a alarm) Fire() Time { close(a); return 0 }

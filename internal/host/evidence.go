@@ -1,0 +1,74 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/tarebench/tare/internal/clock"
+)
+
+// A Stall is a span in which an idle thread was due and the machine did not run it.
+type Stall struct{ From, To clock.Time }
+
+// Stalls are in order, and do not overlap.
+type Stalls []Stall
+
+// Merge joins the stalls that two witnesses saw.
+func Merge(a, b Stalls) Stalls {
+	all := slices.SortedFunc(slices.Values(slices.Concat(a, b)), func(x, y Stall) int { return cmp.Compare(x.From, y.From) })
+	var merged Stalls
+	for _, s := range all {
+		if last := len(merged) - 1; last >= 0 && s.From <= merged[last].To {
+			merged[last].To = max(merged[last].To, s.To)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+// Within returns how much of the span between from and to was stalled.
+func (ss Stalls) Within(from, to clock.Time) (stalled time.Duration) {
+	for _, s := range ss[sort.Search(len(ss), func(i int) bool { return ss[i].To > from }):] {
+		if s.From >= to {
+			break
+		}
+		stalled += min(s.To, to).Sub(max(s.From, from))
+	}
+	return stalled
+}
+
+// Evidence is what the machine did while a process was watched.
+type Evidence struct {
+	Stalls    Stalls
+	Stolen    time.Duration // by the hypervisor, over all CPUs
+	Throttled time.Duration // by a container's CPU quota
+	CPU       time.Duration // used by the process
+}
+
+// Watch gathers Evidence until its result is called.
+func Watch() (stop func() Evidence) {
+	before, stopWitness := counters(), witness()
+	return func() Evidence {
+		stalls, after := stopWitness(), counters()
+		return Evidence{stalls, after.Stolen - before.Stolen, after.Throttled - before.Throttled, after.CPU - before.CPU}
+	}
+}
+
+type observerKey struct{}
+
+// Observe returns a context whose child processes hand their Evidence to f.
+func Observe(ctx context.Context, f func(Evidence)) context.Context {
+	return context.WithValue(ctx, observerKey{}, f)
+}
+
+// Observer returns the function that Observe stored, or one that does nothing.
+func Observer(ctx context.Context) func(Evidence) {
+	if f, ok := ctx.Value(observerKey{}).(func(Evidence)); ok {
+		return f
+	}
+	return func(Evidence) {}
+}

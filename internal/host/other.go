@@ -1,0 +1,13 @@
+//go:build !linux
+
+package host
+
+// SplitCPUs returns nothing: only Linux lets a process choose its CPUs.
+func SplitCPUs() (harness, mock []int) { return nil, nil }
+
+// FileLimit reports that the limit on open files is not known here.
+func FileLimit() (limit int, known bool) { return 0, false }
+
+func pin([]int) (undo func())       { return func() {} }
+func counters() Evidence            { return Evidence{} }
+func witness() (stop func() Stalls) { return func() Stalls { return nil } }

@@ -1,0 +1,17 @@
+//go:build !linux
+
+package wire
+
+import (
+	"errors"
+	"net"
+)
+
+// Only Linux has a tuned path, so no socket is ever made here.
+type socket struct{}
+
+func openSocket(net.Conn) *socket { return nil }
+
+func (*socket) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }
+func (*socket) tryWrite([]byte) int             { return 0 }
+func (*socket) hungUp() bool                    { return false }

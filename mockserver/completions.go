@@ -1,0 +1,26 @@
+package mockserver
+
+import "net/http"
+
+func init() {
+	routes = append(routes, route{pathway: "completions", method: http.MethodPost, path: "/v1/completions", serve: serveCompletions})
+}
+
+var completionsDialect = dialect{
+	chunkObject: "text_completion", wholeObject: "text_completion",
+	chunk: func(bool) string { return `"text":"` + token + `"` },
+	whole: func(text string) string { return `"text":"` + text + `"` },
+}
+
+type completionsRequest struct {
+	textOptions
+	Prompt string `json:"prompt"`
+}
+
+func serveCompletions(x *exchange) error {
+	req, err := readJSON[completionsRequest](x)
+	if err != nil {
+		return err
+	}
+	return x.answerText(completionsDialect, req.textOptions, req.Prompt)
+}

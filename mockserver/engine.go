@@ -1,0 +1,107 @@
+package mockserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/sample"
+)
+
+// An Engine behaves like an inference server: it pays to read a prompt unless
+// its prefix cache has it, and serves a bounded number of requests from a queue.
+// A word is a token.
+//
+// With its usage it reports "timings": queue_wait_ms, execution_ms, total_ms,
+// ttft_ms and tokens_per_s. Each comes from two of its own stamps: arrival,
+// start of work, first token and end.
+type Engine struct {
+	Prefill       time.Duration // to read 1,000 uncached tokens
+	Decode        time.Duration // to make one token, the first included
+	Slots         int           // requests served at once; default 1
+	ContextTokens int           // longest prompt; 0 is no limit
+}
+
+type engine struct {
+	Engine
+	slots chan clock.Time // each free slot, as the time when it became free
+	cache prefixCache
+}
+
+func newEngine(cfg Engine) *engine {
+	e := &engine{Engine: cfg, slots: make(chan clock.Time, max(cfg.Slots, 1))}
+	for range cap(e.slots) {
+		e.slots <- 0
+	}
+	return e
+}
+
+// progress holds the four stamps of a request.
+type progress struct{ enqueued, started, firstToken, ended clock.Time }
+
+// timings gives each duration as the difference of two stamps, raised to 0.
+func (p progress) timings(tokens int) string {
+	between := func(from, to clock.Time) float64 { return sample.Millis(max(to.Sub(from), 0)) }
+	execution, ttft, rate := between(p.started, p.ended), "null", 0.0
+	if p.firstToken != 0 {
+		ttft = fmt.Sprint(between(p.enqueued, p.firstToken))
+	}
+	if execution > 0 {
+		rate = float64(tokens) * 1000 / execution
+	}
+	return fmt.Sprintf(`"timings":{"queue_wait_ms":%v,"execution_ms":%v,"total_ms":%v,"ttft_ms":%s,"tokens_per_s":%v}`,
+		between(p.enqueued, p.started), execution, between(p.enqueued, p.ended), ttft, rate)
+}
+
+func (e *engine) answer(x *exchange, d dialect, opts textOptions, prompt string, tokens int) error {
+	words := strings.Fields(prompt)
+	if len(words) > cmp.Or(e.ContextTokens, len(words)) {
+		return &rejection{http.StatusBadRequest, fmt.Sprintf("the prompt (%d tokens) exceeds the context size (%d tokens)", len(words), e.ContextTokens)}
+	}
+	x.accept()
+	ctx, p := x.r.Context(), progress{enqueued: x.received}
+	select {
+	case free := <-e.slots:
+		p.started = max(free, p.enqueued)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { e.slots <- cmp.Or(p.ended, clock.Now()) }()
+
+	cached := e.cache.use(words)
+	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + e.Decode, Gap: e.Decode, Chunks: tokens}
+	trailer := func() string {
+		p.ended = clock.Now()
+		return usage(len(words), tokens, fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, cached)) + "," + p.timings(tokens)
+	}
+	if !opts.Stream {
+		p.firstToken = p.started.Add(s.First)
+		if err := x.clock.SleepUntil(ctx, p.started.Add(s.Due(tokens-1))); err != nil {
+			return err
+		}
+		return x.whole(0, p.started, d.wholeBody(tokens, trailer()))
+	}
+	return e.stream(ctx, x, s, &p, d, func() []byte { return d.tail(opts, trailer()) })
+}
+
+// stream goes through net/http, since the end of the answer is not known ahead.
+func (e *engine) stream(ctx context.Context, x *exchange, s Schedule, p *progress, d dialect, tail func() []byte) error {
+	x.answered = true
+	x.w.Header().Set("Content-Type", "text/event-stream")
+	r := reel{first: d.event(true, ""), middle: d.event(false, ""), last: d.event(false, finished), only: d.event(true, finished)}
+	control, left := http.NewResponseController(x.w), s.Chunks
+	return x.play(ctx, s, p.started, r, nil, func(chunk []byte) error {
+		p.firstToken = cmp.Or(p.firstToken, clock.Now())
+		if left--; left == 0 {
+			chunk = append(chunk, tail()...)
+		}
+		if _, err := x.w.Write(chunk); err != nil {
+			return err
+		}
+		return control.Flush()
+	})
+}
