@@ -1,14 +1,23 @@
 // Package rule decides whether a server got slower, in the presence of noise.
 // It has no clock and does no I/O.
+//
+// Three facts about a shared machine shape every rule here. Noise comes in
+// spells that outlast a round, so the samples of a round are not independent
+// and a rule compares rounds. Noise only adds time, so the fastest sample
+// hardly moves. And noise does not repeat itself, while a regression does.
+//
+// Each figure has two thresholds. It passes up to one that only the baseline's
+// noise can widen, and fails beyond one that the run's own noise widens too.
+// On a steady server both are the plain limit. Between them a rule asks for
+// another round, and in the end is inconclusive.
 package rule
 
 import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
-
-	"github.com/tarebench/tare/internal/sample"
 )
 
 // An Outcome is what a rule makes of the rounds so far.
@@ -22,15 +31,29 @@ const (
 	More // take another round; never the outcome of a last round
 )
 
+// String returns the outcome's name in capitals.
 func (o Outcome) String() string {
 	return [...]string{"PASS", "FAIL", "INCONCLUSIVE", "MORE"}[o]
 }
 
+// and returns the outcome of two figures that are judged together.
+func (o Outcome) and(p Outcome) Outcome {
+	if o == Fail || p == Fail {
+		return Fail
+	}
+	return max(o, p)
+}
+
+// undecided is the outcome of a figure that neither passes nor fails.
+func undecided(last bool) Outcome {
+	if last {
+		return Inconclusive
+	}
+	return More
+}
+
 // BaselineRounds is how many rounds a new baseline takes.
 const BaselineRounds = 5
-
-// A Round holds samples that were taken one after another.
-type Round []time.Duration
 
 // Limits bound a rise. To fail, it must exceed both its percentage and Floor.
 type Limits struct {
@@ -38,85 +61,99 @@ type Limits struct {
 	Floor             time.Duration
 }
 
-// A Series is one prompt length.
-type Series struct {
-	Stored [][]Round // the baseline's runs, oldest first
-	Rounds []Round
-}
-
-// A Figure is the judgement of one statistic.
+// A Figure is the judgement of one statistic of one series. Its values are
+// milliseconds from Golden, ratios from Paired, and in the trend's own unit
+// from Rounds and Single. All are NaN when data is missing.
 type Figure struct {
-	Outcome            Outcome
+	// Outcome may be More when the whole is already Fail.
+	Outcome Outcome
+	// Value is the run's, Base the baseline's, and Limit the worst that passes.
 	Value, Base, Limit float64
-	Low, High          float64
-	DetectablePct      float64
-	Why                string
+	// Low and High are the range of the baseline's rounds, or the paired interval.
+	Low, High float64
+	// DetectablePct estimates the smallest slowdown that this run could have
+	// failed, given the rounds that a suspicion would get. It is NaN if none.
+	DetectablePct float64
+	// Why is a clause of evidence. It is empty for Pass.
+	Why string
 }
 
 // A Finding is the judgement of one prompt length.
 type Finding struct{ Median, P90 Figure }
 
-// A Pair holds two matched samples.
-type Pair struct{ Candidate, Reference time.Duration }
-
-// A Trend has one value for each round.
-type Trend struct {
-	Stored          [][]float64
-	Rounds          []float64
-	LimitPct, Floor float64
-	HigherIsBetter  bool
+// judgeEach judges every item and joins the outcomes. No items at all is Fail.
+func judgeEach[T any, R interface{ outcome() Outcome }](items []T, judge func(T) R) (Outcome, []R) {
+	if len(items) == 0 {
+		return Fail, nil
+	}
+	whole, results := Pass, make([]R, len(items))
+	for i, item := range items {
+		results[i] = judge(item)
+		whole = whole.and(results[i].outcome())
+	}
+	return whole, results
 }
 
-func figure(v, base, pct, floor float64, up, last bool) Figure {
-	f := Figure{Value: v, Base: base, Limit: base + max(base*pct/100, floor), Low: base, High: base, DetectablePct: pct}
-	ok := v <= f.Limit
-	if up {
-		f.Limit = base - max(base*pct/100, floor)
-		ok = v >= f.Limit
+func (f Figure) outcome() Outcome  { return f.Outcome }
+func (f Finding) outcome() Outcome { return f.Median.Outcome.and(f.P90.Outcome) }
+
+// missing is the figure of a side ("run" or "baseline") that lacks data.
+func missing(side string) Figure {
+	nan := math.NaN()
+	return Figure{
+		Outcome: Fail, Value: nan, Base: nan, Limit: nan, Low: nan, High: nan, DetectablePct: nan,
+		Why: "the " + side + " has a measurement that is missing or not above 0",
 	}
-	if !ok || math.IsNaN(v) {
-		f.Outcome, f.Why = More, fmt.Sprintf("%.4g against %.4g", v, base)
-		if last {
-			f.Outcome = Fail
+}
+
+// confirmingRuns is how many stored runs in a row must show an improvement
+// before it becomes the level to hold. One or two may be luck.
+const confirmingRuns = 3
+
+// reference returns the rounds that a run is held to: the anchor's, unless the
+// latest runs are all clearly better than it. So no stored run raises the level
+// above the anchor's.
+func reference[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R {
+	if len(stored) == 0 {
+		return nil
+	}
+	if len(stored) <= confirmingRuns {
+		return stored[0]
+	}
+	latest := stored[len(stored)-confirmingRuns:]
+	for _, run := range latest {
+		if !clearlyBetter(run, stored[0]) {
+			return stored[0]
 		}
 	}
-	return f
+	return slices.Concat(latest...)
 }
 
-// Golden holds each series to its baseline.
-func Golden(series []Series, lim Limits, last bool) (o Outcome, fs []Finding) {
-	for _, s := range series {
-		now, base := sample.OfDurations(slices.Concat(s.Rounds...)), sample.OfDurations(slices.Concat(s.Stored[0]...))
-		f := Finding{
-			figure(now.Percentile(50), base.Percentile(50), lim.MedianPct, sample.Millis(lim.Floor), false, last),
-			figure(now.Percentile(90), base.Percentile(90), lim.P90Pct, sample.Millis(lim.Floor), false, last),
-		}
-		o, fs = max(o, f.Median.Outcome, f.P90.Outcome), append(fs, f)
+// allowance returns the rise over base that the plain limit permits.
+func allowance(base, pct, floor float64) float64 { return max(math.Abs(base)*pct/100, floor) }
+
+// above reports whether v exceeds limit by more than float rounding.
+func above(v, limit float64) bool { return v-limit > 1e-12*math.Abs(limit) }
+
+// risePct returns how far v lies above base, in percent.
+func risePct(v, base float64) float64 { return (v - base) / math.Abs(base) * 100 }
+
+// num prints v to four significant digits, with no exponent.
+func num(v float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 4, 64), 64) // reads what was just written
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// count prints n with its noun.
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return o, fs
+	return strconv.Itoa(n) + " " + noun
 }
 
-// Paired holds a candidate to a reference.
-func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
-	var all []Series
-	for _, s := range series {
-		var c, r Round
-		for _, p := range slices.Concat(s...) {
-			c, r = append(c, p.Candidate), append(r, p.Reference)
-		}
-		all = append(all, Series{[][]Round{{r}}, []Round{c}})
-	}
-	return Golden(all, lim, last)
+// spread ends the evidence of an undecided figure with the ranges of the rounds.
+func spread(run, stored []float64, unit string) string {
+	return fmt.Sprintf(", but rounds ranged from %s to %s%s, and the baseline's from %s to %s%s",
+		num(slices.Min(run)), num(slices.Max(run)), unit, num(slices.Min(stored)), num(slices.Max(stored)), unit)
 }
-
-// Rounds holds each trend to its baseline.
-func Rounds(trends []Trend, last bool) (o Outcome, fs []Figure) {
-	for _, t := range trends {
-		f := figure(sample.Of(slices.Clone(t.Rounds)).Percentile(50), sample.Of(slices.Clone(t.Stored[0])).Percentile(50), t.LimitPct, t.Floor, t.HigherIsBetter, last)
-		o, fs = max(o, f.Outcome), append(fs, f)
-	}
-	return o, fs
-}
-
-// Single judges a run of one round.
-func Single(trends []Trend) (Outcome, []Figure) { return Rounds(trends, true) }

@@ -1,0 +1,145 @@
+package rule
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tarebench/tare/internal/sample"
+)
+
+const (
+	// A full run is what the margins are sized for. Fewer rounds or smaller
+	// ones are more easily covered by one spell of noise, and widen them.
+	fullRounds, fullRound = 10, 12
+
+	// A percentile passes within passNoise times the baseline's noise, and fails
+	// beyond failNoise times the noise of either side. Both are wide because a
+	// few rounds in a row understate what noise does from one hour to the next.
+	passNoise, failNoise = 4, 8
+
+	// A spell lifts even the fastest sample of a full run, by up to this share
+	// of the time that it adds to a slow one. For the shortest runs the share
+	// grows to maxReachShare, since the baseline may not have seen the worst.
+	reachShare, maxReachShare = 0.07, 2
+
+	// A run fails early when at least earlyRounds rounds all lie beyond
+	// earlyMargins times the margin.
+	earlyRounds, earlyMargins = 3, 4
+)
+
+// A Series is one prompt length.
+type Series struct {
+	// Stored holds the baseline's runs, oldest first. Stored[0] is the anchor,
+	// which sets the level and the margin. The latest three runs take its place
+	// only when each has a median clearly under the anchor's fastest sample.
+	Stored [][]Round
+	// Rounds are those of this run so far.
+	Rounds []Round
+}
+
+// Golden holds each series to its own baseline. Call it after each round, until
+// the outcome is not More; last says that there will be no further round.
+//
+// Median also carries the judgement of the fastest sample, which is the sharper
+// witness on a noisy machine. So it can fail with a Value within its Limit, and
+// then Why gives the fastest samples.
+func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
+	floor := sample.Millis(lim.Floor)
+	clearlyBetter := func(run, anchor []Round) bool {
+		if !complete(run) || !complete(anchor) {
+			return false
+		}
+		median := sideOf(run).pooled.Percentile(50)
+		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, floor))
+	}
+	return judgeEach(series, func(s Series) Finding {
+		stored := reference(s.Stored, clearlyBetter)
+		switch {
+		case !complete(s.Rounds):
+			return Finding{missing("run"), missing("run")}
+		case !complete(stored):
+			return Finding{missing("baseline"), missing("baseline")}
+		}
+		c := comparison{base: sideOf(stored), run: sideOf(s.Rounds), floor: floor, last: last}
+		return Finding{
+			Median: c.withFastest(c.percentile("median", 50, lim.MedianPct), lim.MedianPct),
+			P90:    c.percentile("p90", 90, lim.P90Pct),
+		}
+	})
+}
+
+// A comparison is one series, ready to judge.
+type comparison struct {
+	base, run side
+	floor     float64
+	last      bool
+}
+
+// shortfall returns how many times shorter than a full run this one ends up, at
+// least 1. A run that has not had its last round may yet be full.
+func (c comparison) shortfall() float64 {
+	if !c.last {
+		return 1
+	}
+	return max(1, fullRounds/float64(len(c.run.rounds)))
+}
+
+// percentile judges percentile p. It passes on the pooled samples, so that one
+// lucky round is not enough, and fails on the typical round, so that a few bad
+// ones are not.
+func (c comparison) percentile(name string, p int, pct float64) Figure {
+	stored, rounds := c.base.byRound(p, 100), c.run.byRound(p, 100)
+	f := Figure{Value: c.run.pooled.Percentile(p), Base: c.base.seconded(p), Low: stored[0], High: slices.Max(stored)}
+	if c.last && len(rounds) >= earlyRounds {
+		f.Value = c.run.seconded(p)
+	}
+	baseNoise := c.base.noise(p)
+	passing := max(allowance(f.Base, pct, c.floor), passNoise*baseNoise)
+	margin := max(passing, failNoise*max(baseNoise, c.run.noise(p))*math.Sqrt(c.shortfall()))
+	f.Limit, f.DetectablePct = f.Base+passing, margin/f.Base*100
+	if !above(f.Value, f.Limit) {
+		return f
+	}
+
+	f.Why = fmt.Sprintf("%s %s ms against %s ms (%+.1f%%, limit %s ms) over %s",
+		name, num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(rounds), "round"))
+	typical := min(rounds.Percentile(50), c.run.seconded(p))
+	if c.last && above(typical, f.Base+margin) || len(rounds) >= earlyRounds && above(rounds[0], f.Base+earlyMargins*margin) {
+		f.Outcome = Fail
+		return f
+	}
+	f.Outcome = undecided(c.last)
+	f.Why += spread(rounds, stored, " ms")
+	return f
+}
+
+// withFastest adds the evidence of the fastest samples to the median's figure.
+func (c comparison) withFastest(f Figure, pct float64) Figure {
+	base, now := c.base.fastest(), c.run.fastest()
+	allowed := allowance(base, pct, c.floor)
+	if f.Outcome == Pass && !above(failNoise*c.base.noise(50), allowed) {
+		return f // a steady median speaks for itself
+	}
+	passing := max(allowed, reachShare*c.base.reach())
+	share := min(reachShare*c.shortfall()*c.shortfall(), maxReachShare) * max(1, fullRound/float64(len(c.run.rounds[0])))
+	// Fast samples crowd together at a server's true floor. If they straggle,
+	// the floor may lie as far again below the fastest.
+	straggle := c.run.pooled.Percentile(10) - now
+	margin := max(passing, share*max(c.base.reach(), c.run.reach()), straggle)
+	f.DetectablePct = min(f.DetectablePct, margin/base*100)
+	if f.Outcome == Fail || !above(now, base+passing) {
+		return f
+	}
+
+	f.Why = fmt.Sprintf("the fastest of %s took %s ms against the baseline's %s ms (%+.1f%%",
+		count(len(c.run.pooled), "sample"), num(now), num(base), risePct(now, base))
+	if c.last && above(now, base+margin) {
+		f.Outcome = Fail
+		f.Why += fmt.Sprintf(", limit %s ms)", num(base+margin))
+		return f
+	}
+	f.Outcome = undecided(c.last)
+	f.Why += fmt.Sprintf("), and noise could explain up to %s ms", num(base+margin))
+	return f
+}
