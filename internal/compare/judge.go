@@ -1,0 +1,138 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+const (
+	alpha = 0.05 // level of the test of one figure, as in benchstat
+	risk  = 0.02 // of a false regression among all the figures of one role
+
+	farBelow = 0.5 // share of a fixed limit under which a rise does not matter
+	farOver  = 10  // times its limit at which a delivery lag is a backlog
+)
+
+// judge sets the reading of c. The whole comparison has inRole figures in the
+// role of c, and its own check has inCheck.
+func (c *Change) judge(o order, inRole, inCheck int) {
+	if min(len(c.Before), len(c.After)) < MinRuns {
+		c.read(Inconclusive, "%d runs before and %d after have this figure, and %d a side are needed", len(c.Before), len(c.After), MinRuns)
+		return
+	}
+	before, after := median(c.Before), median(c.After)
+	change, least := math.Abs(after-before), max(c.rule.tolerance*math.Abs(before), c.rule.floor)
+	low, high := c.Before, c.After
+	if after < before {
+		low, high = high, low
+	}
+	worse := (after > before) != c.rule.higher
+	matters := worse && c.rule.role != background && (c.rule.ceiling == nil || after >= farBelow**c.rule.ceiling)
+	// What can fail a build answers for every figure that could have.
+	looks, level := inCheck, alpha
+	if matters {
+		looks, level = inRole, risk
+	}
+	p := rankP(low, high)
+
+	switch {
+	case gap(low, high) <= least && (clustered(c.Before, least) || clustered(c.After, least)):
+		c.read(Inconclusive, "the runs split into two clusters")
+	case c.backlogged() && c.Metric != "request_delivery_ms":
+		// Chunks that queue up share one arrival time, so the lag is no longer measured.
+		c.read(Inconclusive, "far over its limit on both sides")
+	case change <= least:
+		c.Reading = Neutral
+	case p > alpha && change <= spread(low, high):
+		c.read(Neutral, "inside the spread of the runs")
+	case p > alpha:
+		c.read(Inconclusive, "the runs overlap")
+	case p*gapOdds(low, high)*float64(looks) > level:
+		c.read(Inconclusive, "could be chance, among %d figures", looks)
+	case o == beforeFirst && !abrupt(c.Before, c.After, least), o == afterFirst && !abrupt(c.After, c.Before, least):
+		c.read(Inconclusive, "could be drift of the host, since the sides did not alternate")
+	case !worse && !c.gainHolds():
+		c.read(Inconclusive, "the gain does not hold in every run")
+	case !worse:
+		c.Reading = Better
+		if c.rule.ceiling != nil && after >= *c.rule.ceiling {
+			c.note("its gate still fails")
+		}
+	case c.backlogged():
+		c.read(Inconclusive, "far over its limit on both sides")
+	case !matters && c.rule.ceiling != nil:
+		c.read(Worse, "far below its limit of %s", number(*c.rule.ceiling))
+	default:
+		c.Reading, c.Regression = Worse, matters
+	}
+}
+
+func (c *Change) read(r Reading, format string, args ...any) {
+	c.Reading = r
+	c.note(format, args...)
+}
+
+func (c *Change) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+// backlogged reports whether c is a delivery lag far over its limit on both sides.
+func (c *Change) backlogged() bool {
+	return strings.HasSuffix(c.Metric, "_delivery_ms") && c.rule.ceiling != nil &&
+		min(median(c.Before), median(c.After)) > farOver**c.rule.ceiling
+}
+
+// gainHolds reports whether every run after beats the median before.
+func (c *Change) gainHolds() bool {
+	if c.rule.higher {
+		return slices.Min(c.After) > median(c.Before)
+	}
+	return slices.Max(c.After) < median(c.Before)
+}
+
+func (c *Change) moved() bool { return c.Reading == Better || c.Reading == Worse }
+
+func (c *Change) delta() float64 { return median(c.After) - median(c.Before) }
+
+var (
+	harnessStages = []string{"lifecycle_ready_to_dispatch_ms", "lifecycle_dispatch_to_pickup_ms", "lifecycle_pickup_to_send_ms"}
+	ttftStages    = slices.Concat(harnessStages, []string{"slot_wait_ms", "server_queue_wait_ms", "server_prompt_ms", "wire_ms"})
+
+	// stages lists the parts of each metric that has any.
+	stages = map[string][]string{
+		"lifecycle_ready_to_send_ms": harnessStages,
+		"ttft_ms":                    ttftStages,
+		"e2e_ms":                     slices.Concat(ttftStages, []string{"server_decode_ms"}),
+	}
+)
+
+// explain notes, from the other figures of its check, which stage moved c, and
+// whether the middle and the tail went opposite ways.
+func (c *Change) explain(all []Change) {
+	if !c.moved() {
+		return
+	}
+	base, length, _ := strings.Cut(c.Metric, "/")
+	var stage *Change
+	share := 1.0 / 3 // percentiles of stages do not add up, so a small share says nothing
+	for i := range all {
+		other := &all[i]
+		otherBase, otherLength, _ := strings.Cut(other.Metric, "/")
+		part := slices.Contains(stages[base], otherBase) && other.Stat == c.Stat && (otherLength == "" || otherLength == length)
+		if s := other.delta() / c.delta(); part && s > share {
+			stage, share = other, s
+		}
+		if c.Stat == "p50" && other.Metric == c.Metric && other.Stat == "p99" && other.moved() && other.Reading != c.Reading {
+			if c.Reading == Worse {
+				c.note("p99 is better: the middle paid for the tail")
+			} else {
+				c.note("p99 is worse: the tail paid for the middle")
+			}
+		}
+	}
+	if stage != nil {
+		c.note("the stage that moved most is %s, from %s to %s", stage.Metric, number(median(stage.Before)), number(median(stage.After)))
+	}
+}

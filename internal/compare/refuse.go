@@ -1,0 +1,87 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/tarebench/tare/fidelity/report"
+)
+
+// refusals returns the reasons why two sides, neither empty, cannot be compared.
+// Each kind of fault is named once, with the first run that has it.
+func refusals(before, after []*report.Report) []string {
+	var causes []string
+	seen := map[string]bool{}
+	for i, r := range slices.Concat(before, after) {
+		side := "BEFORE"
+		if i >= len(before) {
+			side = "AFTER"
+		}
+		refuse := func(kind, format string, args ...any) {
+			if !seen[kind] {
+				seen[kind] = true
+				causes = append(causes, kind+": "+fmt.Sprintf(format, args...)+" in "+where(side, r))
+			}
+		}
+		first, got := identity(before[0]), identity(r)
+		all := maps.Clone(first)
+		maps.Copy(all, got)
+		for _, kind := range slices.Sorted(maps.Keys(all)) {
+			if first[kind] != got[kind] {
+				refuse(kind, "%q in %s, but %q", first[kind], where("BEFORE", before[0]), got[kind])
+			}
+		}
+		if r.Check == report.Capacity {
+			continue // a search overloads the mock on purpose
+		}
+		if p := r.Requests.Pairing; p != nil && (p.Paired < r.Requests.Scheduled || p.Stray > 0 || p.Repeated > 0) {
+			refuse("unpaired requests", "%d of %d paired, %d stray and %d repeated", p.Paired, r.Requests.Scheduled, p.Stray, p.Repeated)
+		}
+		for _, g := range r.Gates {
+			if g.Blames == "mock" && g.Value != nil && g.Limit != nil && *g.Value >= *g.Limit {
+				refuse("the mock was late", "%s p99 is %s, limit %s,", g.Metric, number(*g.Value), number(*g.Limit))
+			}
+		}
+		if r.Verdict == report.ServerAtCapacity {
+			refuse("the mock was late", "the verdict is %s", r.Verdict)
+		}
+	}
+	if len(causes) > 0 {
+		return causes
+	}
+	return unlikeMocks(before, after)
+}
+
+// identity returns what comparable runs share, by the name of a mismatch in it.
+func identity(r *report.Report) map[string]string {
+	id := map[string]string{
+		"another kind of check":          string(r.Check),
+		"another machine":                r.Machine,
+		"another clock":                  r.Clock,
+		"another version of definitions": fmt.Sprint(r.Definitions),
+		"another percentile rule":        r.Percentiles,
+	}
+	for key, value := range r.Workload {
+		id["another workload ("+key+")"] = value
+	}
+	return id
+}
+
+// unlikeMocks refuses sides whose mocks both kept their schedule, but one of
+// them clearly less well: the harness then had different work to do.
+func unlikeMocks(before, after []*report.Report) []string {
+	for _, g := range after[0].Gates {
+		if g.Blames != "mock" || g.Limit == nil {
+			continue
+		}
+		key := figure{g.Metric, g.Stat}
+		b, a := values(before, key), values(after, key)
+		if min(len(b), len(a)) >= MinRuns && max(gap(b, a), gap(a, b)) > 0 && math.Abs(median(a)-median(b)) > *g.Limit/2 {
+			return []string{fmt.Sprintf("the mock kept time differently: %s p99 is %s before and %s after",
+				g.Metric, number(median(b)), number(median(a)))}
+		}
+	}
+	return nil
+}
