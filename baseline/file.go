@@ -1,3 +1,11 @@
+// Package baseline keeps golden baselines: what a check measured before, on the
+// same machine and with the same work, for later runs to be held to.
+//
+// A [Key] says what was measured, and a [Store] keeps one JSON file for each,
+// made to be committed and read in a diff. A file changes only through
+// [Store.Add] and [Store.Reset], which are atomic and safe to call from several
+// processes at once. A file that is damaged, has a merge conflict or comes from
+// a newer release is an error, and is never written over.
 package baseline
 
 import "time"
