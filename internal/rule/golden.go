@@ -23,9 +23,12 @@ const (
 	// grows to maxReachShare, since the baseline may not have seen the worst.
 	reachShare, maxReachShare = 0.07, 2
 
-	// A run fails early when at least earlyRounds rounds all lie beyond
-	// earlyMargins times the margin.
-	earlyRounds, earlyMargins = 3, 4
+	// One stall is common and two happen, so it takes three slow samples to fail,
+	// and three rounds to fail early or to tell a stall from a tail.
+	witnesses = 3
+
+	// A run fails early when every round lies beyond this many times the margin.
+	earlyMargins = 4
 )
 
 // A Series is one prompt length.
@@ -47,21 +50,17 @@ type Series struct {
 func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
 	floor := sample.Millis(lim.Floor)
 	clearlyBetter := func(run, anchor []Round) bool {
-		if !complete(run) || !complete(anchor) {
-			return false
-		}
 		median := sideOf(run).pooled.Percentile(50)
 		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, floor))
 	}
 	return judgeEach(series, func(s Series) Finding {
-		stored := reference(s.Stored, clearlyBetter)
 		switch {
 		case !complete(s.Rounds):
 			return Finding{missing("run"), missing("run")}
-		case !complete(stored):
+		case !all(s.Stored, complete):
 			return Finding{missing("baseline"), missing("baseline")}
 		}
-		c := comparison{base: sideOf(stored), run: sideOf(s.Rounds), floor: floor, last: last}
+		c := comparison{base: sideOf(reference(s.Stored, clearlyBetter)), run: sideOf(s.Rounds), floor: floor, last: last}
 		return Finding{
 			Median: c.withFastest(c.percentile("median", 50, lim.MedianPct), lim.MedianPct),
 			P90:    c.percentile("p90", 90, lim.P90Pct),
@@ -90,9 +89,9 @@ func (c comparison) shortfall() float64 {
 // ones are not.
 func (c comparison) percentile(name string, p int, pct float64) Figure {
 	stored, rounds := c.base.byRound(p, 100), c.run.byRound(p, 100)
-	f := Figure{Value: c.run.pooled.Percentile(p), Base: c.base.seconded(p), Low: stored[0], High: slices.Max(stored)}
-	if c.last && len(rounds) >= earlyRounds {
-		f.Value = c.run.seconded(p)
+	f := Figure{Value: c.run.pooled.Percentile(p), Base: seconded(c.base.pooled, p), Low: stored[0], High: slices.Max(stored)}
+	if c.last && len(rounds) >= witnesses {
+		f.Value = seconded(c.run.pooled, p)
 	}
 	baseNoise := c.base.noise(p)
 	passing := max(allowance(f.Base, pct, c.floor), passNoise*baseNoise)
@@ -104,8 +103,8 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 
 	f.Why = fmt.Sprintf("%s %s ms against %s ms (%+.1f%%, limit %s ms) over %s",
 		name, num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(rounds), "round"))
-	typical := min(rounds.Percentile(50), c.run.seconded(p))
-	if c.last && above(typical, f.Base+margin) || len(rounds) >= earlyRounds && above(rounds[0], f.Base+earlyMargins*margin) {
+	typical := min(rounds.Percentile(50), largest(c.run.pooled, witnesses))
+	if c.last && above(typical, f.Base+margin) || len(rounds) >= witnesses && above(rounds[0], f.Base+earlyMargins*margin) {
 		f.Outcome = Fail
 		return f
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/tarebench/tare/internal/sample"
 )
 
-// The chances, at one look, that pairs lean one way by luck alone. A run looks
-// after every round and at every length, so those for failing are small. A tail
-// is held to less still, because its evidence is a handful of pairs.
+// The chances, at one look, that pairs lean one way by luck alone. A run has one
+// last look but many before it, so those need more to fail. So does a tail,
+// whose evidence is a handful of pairs that one spell can make.
 const (
-	passChance = 0.05
-	failChance = 0.002
-	tailChance = 0.0002
+	passChance   = 0.05
+	failChance   = 0.002
+	strictChance = 0.0001
 )
 
 // A Pair holds two samples that were taken back to back, in random order.
@@ -27,7 +27,7 @@ type Pair struct{ Candidate, Reference time.Duration }
 // not More; last says that there will be no further round.
 //
 // A Finding holds the median and p90 of the ratios. It takes 5 pairs to pass
-// and 9 to fail. A tail alone takes 13 slow pairs to fail.
+// and 9 to fail. A tail alone takes 14 slow pairs to fail.
 func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
 	return judgeEach(series, func(rounds [][]Pair) Finding {
 		ratios, reference, ok := ratiosOf(rounds)
@@ -89,10 +89,16 @@ func (p pairing) median(limit float64) Figure {
 	switch {
 	case lowRank < 0:
 		f.Why += ", too few to be sure"
-	case p.mayFail && above(f.Low, limit):
+	case p.last && above(f.Low, limit), p.mayFail && p.surelyAbove(limit):
 		f.Outcome = Fail
 	}
 	return f
+}
+
+// surelyAbove reports whether the median ratio is above limit at strictChance.
+func (p pairing) surelyAbove(limit float64) bool {
+	rank := outliers(len(p.ratios), strictChance)
+	return rank >= 0 && above(p.ratios[rank], limit)
 }
 
 // tail judges p90 of the ratios. Noise strikes either side of a pair alike, so
@@ -105,7 +111,7 @@ func (p pairing) tail(limit float64) Figure {
 	mirror := func(ratio float64) float64 { return centre * centre / ratio }
 	// One stall of the reference must not excuse a tail, so the lowest is passed over.
 	f.Limit = max(limit, mirror(max(p.ratios.Percentile(5), p.ratios[min(1, n-1)])))
-	if outliers(n, tailChance) >= 0 {
+	if outliers(n, strictChance) >= 0 {
 		f.DetectablePct = risePct(f.Limit, 1)
 	}
 	if !above(f.Value, f.Limit) {
@@ -114,7 +120,7 @@ func (p pairing) tail(limit float64) Figure {
 	slow := n - slices.IndexFunc(p.ratios, func(r float64) bool { return above(r, f.Limit) })
 	fast := slices.IndexFunc(p.ratios, func(r float64) bool { return !above(mirror(r), f.Limit) })
 	f.Outcome = undecided(p.last)
-	if p.mayFail && fast <= outliers(slow+fast, tailChance) {
+	if p.mayFail && fast <= outliers(slow+fast, strictChance) {
 		f.Outcome = Fail
 	}
 	f.Why = fmt.Sprintf("p90 ratio %s (limit %s): of %s, %d lay above the limit and %d as far below",

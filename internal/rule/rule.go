@@ -114,19 +114,19 @@ const confirmingRuns = 3
 // latest runs are all clearly better than it. So no stored run raises the level
 // above the anchor's.
 func reference[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R {
-	if len(stored) == 0 {
-		return nil
-	}
 	if len(stored) <= confirmingRuns {
 		return stored[0]
 	}
 	latest := stored[len(stored)-confirmingRuns:]
-	for _, run := range latest {
-		if !clearlyBetter(run, stored[0]) {
-			return stored[0]
-		}
+	if !all(latest, func(run []R) bool { return clearlyBetter(run, stored[0]) }) {
+		return stored[0]
 	}
 	return slices.Concat(latest...)
+}
+
+// all reports whether there are items, and ok holds for each.
+func all[T any](items []T, ok func(T) bool) bool {
+	return len(items) > 0 && !slices.ContainsFunc(items, func(item T) bool { return !ok(item) })
 }
 
 // allowance returns the rise over base that the plain limit permits.

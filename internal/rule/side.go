@@ -13,7 +13,7 @@ type Round []time.Duration
 
 // complete reports whether there are rounds, and all have samples, all above 0.
 func complete(rounds []Round) bool {
-	return len(rounds) > 0 && !slices.ContainsFunc(rounds, func(r Round) bool { return len(r) == 0 || slices.Min(r) <= 0 })
+	return all(rounds, func(r Round) bool { return len(r) > 0 && slices.Min(r) > 0 })
 }
 
 // A side is the baseline or the run, in milliseconds.
@@ -48,11 +48,11 @@ func (s side) byRound(num, den int) sample.Set {
 // the upper quartile, so that a stall now and then does not count.
 func (s side) rankJitter() float64 {
 	ranks := len(s.rounds[0])
-	all := make([]float64, 0, ranks*len(s.rounds))
+	deviations := make([]float64, 0, ranks*len(s.rounds))
 	for rank := 1; rank <= ranks; rank++ {
-		all = appendDeviations(all, s.byRound(rank, ranks))
+		deviations = appendDeviations(deviations, s.byRound(rank, ranks))
 	}
-	return sample.Of(all).Percentile(75)
+	return seconded(sample.Of(deviations), 75)
 }
 
 // noise returns how far percentile p typically moves from round to round. Five
@@ -75,8 +75,11 @@ func appendDeviations(to []float64, values sample.Set) []float64 {
 	return to
 }
 
-// seconded returns percentile p of all samples, but never the slowest alone.
-// Among fewer than ten, p90 is the slowest, and one stall would decide it.
-func (s side) seconded(p int) float64 {
-	return min(s.pooled.Percentile(p), s.pooled[max(len(s.pooled)-2, 0)])
+// seconded returns percentile p, but never the largest value alone. Among fewer
+// than ten values p90 is the largest, and one stall would decide it.
+func seconded(values sample.Set, p int) float64 {
+	return min(values.Percentile(p), largest(values, 2))
 }
+
+// largest returns the nth largest value, or the least if there are fewer.
+func largest(values sample.Set, nth int) float64 { return values[max(len(values)-nth, 0)] }

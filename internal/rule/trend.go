@@ -59,14 +59,13 @@ func Single(trends []Trend) (Outcome, []Figure) {
 // judgeTrends calls judge with the costs of each trend that has all its data.
 func judgeTrends(trends []Trend, judge func(t Trend, stored, run sample.Set) Figure) (Outcome, []Figure) {
 	return judgeEach(trends, func(t Trend) Figure {
-		stored := reference(t.Stored, t.clearlyBetter)
 		switch {
 		case !measured(t.Rounds):
 			return missing("run")
-		case !measured(stored):
+		case !all(t.Stored, measured):
 			return missing("baseline")
 		}
-		return judge(t, t.costs(stored), t.costs(t.Rounds))
+		return judge(t, t.costs(reference(t.Stored, t.clearlyBetter)), t.costs(t.Rounds))
 	})
 }
 
@@ -98,9 +97,6 @@ func (t Trend) figure(stored, run sample.Set, b bounds, last bool) Figure {
 }
 
 func (t Trend) clearlyBetter(run, anchor []float64) bool {
-	if !measured(run) || !measured(anchor) {
-		return false
-	}
 	worst := slices.Max(t.costs(run))
 	return above(t.costs(anchor)[0], worst+t.allowance(worst))
 }
@@ -125,7 +121,7 @@ func (t Trend) costs(values []float64) sample.Set {
 
 // measured reports whether there are values, all finite and above 0.
 func measured(values []float64) bool {
-	return len(values) > 0 && slices.Min(values) > 0 && !math.IsInf(slices.Max(values), 0) // Min gives NaN if any is
+	return all(values, func(v float64) bool { return v > 0 && !math.IsInf(v, 1) })
 }
 
 // middle returns the middle cost, or the worse of two, so that one lucky round

@@ -1,0 +1,280 @@
+package gates_test
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/settings"
+)
+
+const (
+	noiseTrials = 1300
+	noiseGap    = 10 // fewest rounds from the start of a baseline to that of its candidate
+)
+
+// TestRulesOnRecordedNoise replays recordings of two identical servers, on which
+// every FAIL is a false alarm. docs/noise.md gives the method.
+func TestRulesOnRecordedNoise(t *testing.T) {
+	dir := settings.Path(cmp.Or(os.Getenv("NOISE_DIR"), "testdata/noise"))
+	entries, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".csv" })
+	require.NotEmpty(t, entries, "no CSV file in %s", dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rec := readNoise(t, filepath.Join(dir, name))
+			golden, paired := rec.rates(noiseTape.golden), rec.rates(noiseTape.paired)
+			t.Logf("noise file=%s rows=%d rule=golden %v", name, rec.rows, golden)
+			t.Logf("noise file=%s rows=%d rule=paired %v", name, rec.rows, paired)
+
+			want := noiseRates{falseFail: 1, inconclusive: 35, caught10: 70, caught30: 99}
+			if strings.Contains(name, "busy") {
+				want = noiseRates{falseFail: 5, inconclusive: 35, caught10: 50, caught30: 90}
+			}
+			golden.assertWithin(t, "golden", want)
+			paired.assertWithin(t, "paired", noiseRates{falseFail: 1, inconclusive: 40, caught10: 95, caught30: 95})
+		})
+	}
+}
+
+// The recordings were not taken under load, but their rounds wander in spells as
+// those of a loaded server do.
+func TestServingRuleOnRecordedNoise(t *testing.T) {
+	for _, name := range []string{"ordinary.csv", "busy.csv"} {
+		rec := readNoise(t, settings.Path("testdata/noise/"+name))
+		same, slower := rec.cold.serving(1), rec.cold.serving(1.3)
+		t.Logf("serving file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +30%%: %.1f%% fail, %.1f%% inconclusive",
+			name, same[rule.Fail], same[rule.Inconclusive], slower[rule.Fail], slower[rule.Inconclusive])
+		assert.LessOrEqual(t, same[rule.Fail], 2.5, name)
+		assert.LessOrEqual(t, same[rule.Inconclusive], 35.0, name)
+		assert.Less(t, slower[rule.Pass], 50.0, name)
+	}
+}
+
+// noiseRates are in percent of trials.
+type noiseRates struct{ falseFail, inconclusive, caught10, caught30 float64 }
+
+func (r noiseRates) String() string {
+	return fmt.Sprintf("false=%.1f inconclusive=%.1f caught10=%.1f caught30=%.1f", r.falseFail, r.inconclusive, r.caught10, r.caught30)
+}
+
+func (r noiseRates) assertWithin(t *testing.T, name string, want noiseRates) {
+	t.Helper()
+	assert.LessOrEqual(t, r.falseFail, want.falseFail, "%s: false FAIL", name)
+	assert.LessOrEqual(t, r.inconclusive, want.inconclusive, "%s: INCONCLUSIVE when unchanged", name)
+	assert.GreaterOrEqual(t, r.caught10, want.caught10, "%s: +10%% caught", name)
+	assert.GreaterOrEqual(t, r.caught30, want.caught30, "%s: +30%% caught", name)
+}
+
+type noiseRecording struct {
+	rows       int
+	cold, warm noiseTape
+}
+
+// A noiseTape is indexed by prompt length, round and pair. Server "a" is the reference.
+type noiseTape [][][]rule.Pair
+
+// noiseShares gives the percentage of trials that ended in each outcome.
+type noiseShares map[rule.Outcome]float64
+
+func (rec noiseRecording) rates(replay func(tape noiseTape, slowdown float64) noiseShares) noiseRates {
+	cold, warm := replay(rec.cold, 1), replay(rec.warm, 1)
+	return noiseRates{
+		falseFail:    max(cold[rule.Fail], warm[rule.Fail]),
+		inconclusive: max(cold[rule.Inconclusive], warm[rule.Inconclusive]),
+		caught10:     replay(rec.cold, 1.1)[rule.Fail],
+		caught30:     replay(rec.cold, 1.3)[rule.Fail],
+	}
+}
+
+// noiseLimits returns the default limits and round bound of the TTFT gates.
+func noiseLimits() (rule.Limits, int) {
+	d := settings.Defaults[settings.Gates]().TTFT
+	return rule.Limits{MedianPct: d.MedianLimitPct, P90Pct: d.P90LimitPct, Floor: d.NoiseFloor}, d.MaxRounds
+}
+
+// trials takes rounds as a gate does, from seeded starts. The baseline's rounds
+// and the candidate's never overlap.
+func (tape noiseTape) trials(maxRounds int, judge func(base, from, to int, last bool) rule.Outcome) noiseShares {
+	random, n, shares := rand.New(rand.NewPCG(1, 2)), len(tape[0]), noiseShares{}
+	for range noiseTrials {
+		var base, from int
+		for from-base < max(noiseGap, rule.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
+			base, from = random.IntN(n-rule.BaselineRounds+1), random.IntN(n-maxRounds+1)
+		}
+		outcome := rule.More
+		for taken := 1; outcome == rule.More; taken++ {
+			outcome = judge(base, from, from+taken, taken == maxRounds)
+		}
+		shares[outcome] += 100.0 / noiseTrials
+	}
+	return shares
+}
+
+func (tape noiseTape) golden(slowdown float64) noiseShares {
+	lim, maxRounds := noiseLimits()
+	references, candidates := tape.sides(slowdown)
+	return tape.trials(maxRounds, func(base, from, to int, last bool) rule.Outcome {
+		series := make([]rule.Series, len(tape))
+		for i := range series {
+			series[i] = rule.Series{Stored: [][]rule.Round{references[i][base:][:rule.BaselineRounds]}, Rounds: candidates[i][from:to]}
+		}
+		outcome, _ := rule.Golden(series, lim, last)
+		return outcome
+	})
+}
+
+func (tape noiseTape) paired(slowdown float64) noiseShares {
+	lim, maxRounds := noiseLimits()
+	slowed := tape.slowed(slowdown)
+	return tape.trials(maxRounds, func(_, from, to int, last bool) rule.Outcome {
+		series := make(noiseTape, len(tape))
+		for i := range series {
+			series[i] = slowed[i][from:to]
+		}
+		outcome, _ := rule.Paired(series, lim, last)
+		return outcome
+	})
+}
+
+func (tape noiseTape) serving(slowdown float64) noiseShares {
+	d := settings.Defaults[settings.Gates]()
+	references, candidates := tape.sides(slowdown)
+	before, after := noiseTrends(references), noiseTrends(candidates)
+	return tape.trials(d.Serving.MaxRounds, func(base, from, to int, last bool) rule.Outcome {
+		trends := make([]rule.Trend, len(before))
+		for i := range trends {
+			trends[i] = rule.Trend{LimitPct: d.Serving.LatencyLimitPct, Floor: d.TTFT.NoiseFloor.Seconds()}
+			if i == 0 {
+				trends[i] = rule.Trend{LimitPct: d.Serving.ThroughputLimitPct, HigherIsBetter: true}
+			}
+			trends[i].Stored, trends[i].Rounds = [][]float64{before[i][base:][:rule.BaselineRounds]}, after[i][from:to]
+		}
+		outcome, _ := rule.Rounds(trends, last)
+		return outcome
+	})
+}
+
+// noiseTrends returns, by round, the requests per second, and then the median
+// and p90 of each length in seconds.
+func noiseTrends(lengths [][]rule.Round) [][]float64 {
+	requests, spent := make([]float64, len(lengths[0])), make([]float64, len(lengths[0]))
+	trends := [][]float64{requests}
+	for _, rounds := range lengths {
+		var medians, p90s []float64
+		for i, round := range rounds {
+			sorted := slices.Sorted(slices.Values(round))
+			medians = append(medians, sorted[(len(sorted)-1)/2].Seconds())
+			p90s = append(p90s, sorted[(9*len(sorted)-1)/10].Seconds())
+			for _, d := range round {
+				requests[i]++
+				spent[i] += d.Seconds()
+			}
+		}
+		trends = append(trends, medians, p90s)
+	}
+	for i := range requests {
+		requests[i] /= spent[i]
+	}
+	return trends
+}
+
+// slowed returns a copy in which the candidate takes factor times as long.
+func (tape noiseTape) slowed(factor float64) noiseTape {
+	out := make(noiseTape, len(tape))
+	for i, rounds := range tape {
+		for _, round := range rounds {
+			pairs := slices.Clone(round)
+			for j, p := range pairs {
+				pairs[j].Candidate = time.Duration(float64(p.Candidate) * factor)
+			}
+			out[i] = append(out[i], pairs)
+		}
+	}
+	return out
+}
+
+// sides returns each server's rounds, by prompt length.
+func (tape noiseTape) sides(slowdown float64) (references, candidates [][]rule.Round) {
+	for _, rounds := range tape.slowed(slowdown) {
+		reference, candidate := make([]rule.Round, len(rounds)), make([]rule.Round, len(rounds))
+		for i, round := range rounds {
+			for _, p := range round {
+				reference[i], candidate[i] = append(reference[i], p.Reference), append(candidate[i], p.Candidate)
+			}
+		}
+		references, candidates = append(references, reference), append(candidates, candidate)
+	}
+	return references, candidates
+}
+
+// readNoise reads a recording. It leaves out a round that lacks a length or half
+// of a pair, as the last one does when a recording is stopped.
+func readNoise(t *testing.T, path string) noiseRecording {
+	t.Helper()
+	file, err := os.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	rows, err := csv.NewReader(file).ReadAll()
+	require.NoError(t, err, path)
+	require.NotEmpty(t, rows, "%s is empty", path)
+	require.Equal(t, []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}, rows[0], "header of %s", path)
+
+	type place struct{ run, length, sample float64 }
+	type pairs struct{ cold, warm rule.Pair }
+	at, runs, lengths, samples := map[place]pairs{}, map[float64]bool{}, map[float64]bool{}, map[float64]bool{}
+	for i, row := range rows[1:] {
+		number := func(column int) float64 {
+			v, err := strconv.ParseFloat(row[column], 64)
+			require.NoError(t, err, "%s:%d", path, i+2)
+			return v
+		}
+		key := place{number(0), number(2), number(3)}
+		p, cold, warm := at[key], time.Duration(number(5)*1e6), time.Duration(number(6)*1e6)
+		if row[4] == "a" {
+			p.cold.Reference, p.warm.Reference = cold, warm
+		} else {
+			p.cold.Candidate, p.warm.Candidate = cold, warm
+		}
+		at[key], runs[key.run], lengths[key.length], samples[key.sample] = p, true, true, true
+	}
+
+	rec := noiseRecording{rows: len(rows) - 1, cold: make(noiseTape, len(lengths)), warm: make(noiseTape, len(lengths))}
+	kept := 0
+	for _, run := range slices.Sorted(maps.Keys(runs)) {
+		cold, warm, whole := make([][]rule.Pair, len(lengths)), make([][]rule.Pair, len(lengths)), true
+		for i, length := range slices.Sorted(maps.Keys(lengths)) {
+			for sample := range samples {
+				p := at[place{run, length, sample}]
+				cold[i], warm[i] = append(cold[i], p.cold), append(warm[i], p.warm)
+				whole = whole && p.cold.Reference > 0 && p.cold.Candidate > 0
+			}
+		}
+		if !whole {
+			continue
+		}
+		kept++
+		for i := range cold {
+			rec.cold[i], rec.warm[i] = append(rec.cold[i], cold[i]), append(rec.warm[i], warm[i])
+		}
+	}
+	_, maxRounds := noiseLimits()
+	require.GreaterOrEqual(t, kept, noiseGap+maxRounds, "%s has too few whole rounds", path)
+	return rec
+}
