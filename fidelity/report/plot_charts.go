@@ -1,0 +1,246 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+)
+
+// charts returns the plots that the newest of runs has the data for. The runs
+// are comparable, and oldest first.
+func charts(runs []*Report) ([]*chart, error) {
+	r := runs[len(runs)-1]
+	all := []*chart{r.lengthChart(), r.bandChart(), r.percentileChart(), r.stageChart(), r.timelineChart(), trendChart(runs)}
+	all = slices.DeleteFunc(all, func(c *chart) bool { return len(c.marks) == 0 })
+	for _, c := range all {
+		if err := c.render(); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// mainMetrics returns the latencies that a check is about, one for each colour at most.
+func (r *Report) mainMetrics() []string {
+	names := slices.DeleteFunc(r.metricNames(), func(name string) bool {
+		base, _, _ := strings.Cut(name, "/")
+		if r.Check == Preflight {
+			return benchOfHarness[base] == "" || r.Metrics[name].N == 0
+		}
+		return benchOfServer[base] == "" || r.Metrics[name].N == 0
+	})
+	return names[:min(len(names), seriesInks)]
+}
+
+func shortName(metric string) string {
+	return strings.NewReplacer("lifecycle_", "", "_abs_error", "", "_ms", "", "_", " ").Replace(metric)
+}
+
+// nines places a quantile so that the tail gets as much room as the middle.
+func nines(permille int) float64 { return -math.Log10(max(1-float64(permille)/1000, 0.0003)) }
+
+func (r *Report) percentileChart() *chart {
+	c := &chart{Title: "Latency by percentile", y: axis{label: "ms", wide: true}}
+	stats := map[string]int{"p50": 500, "p90": 900, "p99": 990}
+	c.x.ticks = []plot.Tick{
+		{Value: nines(0), Label: "min"}, {Value: nines(500), Label: "p50"}, {Value: nines(900), Label: "p90"},
+		{Value: nines(990), Label: "p99"}, {Value: nines(999), Label: "p99.9"}, {Value: nines(1000), Label: "max"},
+	}
+	names := r.mainMetrics()
+	for n, name := range names {
+		var points plotter.XYs
+		if curve := r.Metrics[name].Curve; len(curve) == len(curvePermille) {
+			for i, v := range curve {
+				points = append(points, plotter.XY{X: nines(curvePermille[i]), Y: v})
+			}
+		}
+		c.add(solidLine, inkSeries+ink(n), shortName(name), points...)
+	}
+	for _, g := range r.Gates {
+		n := slices.Index(names, g.Metric)
+		permille, ok := stats[g.Stat]
+		if n < 0 || !ok || g.Unit == "ratio" || g.Limit == nil || g.Value == nil {
+			continue
+		}
+		x := nines(permille)
+		c.add(dashedLine, inkLimit, "limit", level(x-0.25, x+0.25, *g.Limit)...)
+		c.add(dots, inkSeries+ink(n), "", plotter.XY{X: x, Y: *g.Value})
+		c.Note = "Each dot is a gated figure, and must stay under its limit."
+	}
+	return c
+}
+
+// pageStages lists the stages in the order that a request meets them.
+var pageStages = []string{
+	"slot_wait_ms", "lifecycle_ready_to_dispatch_ms", "lifecycle_dispatch_to_pickup_ms", "lifecycle_pickup_to_send_ms",
+	"request_delivery_ms", "input_delivery_ms", "server_queue_wait_ms", "server_prompt_ms", "server_decode_ms",
+	"wire_ms", "first_chunk_delivery_ms", "response_delivery_ms", "read_lag_ms",
+}
+
+func (r *Report) stageChart() *chart {
+	c := &chart{Title: "Time spent per stage", x: axis{label: "ms"}, y: axis{names: true}}
+	var names []string
+	for _, stage := range pageStages {
+		for _, name := range r.metricNames() {
+			base, length, _ := strings.Cut(name, "/")
+			_, err := strconv.Atoi(length)
+			if m := r.Metrics[name]; base == stage && (name == base || err == nil) && m.P50 != nil && m.P99 != nil {
+				names = append(names, name)
+			}
+		}
+	}
+	const mostBars = 12
+	names = names[:min(len(names), mostBars)]
+	for i, name := range names {
+		m, y := r.Metrics[name], float64(len(names)-1-i)
+		c.y.ticks = append(c.y.ticks, plot.Tick{Value: y, Label: shortName(name)})
+		c.add(area, inkBand, "p99", box(0, *m.P99, y-0.3, y+0.3)...)
+		c.add(area, inkSeries, "p50", box(0, *m.P50, y-0.3, y+0.3)...)
+		c.add(caption, inkText, number(m.P50)+" / "+number(m.P99), plotter.XY{X: max(*m.P99, 0), Y: y})
+	}
+	slices.Reverse(c.Legend)
+	return c
+}
+
+func (r *Report) timelineChart() *chart {
+	c := &chart{Title: "Over the course of the run", x: axis{label: "seconds"}, y: axis{label: "ms", wide: true}}
+	if r.Timeline == nil {
+		return c
+	}
+	var middle, slowest plotter.XYs
+	for _, m := range r.Timeline.Points {
+		middle, slowest = append(middle, plotter.XY{X: m.AtS, Y: m.P50}), append(slowest, plotter.XY{X: m.AtS, Y: m.Max})
+	}
+	s := solidLine
+	if len(middle) == 1 {
+		s = dots
+	}
+	c.add(s, inkSeries+1, "slowest", slowest...)
+	c.add(s, inkSeries, shortName(r.Timeline.Metric)+" p50", middle...)
+	slices.Reverse(c.Legend)
+	return c
+}
+
+// lengthAxis returns the prompt lengths of r, and an axis with a place for each.
+func (r *Report) lengthAxis() ([]string, axis) {
+	var lengths []string
+	for _, name := range r.metricNames() {
+		length, ok := strings.CutPrefix(name, "ttft_ms/")
+		if _, err := strconv.Atoi(length); ok && err == nil {
+			lengths = append(lengths, length)
+		}
+	}
+	a := axis{label: "prompt tokens", names: true}
+	for i, length := range lengths {
+		a.ticks = append(a.ticks, plot.Tick{Value: float64(i), Label: length})
+	}
+	return lengths, a
+}
+
+func (r *Report) lengthChart() *chart {
+	lengths, x := r.lengthAxis()
+	c := &chart{Title: "TTFT by prompt length", x: x, y: axis{label: "ms", wide: true}}
+	for _, g := range r.Gates {
+		if i := slices.Index(lengths, strings.TrimPrefix(g.Metric, "ttft_ms/")); i >= 0 && g.Stat == "p50" && g.Unit != "ratio" && g.Band != nil {
+			c.add(area, inkBand, "baseline's band, p50", box(float64(i)-0.25, float64(i)+0.25, g.Band.Low, g.Band.High)...)
+		}
+	}
+	for n, line := range []struct{ label, prefix, stat string }{
+		{"p50", "ttft_ms/", "p50"}, {"p90", "ttft_ms/", "p90"}, {"reference p50", "reference_ttft_ms/", "p50"},
+	} {
+		var points plotter.XYs
+		for i, length := range lengths {
+			if v := r.Metrics[line.prefix+length].Stat(line.stat); v != nil {
+				points = append(points, plotter.XY{X: float64(i), Y: *v})
+			}
+		}
+		c.series(n, line.label, points...)
+	}
+	return c
+}
+
+// bandChart shows the gates of each length in percent, since a band of a few
+// percent is too thin to see on an axis that spans the lengths.
+func (r *Report) bandChart() *chart {
+	lengths, x := r.lengthAxis()
+	c := &chart{Title: "TTFT against the baseline's band", x: x, y: axis{label: "change, %"}}
+	band := "baseline's band"
+	if r.Check == Paired {
+		c.Title, band = "TTFT against the reference server", "interval"
+	}
+	for _, g := range r.Gates {
+		i, n := slices.Index(lengths, strings.TrimPrefix(g.Metric, "ttft_ms/")), slices.Index([]string{"p50", "p90"}, g.Stat)
+		base := g.Baseline
+		if g.Unit == "ratio" {
+			base = Figure(1)
+		}
+		if i < 0 || n < 0 || g.Value == nil || base == nil || *base <= 0 {
+			continue
+		}
+		change := func(v float64) float64 { return 100 * (v / *base - 1) }
+		at := float64(i) - 0.18 + 0.36*float64(n)
+		if g.Band != nil {
+			c.add(area, inkBand, band, box(at-0.1, at+0.1, change(g.Band.Low), change(g.Band.High))...)
+		}
+		if g.Limit != nil {
+			c.add(dashedLine, inkLimit, "limit", level(at-0.15, at+0.15, change(*g.Limit))...)
+		}
+		c.add(dots, inkSeries+ink(n), g.Stat, plotter.XY{X: at, Y: change(*g.Value)})
+	}
+	return c
+}
+
+func trendChart(runs []*Report) *chart {
+	const mostRuns = 40
+	runs = runs[max(len(runs)-mostRuns, 0):]
+	c := &chart{Title: "Trend over runs", x: axis{label: "run, oldest first"}, y: axis{label: "ms", wide: true}}
+	if len(runs) < 2 {
+		return c
+	}
+	c.Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(runs))
+	for i := len(runs); i >= 1; i -= len(runs)/8 + 1 {
+		c.x.ticks = slices.Insert(c.x.ticks, 0, numberTick(float64(i)))
+	}
+	follow := func(n int, label string, figure func(*Report) *float64) {
+		var points plotter.XYs
+		for i, r := range runs {
+			if v := figure(r); v != nil {
+				points = append(points, plotter.XY{X: float64(i + 1), Y: *v})
+			}
+		}
+		c.series(n, label, points...)
+	}
+	newest := runs[len(runs)-1]
+	if newest.Check == Capacity {
+		c.y.label = "streams"
+		follow(0, "capacity", (*Report).capacityFound)
+		return c
+	}
+	stat := newest.mainStat()
+	for n, name := range newest.mainMetrics() {
+		follow(n, shortName(name)+" "+stat, func(r *Report) *float64 { return r.Metrics[name].Stat(stat) })
+	}
+	return c
+}
+
+// mainStat returns the statistic that stands for a metric of r at a glance.
+func (r *Report) mainStat() string {
+	if r.Check == Preflight {
+		return "p99"
+	}
+	return "p50"
+}
+
+func (r *Report) capacityFound() *float64 {
+	for _, g := range r.Gates {
+		if g.Metric == "capacity" {
+			return g.Value
+		}
+	}
+	return nil
+}
