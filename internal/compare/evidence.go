@@ -106,21 +106,30 @@ func orderOf(before, after []*report.Report) order {
 	return alternating
 }
 
-// abrupt reports whether the values step by more than least where second takes
-// over from first, and by much more than they do from run to run. A slow drift
-// of the host parts two sides as cleanly as a change does, but makes no such step.
-func abrupt(first, second []float64, least float64) bool {
-	var steps []float64
-	for _, side := range [][]float64{logs(first), logs(second)} {
+// abrupt reports whether the values step where second takes over from first. A
+// slow drift of the host parts two sides as cleanly as a change does, but makes
+// no such step. The step is measured twice, and both must exceed the tolerance by
+// more than runs usually differ: between the two runs at the boundary, which
+// rules out a wandering host, and between the medians less the trend within the
+// sides, which rules out a creeping one.
+func abrupt(first, second []float64, tolerance float64) bool {
+	first, second = logs(first), logs(second)
+	if max(gap(first, second), gap(second, first)) > math.Log(1.5) {
+		return true // however noisy the runs, half as much again from one to the next is not slow
+	}
+	least := math.Log1p(tolerance)
+	sign := math.Copysign(1, median(second)-median(first))
+	var steps, slopes []float64
+	for _, side := range [][]float64{first, second} {
 		for i := 1; i < len(side); i++ {
 			steps = append(steps, math.Abs(side[i]-side[i-1]))
+			for j := range i {
+				slopes = append(slopes, (side[i]-side[j])/float64(i-j))
+			}
 		}
 	}
-	// The middle of three runs stands for each end, so one odd run decides nothing.
-	ends := []float64{median(first[len(first)-3:]), median(second[:3])}
-	sign := math.Copysign(1, median(second)-median(first))
-	scaled := logs(ends)
-	const usualSteps = 4.5 // the two middles are three runs apart
-	return sign*(ends[1]-ends[0]) > least && sign*(scaled[1]-scaled[0]) > usualSteps*median(steps) &&
-		sign*(second[0]-first[len(first)-1]) > least
+	usual := median(steps)
+	trend := max(sign*median(slopes), 0) * float64(len(first)+len(second)) / 2
+	return sign*(second[0]-first[len(first)-1]) > least+2*usual &&
+		sign*(median(second)-median(first))-trend > least+3*usual
 }

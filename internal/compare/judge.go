@@ -51,7 +51,8 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		c.read(Inconclusive, "the runs overlap")
 	case p*gapOdds(low, high)*float64(looks) > level:
 		c.read(Inconclusive, "could be chance, among %d figures", looks)
-	case o == beforeFirst && !abrupt(c.Before, c.After, least), o == afterFirst && !abrupt(c.After, c.Before, least):
+	case o == beforeFirst && !abrupt(c.Before, c.After, c.rule.tolerance),
+		o == afterFirst && !abrupt(c.After, c.Before, c.rule.tolerance):
 		c.read(Inconclusive, "could be drift of the host, since the sides did not alternate")
 	case !worse && !c.gainHolds():
 		c.read(Inconclusive, "the gain does not hold in every run")

@@ -86,16 +86,13 @@ func (check *Check) write(b *strings.Builder) {
 	fmt.Fprintf(b, "test %s: %s before, %d after%s\n", plain.Line(check.Name), count(check.Before, "run"), check.After, order)
 	rows := [][]string{{"figure", "", "median", "ratio", "limit", "reading", "each run"}}
 	for _, c := range check.shown() {
-		limit, reading := "-", string(c.Reading)
-		if c.Limit != nil {
-			limit = number(*c.Limit)
-		}
+		reading := string(c.Reading)
 		if c.Regression {
 			reading = "WORSE"
 		}
 		rows = append(rows,
 			[]string{c.title(), "before", number(median(c.Before)), "", "", "", each(c.Before)},
-			[]string{"", "after", number(median(c.After)), number(c.ratio()), limit, reading, each(c.After)})
+			[]string{"", "after", number(median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After)})
 	}
 	if len(rows) > 1 {
 		b.WriteString(plain.Table(rows))
@@ -121,6 +118,20 @@ func section(b *strings.Builder, title string, lines []string) {
 func (c *Change) title() string { return strings.TrimSpace(c.Metric + " " + c.Stat) }
 
 func (c *Change) ratio() float64 { return median(c.After) / median(c.Before) }
+
+// limit shows the limit of the figure's gate. A gate with no baseline has none in
+// the figure's unit, so the change that it would allow is shown.
+func (c *Change) limit() string {
+	switch {
+	case c.Limit != nil:
+		return number(*c.Limit)
+	case c.rule.role == background || c.rule.ceiling != nil:
+		return "-"
+	case c.rule.higher:
+		return fmt.Sprintf("-%.3g%%", 100*c.rule.tolerance)
+	}
+	return fmt.Sprintf("+%.3g%%", 100*c.rule.tolerance)
+}
 
 func (c *Change) summary() string {
 	line := fmt.Sprintf("%s: %s to %s", c.title(), number(median(c.Before)), number(median(c.After)))
