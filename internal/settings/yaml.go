@@ -31,9 +31,14 @@ func errorAt(line int, format string, args ...any) error {
 	return &lineError{line, fmt.Sprintf(format, args...)}
 }
 
+// lineOpening is a line up to its value. Text copied from a web page has
+// no-break spaces there, and YAML would take an indent of them for part of a key.
+var lineOpening = regexp.MustCompile(`(?m)^[ \x{A0}-]*([\w.-]+[ \x{A0}]*:[ \x{A0}]*)?`)
+
 // parseYAML returns the one document in text, or a null. The tree is safe to
 // walk through its aliases.
 func parseYAML(text string) (*yaml.Node, error) {
+	text = lineOpening.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\u00A0", " ") })
 	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
@@ -71,6 +76,7 @@ func fits(n *yaml.Node, left *int, depth int) bool {
 
 var (
 	parserMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	codeFence     = regexp.MustCompile("(?m)^```")
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
 )
 
@@ -83,8 +89,12 @@ func syntaxError(text string, err error) error {
 		// The parser quotes the name, which may be a key that begins with a star.
 		return errors.New("an alias names no anchor; put a value that begins with * in quotes")
 	}
+	lineAt := func(at []int) int { return 1 + strings.Count(text[:at[0]], "\n") }
+	if at := codeFence.FindStringIndex(text); at != nil {
+		return errorAt(lineAt(at), "a Markdown code fence is not YAML; remove this line")
+	}
 	if at := tabIndent.FindStringIndex(text); at != nil && strings.Contains(m[2], "character") {
-		return errorAt(1+strings.Count(text[:at[0]], "\n"), "indented with a tab; YAML takes only spaces")
+		return errorAt(lineAt(at), "indented with a tab; YAML takes only spaces")
 	}
 	if line, err := strconv.Atoi(m[1]); err == nil {
 		return errorAt(line, "not valid YAML: %s", plain.Line(m[2]))

@@ -59,9 +59,14 @@ func parsePrompts(r io.Reader, ext string) ([]string, error) {
 	ext = strings.ToLower(ext)
 	namedJSON := ext == ".json" || ext == ".jsonl" || ext == ".ndjson"
 
+	if ext == ".csv" || ext == ".tsv" {
+		// Read as lines, its heading and other columns would be sent as prompts.
+		return nil, errors.New("a table is not a prompts file; save its prompts as .txt, one to a line, or as .jsonl")
+	}
+
 	var list promptList
 	switch {
-	case beginsArray.Match(head), namedJSON && bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")):
+	case isArray(head), namedJSON && bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")):
 		err = list.readJSON(br, true)
 	case beginsSpread.Match(head) && beginsObject.Match(head):
 		err = list.readJSON(br, false)
@@ -72,9 +77,25 @@ func parsePrompts(r io.Reader, ext string) ([]string, error) {
 		return nil, err
 	}
 	if len(list.prompts) == 0 {
-		return nil, errors.New("the file has no prompts")
+		return nil, errors.New("the file has no prompts: no line or entry with text, and no turn of a human or user")
 	}
 	return list.prompts, nil
+}
+
+// isArray tells a JSON array, whole or broken, from a line such as
+// ["b", "a"] is a list to sort.
+func isArray(head []byte) bool {
+	if !beginsArray.Match(head) {
+		return false
+	}
+	dec := json.NewDecoder(bytes.NewReader(head))
+	err := dec.Decode(new(json.RawMessage))
+	if err == nil {
+		end := int(dec.InputOffset())
+		return len(bytes.TrimSpace(head[end:])) == 0 || bytes.Contains(bytes.TrimSpace(head[:end]), []byte("\n"))
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	return errors.Is(err, io.ErrUnexpectedEOF) || len(bytes.TrimSpace(first)) == 1 || knownMember.Match(head)
 }
 
 // isJSONL judges by all the lines at the head of a file, so that neither a
