@@ -20,13 +20,11 @@ import (
 type Stamp int64
 
 // MarshalJSON implements json.Marshaler.
-func (s Stamp) MarshalJSON() ([]byte, error) { return s.appendJSON(nil), nil }
-
-func (s Stamp) appendJSON(b []byte) []byte {
+func (s Stamp) MarshalJSON() ([]byte, error) {
 	if s == 0 {
-		return append(b, "null"...)
+		return []byte("null"), nil
 	}
-	return strconv.AppendFloat(b, float64(s)/1e9, 'f', -1, 64)
+	return strconv.AppendFloat(nil, float64(s)/1e9, 'f', -1, 64), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -127,9 +125,14 @@ func spoil(r Record, faults fault.Set) []Record {
 	case faults.StrayIDs:
 		return []Record{r, {ID: -r.ID, Pathway: r.Pathway, Received: r.Received}}
 	case faults.ClockStep != 0:
-		r.Received += Stamp(faults.ClockStep)
-		for i := range r.Sent {
-			r.Sent[i] += Stamp(faults.ClockStep)
+		step := Stamp(faults.ClockStep)
+		if r.Received += step; r.Start != 0 {
+			r.Start += step
+		}
+		for _, stamps := range [][]Stamp{r.Sent, r.Inputs} {
+			for i := range stamps {
+				stamps[i] += step
+			}
 		}
 	}
 	return []Record{r}

@@ -6,9 +6,7 @@ import (
 	"strings"
 )
 
-func init() {
-	routes = append(routes, route{pathway: "chat", method: http.MethodPost, path: "/v1/chat/completions", serve: serveChat})
-}
+var _ = register(route{pathway: "chat", method: http.MethodPost, path: "/v1/chat/completions", serve: serveChat})
 
 var chatDialect = dialect{
 	chunkObject: "chat.completion.chunk", wholeObject: "chat.completion",

@@ -2,9 +2,7 @@ package mockserver
 
 import "net/http"
 
-func init() {
-	routes = append(routes, route{pathway: "completions", method: http.MethodPost, path: "/v1/completions", serve: serveCompletions})
-}
+var _ = register(route{pathway: "completions", method: http.MethodPost, path: "/v1/completions", serve: serveCompletions})
 
 var completionsDialect = dialect{
 	chunkObject: "text_completion", wholeObject: "text_completion",

@@ -57,7 +57,7 @@ type Config struct {
 // Model is the one model that a mock lists.
 const Model = "tare-mock"
 
-// A route is one pathway. Each registers itself in the init function of its file.
+// A route is one pathway. Each registers itself in its own file.
 type route struct {
 	pathway, method, path string
 	matches               func(*http.Request) bool // nil, unless two routes share a path
@@ -65,6 +65,13 @@ type route struct {
 }
 
 var routes []route
+
+// register is for a variable's initialiser. An init function might come too late
+// for a mock process, which serves from one.
+func register(r route) bool {
+	routes = append(routes, r)
+	return true
+}
 
 // A Handler is a mock server.
 type Handler struct {

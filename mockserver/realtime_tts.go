@@ -6,10 +6,8 @@ import (
 	"slices"
 )
 
-func init() {
-	routes = append(routes, route{pathway: "realtime_tts", method: http.MethodGet, path: "/v1/realtime", serve: serveRealtimeTTS,
-		matches: func(r *http.Request) bool { return r.URL.Query().Get("model") != "" }})
-}
+var _ = register(route{pathway: "realtime_tts", method: http.MethodGet, path: "/v1/realtime", serve: serveRealtimeTTS,
+	matches: func(r *http.Request) bool { return r.URL.Query().Get("model") != "" }})
 
 type realtimeMessage struct {
 	Type    string

@@ -5,10 +5,8 @@ import (
 	"strings"
 )
 
-func init() {
-	routes = append(routes, route{pathway: "stt", method: http.MethodGet, path: "/v1/realtime", serve: serveSTT,
-		matches: func(r *http.Request) bool { return !r.URL.Query().Has("model") }})
-}
+var _ = register(route{pathway: "stt", method: http.MethodGet, path: "/v1/realtime", serve: serveSTT,
+	matches: func(r *http.Request) bool { return !r.URL.Query().Has("model") }})
 
 type sttMessage struct {
 	Type  string

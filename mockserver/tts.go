@@ -2,9 +2,7 @@ package mockserver
 
 import "net/http"
 
-func init() {
-	routes = append(routes, route{pathway: "tts", method: http.MethodPost, path: "/v1/audio/speech", serve: serveTTS})
-}
+var _ = register(route{pathway: "tts", method: http.MethodPost, path: "/v1/audio/speech", serve: serveTTS})
 
 type ttsRequest struct {
 	Model          string `json:"model"`

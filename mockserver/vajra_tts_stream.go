@@ -6,9 +6,7 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-func init() {
-	routes = append(routes, route{pathway: "vajra_tts_stream", method: http.MethodGet, path: "/v1/audio/speech/stream", serve: serveVajra})
-}
+var _ = register(route{pathway: "vajra_tts_stream", method: http.MethodGet, path: "/v1/audio/speech/stream", serve: serveVajra})
 
 type vajraMessage struct {
 	Type           string

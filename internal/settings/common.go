@@ -32,3 +32,9 @@ type STTInput struct {
 	InputChunkBytes int           `tare:"input_chunk_bytes" default:"4096" min:"2" max:"1048576" help:"Bytes of audio in each input message. Must be even."`
 	SampleRate      int           `tare:"sample_rate" default:"16000" min:"1" max:"384000" help:"Samples per second of the clip."`
 }
+
+// SegmentGap returns the time between two input messages.
+func (in TTSInput) SegmentGap() time.Duration {
+	seconds := min(float64(in.InputChunkTokens)/in.InputPacingTPS, 24*time.Hour.Seconds())
+	return max(time.Duration(seconds*float64(time.Second)+0.5), 1)
+}

@@ -1,0 +1,115 @@
+package fidelity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/search"
+	"github.com/tarebench/tare/internal/tell"
+)
+
+// sessionsPerStream is the least that a step of the search runs: one to ramp up,
+// and two at full load.
+const sessionsPerStream = 3
+
+// Capacity finds, to within a tenth, the highest concurrency at which each chosen
+// pathway passes the preflight. Under Update or Reset it stores that in the
+// machine's golden file, and serving runs above it then warn. It skips unless
+// cfg.Capacity is set.
+func Capacity(t *testing.T, cfg Config) {
+	t.Helper()
+	if !cfg.Capacity {
+		t.Skip("set capacity to find the most streams that this machine can time (TARE_CAPACITY=1)")
+	}
+	tell.Each(t, cfg, pathwayNames(), func(pathway string, cfg Config) tell.Job {
+		first := step(cfg, pathway, cfg.Concurrency)
+		return tell.Job{Check: report.Capacity, NotAsked: switchedOff(cfg, pathway), Estimate: first.estimate(),
+			Run: func(ctx context.Context) tell.Outcome { return findCapacity(ctx, first) }}
+	})
+}
+
+// step returns the workload of a built-in pathway at one concurrency.
+func step(cfg Config, pathway string, streams int) workload {
+	cfg.Concurrency, cfg.NumSessions = streams, sessionsPerStream*streams
+	w, _ := newWorkload(cfg, pathway, false) // the pathway is one of clients.Pathways
+	return w
+}
+
+func findCapacity(ctx context.Context, w workload) tell.Outcome {
+	r := tell.Begin(report.Capacity, w.Name, w.Config)
+	r.Workload, r.Server = w.shape(), "mock in its own process"
+	r.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
+		w.DispatchDriftThreshold, w.DeliveryLagThreshold, w.ServerPacingThreshold, w.InputPacingThreshold)
+	out := tell.Outcome{Report: r}
+	golden, err := tell.OpenGolden(r, w.Common, baseline.Key{Machine: r.Machine, Check: "capacity-" + w.Name, Workload: r.Workload})
+	if err != nil {
+		tell.Abort(r, err)
+		return out
+	}
+
+	var shown tell.Outcome // the highest step that passed, or else the last
+	best, finished := search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) {
+		s := step(w.Config, w.Name, streams)
+		if ctx.Err() != nil || !tell.Fits(ctx, s.estimate()) {
+			return false, false
+		}
+		result := attempts(ctx, s, nil)
+		for _, attempt := range result.Report.Rounds {
+			attempt.Label = fmt.Sprintf("%d streams, %s", streams, attempt.Label)
+			if attempt.Note == "" {
+				attempt.Note = failedGates(result.Report)
+			}
+			r.Rounds = append(r.Rounds, attempt)
+		}
+		passed = result.Report.Verdict == report.Pass
+		if passed || shown.Report == nil || shown.Report.Verdict != report.Pass {
+			shown = result
+		}
+		return passed, true
+	})
+	if s := shown.Report; s != nil {
+		out.Files, r.Requests, r.Totals, r.Metrics, r.Host, r.Notes = shown.Files, s.Requests, s.Totals, s.Metrics, s.Host, s.Notes
+	}
+	gate := report.Gate{Metric: "capacity", Unit: "count", Value: new(float64(best)), Result: report.Pass}
+	switch {
+	case ctx.Err() != nil:
+		gate.Result = report.Fail
+		tell.Abort(r, context.Cause(ctx))
+	case best == 0:
+		gate.Result = report.Fail
+		if shown.Report != nil {
+			r.Reasons = shown.Report.Reasons
+		}
+		tell.Abort(r, errors.New("the preflight passed at no concurrency that was tried"))
+	default:
+		r.Verdict = report.Pass
+		certify(r, w, &gate, golden, finished)
+	}
+	r.Gates = []report.Gate{gate}
+	return out
+}
+
+func certify(r *report.Report, w workload, gate *report.Gate, golden *tell.Golden, finished bool) {
+	const series = "concurrency"
+	best := *gate.Value
+	r.Notes = append(r.Notes, fmt.Sprintf("this machine can time %.0f %s streams", best, w.Name))
+	if !finished {
+		r.Warnings = append(r.Warnings, "the search ran out of time, so the capacity may be higher: raise -timeout")
+	} else if int(best) == w.CapacityMax {
+		r.Warnings = append(r.Warnings, "the search stopped at capacity_max, so the capacity may be higher")
+	}
+	if golden.File != nil {
+		if rounds := golden.File.Runs[0].Series[series]; len(rounds) > 0 {
+			gate.Baseline, gate.DriftPct = &rounds[0][0], report.Figure(100*(best-rounds[0][0])/rounds[0][0])
+		}
+	}
+	if w.Update || w.Reset {
+		golden.Store(r, nil, map[string][][]float64{series: {{best}}})
+	} else {
+		r.Next = append(r.Next, tell.Rerun("to store it, so that a serving run above it warns", "capacity=1", "update=1"))
+	}
+}

@@ -1,0 +1,153 @@
+package fidelity
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/mockserver"
+)
+
+// A workload is what the settings mean for one pathway.
+type workload struct {
+	Config
+	clients.Pathway
+	ownClient bool
+
+	schedule   mockserver.Schedule // as both books must show it
+	words      int                 // of the prompt
+	segments   int                 // of paced input
+	segmentGap time.Duration
+	inputTime  time.Duration
+}
+
+func newWorkload(cfg Config, pathway string, ownClient bool) (workload, error) {
+	p, err := clients.Find(pathway)
+	w := workload{Config: cfg, Pathway: p, ownClient: ownClient}
+	ceilDiv := func(a, b int) int { return (a + b - 1) / max(b, 1) }
+	switch p.Kind {
+	case clients.Text:
+		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Gap: cfg.Text.ServerTPOC, Chunks: cfg.Text.NumResponseChunks}
+		w.words = cfg.Text.InputTokens
+		if w.unstreamed() {
+			w.schedule.Chunks = 1
+		}
+	case clients.Speech:
+		w.schedule = mockserver.Schedule{First: cfg.TTS.ServerTTFC, Gap: cfg.TTS.ServerTPOC, Chunks: cfg.TTS.NumResponseChunks}
+		w.words = cfg.TTS.InputTokens
+		if p.Paced {
+			w.segments = ceilDiv(w.words, cfg.TTS.InputChunkTokens)
+			w.segmentGap = cfg.TTS.SegmentGap()
+			w.inputTime = time.Duration(w.segments) * w.segmentGap
+		}
+	case clients.Transcript:
+		w.schedule = mockserver.Schedule{First: cfg.STT.ServerTTFC, Gap: cfg.STT.ServerTPOC, Chunks: cfg.STT.NumResponseChunks}
+		samples := max(int(math.Round(cfg.STT.InputLength.Seconds()*float64(cfg.STT.SampleRate))), 1)
+		w.segments, w.inputTime = ceilDiv(2*samples, cfg.STT.InputChunkBytes), cfg.STT.InputLength
+	}
+	return w, err
+}
+
+func (w workload) unstreamed() bool { return w.Name == "completions" && !w.Text.CompletionsStream }
+
+// session is the length of one request.
+func (w workload) session() time.Duration { return w.inputTime + w.schedule.Due(w.schedule.Chunks-1) }
+
+func (w workload) rampup() time.Duration {
+	if w.Rampup != nil {
+		return *w.Rampup
+	}
+	return w.session()
+}
+
+func (w workload) streams() int { return max(min(w.Concurrency, w.NumSessions), 1) }
+
+func (w workload) estimate() time.Duration {
+	atOnce := w.streams()
+	if w.Workers > 0 {
+		atOnce = min(atOnce, w.Workers)
+	}
+	sessions := math.Ceil(float64(w.NumSessions) / float64(atOnce))
+	if w.Warmup {
+		sessions++
+	}
+	const century = 100 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
+	return time.Duration(min(sessions*float64(w.session())+float64(w.rampup()), float64(century/16)))
+}
+
+func (w workload) mock() mockserver.Config {
+	return mockserver.Config{
+		Text: w.schedule, TTS: w.schedule, STT: w.schedule, Only: w.Name,
+		Addr: w.MockAddr, PortableClock: !clock.Named(w.Clock).Tuned(),
+	}
+}
+
+func (w workload) client(url string) (*clients.Builtin, error) {
+	cfg := clients.Config{
+		URL: url, Model: mockserver.Model, SendID: true, PortableClock: !clock.Named(w.Clock).Tuned(),
+		Pinned: true, Unstreamed: w.unstreamed(),
+		Voice: w.TTS.Voice, SegmentWords: w.TTS.InputChunkTokens, SegmentGap: w.segmentGap,
+		SampleRate: w.STT.SampleRate, SegmentBytes: w.STT.InputChunkBytes,
+	}
+	if w.Kind == clients.Transcript {
+		cfg.Audio = clients.Tone(w.STT.InputLength, w.STT.SampleRate)
+	}
+	return clients.New(w.Name, cfg)
+}
+
+func (w workload) prompt() string { return strings.TrimSpace(strings.Repeat("word ", w.words)) }
+
+// shape holds the settings that change one request's work, and how it is timed.
+func (w workload) shape() map[string]string {
+	shape := map[string]string{
+		"pathway": w.Name, "clock": clock.Named(w.Clock).String(),
+		"chunks": strconv.Itoa(w.schedule.Chunks), "ttfc": w.schedule.First.String(), "tpoc": w.schedule.Gap.String(),
+	}
+	if w.words > 0 {
+		shape["input_tokens"] = strconv.Itoa(w.words)
+	}
+	if w.Paced {
+		shape["input"] = fmt.Sprintf("%d segments in %v", w.segments, w.inputTime)
+	}
+	if w.Kind == clients.Transcript {
+		shape["sample_rate"] = strconv.Itoa(w.STT.SampleRate)
+	}
+	if w.Name == "completions" {
+		shape["stream"] = strconv.FormatBool(!w.unstreamed())
+	}
+	if w.Via != "" {
+		shape["via"] = "gateway " + baseline.HostOf(w.Via)
+	}
+	if w.ownClient {
+		shape["client"] = "own"
+	}
+	if w.Workers > 0 {
+		shape["workers"] = strconv.Itoa(w.Workers)
+	}
+	return shape
+}
+
+// key holds every setting that changes the work.
+func (w workload) key() map[string]string {
+	key := w.shape()
+	key["concurrency"], key["num_sessions"] = strconv.Itoa(w.Concurrency), strconv.Itoa(w.NumSessions)
+	key["rampup"], key["warmup"] = w.rampup().String(), strconv.FormatBool(w.Warmup)
+	return key
+}
+
+// coverage says what a certificate for w is good for.
+func (w workload) coverage() string {
+	text := fmt.Sprintf("covers %s at %d streams, with %d chunks each: the first after %v", w.Name, w.streams(), w.schedule.Chunks, w.schedule.First)
+	if w.schedule.Chunks > 1 {
+		text += fmt.Sprintf(", then one every %v", w.schedule.Gap)
+	}
+	if w.Paced {
+		text += fmt.Sprintf("; %d input segments in %v", w.segments, w.inputTime)
+	}
+	return text + fmt.Sprintf("; ramp-up %v", w.rampup())
+}

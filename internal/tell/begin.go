@@ -1,0 +1,82 @@
+package tell
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/settings"
+)
+
+// Begin returns the report of a run that starts now, with all that is known ahead.
+func Begin[C settings.Config](check report.Check, name string, cfg C) *report.Report {
+	c := common(cfg)
+	r := &report.Report{
+		Schema: report.Schema, Definitions: sample.Definitions, Percentiles: sample.Rule,
+		Name: name, Check: check, Metrics: map[string]report.Metric{}, Settings: settings.Values(cfg),
+		Machine: Machine(c), Clock: clock.Named(c.Clock).String(), Commit: c.Revision, Time: time.Now().UTC(),
+	}
+	if r.Commit == "" {
+		r.Commit = gitCommit()
+	}
+	return r
+}
+
+// Machine returns the name of this machine.
+func Machine(c settings.Common) string { return cmp.Or(c.Machine, thisMachine()) }
+
+var thisMachine = sync.OnceValue(baseline.ThisMachine)
+
+// gitCommit is empty outside a repository.
+var gitCommit = sync.OnceValue(func() string {
+	out, _ := exec.Command("git", "rev-parse", "--short=12", "HEAD").Output()
+	return strings.TrimSpace(string(out))
+})
+
+func common[C settings.Config](cfg C) settings.Common {
+	if p, ok := any(cfg).(settings.Preflight); ok {
+		return p.Common
+	}
+	return any(cfg).(settings.Gates).Common
+}
+
+// Abort fails r for a run that could not be made or kept.
+func Abort(r *report.Report, err error, next ...string) *report.Report {
+	r.Verdict = report.Fail
+	r.Reasons = append(strings.Split(err.Error(), "\n"), r.Reasons...)
+	r.Next = append(next, r.Next...)
+	return r
+}
+
+// Again stands in Report.Next for the command that runs the check again. A
+// setting goes before it in its environment form, which every way of running
+// tests accepts.
+const Again = "<the same check>"
+
+// Rerun returns the advice to run the check again with some settings, each
+// written as name=value.
+func Rerun(why string, assignments ...string) string {
+	var env string
+	for _, a := range assignments {
+		name, value, _ := strings.Cut(a, "=")
+		env += settings.Env(name) + "=" + value + " "
+	}
+	return why + ": " + env + Again
+}
+
+// command returns the go test command that runs the named test alone.
+func command(test string) string {
+	parts := strings.Split(test, "/")
+	for i, part := range parts {
+		parts[i] = regexp.QuoteMeta(part) + "$"
+	}
+	return fmt.Sprintf("go test -v %s -run '%s'", packagePath(), strings.ReplaceAll(strings.Join(parts, "/"), "'", "."))
+}
