@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/search"
 	"github.com/tarebench/tare/internal/tell"
@@ -45,7 +44,7 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 	r.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
 		w.DispatchDriftThreshold, w.DeliveryLagThreshold, w.ServerPacingThreshold, w.InputPacingThreshold)
 	out := tell.Outcome{Report: r}
-	golden, err := tell.OpenGolden(r, w.Common, baseline.Key{Machine: r.Machine, Check: "capacity-" + w.Name, Workload: r.Workload})
+	golden, err := tell.OpenGolden(r, w.Common, "capacity-"+w.Name)
 	if err != nil {
 		tell.Abort(r, err)
 		return out

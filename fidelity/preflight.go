@@ -18,11 +18,9 @@ package fidelity
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"testing"
 
-	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/settings"
@@ -95,7 +93,8 @@ func preflightJob(cfg Config, pathway string, newClient NewClient) tell.Job {
 		if err != nil {
 			return tell.Outcome{Report: tell.Abort(head, err)}
 		}
-		golden, err := tell.OpenGolden(head, cfg.Common, baseline.Key{Machine: head.Machine, Check: "preflight-" + pathway, Workload: w.key()})
+		head.Workload = w.key()
+		golden, err := tell.OpenGolden(head, cfg.Common, "preflight-"+pathway)
 		if err != nil {
 			return tell.Outcome{Report: tell.Abort(head, err)}
 		}
@@ -103,7 +102,7 @@ func preflightJob(cfg Config, pathway string, newClient NewClient) tell.Job {
 		r := out.Report
 		r.Baseline = head.Baseline
 		showDrift(r, golden)
-		if (cfg.Update || cfg.Reset) && r.Verdict == report.Pass {
+		if golden.Keeps(r, cfg.Common) {
 			golden.Store(r, nil, p99s(r))
 		}
 		return out
@@ -123,7 +122,7 @@ func attempts(ctx context.Context, w workload, newClient NewClient) tell.Outcome
 			round.Note = "voided by stalls of the host: " + failedGates(r)
 		}
 		rounds = append(rounds, round)
-		requests := tell.File{Name: tell.RequestsFile, Write: func(w io.Writer) error { return m.WriteRequests(w) }}
+		requests := tell.File{Name: tell.RequestsFile, Write: m.WriteRequests}
 		if !void || n >= w.MaxAttempts || !tell.Fits(ctx, w.estimate()) {
 			r.Rounds = rounds
 			return tell.Outcome{Report: r, Files: append(out.Files, requests)}

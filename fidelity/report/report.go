@@ -182,6 +182,11 @@ type Shard struct {
 	Node    string    `json:"node"`
 	LateMS  float64   `json:"late_ms"` // how long after StartAt it began
 
+	// BeganAt and BeganNS are the start of its schedule, on its wall clock and as a
+	// stamp. Together they place its stamps among the other shards'.
+	BeganAt time.Time `json:"began_at"`
+	BeganNS int64     `json:"began_ns"`
+
 	Requests        Requests `json:"requests"`
 	RatePerS        *float64 `json:"rate_per_s"`
 	PeakConcurrency int      `json:"peak_concurrency"`

@@ -101,11 +101,7 @@ func (r *Report) gateRows() [][]string {
 	}
 	rows := [][]string{{"gate", "now", "baseline", "limit", "drift", "catches", "verdict"}}
 	for _, g := range r.Gates {
-		name := strings.TrimSpace(g.Metric + " " + g.Stat)
-		if g.Unit == "ratio" {
-			name += " ratio"
-		}
-		rows = append(rows, []string{name, number(g.Value), number(g.Baseline), number(g.Limit),
+		rows = append(rows, []string{g.Label(), number(g.Value), number(g.Baseline), number(g.Limit),
 			percent(g.DriftPct), percent(g.DetectablePct), cmp.Or(string(g.Result), "n/a")})
 	}
 	return rows

@@ -43,6 +43,7 @@ func (s Samples) Expect(names ...string) {
 type Tally struct {
 	Samples Samples // the lifecycle metrics; a check adds its own
 
+	own      Samples // the lifecycle metrics without any wait for a slot
 	requests report.Requests
 	tokens   int
 	chunks   int
@@ -55,7 +56,7 @@ type Tally struct {
 
 // NewTally returns an empty Tally.
 func NewTally() *Tally {
-	t := &Tally{Samples: Samples{}}
+	t := &Tally{Samples: Samples{}, own: Samples{}}
 	t.Samples.Expect(ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend)
 	return t
 }
@@ -66,6 +67,8 @@ func (t *Tally) Add(rec *clients.Record) {
 	t.Samples.Between(DispatchToPickup, rec.Dispatched, rec.PickedUp)
 	t.Samples.Between(PickupToSend, rec.PickedUp, rec.Sent)
 	t.Samples.Between(ReadyToSend, rec.Ready, rec.Sent)
+	t.own.Between(ReadyToDispatch, rec.Ready.Add(rec.SlotWait), rec.Dispatched)
+	t.own.Between(ReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
 	t.round.add(rec)
 	t.requests.Scheduled++
 	if rec.Resent {
@@ -125,6 +128,27 @@ func (t *Tally) Fill(r *report.Report, countTokens bool) {
 	}
 	if t.resent > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%d requests found their connection already closed by the server, and went on a new one", t.resent))
+	}
+}
+
+// OwnP99 returns the p99 of a lifecycle metric, less any wait for a slot, which
+// is not the harness's doing. With no samples it is NaN.
+func (t *Tally) OwnP99(stage string) float64 {
+	values, ok := t.own[stage]
+	if !ok {
+		values = t.Samples[stage]
+	}
+	return sample.Of(values).Percentile(99)
+}
+
+// WarnOfDrift warns of each stage of the harness whose p99 is above limit, unless
+// that is 0 or less.
+func (t *Tally) WarnOfDrift(r *report.Report, limit time.Duration) {
+	for _, stage := range []string{ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend} {
+		if p99 := t.OwnP99(stage); limit > 0 && p99 > sample.Millis(limit) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the harness was late: %s p99 is %.3f ms, above lifecycle_drift_warn_threshold_ms (%g); "+
+				"use less concurrency or more machines, or run the preflight at this load", stage, p99, sample.Millis(limit)))
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package tell
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
@@ -21,9 +22,13 @@ type Golden struct {
 	reset bool
 }
 
-// OpenGolden loads the golden file of key, and describes it in r. Under reset the
-// file is checked for damage, but the run is not held to it.
-func OpenGolden(r *report.Report, c settings.Common, key baseline.Key) (*Golden, error) {
+// OpenGolden loads the golden file of a check for the Machine and Workload of r,
+// and describes it in r. Under reset the file is checked for damage, but the run is
+// not held to it.
+func OpenGolden(r *report.Report, c settings.Common, check string) (*Golden, error) {
+	key := baseline.Key{Machine: r.Machine, Check: check, Host: r.Workload["host"], Model: r.Workload["model"], Workload: maps.Clone(r.Workload)}
+	delete(key.Workload, "host")
+	delete(key.Workload, "model")
 	g := &Golden{store: baseline.Store{Dir: settings.Path(c.BaselineDir)}, key: key, reset: c.Reset}
 	r.Baseline = &report.Baseline{Path: g.store.Path(key)}
 	file, err := g.store.Load(key)
@@ -57,6 +62,10 @@ func (g *Golden) Missing() string {
 
 // Store writes the run of r to the file. If that cannot be done, r fails.
 func (g *Golden) Store(r *report.Report, prompts map[string]baseline.Prompt, series map[string][][]float64) {
+	if inShard() {
+		r.Notes = append(r.Notes, "not stored: a shard never changes a golden file")
+		return
+	}
 	write := g.store.Add
 	if g.reset {
 		write = g.store.Reset
@@ -67,4 +76,48 @@ func (g *Golden) Store(r *report.Report, prompts map[string]baseline.Prompt, ser
 	}
 	r.Baseline.Stored = true
 	r.Notes = append(r.Notes, "stored in the baseline "+r.Baseline.Path)
+}
+
+// inShard reports whether this process was started as one of several shards.
+func inShard() bool {
+	cfg, err := settings.Load[settings.Gates]()
+	_, count, _ := cfg.Shard.Place()
+	return err == nil && count > 1
+}
+
+// Prompts returns the stored sizes of the prompts, if there is a file.
+func (g *Golden) Prompts() map[string]baseline.Prompt {
+	if g.File == nil {
+		return nil
+	}
+	return g.File.Prompts
+}
+
+// Unheld gives the verdict of a sound run that had no baseline to be held to.
+func (g *Golden) Unheld(r *report.Report, c settings.Common) {
+	r.Verdict = report.Info
+	switch {
+	case c.Reset:
+		r.Reasons = append(r.Reasons, "this run starts the baseline afresh")
+		return
+	case c.Update:
+		r.Reasons = append(r.Reasons, g.Missing()+", so this run becomes the baseline")
+		return
+	case c.RequireBaseline:
+		r.Verdict = report.Fail
+		r.Reasons = append(r.Reasons, g.Missing()+", and require_baseline is set")
+	default:
+		r.Reasons = append(r.Reasons, g.Missing())
+	}
+	r.Next = append(r.Next, Rerun("record one", "update=1"))
+}
+
+// Keeps reports whether the judged run of r is to be stored, and says in r why
+// not if that was asked for.
+func (g *Golden) Keeps(r *report.Report, c settings.Common) bool {
+	asked, sound := c.Update || c.Reset, r.Verdict == report.Pass || r.Verdict == report.Info
+	if asked && !sound {
+		r.Notes = append(r.Notes, fmt.Sprintf("the baseline is unchanged: a run that ends in %s is never stored", r.Verdict))
+	}
+	return asked && sound
 }

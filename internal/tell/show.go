@@ -88,11 +88,7 @@ func headline(r *report.Report) (figures []namedFigure) {
 		add("output_tokens_per_s", r.Totals.OutputTokensPerS)
 	}
 	for _, g := range r.Gates {
-		name := strings.TrimSpace(g.Metric + " " + g.Stat)
-		if g.Unit == "ratio" {
-			name += " ratio"
-		}
-		add(name, g.Value)
+		add(g.Label(), g.Value)
 	}
 	return figures
 }

@@ -1,0 +1,85 @@
+package gates
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/verdict"
+)
+
+// apply puts the rounds so far to the gate's rule. There is a Finding for each length.
+func (run *latencyRun) apply(file *baseline.File, last bool) (rule.Outcome, []rule.Finding) {
+	if run.Kind == report.Paired {
+		var series [][][]rule.Pair
+		for _, length := range run.lengths {
+			series = append(series, run.pairs(length))
+		}
+		return rule.Paired(series, run.limits, last)
+	}
+	var series []rule.Series
+	for _, length := range run.lengths {
+		s := rule.Series{Rounds: run.samples(length, 0)}
+		for _, stored := range file.Runs {
+			var rounds []rule.Round
+			for _, values := range stored.Series[metricName(length)] {
+				var round rule.Round
+				for _, ms := range values {
+					round = append(round, sample.FromMillis(ms))
+				}
+				rounds = append(rounds, round)
+			}
+			s.Stored = append(s.Stored, rounds)
+		}
+		series = append(series, s)
+	}
+	return rule.Golden(series, run.limits, last)
+}
+
+// judge gives the verdict of a run whose rounds are all sound. It reads no clock and
+// does no I/O.
+func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
+	paired, cache := run.Kind == report.Paired, run.cacheVerdict()
+	switch {
+	case paired || golden.File != nil:
+		outcome, findings := run.apply(golden.File, true)
+		for i, f := range findings {
+			g := report.Gate{Metric: metricName(run.lengths[i]), Stat: "p50", Unit: "ms", Stage: fmt.Sprintf("at %d tokens", run.lengths[i])}
+			if paired {
+				g.Unit = "ratio"
+			}
+			verdict.Add(r, g, f.Median)
+			g.Stat = "p90"
+			verdict.Add(r, g, f.P90)
+		}
+		verdict.Conclude(r, outcome, paired)
+	case cache == report.Pass || run.cfg.RequireBaseline && !run.cfg.Update && !run.cfg.Reset:
+		golden.Unheld(r, run.cfg.Common)
+		r.Notes = append(r.Notes, "with no baseline, this run could have caught no slowdown")
+	}
+
+	var reasons []string
+	for _, g := range run.cacheGates() {
+		r.Gates = append(r.Gates, g)
+		switch {
+		case g.Result != report.Pass:
+			reasons = append(reasons, g.Stage+": "+g.Detail)
+		case g.Detail != "":
+			r.Warnings = append(r.Warnings, g.Stage+": "+g.Detail)
+		case strings.Contains(g.Metric, "priming"):
+			r.Notes = append(r.Notes, "the server states no cached token count, so the evidence of a cache is speed alone; to get the count, "+reportFlags)
+		}
+	}
+	if cache == report.Pass {
+		return
+	}
+	r.Reasons = append(reasons, r.Reasons...)
+	if r.Verdict != report.Fail {
+		r.Verdict = cache
+	}
+	r.Next = []string{tell.Rerun("check the server's prefix cache and its flags, and then")}
+}

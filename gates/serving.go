@@ -1,0 +1,168 @@
+package gates
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/ledger"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/serving"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/tell"
+)
+
+// A servingRun is the gate under load, under way.
+type servingRun struct {
+	cfg    Config
+	server *server
+	work   *work
+	share  serving.Share
+	place  *placement
+	rounds [][]clients.Record
+}
+
+// servingEstimate is the part of a run's length that does not depend on the server.
+func servingEstimate(cfg Config) time.Duration {
+	wait := max(time.Until(cfg.Shard.StartAt), 0)
+	if cfg.Serving.Rate <= 0 {
+		return wait
+	}
+	const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
+	return min(wait, decade) + time.Duration(min(float64(cfg.Serving.NumRequests-1)/cfg.Serving.Rate, decade.Seconds())*float64(time.Second))
+}
+
+func runServing(ctx context.Context, r *report.Report, cfg Config) (write func(io.Writer) error, err error) {
+	run := &servingRun{cfg: cfg}
+	r.Server = settings.SafeURL(cfg.URL)
+	if run.place, err = newPlacement(r, cfg); err != nil {
+		return nil, err
+	}
+	if run.share, err = serving.Split(cfg.Serving, run.place.Index, run.place.Count); err != nil {
+		return nil, err
+	}
+	if run.work, err = newWork(cfg); err != nil {
+		return nil, err
+	}
+	if run.server, err = reach(ctx, cfg, cfg.URL, cfg.Serving.Pathway, run.work.client); err != nil {
+		return nil, err
+	}
+	defer run.server.close()
+	run.server.describe(r)
+	run.work.describe(r)
+	golden := new(tell.Golden)
+	if !run.place.sharded() {
+		if golden, err = tell.OpenGolden(r, cfg.Common, serving.Check(cfg)); err != nil {
+			return nil, err
+		}
+	}
+
+	defer host.Settle(nil)()
+	if err := run.work.warmUp(ctx, r, run.server, golden.Prompts()); err != nil {
+		return nil, err
+	}
+	err = run.takeRounds(ctx, r, golden)
+	figures := run.figures(run.rounds...)
+	figures.Fill(r)
+	run.explain(r)
+	switch {
+	case run.place.sharded():
+		run.place.conclude(r, figures, err == nil)
+	case err == nil:
+		serving.Judge(r, cfg, golden, false)
+		serving.Store(r, cfg, golden, run.work.sizes)
+	}
+	run.place.warnIfLate(r)
+	return run.writeRequests, err
+}
+
+func (run *servingRun) figures(rounds ...[]clients.Record) *serving.Figures {
+	chunks := 0
+	for _, records := range rounds {
+		for i := range records {
+			chunks += len(records[i].Outputs) + len(records[i].Others)
+		}
+	}
+	f := serving.NewFigures(run.cfg, chunks)
+	for _, records := range rounds {
+		for i := range records {
+			f.Add(&records[i])
+		}
+		f.Unsent(len(run.share.IDs) - len(records))
+		f.EndRound()
+	}
+	return f
+}
+
+// takeRounds loads the server until there is a verdict, or enough for a new baseline.
+func (run *servingRun) takeRounds(ctx context.Context, r *report.Report, golden *tell.Golden) error {
+	if err := run.place.approach(ctx); err != nil {
+		return err
+	}
+	b := newBudget(ctx, run.cfg, golden, rule.BaselineRounds, run.cfg.Serving.MaxRounds)
+	for {
+		began := time.Now()
+		records := run.takeRound(ctx)
+		took := time.Since(began)
+		run.rounds = append(run.rounds, records)
+		if err := context.Cause(ctx); err != nil || run.place.sharded() {
+			return err
+		}
+		var one, all report.Report
+		run.figures(records).Fill(&one)
+		r.Rounds = append(r.Rounds, serving.Round(len(run.rounds), &one))
+		if run.figures(run.rounds...).Fill(&all); !serving.Objectives(&all, run.cfg) {
+			return nil // more rounds must not wash a failure out
+		}
+		more, err := b.another(ctx, len(run.rounds), took, func() bool { return serving.WantsMore(run.cfg, golden.File, r.Rounds) })
+		if !more {
+			return err
+		}
+	}
+}
+
+func (run *servingRun) takeRound(ctx context.Context) []clients.Record {
+	ids := run.share.IDs
+	step := progress.Begin(ctx, fmt.Sprintf("round %d", len(run.rounds)+1), len(ids))
+	p := plan(run.cfg, len(ids), func(i int) clients.Request { return run.work.request(ids[i]) })
+	p.Arrivals, p.Concurrency, p.Finished = run.share.Arrivals, run.share.Slots, func(*clients.Record) { step.Done() }
+	if len(run.rounds) == 0 {
+		p.Start = run.place.start
+	}
+	return load.Run(ctx, run.server, p)
+}
+
+// explain adds what a reader needs to trust or mend the run.
+func (run *servingRun) explain(r *report.Report) {
+	hinted := map[string]bool{}
+	for _, records := range run.rounds {
+		for i := range records {
+			if rec := &records[i]; !rec.OK() && !hinted[rec.Cause] {
+				hinted[rec.Cause] = true
+				if hint := run.work.hint(rec); hint != "" {
+					r.Warnings = append(r.Warnings, rec.Cause+hint)
+				}
+			}
+		}
+	}
+	warnIfUncertified(r, run.cfg)
+}
+
+func (run *servingRun) writeRequests(w io.Writer) error {
+	return ledger.Write(w, func(yield func(ledger.Line) bool) {
+		for n, records := range run.rounds {
+			for i := range records {
+				line := ledger.NewLine(&records[i])
+				if line.Round = n + 1; !yield(line) {
+					return
+				}
+			}
+		}
+	})
+}
