@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarebench/tare/internal/clock"
 )
@@ -97,12 +98,17 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	return c, nil
 }
 
+const mostReserved = 512
+
 // Prepare implements Client. The errors of its Call are of type *Error, and
 // hold no secret.
 func (c *Builtin) Prepare(req Request) Call {
-	call := c.prepare(req)
+	// Room for the stamps is made now, so that a chunk allocates nothing.
+	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
+	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)
 	return func(ctx context.Context, rec *Record) error {
-		rec.reserve(req.MaxTokens)
+		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, max(maxChunks, 2*req.MaxTokens)
+		outputs, lags = nil, nil // they belong to rec, should the Call be made again
 		return c.explain(ctx, call(ctx, rec))
 	}
 }

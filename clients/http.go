@@ -49,7 +49,7 @@ func (c *Builtin) send(method, path string, header http.Header, body []byte, rea
 
 func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Record, response) error) (keep func(), err error) {
 	if cn.in == nil {
-		cn.in = bufio.NewReader(cn)
+		cn.in = bufio.NewReaderSize(cn, readSize)
 	}
 	rec.MarkSent()
 	// A server may refuse a long request and close before it is all written, so

@@ -58,7 +58,7 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 		}
 		return nil, &Error{Cause: CauseConnect, Text: err.Error()}
 	}
-	stamped := wire.Stamp(tcp, p.clock)
+	stamped := wire.Dialed(tcp, p.clock)
 	c := &conn{Conn: stamped, wire: stamped, roundTrip: time.Since(began)}
 	if p.tls != nil {
 		secure := tls.Client(stamped, p.tls)

@@ -116,13 +116,6 @@ func (r *Record) OutputTokens() int {
 	return len(r.Outputs)
 }
 
-// reserve makes room for an answer, so that a chunk allocates nothing.
-func (r *Record) reserve(tokens int) {
-	room := min(tokens, 4096)
-	r.Outputs, r.ReadLags = make([]Stamp, 0, room), make([]time.Duration, 0, room)
-	r.mostChunks = max(maxChunks, 2*tokens)
-}
-
 // An arrival is when the bytes in hand came, and how long they waited for us.
 type arrival struct {
 	at     Stamp

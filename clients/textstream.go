@@ -47,11 +47,15 @@ type textStream struct {
 	done     bool // [DONE] came, and nothing follows it
 }
 
-var readBuffers = sync.Pool{New: func() any { return new([2048]byte) }}
+// readSize is small, and no power of two, because a thousand buffers have to share
+// the processor's caches.
+const readSize = 1408
+
+var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
 func readTextStream(rec *Record, resp response) error {
 	rec.Timings.readHeader(resp.header)
-	buf := readBuffers.Get().(*[2048]byte)
+	buf := readBuffers.Get().(*[readSize]byte)
 	defer readBuffers.Put(buf)
 	s := textStream{rec: rec}
 	for waiting := false; ; {

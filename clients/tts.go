@@ -49,7 +49,7 @@ func readAudio(rec *Record, resp response) error {
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
 		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
 	}
-	buf := readBuffers.Get().(*[2048]byte)
+	buf := readBuffers.Get().(*[readSize]byte)
 	defer readBuffers.Put(buf)
 	s := audioStream{rec: rec}
 	for {

@@ -92,7 +92,7 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		client = builtin
 	}
 	cpus, _ := host.SplitCPUs()
-	defer host.Settle(cpus)()
+	defer host.Settle(cpus, w.streams())()
 
 	if w.Warmup {
 		warm := load.Run(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams()))

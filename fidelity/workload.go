@@ -1,6 +1,7 @@
 package fidelity
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -83,7 +84,7 @@ func (w workload) estimate() time.Duration {
 func (w workload) mock() mockserver.Config {
 	return mockserver.Config{
 		Text: w.schedule, TTS: w.schedule, STT: w.schedule, Only: w.Name,
-		Addr: w.MockAddr, PortableClock: !clock.Named(w.Clock).Tuned(),
+		Addr: w.MockAddr, Streams: w.streams(), PortableClock: !clock.Named(w.Clock).Tuned(),
 	}
 }
 
@@ -93,6 +94,9 @@ func (w workload) client(url string) (*clients.Builtin, error) {
 		Pinned: true, Unstreamed: w.unstreamed(),
 		Voice: w.TTS.Voice, SegmentWords: w.TTS.InputChunkTokens, SegmentGap: w.segmentGap,
 		SampleRate: w.STT.SampleRate, SegmentBytes: w.STT.InputChunkBytes,
+	}
+	if w.Kind == clients.Text {
+		cfg.ExtraBody = map[string]json.RawMessage{"stream_options": nil} // both books count the chunks, so usage would add nothing
 	}
 	if w.Kind == clients.Transcript {
 		cfg.Audio = clients.Tone(w.STT.InputLength, w.STT.SampleRate)

@@ -110,7 +110,7 @@ func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write fun
 		}
 	}
 
-	defer host.Settle(nil)()
+	defer host.Settle(nil, 1)()
 	if err := run.sizePrompts(ctx, golden.Prompts()); err != nil {
 		return nil, explainCut(err, g.lengthSetting)
 	}

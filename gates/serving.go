@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -63,7 +64,7 @@ func runServing(ctx context.Context, r *report.Report, cfg Config) (write func(i
 		}
 	}
 
-	defer host.Settle(nil)()
+	defer host.Settle(nil, cmp.Or(run.share.Slots, len(run.share.IDs)))()
 	if err := run.work.warmUp(ctx, r, run.server, golden.Prompts()); err != nil {
 		return nil, err
 	}

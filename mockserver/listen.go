@@ -67,7 +67,7 @@ func (l *listener) acceptAll(clk clock.Clock) {
 			time.Sleep(5 * time.Millisecond) // out of descriptors, or closed
 			continue
 		}
-		(&acceptedConn{wire.Stamp(c, clk), l}).serveAgain()
+		(&acceptedConn{wire.Accepted(c, clk), l}).serveAgain()
 	}
 }
 

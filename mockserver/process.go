@@ -62,7 +62,7 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 	var srv *Server
 	err := json.Unmarshal([]byte(text), &o)
 	if err == nil {
-		host.Settle(o.CPUs)
+		host.Settle(o.CPUs, o.Config.Streams)
 		h := New(o.Config)
 		h.faults = o.Faults
 		srv, err = listen(h)
@@ -72,6 +72,9 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 		return 1
 	}
 	stop := host.Watch()
+	if srv.clock.Tuned() {
+		host.FavourTimers()
+	}
 	answer(reply{URL: srv.URL})
 	_, _ = io.Copy(io.Discard, in) // an error ends the wait as well
 	answer(reply{Evidence: stop()})

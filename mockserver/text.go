@@ -76,6 +76,11 @@ func (d dialect) event(first bool, finish string) []byte {
 	return []byte("data: " + envelope(d.chunkObject, `"choices":[{"index":0,`+d.chunk(first)+finish+`}]`) + "\n\n")
 }
 
+// bare is an event with nothing but its token, for the middle of an answer.
+func (d dialect) bare() []byte {
+	return []byte(`data: {"choices":[{"index":0,` + d.chunk(false) + "}]}\n\n")
+}
+
 // tail returns what follows the last token.
 func (d dialect) tail(opts textOptions, trailer string) []byte {
 	const done = "data: [DONE]\n\n"
@@ -91,7 +96,7 @@ const finished = `,"finish_reason":"length"`
 func (d dialect) reel(opts textOptions, trailer string) reel {
 	tail := d.tail(opts, trailer)
 	return reel{
-		first: d.event(true, ""), middle: d.event(false, ""),
+		first: d.event(true, ""), middle: d.bare(),
 		last: slices.Concat(d.event(false, finished), tail), only: slices.Concat(d.event(true, finished), tail),
 	}
 }

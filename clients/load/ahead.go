@@ -83,3 +83,13 @@ func (r *run) connectAhead(ctx context.Context, start clock.Time, timetable []ti
 		r.connect(ctx, min(coming, r.slots()-int(r.inFlight.Load())))
 	}
 }
+
+// growStack gives a new worker the stack that a call needs, so that it is not
+// copied twice while a request is due.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [5 << 10]byte
+	room[i] = 1
+	return room[len(room)-1-i]
+}

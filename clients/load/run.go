@@ -33,6 +33,7 @@ func Run(ctx context.Context, client clients.Client, plan Plan) []clients.Record
 	for range min(r.opening(timetable), r.mostWorkers()) {
 		r.addWorker(ctx)
 	}
+	r.warm.Wait()
 
 	start := clock.Now()
 	if plan.Start != nil {
@@ -64,7 +65,7 @@ type run struct {
 	dispatched atomic.Int64
 	hired      int // workers started; only the dispatcher changes it once the run is on
 
-	workers, helpers sync.WaitGroup
+	workers, warm, helpers sync.WaitGroup
 }
 
 // A notice says that the next request is ready.
@@ -151,7 +152,10 @@ func (r *run) mostWorkers() int {
 
 func (r *run) addWorker(ctx context.Context) {
 	r.hired++
+	r.warm.Add(1)
 	r.workers.Go(func() {
+		growStack(0)
+		r.warm.Done()
 		for j := range r.jobs {
 			j.rec.PickedUp = clock.Now()
 			j.rec.Finish(r.call(ctx, j))

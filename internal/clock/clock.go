@@ -7,6 +7,7 @@ package clock
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -55,6 +56,9 @@ func (c Clock) SleepUntil(ctx context.Context, deadline Time) error {
 	}
 	return context.Cause(ctx)
 }
+
+// SpareSlots is set while GOMAXPROCS has room for the threads that sleep for deadlines.
+var SpareSlots atomic.Bool
 
 // A Task is work for the timer thread.
 type Task interface {

@@ -1,7 +1,6 @@
 package clock
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,7 +35,7 @@ func Schedule(deadline Time, task Task) {
 	timers.mu.Unlock()
 	if soonest {
 		timers.poked.Add(1)
-		futex(futexWake, 1, nil)
+		futex(futexWake, 1, 0)
 	}
 }
 
@@ -61,29 +60,15 @@ func serveTimers() {
 		again = entry{}
 		switch {
 		case next.task == nil:
-			futex(futexWait, seen, nil)
+			futex(futexWait, seen, 0)
 		case next.at <= now:
 			again = entry{next.task.Fire(), next.task}
 		default:
-			until := unix.NsecToTimespec(int64(max(next.at, woke.Add(batch))))
-			futex(futexWait, seen, &until)
+			futex(futexWait, seen, max(next.at, woke.Add(batch)))
 			if timers.poked.Load() == seen {
 				woke = Now()
 			}
 		}
-	}
-}
-
-// TightenThread gives the calling goroutine a thread of its own, for good, that
-// wakes on time and ahead of busy threads.
-func TightenThread() {
-	runtime.LockOSThread()
-	// Both are requests. A kernel that refuses gives later wake-ups, which the
-	// preflight then measures.
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
-		attr.Runtime = uint64(100 * time.Microsecond) // since Linux 6.12, a short slice preempts long ones
-		_ = unix.SchedSetAttr(0, attr, 0)
 	}
 }
 
@@ -94,8 +79,17 @@ const (
 	futexAnyone  = 0xffffffff
 )
 
-// futex has no result, because every caller looks at the queue again.
-func futex(op uintptr, value uint32, until *unix.Timespec) {
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&timers.poked)), op,
-		uintptr(value), uintptr(unsafe.Pointer(until)), 0, futexAnyone)
+// futex has no result, because every caller looks at the queue again. A deadline
+// of 0 is none.
+func futex(op uintptr, value uint32, deadline Time) {
+	var until *unix.Timespec
+	if at := unix.NsecToTimespec(int64(deadline)); deadline != 0 {
+		until = &at
+	}
+	word := unsafe.Pointer(&timers.poked)
+	if op == futexWake || deadline != 0 && napsUntil(deadline) {
+		_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(word), op, uintptr(value), uintptr(unsafe.Pointer(until)), 0, futexAnyone)
+	} else {
+		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(word), op, uintptr(value), uintptr(unsafe.Pointer(until)), 0, futexAnyone)
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // SplitCPUs shares out the CPUs that this process may use between the harness
@@ -36,14 +38,36 @@ func pin(cpus []int) (undo func()) {
 	return func() { pinThreads(&before) }
 }
 
-// pinThreads visits every thread, since affinity belongs to each. The second
-// pass finds those that an unpinned one started during the first.
 func pinThreads(set *unix.CPUSet) {
+	eachThread(func(id int) { _ = unix.SchedSetaffinity(id, set) }) // the thread may have ended
+}
+
+// FavourTimers lowers the priority of every thread but those that keep deadlines,
+// which must be running by now. It cannot be undone, so it is for the mock's own
+// process: a burst of requests can wait, and a chunk that is due cannot.
+func FavourTimers() {
+	started := make(signal)
+	clock.Schedule(clock.Now(), started)
+	<-started
+	own, err := unix.Getpriority(unix.PRIO_PROCESS, 0) // the system call gives 20 less the nice value
+	eachThread(func(id int) {
+		if err == nil && !clock.IsTight(id) {
+			_ = unix.Setpriority(unix.PRIO_PROCESS, id, 20-own+10) // the thread may have ended
+		}
+	})
+}
+
+type signal chan struct{}
+
+func (s signal) Fire() clock.Time { close(s); return 0 }
+
+// eachThread makes a second pass for the threads that were started during the first.
+func eachThread(visit func(id int)) {
 	for range 2 {
 		threads, _ := os.ReadDir("/proc/self/task")
 		for _, thread := range threads {
 			if id, err := strconv.Atoi(thread.Name()); err == nil {
-				_ = unix.SchedSetaffinity(id, set) // the thread may have ended
+				visit(id)
 			}
 		}
 	}

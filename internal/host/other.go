@@ -11,3 +11,6 @@ func FileLimit() (limit int, known bool) { return 0, false }
 func pin([]int) (undo func())       { return func() {} }
 func counters() Evidence            { return Evidence{} }
 func witness() (stop func() Stalls) { return func() Stalls { return nil } }
+
+// FavourTimers does nothing where there is no timer thread.
+func FavourTimers() {}

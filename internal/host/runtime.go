@@ -1,10 +1,13 @@
 package host
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+
+	"github.com/tarebench/tare/internal/clock"
 )
 
 const (
@@ -12,9 +15,12 @@ const (
 	// The chunk path makes none, so this lasts for thousands of requests.
 	headroom = 48 << 20
 
+	// streamBytes is about what a stream needs, with the garbage of its first requests.
+	streamBytes = 96 << 10
+
 	// sleepers counts the threads that live in a system call, and need a free
-	// processor slot the moment they wake: the timer thread and the witness.
-	sleepers = 2
+	// processor slot the moment they wake: the timer thread, the sweep and the witness.
+	sleepers = 3
 )
 
 // settled counts the measurements under way, since what they change is global.
@@ -24,13 +30,13 @@ var settled struct {
 	undo    func()
 }
 
-// Settle readies the Go runtime for a measurement, and keeps the process on
-// cpus unless that is empty. The result undoes it.
-func Settle(cpus []int) (undo func()) {
+// Settle readies the Go runtime for a measurement of so many streams, and keeps
+// the process on cpus unless that is empty. The result undoes it.
+func Settle(cpus []int, streams int) (undo func()) {
 	settled.Lock()
 	defer settled.Unlock()
 	if settled.holders++; settled.holders == 1 {
-		settled.undo = settle(cpus)
+		settled.undo = settle(cpus, streams)
 	}
 	return func() {
 		settled.Lock()
@@ -41,14 +47,16 @@ func Settle(cpus []int) (undo func()) {
 	}
 }
 
-func settle(cpus []int) (undo func()) {
+func settle(cpus []int, streams int) (undo func()) {
 	procs := runtime.GOMAXPROCS(0)
 	working, unpin := procs, func() {}
 	if len(cpus) > 0 {
 		working, unpin = min(procs, len(cpus)), pin(cpus)
 	}
 	runtime.GOMAXPROCS(working + sleepers)
+	clock.SpareSlots.Store(true)
 
+	touch(min(streams*streamBytes, headroom))
 	runtime.GC()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
@@ -56,7 +64,18 @@ func settle(cpus []int) (undo func()) {
 	percent := debug.SetGCPercent(max(100, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
 	return func() {
 		debug.SetGCPercent(percent)
+		clock.SpareSlots.Store(false)
 		runtime.GOMAXPROCS(procs)
 		unpin()
 	}
+}
+
+// touch makes the heap own so many bytes of real memory, so that a burst of
+// requests does not wait for page faults.
+func touch(size int) {
+	memory := make([]byte, size)
+	for i := 0; i < size; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	runtime.KeepAlive(memory)
 }

@@ -22,19 +22,17 @@ const (
 // rest is the machine's: a hypervisor, a quota or another process.
 func witness() (stop func() Stalls) {
 	var stopped atomic.Bool
-	result := make(chan Stalls)
+	result, running := make(chan Stalls), make(chan struct{})
 	go func() {
 		clock.TightenThread()
+		close(running)
 		queued := openQueueTime()
 		defer queued.close()
 		var stalls Stalls
 		for !stopped.Load() && len(stalls) < mostStalls {
 			waited, used := queued.read(), processCPU()
 			due := clock.Now().Add(witnessPeriod)
-			until := unix.NsecToTimespec(int64(due))
-			for unix.ClockNanosleep(unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, &until, nil) == unix.EINTR {
-				continue
-			}
+			clock.Nap(due)
 			now := clock.Now()
 			if now.Sub(due) < shortestStall {
 				continue
@@ -49,6 +47,7 @@ func witness() (stop func() Stalls) {
 		}
 		result <- stalls
 	}()
+	<-running
 	return func() Stalls {
 		stopped.Store(true)
 		return <-result

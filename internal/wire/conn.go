@@ -24,11 +24,19 @@ type Conn struct {
 	readAt  atomic.Int64
 }
 
-// Stamp wraps c. TLS and WebSocket framing go on top of the result.
-func Stamp(c net.Conn, clk clock.Clock) *Conn {
+// Dialed takes over a client's connection. TLS and WebSocket framing go on top of
+// the result.
+func Dialed(c net.Conn, clk clock.Clock) *Conn { return stamp(c, clk, true) }
+
+// Accepted takes over a server's connection.
+func Accepted(c net.Conn, clk clock.Clock) *Conn { return stamp(c, clk, false) }
+
+func stamp(c net.Conn, clk clock.Clock, dialed bool) *Conn {
 	conn := &Conn{Conn: c, opened: clock.Now()}
 	if clk.Tuned() {
-		conn.socket = openSocket(c)
+		if conn.socket = openSocket(c, dialed); conn.socket != nil {
+			conn.Conn = conn.socket
+		}
 	}
 	return conn
 }

@@ -14,9 +14,13 @@ import (
 // A socket makes the system calls of the tuned path. Their arguments and
 // callbacks live here, so that a call allocates nothing.
 type socket struct {
-	raw syscall.RawConn
+	net.Conn
+	raw     syscall.RawConn // unless it is swept
+	swept   *swept
+	release func()
 
 	receive func(fd uintptr) bool
+	drained bool // the last read took all there was
 	header  unix.Msghdr
 	buffer  unix.Iovec
 	control struct {
@@ -26,9 +30,9 @@ type socket struct {
 	received int
 	errno    syscall.Errno
 
-	send    func(fd uintptr)
-	pending []byte
-	sent    int
+	sendPending func(fd uintptr)
+	pending     []byte
+	sent        int
 }
 
 // keepStamping holds one stamping socket open for good. The kernel turns
@@ -39,8 +43,8 @@ var keepStamping = sync.OnceFunc(func() {
 	}
 })
 
-// openSocket returns nil if c cannot give kernel stamps.
-func openSocket(c net.Conn) *socket {
+// openSocket takes c over, or returns nil if c cannot give kernel stamps.
+func openSocket(c net.Conn, dialed bool) *socket {
 	tcp, ok := c.(*net.TCPConn)
 	if !ok {
 		return nil
@@ -53,11 +57,24 @@ func openSocket(c net.Conn) *socket {
 	if raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) }) != nil || err != nil {
 		return nil
 	}
-	s := &socket{raw: raw}
-	s.receive, s.send = s.recvmsg, s.sendto
+	s := &socket{Conn: c, raw: raw, release: func() {}}
+	s.receive, s.sendPending = s.recvmsg, func(fd uintptr) { s.sent, _ = send(fd, s.pending) }
 	s.header.Iov, s.header.Control = &s.buffer, (*byte)(unsafe.Pointer(&s.control))
 	s.header.SetIovlen(1)
+	if dialed {
+		s.release = sync.OnceFunc(func() { poller.dialed.Add(-1) })
+		if poller.dialed.Add(1) > crowd {
+			if s.swept = adopt(tcp, raw); s.swept != nil {
+				s.Conn, s.raw = s.swept, nil
+			}
+		}
+	}
 	return s
+}
+
+func (s *socket) Close() error {
+	s.release()
+	return s.Conn.Close()
 }
 
 // read returns the kernel's wall-clock stamp with the bytes, or 0 if it gave none.
@@ -67,7 +84,13 @@ func (s *socket) read(p []byte) (n int, wall int64, err error) {
 	}
 	s.buffer.Base = &p[0]
 	s.buffer.SetLen(len(p))
-	switch err := s.raw.Read(s.receive); {
+	if s.swept == nil {
+		err = s.raw.Read(s.receive)
+	} else {
+		err = s.swept.until(&s.swept.reading, s.receive)
+		s.drained = err == nil && s.received < len(p)
+	}
+	switch {
 	case err != nil:
 		return 0, 0, err
 	case s.errno != 0:
@@ -81,32 +104,46 @@ func (s *socket) read(p []byte) (n int, wall int64, err error) {
 }
 
 func (s *socket) recvmsg(fd uintptr) bool {
+	if s.drained && !s.swept.troubled.Load() {
+		s.drained = false
+		return false // the sweep will tell of more, so there is no need to ask
+	}
 	s.header.SetControllen(int(unsafe.Sizeof(s.control)))
 	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&s.header)), unix.MSG_DONTWAIT)
 	s.received, s.errno = int(n), errno
 	return errno != unix.EAGAIN
 }
 
+func send(fd uintptr, p []byte) (int, syscall.Errno) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))),
+		uintptr(len(p)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), 0
+}
+
+// withFD runs f unless the socket is closed. It never waits behind a writer.
+func (s *socket) withFD(f func(fd uintptr)) (open bool) {
+	if s.swept == nil {
+		return s.raw.Control(f) == nil
+	}
+	open, _ = s.swept.use(func(fd uintptr) bool { f(fd); return true })
+	return open
+}
+
 func (s *socket) tryWrite(p []byte) int {
 	s.pending, s.sent = p, 0
-	// Control, unlike Write, never waits behind another writer. It fails only on
-	// a closed socket, which takes nothing.
-	_ = s.raw.Control(s.send)
+	s.withFD(s.sendPending)
 	return s.sent
 }
 
-func (s *socket) sendto(fd uintptr) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(unsafe.SliceData(s.pending))),
-		uintptr(len(s.pending)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-	if errno == 0 {
-		s.sent = int(n)
-	}
-}
-
 func (s *socket) hungUp() (closed bool) {
-	err := s.raw.Control(func(fd uintptr) {
+	if s.swept != nil {
+		return s.swept.troubled.Load()
+	}
+	return !s.withFD(func(fd uintptr) {
 		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
 		closed = n > 0
-	})
-	return closed || err != nil
+	}) || closed
 }

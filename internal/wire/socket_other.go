@@ -8,9 +8,9 @@ import (
 )
 
 // Only Linux has a tuned path, so no socket is ever made here.
-type socket struct{}
+type socket struct{ net.Conn }
 
-func openSocket(net.Conn) *socket { return nil }
+func openSocket(net.Conn, bool) *socket { return nil }
 
 func (*socket) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }
 func (*socket) tryWrite([]byte) int             { return 0 }

@@ -1,0 +1,54 @@
+package clock
+
+import (
+	"runtime"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// tight holds the ids of the threads that TightenThread has taken.
+var tight sync.Map
+
+// TightenThread gives the calling goroutine a thread of its own, for good, that
+// wakes on time and ahead of busy threads.
+func TightenThread() {
+	runtime.LockOSThread()
+	tight.Store(unix.Gettid(), true)
+	// Both are requests. A kernel that refuses gives later wake-ups, which the
+	// preflight then measures.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+		attr.Runtime = uint64(100 * time.Microsecond) // since Linux 6.12, a short slice preempts long ones
+		_ = unix.SchedSetAttr(0, attr, 0)
+	}
+}
+
+// IsTight reports whether TightenThread has taken the thread with that id.
+func IsTight(thread int) bool {
+	_, ok := tight.Load(thread)
+	return ok
+}
+
+// longestNap bounds a sleep that the runtime is not told of.
+const longestNap = 3 * time.Millisecond
+
+// napsUntil reports whether to sleep until the deadline without telling the runtime.
+// Each time that it is told of a sleep, its monitor thread polls for a while,
+// which costs a tenth of a CPU at a few thousand sleeps a second. So a tight thread
+// keeps its processor slot through a short sleep, if there are slots to spare.
+func napsUntil(deadline Time) bool { return SpareSlots.Load() && deadline.Sub(Now()) <= longestNap }
+
+// Nap sleeps until the deadline, on a tight thread.
+func Nap(deadline Time) {
+	until := unix.NsecToTimespec(int64(deadline))
+	for Now() < deadline { // a signal ends the call early
+		if napsUntil(deadline) {
+			_, _, _ = unix.RawSyscall6(unix.SYS_CLOCK_NANOSLEEP, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&until)), 0, 0, 0)
+		} else {
+			_ = unix.ClockNanosleep(unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, &until, nil)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package wire
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tarebench/tare/internal/clock"
+)
+
+// Go's own poller wakes a thread for every packet, and the sender pays for that
+// too. With many streams, one loop sweeps their sockets a moment apart instead.
+// The kernel's stamps do not move; the wait shows as read lag.
+const (
+	crowd        = 64               // sockets that are left to Go's poller, which is best for few
+	pausePerConn = time.Microsecond // between two sweeps
+	longestPause = 500 * time.Microsecond
+)
+
+var poller struct {
+	start  sync.Once
+	fd     int // negative if there is no loop
+	dialed atomic.Int64
+
+	mu   sync.Mutex
+	byFD map[int32]*swept
+}
+
+func watch(s *swept) bool {
+	poller.start.Do(func() {
+		poller.byFD = map[int32]*swept{}
+		if poller.fd, _ = unix.EpollCreate1(unix.EPOLL_CLOEXEC); poller.fd >= 0 {
+			go sweep()
+		}
+	})
+	poller.mu.Lock()
+	defer poller.mu.Unlock()
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(s.fd)}
+	if unix.EpollCtl(poller.fd, unix.EPOLL_CTL_ADD, s.fd, &event) != nil {
+		return false
+	}
+	poller.byFD[event.Fd] = s
+	return true
+}
+
+func unwatch(s *swept) {
+	poller.mu.Lock()
+	defer poller.mu.Unlock()
+	_ = unix.EpollCtl(poller.fd, unix.EPOLL_CTL_DEL, s.fd, nil) // closing it would do the same
+	delete(poller.byFD, int32(s.fd))
+}
+
+func sweep() {
+	clock.TightenThread()
+	const trouble = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
+	events := make([]unix.EpollEvent, 1024)
+	for {
+		n, _ := unix.EpollWait(poller.fd, events, -1) // it fails only when a signal comes
+		began := clock.Now()
+		poller.mu.Lock()
+		for _, e := range events[:max(n, 0)] {
+			s := poller.byFD[e.Fd]
+			if s == nil {
+				continue
+			}
+			if e.Events&trouble != 0 {
+				s.troubled.Store(true)
+			}
+			if e.Events&(unix.EPOLLIN|trouble) != 0 {
+				s.reading.poke()
+			}
+			if e.Events&(unix.EPOLLOUT|trouble) != 0 && s.blocked.Load() {
+				s.writing.poke()
+			}
+		}
+		pause := min(time.Duration(len(poller.byFD))*pausePerConn, longestPause)
+		poller.mu.Unlock()
+		clock.Nap(began.Add(pause))
+	}
+}
