@@ -65,17 +65,29 @@ func enoughFiles(w workload) error {
 	return nil
 }
 
+// burstOnOneCPU is the most requests that one CPU can finish and send anew within a
+// few milliseconds. For a larger burst the harness may use the mock's CPU too, where
+// only the thread that sends chunks is in a hurry.
+const burstOnOneCPU = 128
+
 func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) (err error) {
 	var mockSaw host.Evidence
 	mock, err := mockserver.Start(host.Observe(ctx, func(e host.Evidence) { mockSaw = e }), w.mock())
 	if err != nil {
 		return err
 	}
+	cpus, _ := host.SplitCPUs()
+	if len(cpus) == 1 && w.rampup() == 0 && w.streams() > burstOnOneCPU {
+		cpus = nil
+	}
 	var began, ended clock.Time
 	defer func() {
 		err = errors.Join(err, mock.Close())
 		// The mock's witness also watched the warm-up.
 		during := slices.DeleteFunc(mockSaw.Stalls, func(s host.Stall) bool { return s.To < began || s.From > ended })
+		if len(cpus) == 0 {
+			m.Host.Stalls, during = m.Host.Stalls.Unqueued(), during.Unqueued()
+		}
 		m.Host.Stalls, m.mockCPU = host.Merge(m.Host.Stalls, during), mockSaw.CPU
 	}()
 
@@ -91,7 +103,6 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		defer builtin.Close()
 		client = builtin
 	}
-	cpus, _ := host.SplitCPUs()
 	defer host.Settle(cpus, w.streams())()
 
 	if w.Warmup {

@@ -42,8 +42,8 @@ func pinThreads(set *unix.CPUSet) {
 	eachThread(func(id int) { _ = unix.SchedSetaffinity(id, set) }) // the thread may have ended
 }
 
-// FavourTimers lowers the priority of every thread but those that keep deadlines,
-// which must be running by now. It cannot be undone, so it is for the mock's own
+// FavourTimers moves the priority of the threads that keep deadlines, which must be
+// running by now, above that of the others. It cannot be undone, so it is for the mock's own
 // process: a burst of requests can wait, and a chunk that is due cannot.
 func FavourTimers() {
 	started := make(signal)
@@ -51,8 +51,12 @@ func FavourTimers() {
 	<-started
 	own, err := unix.Getpriority(unix.PRIO_PROCESS, 0) // the system call gives 20 less the nice value
 	eachThread(func(id int) {
-		if err == nil && !clock.IsTight(id) {
-			_ = unix.Setpriority(unix.PRIO_PROCESS, id, 20-own+10) // the thread may have ended
+		nice := 20 - own + 10
+		if clock.IsTight(id) {
+			nice -= 20
+		}
+		if err == nil {
+			_ = unix.Setpriority(unix.PRIO_PROCESS, id, nice) // only root may raise one
 		}
 	})
 }

@@ -10,11 +10,27 @@ import (
 	"github.com/tarebench/tare/internal/clock"
 )
 
+const shortestStall = 1500 * time.Microsecond
+
 // A Stall is a span in which an idle thread was due and the machine did not run it.
-type Stall struct{ From, To clock.Time }
+type Stall struct {
+	From, To clock.Time
+	Queued   time.Duration // the part spent behind another process
+}
 
 // Stalls are in order, and do not overlap.
 type Stalls []Stall
+
+// Unqueued returns ss without the time spent behind other processes. That is for a
+// harness and a mock that share a CPU, where the other process may be our own.
+func (ss Stalls) Unqueued() (rest Stalls) {
+	for _, s := range ss {
+		if from := s.From.Add(s.Queued); s.To.Sub(from) >= shortestStall {
+			rest = append(rest, Stall{From: from, To: s.To})
+		}
+	}
+	return rest
+}
 
 // Merge joins the stalls that two witnesses saw.
 func Merge(a, b Stalls) Stalls {

@@ -13,7 +13,6 @@ import (
 
 const (
 	witnessPeriod = 2 * time.Millisecond
-	shortestStall = 1500 * time.Microsecond
 	mostStalls    = 1 << 16
 )
 
@@ -37,12 +36,12 @@ func witness() (stop func() Stalls) {
 			if now.Sub(due) < shortestStall {
 				continue
 			}
-			ours := processCPU() - used
+			ours, behind := processCPU()-used, queued.read()-waited
 			if queued.fd >= 0 {
-				ours = min(ours, queued.read()-waited)
+				ours = min(ours, behind)
 			}
 			if from := due.Add(ours); now.Sub(from) >= shortestStall {
-				stalls = append(stalls, Stall{from, now})
+				stalls = append(stalls, Stall{from, now, max(behind-ours, 0)})
 			}
 		}
 		result <- stalls
