@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// LockEnv names another lock file. tare's own tests set it, since they do not need a
+// quiet machine and must not wait for each other.
+const LockEnv = "_TARE_LOCK"
+
 // Lock waits until no other measurement runs on this machine, and calls waiting
 // first if one does. Holders of a shared lock exclude all but each other.
 func Lock(ctx context.Context, shared bool, waiting func()) (unlock func(), err error) {
@@ -20,7 +25,7 @@ func Lock(ctx context.Context, shared bool, waiting func()) (unlock func(), err 
 	if _, err := os.Stat(dir); err != nil || runtime.GOOS == "windows" {
 		dir = os.TempDir()
 	}
-	return lockFile(ctx, filepath.Join(dir, "tare-measuring.lock"), shared, waiting)
+	return lockFile(ctx, cmp.Or(os.Getenv(LockEnv), filepath.Join(dir, "tare-measuring.lock")), shared, waiting)
 }
 
 func lockFile(ctx context.Context, path string, shared bool, waiting func()) (unlock func(), err error) {

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"bytes"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -29,15 +27,18 @@ func witness() (stop func() Stalls) {
 		defer queued.close()
 		var stalls Stalls
 		for !stopped.Load() && len(stalls) < mostStalls {
-			waited, used := queued.read(), processCPU()
+			before, used := queued.read(), processCPU()
 			due := clock.Now().Add(witnessPeriod)
 			clock.Nap(due)
 			now := clock.Now()
 			if now.Sub(due) < shortestStall {
 				continue
 			}
-			ours, behind := processCPU()-used, queued.read()-waited
-			if queued.fd >= 0 {
+			after, ours := queued.read(), processCPU()-used
+			behind := after.waited - before.waited
+			// With a second turn on the CPU, the Go runtime may have parked the thread
+			// in between, and any work of ours may be what it waited for.
+			if after.turns == before.turns+1 {
 				ours = min(ours, behind)
 			}
 			if from := due.Add(ours); now.Sub(from) >= shortestStall {
@@ -66,13 +67,21 @@ func openQueueTime() *queueTime {
 
 func (q *queueTime) close() { _ = unix.Close(q.fd) }
 
-func (q *queueTime) read() time.Duration {
+type queueReading struct {
+	waited time.Duration
+	turns  int64 // times that it got a CPU
+}
+
+func (q *queueTime) read() queueReading {
 	n, _ := unix.Pread(q.fd, q.buf[:], 0)
-	_, rest, _ := bytes.Cut(q.buf[:max(n, 0)], []byte(" "))
-	field, _, _ := bytes.Cut(rest, []byte(" "))
-	if len(field) == 0 {
-		return 0
+	var columns [3]int64 // run time, wait time and turns
+	column := 0
+	for _, c := range q.buf[:max(n, 0)] {
+		if c < '0' || c > '9' {
+			column++
+		} else if column < len(columns) {
+			columns[column] = 10*columns[column] + int64(c-'0')
+		}
 	}
-	ns, _ := strconv.ParseInt(string(field), 10, 64)
-	return time.Duration(ns)
+	return queueReading{time.Duration(columns[1]), columns[2]}
 }
