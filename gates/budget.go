@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/tell"
 )
 
@@ -27,13 +28,21 @@ func newBudget(ctx context.Context, cfg Config, golden *tell.Golden, baselineRou
 }
 
 // another reports whether to take a round after done of them, the last of which
-// took so long.
-func (b budget) another(ctx context.Context, done int, took time.Duration, suspicious func() bool) (bool, error) {
+// took so long. It warns in r if only the time limit forbids one.
+func (b budget) another(ctx context.Context, r *report.Report, done int, took time.Duration, suspicious func() bool) (bool, error) {
 	if b.recording && done < b.baselineRounds {
 		if err := tell.MustFit(ctx, took*time.Duration(b.baselineRounds-done)); err != nil {
 			return false, fmt.Errorf("a baseline takes %d rounds: %w", b.baselineRounds, err)
 		}
 		return true, nil
 	}
-	return b.held && done < b.mostRounds && tell.Fits(ctx, took+took/2+b.reserve) && suspicious(), nil
+	if !b.held || done >= b.mostRounds || !suspicious() {
+		return false, nil
+	}
+	if !tell.Fits(ctx, took+took/2+b.reserve) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("go test's time limit left room for only %d of the %d rounds that a suspicion may take: "+
+			"raise -timeout for a surer verdict", done, b.mostRounds))
+		return false, nil
+	}
+	return true, nil
 }

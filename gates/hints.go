@@ -48,6 +48,8 @@ var (
 // one that sets the prompt's length.
 func requestHint(rec *clients.Record, lengthSetting string) string {
 	switch {
+	case rec.Status == http.StatusTooManyRequests, rec.Status == 0 && rec.Cause != clients.CauseServer:
+		return "" // a rate limit also speaks of too many tokens, and tare's own limits of things too long
 	case rec.Status == http.StatusRequestEntityTooLarge || tooLong.MatchString(rec.Error):
 		return fmt.Sprintf("; the server's context is too small for this prompt: lower %s, or start the server with a larger context", lengthSetting)
 	case rec.Status != 0 && strings.Contains(rec.Error, "max_completion_tokens"):

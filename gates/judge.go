@@ -58,8 +58,7 @@ func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
 		}
 		verdict.Conclude(r, outcome, paired)
 	case cache == report.Pass || run.cfg.RequireBaseline && !run.cfg.Update && !run.cfg.Reset:
-		golden.Unheld(r, run.cfg.Common)
-		r.Notes = append(r.Notes, "with no baseline, this run could have caught no slowdown")
+		verdict.Unheld(r, golden, run.cfg.Common)
 	}
 
 	var reasons []string

@@ -47,7 +47,7 @@ type latencyGate struct {
 func newLatencyGate(c Check, cfg Config) latencyGate {
 	t := cfg.TTFT
 	g := latencyGate{
-		Check: c, cfg: cfg, lengths: slices.Sorted(slices.Values(t.PromptLengths)), lengthSetting: "ttft.prompt_lengths",
+		Check: c, cfg: cfg, lengths: slices.Compact(slices.Sorted(slices.Values(t.PromptLengths))), lengthSetting: "ttft.prompt_lengths",
 		repeats: t.Repeats, limits: rule.Limits{MedianPct: t.MedianLimitPct, P90Pct: t.P90LimitPct, Floor: t.NoiseFloor},
 		baselineRounds: rule.BaselineRounds, mostRounds: t.MaxRounds,
 	}
@@ -80,6 +80,8 @@ type latencyRun struct {
 	texts   map[int]string // by length
 	shots   []shot
 	rounds  int
+
+	sizedBefore bool // the sizes are the baseline's
 }
 
 func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write func(io.Writer) error, err error) {
@@ -114,7 +116,7 @@ func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write fun
 	if err := run.sizePrompts(ctx, golden.Prompts()); err != nil {
 		return nil, explainCut(err, g.lengthSetting)
 	}
-	err = run.takeRounds(ctx, golden)
+	err = run.takeRounds(ctx, r, golden)
 	run.fill(r)
 	if err == nil {
 		run.judge(r, golden)
@@ -163,7 +165,10 @@ func (run *latencyRun) describe(r *report.Report) error {
 // that a baseline holds are kept, so that the work stays the same.
 func (run *latencyRun) sizePrompts(ctx context.Context, stored map[string]baseline.Prompt) (err error) {
 	const longWarmUpWords = 64
-	sizer := prompt.Sizer{Count: run.servers[0].counter(ctx, run.lengthSetting)}
+	run.sizedBefore = len(stored) > 0
+	sizer := prompt.Sizer{Count: func(words int) (int, error) {
+		return run.servers[0].warmUp(ctx, prompt.Filler(words), run.lengthSetting)
+	}}
 	for _, length := range run.lengths {
 		size, known := stored[metricName(length)]
 		unwarmed := run.servers
@@ -200,7 +205,7 @@ func (run *latencyRun) sizePrompts(ctx context.Context, stored map[string]baseli
 }
 
 // takeRounds measures until there is a verdict, or enough for a new baseline.
-func (run *latencyRun) takeRounds(ctx context.Context, golden *tell.Golden) error {
+func (run *latencyRun) takeRounds(ctx context.Context, r *report.Report, golden *tell.Golden) error {
 	b := newBudget(ctx, run.cfg, golden, run.baselineRounds, run.mostRounds)
 	if run.Kind == report.Paired {
 		b.recording, b.held = false, true
@@ -213,7 +218,7 @@ func (run *latencyRun) takeRounds(ctx context.Context, golden *tell.Golden) erro
 		if run.cacheVerdict() == report.Fail {
 			return nil
 		}
-		more, err := b.another(ctx, run.rounds, time.Since(began), func() bool {
+		more, err := b.another(ctx, r, run.rounds, time.Since(began), func() bool {
 			outcome, _ := run.apply(golden.File, false)
 			return outcome == rule.More
 		})

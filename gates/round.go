@@ -100,7 +100,11 @@ func (run *latencyRun) spoils(s shot, rec *clients.Record) error {
 			"long.prompt_file is too short, or the server cuts the prompt short to fit its context", where, *counted)
 	case run.Kind == report.Long && *counted < s.length,
 		s.side == 0 && counted != nil && *counted < size.Tokens-max(size.Tokens/10, 16):
-		return explainCut(fmt.Errorf("%s: %w: it counts %d prompt tokens, want %d", where, prompt.ErrCutShort, *counted, max(s.length, size.Tokens)), run.lengthSetting)
+		err := explainCut(fmt.Errorf("%s: %w: it counts %d prompt tokens, want %d", where, prompt.ErrCutShort, *counted, max(s.length, size.Tokens)), run.lengthSetting)
+		if run.sizedBefore {
+			return fmt.Errorf("%w; if its tokenizer has changed since the baseline instead, set reset", err)
+		}
+		return err
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func (run *servingRun) takeRounds(ctx context.Context, r *report.Report, golden 
 		if run.figures(run.rounds...).Fill(&all); !serving.Objectives(&all, run.cfg) {
 			return nil // more rounds must not wash a failure out
 		}
-		more, err := b.another(ctx, len(run.rounds), took, func() bool { return serving.WantsMore(run.cfg, golden.File, r.Rounds) })
+		more, err := b.another(ctx, r, len(run.rounds), took, func() bool { return serving.WantsMore(run.cfg, golden.File, r.Rounds) })
 		if !more {
 			return err
 		}

@@ -47,11 +47,6 @@ func (s *server) warmUp(ctx context.Context, text, lengthSetting string) (tokens
 	return tokens, nil
 }
 
-// counter counts the tokens of built-in prompts on s.
-func (s *server) counter(ctx context.Context, lengthSetting string) prompt.Counter {
-	return func(words int) (int, error) { return s.warmUp(ctx, prompt.Filler(words), lengthSetting) }
-}
-
 // explainCut names the setting behind a prompt that was cut short.
 func explainCut(err error, lengthSetting string) error {
 	if errors.Is(err, prompt.ErrCutShort) {

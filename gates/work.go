@@ -91,30 +91,46 @@ func (w *work) request(id int) clients.Request {
 	return clients.Request{ID: id, Prompt: prompt.Fresh(w.texts[id%len(w.texts)]), MaxTokens: w.cfg.Serving.OutputTokens}
 }
 
-const inputSetting = "serving.input_tokens"
+// lengthSetting names what sets the length of the prompts.
+func (w *work) lengthSetting() string {
+	if w.builtIn {
+		return "serving.input_tokens"
+	}
+	return "the length of the prompts in serving.prompts_file"
+}
 
-// warmUp sends a few unmeasured requests, which also size a built-in prompt.
+// warmUp sends a few unmeasured requests, which also size a built-in prompt. A size
+// that a baseline holds is kept, so that the work stays the same.
 func (w *work) warmUp(ctx context.Context, r *report.Report, s *server, stored map[string]baseline.Prompt) (err error) {
 	if !w.cfg.Warmup {
 		return nil
 	}
-	size, known := stored[inputSeries]
-	if w.builtIn && w.pathway.Kind == clients.Text && !known {
-		count := s.counter(ctx, inputSetting)
-		sizer := prompt.Sizer{Count: func(words int) (int, error) { return persist(func() (int, error) { return count(words) }) }}
-		size, err = sizer.Near(w.cfg.Serving.InputTokens)
-		known = err == nil
-	} else {
-		_, err = persist(func() (int, error) { return s.warmUp(ctx, w.texts[0], inputSetting) })
+	send := func(text string) (int, error) {
+		return persist(func() (int, error) { return s.warmUp(ctx, text, w.lengthSetting()) })
 	}
-	if known {
-		w.texts, w.sizes = []string{prompt.Filler(size.Words)}, map[string]baseline.Prompt{inputSeries: size}
+	size, known := stored[inputSeries]
+	switch {
+	case !w.builtIn || w.pathway.Kind != clients.Text:
+		_, err = send(w.texts[0])
+	case known:
+		w.resize(size)
+		_, err = send(w.texts[0])
+	default:
+		sizer := prompt.Sizer{Count: func(words int) (int, error) { return send(prompt.Filler(words)) }}
+		if size, err = sizer.Near(w.cfg.Serving.InputTokens); err != nil {
+			size = baseline.Prompt{Words: w.cfg.Serving.InputTokens}
+		}
+		w.resize(size)
 	}
 	if passing(err) {
 		r.Warnings = append(r.Warnings, err.Error())
 		return nil
 	}
-	return explainCut(err, inputSetting)
+	return explainCut(err, w.lengthSetting())
+}
+
+func (w *work) resize(size baseline.Prompt) {
+	w.texts, w.sizes = []string{prompt.Filler(size.Words)}, map[string]baseline.Prompt{inputSeries: size}
 }
 
 // passing reports whether err is a failure that the next request might not share.
@@ -139,5 +155,5 @@ func (w *work) hint(rec *clients.Record) string {
 	if rec.Cause == clients.CauseNoOutput && w.pathway.Kind == clients.Transcript && w.cfg.Serving.AudioFile == "" {
 		return "; a tone has no words to transcribe: set serving.audio_file"
 	}
-	return requestHint(rec, inputSetting+" and serving.output_tokens")
+	return requestHint(rec, w.lengthSetting()+" and serving.output_tokens")
 }

@@ -9,10 +9,14 @@ import (
 	"github.com/tarebench/tare/internal/sample"
 )
 
+// roundingMS allows for a server that states whole milliseconds.
+const roundingMS = 2
+
 // ServerTimings collects what a server says of its own work. Its metrics have
 // names of their own, and never feed a figure of the client's.
 type ServerTimings struct {
 	wrong, checked int
+	overlong       int // requests in which the server claims more time than the client saw
 	example        string
 	queueHidden    bool // some wire time holds a queue that the server did not report
 }
@@ -42,7 +46,6 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		}
 	}
 	if t.Total != nil && t.QueueWait != nil && t.Execution != nil {
-		const roundingMS = 2 // each figure may be in whole milliseconds
 		if sum := *t.QueueWait + *t.Execution + orZero(t.Validation); math.Abs(sum-*t.Total) > roundingMS+*t.Total/1000 {
 			problem = fmt.Sprintf("queue wait %g + execution %g is not the total, %g ms", *t.QueueWait, *t.Execution, *t.Total)
 		}
@@ -58,9 +61,15 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		inServer = new(orZero(t.QueueWait) + *t.Prompt + *t.Decode)
 		st.queueHidden = st.queueHidden || t.QueueWait == nil
 	}
-	if inServer != nil {
-		s["wire_ms"+suffix] = append(s["wire_ms"+suffix], sample.Millis(rec.Ended.Sub(rec.Sent))-*inServer)
+	if inServer == nil {
+		return
 	}
+	wire := sample.Millis(rec.Ended.Sub(rec.Sent)) - *inServer
+	if wire < -roundingMS {
+		st.overlong++
+		return
+	}
+	s["wire_ms"+suffix] = append(s["wire_ms"+suffix], wire)
 }
 
 func orZero(v *float64) float64 {
@@ -74,6 +83,9 @@ func orZero(v *float64) float64 {
 func (st *ServerTimings) Explain(r *report.Report) {
 	if st.wrong > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the server's own timings do not add up in %d of %d requests, such as: %s", st.wrong, st.checked, st.example))
+	}
+	if st.overlong > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the server claims more time than the whole request took in %d of %d requests, which give no wire_ms", st.overlong, st.checked))
 	}
 	if st.queueHidden {
 		r.Notes = append(r.Notes, "this server reports no queue wait, so wire_ms, the time that it does not account for, includes its queue")

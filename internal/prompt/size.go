@@ -24,21 +24,21 @@ type Sizer struct {
 	least, last baseline.Prompt
 }
 
-// learn sends two small prompts, so that the first guess at a long one does not
-// overflow a context that the right length would fit.
+// learn sends small prompts, so that the first guess at a long one does not overflow
+// a context that the right length would fit. What a short length taught is too
+// rough for a long one, which learns again.
 func (s *Sizer) learn(tokens, cycles int) (err error) {
-	if s.least.Words != 0 {
-		return nil
-	}
 	const mostTokensPerWord = 8
-	if s.least, err = s.measure(fewestWords); err != nil || s.least.Tokens == 0 {
-		return err
+	if s.least.Words == 0 {
+		s.least, err = s.measure(fewestWords)
 	}
 	words := min(max(tokens/mostTokensPerWord, 1), cycles*len(filler))
 	if words > len(filler) {
 		words -= words % len(filler) // whole repeats of the text give its exact rate
 	}
-	s.last, err = s.measure(fewestWords + words)
+	if err == nil && s.least.Tokens > 0 && s.last.Words < fewestWords+words {
+		s.last, err = s.measure(fewestWords + words)
+	}
 	return err
 }
 

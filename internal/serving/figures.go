@@ -115,7 +115,7 @@ func (f *Figures) addGaps(rec *clients.Record) {
 	for from+len(rec.Outputs) < len(chunks) && chunks[from+1] == rec.Outputs[0] && !slices.Equal(chunks[from:from+len(rec.Outputs)], rec.Outputs) {
 		from++ // past a role chunk that came in the same read
 	}
-	if to := from + len(rec.Outputs); slices.Equal(chunks[from:to], rec.Outputs) {
+	if to := from + len(rec.Outputs); to <= len(chunks) && slices.Equal(chunks[from:to], rec.Outputs) {
 		f.gaps = appendGaps(f.gaps, rec.Outputs)
 		f.tpocOnly = appendGaps(appendGaps(f.tpocOnly, chunks[:from+1]), chunks[to-1:])
 		return

@@ -3,6 +3,7 @@ package serving
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -122,9 +123,9 @@ func Objectives(r *report.Report, cfg settings.Gates) (met bool) {
 			g.Result, met = report.Fail, false
 			got := "has no samples"
 			if g.Value != nil {
-				got = fmt.Sprintf("is %.4g", *g.Value)
+				got = "is " + decimal(*g.Value)
 			}
-			r.Reasons = append(r.Reasons, strings.TrimSuffix(fmt.Sprintf("%s %s, want at most %g (%s); %s", g.Label(), got, *g.Limit, setting, g.Detail), "; "))
+			r.Reasons = append(r.Reasons, strings.TrimSuffix(fmt.Sprintf("%s %s, want at most %s (%s); %s", g.Label(), got, decimal(*g.Limit), setting, g.Detail), "; "))
 		}
 		r.Gates = append(r.Gates, g)
 	}
@@ -151,6 +152,9 @@ func Objectives(r *report.Report, cfg settings.Gates) (met bool) {
 	return met
 }
 
+// decimal prints v to six places at most, with no exponent.
+func decimal(v float64) string { return strconv.FormatFloat(math.Round(v*1e6)/1e6, 'f', -1, 64) }
+
 // Judge gives the verdict of r, whose figures and Rounds are filled in. A merged
 // run of shards is one round that cannot be repeated, and has a rule of its own.
 func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged bool) {
@@ -160,7 +164,7 @@ func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged boo
 		return
 	}
 	if golden.File == nil {
-		golden.Unheld(r, cfg.Common)
+		verdict.Unheld(r, golden, cfg.Common)
 		if r.Verdict == report.Info && cfg.Serving.SLO != (settings.SLO{}) {
 			r.Verdict, r.Notes, r.Reasons = report.Pass, append(r.Notes, r.Reasons...), nil
 		}

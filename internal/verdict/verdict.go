@@ -3,10 +3,11 @@ package verdict
 
 import (
 	"fmt"
-	"math"
+	"strconv"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/tell"
 )
 
@@ -31,14 +32,15 @@ func Add(r *report.Report, g report.Gate, f rule.Figure) {
 		g.Band = &report.Band{Low: f.Low, High: f.High}
 	}
 	r.Gates = append(r.Gates, g)
-	switch {
-	case g.Result == report.Pass:
-	case math.IsNaN(f.Value):
-		r.Reasons = append(r.Reasons, fmt.Sprintf("%s: %s", g.Stage, f.Why))
-	default:
-		r.Reasons = append(r.Reasons, fmt.Sprintf("%s: %s is %s at %.4g %s, %+.1f%% from %.4g, with the limit at %.4g; %s",
-			g.Stage, g.Label(), g.Result, f.Value, g.Unit, 100*(f.Value-f.Base)/f.Base, f.Base, f.Limit, f.Why))
+	if g.Result != report.Pass {
+		r.Reasons = append(r.Reasons, fmt.Sprintf("%s: %s is %s: %s", g.Stage, g.Label(), g.Result, f.Why))
 	}
+}
+
+// Unheld gives the verdict of a sound run that had no baseline to be held to.
+func Unheld(r *report.Report, golden *tell.Golden, c settings.Common) {
+	golden.Unheld(r, c)
+	r.Notes = append(r.Notes, "with no baseline, this run could have caught no slowdown")
 }
 
 // Conclude sets the verdict of a run that was held to a golden baseline, or to a
@@ -46,6 +48,9 @@ func Add(r *report.Report, g report.Gate, f rule.Figure) {
 // caught, and what to do next.
 func Conclude(r *report.Report, o rule.Outcome, paired bool) {
 	r.Verdict = Of(o)
+	if r.Verdict == report.Fail && len(r.Reasons) == 0 {
+		r.Reasons = []string{"the baseline holds none of the figures that this gate judges"}
+	}
 	var best *report.Gate
 	for i, g := range r.Gates {
 		if g.DetectablePct != nil && (best == nil || *g.DetectablePct < *best.DetectablePct) {
@@ -64,9 +69,19 @@ func Conclude(r *report.Report, o rule.Outcome, paired bool) {
 	case r.Verdict == report.Fail:
 		r.Next = append(r.Next, tell.Rerun("if the slowdown is intended, accept it", "reset=1"))
 	case r.Verdict == report.Inconclusive && paired:
-		r.Next = append(r.Next, tell.Rerun("take more pairs", "ttft.repeats=48"))
+		r.Next = append(r.Next, morePairs(r))
 	case r.Verdict == report.Inconclusive:
 		r.Next = append(r.Next, "noise hides the answer; a paired run cancels it: start the previous build too, and run "+
 			"TARE_AGAINST=<its URL> go test -v ./fidelity -run TestPaired")
 	}
+}
+
+// morePairs advises four times the pairs of the run of r, as far as the settings allow.
+func morePairs(r *report.Report) string {
+	const mostRepeats = 200
+	repeats, _ := strconv.Atoi(r.Workload["repeats"]) // 0 gets the least advice
+	if repeats >= mostRepeats {
+		return tell.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine")
+	}
+	return tell.Rerun("take more pairs", "ttft.repeats="+strconv.Itoa(min(4*max(repeats, 3), mostRepeats)))
 }
