@@ -66,3 +66,6 @@ func column(text, name string, i int) time.Duration {
 	}
 	return 0
 }
+
+// Stolen returns the CPU time that the hypervisor has given to others since boot.
+func Stolen() time.Duration { return counters().Stolen }

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"runtime/metrics"
 	"slices"
 	"sort"
 	"time"
@@ -63,22 +64,32 @@ type Evidence struct {
 	Stolen    time.Duration // by the hypervisor, over all CPUs
 	Throttled time.Duration // by a container's CPU quota
 	CPU       time.Duration // used by the process
+	Allocs    uint64        // made by the process
 }
 
 // Watch gathers Evidence until its result is called.
 func Watch() (stop func() Evidence) {
-	before, stopWitness := counters(), witness()
+	allocated, before, stopWitness := Allocs(), counters(), witness()
 	return func() Evidence {
 		stalls, after := stopWitness(), counters()
-		return Evidence{stalls, after.Stolen - before.Stolen, after.Throttled - before.Throttled, after.CPU - before.CPU}
+		return Evidence{stalls, after.Stolen - before.Stolen, after.Throttled - before.Throttled, after.CPU - before.CPU, Allocs() - allocated}
 	}
+}
+
+// Allocs returns how many objects this process has allocated so far.
+func Allocs() uint64 {
+	counts := []metrics.Sample{{Name: "/gc/heap/allocs:objects"}, {Name: "/gc/heap/tiny/allocs:objects"}}
+	metrics.Read(counts)
+	return counts[0].Value.Uint64() + counts[1].Value.Uint64()
 }
 
 type observerKey struct{}
 
-// Observe returns a context whose child processes hand their Evidence to f.
+// Observe returns a context whose child processes hand their Evidence to f, and to
+// the observers of ctx.
 func Observe(ctx context.Context, f func(Evidence)) context.Context {
-	return context.WithValue(ctx, observerKey{}, f)
+	others := Observer(ctx)
+	return context.WithValue(ctx, observerKey{}, func(e Evidence) { f(e); others(e) })
 }
 
 // Observer returns the function that Observe stored, or one that does nothing.

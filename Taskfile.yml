@@ -1,0 +1,56 @@
+version: "3"
+
+# Settings pass through as TARE_ variables, or as flags after --:
+#   task gates -- -tare.url=http://127.0.0.1:8000
+
+tasks:
+  default:
+    silent: true
+    cmds: [task --list]
+
+  measure:
+    desc: Run the preflight and the gates
+    cmds: ["go test -v -count=1 ./fidelity {{.CLI_ARGS}}"]
+
+  preflight:
+    desc: Certify the harness on this machine
+    cmds: ["go test -v -count=1 ./fidelity -run TestPreflight {{.CLI_ARGS}}"]
+
+  gates:
+    desc: Hold the server at TARE_URL to its baselines
+    cmds: ["go test -v -count=1 ./fidelity -run 'TestTTFT|TestServing|TestLongPrompt|TestPaired' {{.CLI_ARGS}}"]
+
+  update:
+    desc: Record the baselines, or add a passing run to them
+    cmds: ["go test -v -count=1 -timeout 60m ./fidelity -tare.update {{.CLI_ARGS}}"]
+
+  capacity:
+    desc: Find and store the most streams that this machine can time
+    cmds: ["go test -v -count=1 -timeout 60m ./fidelity -run TestCapacity -tare.capacity -tare.update {{.CLI_ARGS}}"]
+
+  ci:
+    desc: Run the preflight and the gates under gotestsum, and write junit.xml in the output folder
+    cmds:
+      - go tool gotestsum --format standard-verbose --junitfile "${TARE_OUTPUT_DIR:-tare-report}/junit.xml" -- -count=1 -timeout 60m ./fidelity {{.CLI_ARGS}}
+
+  compare:
+    desc: Measure the commit BASE and the working tree in turns (RUNS=6, TESTS=TestPreflight/chat)
+    requires: {vars: [BASE]}
+    cmds:
+      - bash scripts/compare.sh {{shellQuote .BASE}} {{.RUNS | default "6" | shellQuote}} {{.TESTS | default "TestPreflight/chat" | shellQuote}}
+
+  bench:
+    desc: Measure tare beside a plain net/http pair and the floor probe (-- -count 3, or -- -loads)
+    cmds: ["go run ./internal/bench {{.CLI_ARGS}}"]
+
+  test:
+    desc: Run tare's own tests, which need only Go
+    cmds: ["go tool gotestsum -- -short ./... {{.CLI_ARGS}}"]
+
+  test:external:
+    desc: Run tare's own tests with llama-server, nginx, Slurm and the other programs found on PATH
+    cmds: ["go tool gotestsum -- -p 1 -timeout 30m ./internal/selftest/... {{.CLI_ARGS}}"]
+
+  lint:
+    desc: Run golangci-lint and go vet
+    cmds: [golangci-lint run ./..., go vet ./...]

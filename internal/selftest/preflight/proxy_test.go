@@ -1,0 +1,150 @@
+package preflight_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/testsupport"
+)
+
+// freeAddr returns a loopback address that nothing listens on. It is not on
+// 127.0.0.1, where another test might be given its port meanwhile.
+func freeAddr(t *testing.T) string {
+	l, err := net.Listen("tcp", "127.0.0.77:0")
+	if err != nil {
+		l, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	require.NoError(t, err)
+	defer l.Close()
+	return l.Addr().String()
+}
+
+// firstHeld holds back the first bytes of a body.
+type firstHeld struct {
+	http.ResponseWriter
+	hold time.Duration
+}
+
+func (w *firstHeld) Write(p []byte) (int, error) {
+	time.Sleep(w.hold)
+	w.hold = 0
+	return w.ResponseWriter.Write(p)
+}
+
+func (w *firstHeld) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func throughGateway(t *testing.T, cfg fidelity.Config, pathway string, wrap func(http.Handler) http.HandlerFunc) *report.Report {
+	cfg.MockAddr = freeAddr(t)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
+	proxy.FlushInterval = -1
+	gateway := httptest.NewServer(wrap(proxy))
+	defer gateway.Close()
+	cfg.Via = gateway.URL
+	return fidelity.Judge(fidelity.Measure(t.Context(), cfg, pathway, nil))
+}
+
+func TestGateway(t *testing.T) {
+	t.Run("that is clean passes", func(t *testing.T) {
+		for _, pathway := range []string{"chat", "stt"} {
+			r := throughGateway(t, light(), pathway, func(next http.Handler) http.HandlerFunc { return next.ServeHTTP })
+			assert.Equal(t, report.Pass, r.Verdict, r.Reasons)
+		}
+	})
+	t.Run("that holds back the first chunk fails", func(t *testing.T) {
+		r := throughGateway(t, light(), "chat", func(next http.Handler) http.HandlerFunc {
+			return func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(&firstHeld{w, planted}, r) }
+		})
+		assert.Equal(t, report.Fail, r.Verdict)
+		assert.Contains(t, strings.Join(r.Reasons, "\n"), "(first chunk delivery through the gateway)")
+	})
+	t.Run("that drops the id is told so", func(t *testing.T) {
+		r := throughGateway(t, light(), "chat", func(next http.Handler) http.HandlerFunc {
+			return func(w http.ResponseWriter, r *http.Request) { r.Header.Del(clients.IDHeader); next.ServeHTTP(w, r) }
+		})
+		assert.Equal(t, report.Pairing{Lost: 4, Stray: 4}, *r.Requests.Pairing)
+		assert.Contains(t, strings.Join(r.Next, "\n"), clients.IDHeader)
+	})
+	t.Run("that is not there ends the run in its warm-up", func(t *testing.T) {
+		cfg := light()
+		cfg.Warmup, cfg.Via = true, "http://"+freeAddr(t)
+		if cfg.MockAddr = freeAddr(t); "http://"+cfg.MockAddr == cfg.Via {
+			t.Skip("the system gave the same port twice")
+		}
+		assert.ErrorContains(t, fidelity.Measure(t.Context(), cfg, "chat", nil).Err, "cannot connect")
+	})
+}
+
+const nginxConf = `daemon off;
+master_process off;
+pid nginx.pid;
+error_log stderr;
+events {}
+http {
+	access_log off;
+	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+	map $http_upgrade $upgrade { default upgrade; "" ""; }
+	server {
+		listen %s;
+		location / {
+			proxy_pass http://%s;
+			proxy_set_header Upgrade $http_upgrade;
+			proxy_set_header Connection $upgrade;
+			%s
+		}
+	}
+}
+`
+
+func throughNginx(t *testing.T, cfg fidelity.Config, pathway, directives string) *report.Report {
+	nginx, dir, front := testsupport.Need(t, "nginx"), t.TempDir(), freeAddr(t)
+	for cfg.MockAddr == "" || cfg.MockAddr == front {
+		cfg.MockAddr = freeAddr(t)
+	}
+	cfg.Via = "http://" + front
+	conf := filepath.Join(dir, "nginx.conf")
+	require.NoError(t, os.WriteFile(conf, fmt.Appendf(nil, nginxConf, front, cfg.MockAddr, directives), 0o600))
+	cmd := exec.Command(nginx, "-p", dir, "-c", conf, "-e", "stderr")
+	cmd.Stderr = t.Output()
+	require.NoError(t, cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	require.Eventually(t, func() bool {
+		c, err := net.Dial("tcp", front)
+		return err == nil && c.Close() == nil
+	}, 20*time.Second, 20*time.Millisecond)
+	return fidelity.Judge(fidelity.Measure(t.Context(), cfg, pathway, nil))
+}
+
+func TestNginx(t *testing.T) {
+	const streaming = "proxy_http_version 1.1; proxy_buffering off;"
+	long := light()
+	long.Text.ServerTPOC = 2 * planted / 7
+	t.Run("passes when it streams", func(t *testing.T) {
+		r := throughNginx(t, long, "chat", streaming)
+		assert.Equal(t, report.Pass, r.Verdict, r.Reasons)
+		for _, p := range clients.Pathways() {
+			r := throughNginx(t, light(), p.Name, streaming)
+			assert.Equal(t, report.Pass, r.Verdict, "%s: %v", p.Name, r.Reasons)
+		}
+	})
+	t.Run("fails when it buffers", func(t *testing.T) {
+		r := throughNginx(t, long, "chat", "proxy_http_version 1.0; proxy_buffering on;")
+		assert.Equal(t, report.Fail, r.Verdict)
+		assert.Equal(t, []string{"first_chunk_delivery_ms", "response_delivery_ms"}, failed(r))
+	})
+}
