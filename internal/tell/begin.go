@@ -2,9 +2,7 @@ package tell
 
 import (
 	"cmp"
-	"fmt"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -54,29 +52,4 @@ func Abort(r *report.Report, err error, next ...string) *report.Report {
 	r.Reasons = append(strings.Split(err.Error(), "\n"), r.Reasons...)
 	r.Next = append(next, r.Next...)
 	return r
-}
-
-// Again stands in Report.Next for the command that runs the check again. A
-// setting goes before it in its environment form, which every way of running
-// tests accepts.
-const Again = "<the same check>"
-
-// Rerun returns the advice to run the check again with some settings, each
-// written as name=value.
-func Rerun(why string, assignments ...string) string {
-	var env string
-	for _, a := range assignments {
-		name, value, _ := strings.Cut(a, "=")
-		env += settings.Env(name) + "=" + value + " "
-	}
-	return why + ": " + env + Again
-}
-
-// command returns the go test command that runs the named test alone.
-func command(test string) string {
-	parts := strings.Split(test, "/")
-	for i, part := range parts {
-		parts[i] = regexp.QuoteMeta(part) + "$"
-	}
-	return fmt.Sprintf("go test -v %s -run '%s'", packagePath(), strings.ReplaceAll(strings.Join(parts, "/"), "'", "."))
 }

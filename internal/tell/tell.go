@@ -96,6 +96,7 @@ func Each[C settings.Config](t *testing.T, cfg C, names []string, job func(name 
 
 	for _, name := range names {
 		within(t, name, func(t *testing.T) {
+			t.Helper()
 			for _, v := range variants {
 				within(t, v.Name, func(t *testing.T) {
 					t.Helper()
@@ -158,7 +159,7 @@ func run[C settings.Config](t *testing.T, cfg C, job Job, refusal error) *report
 		r.Next = []string{Rerun("when that is mended")}
 	}
 	for i := range r.Next {
-		r.Next[i] = strings.ReplaceAll(r.Next[i], Again, command(t.Name()))
+		r.Next[i] = withCommand(r.Next[i], r)
 	}
 	if err := Publish(outputDir, dir, out, t.Output()); err != nil {
 		t.Errorf("the results could not all be written: %s", plain.Line(err.Error()))
