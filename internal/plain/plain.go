@@ -27,7 +27,11 @@ func Line(s string) string {
 			b.WriteRune(r)
 		}
 	}
-	return strings.ReplaceAll(b.String(), "##[", `#\x23[`)
+	line := strings.ReplaceAll(b.String(), "##[", `#\x23[`)
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(line), "::"); ok && strings.Contains(rest, "::") {
+		line = strings.Replace(line, "::", `:\x3a`, 1)
+	}
+	return line
 }
 
 // Cut shortens s to about limit bytes, between characters, and marks the cut.

@@ -24,24 +24,27 @@ var poller struct {
 	fd     int // negative if there is no loop
 	dialed atomic.Int64
 
-	mu   sync.Mutex
-	byFD map[int32]*swept
+	mu     sync.Mutex
+	byID   map[int32]*swept // not by descriptor: a closed socket's last event would reach the next to get its number
+	lastID int32
 }
 
 func watch(s *swept) bool {
 	poller.start.Do(func() {
-		poller.byFD = map[int32]*swept{}
+		poller.byID = map[int32]*swept{}
 		if poller.fd, _ = unix.EpollCreate1(unix.EPOLL_CLOEXEC); poller.fd >= 0 {
 			go sweep()
 		}
 	})
 	poller.mu.Lock()
 	defer poller.mu.Unlock()
-	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(s.fd)}
+	poller.lastID++
+	s.id = poller.lastID
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: s.id}
 	if unix.EpollCtl(poller.fd, unix.EPOLL_CTL_ADD, s.fd, &event) != nil {
 		return false
 	}
-	poller.byFD[event.Fd] = s
+	poller.byID[event.Fd] = s
 	return true
 }
 
@@ -49,7 +52,7 @@ func unwatch(s *swept) {
 	poller.mu.Lock()
 	defer poller.mu.Unlock()
 	_ = unix.EpollCtl(poller.fd, unix.EPOLL_CTL_DEL, s.fd, nil) // closing it would do the same
-	delete(poller.byFD, int32(s.fd))
+	delete(poller.byID, s.id)
 }
 
 func sweep() {
@@ -61,7 +64,7 @@ func sweep() {
 		began := clock.Now()
 		poller.mu.Lock()
 		for _, e := range events[:max(n, 0)] {
-			s := poller.byFD[e.Fd]
+			s := poller.byID[e.Fd]
 			if s == nil {
 				continue
 			}
@@ -75,7 +78,7 @@ func sweep() {
 				s.writing.poke()
 			}
 		}
-		pause := min(time.Duration(len(poller.byFD))*pausePerConn, longestPause)
+		pause := min(time.Duration(len(poller.byID))*pausePerConn, longestPause)
 		poller.mu.Unlock()
 		clock.Nap(began.Add(pause))
 	}

@@ -17,6 +17,7 @@ import (
 // A swept is a TCP connection that the sweep serves in place of Go's poller.
 type swept struct {
 	fd            int
+	id            int32 // in the sweep
 	local, remote net.Addr
 	inUse         sync.RWMutex // keeps Close from freeing fd under a system call
 	closed        bool
