@@ -93,7 +93,7 @@ func (e *engine) stream(ctx context.Context, x *exchange, s Schedule, p *progres
 	x.answered = true
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	r := reel{first: d.event(true, ""), middle: d.event(false, ""), last: d.event(false, finished), only: d.event(true, finished)}
-	control, left := http.NewResponseController(x.w), s.Chunks
+	control, left := x.control(s, p.started), s.Chunks
 	return x.play(ctx, s, p.started, r, nil, func(chunk []byte) error {
 		p.firstToken = cmp.Or(p.firstToken, clock.Now())
 		if left--; left == 0 {

@@ -69,7 +69,7 @@ var routes []route
 
 // register is for a variable's initialiser. An init function might come too late
 // for a mock process, which serves from one.
-func register(r route) bool {
+func register(r route) bool { //nolint:unparam // an initialiser needs a value
 	routes = append(routes, r)
 	return true
 }

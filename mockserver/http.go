@@ -1,6 +1,7 @@
 package mockserver
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"time"
@@ -54,13 +55,14 @@ func (x *exchange) playOnSocket(head string, s Schedule, start clock.Time, r ree
 	if err != nil {
 		return err
 	}
+	stop := context.AfterFunc(x.r.Context(), func() { _ = x.conn.Close() }) // frees a blocked write
 	if head != "" {
 		err = x.conn.writeAll([]byte(head))
 	}
 	if err == nil {
 		err = x.play(x.r.Context(), s, start, r, x.conn.Conn, x.conn.writeAll)
 	}
-	if err != nil || buffered.Reader.Buffered() > 0 {
+	if !stop() || err != nil || buffered.Reader.Buffered() > 0 {
 		_ = x.conn.Close()
 	} else {
 		x.conn.serveAgain()
@@ -68,9 +70,18 @@ func (x *exchange) playOnSocket(head string, s Schedule, start clock.Time, r ree
 	return err
 }
 
+// control returns the controller of an answer that goes through net/http. A client
+// that stops reading is given up on, writeWait after the answer should have ended.
+func (x *exchange) control(s Schedule, start clock.Time) *http.ResponseController {
+	control := http.NewResponseController(x.w)
+	left := max(start.Add(s.Due(s.Chunks)).Sub(clock.Now()), 0)
+	_ = control.SetWriteDeadline(time.Now().Add(left + writeWait)) // not every writer has deadlines
+	return control
+}
+
 func (x *exchange) playOnWriter(s Schedule, start clock.Time, r reel) error {
 	x.answered = true
-	control := http.NewResponseController(x.w)
+	control := x.control(s, start)
 	err := x.play(x.r.Context(), s, start, r, nil, func(p []byte) error {
 		if _, err := x.w.Write(p); err != nil {
 			return err

@@ -3,6 +3,7 @@ package mockserver
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/internal/clock"
@@ -18,7 +19,7 @@ type reel struct {
 // sameChunks returns the reel of an answer whose chunks are alike, with tail in the
 // same write as the last.
 func sameChunks(chunk, tail []byte) reel {
-	last := append(chunk[:len(chunk):len(chunk)], tail...)
+	last := slices.Concat(chunk, tail)
 	return reel{first: chunk, middle: chunk, last: last, only: last}
 }
 

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/internal/fault"
@@ -91,6 +92,7 @@ type Process struct {
 	stdout  *bufio.Reader
 	stderr  bytes.Buffer
 	observe func(host.Evidence)
+	close   func() error
 }
 
 // Start runs this program again as a mock. No TestMain is needed: the new
@@ -103,6 +105,7 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 	_, cpus := host.SplitCPUs()
 	text, _ := json.Marshal(order{cfg, fault.From(ctx), cpus}) // an order always encodes
 	p := &Process{cmd: exec.Command(self), observe: host.Observer(ctx)}
+	p.close = sync.OnceValue(p.stop)
 	p.cmd.Env = append(os.Environ(), childEnv+"="+string(text), "GORACE=atexit_sleep_ms=0")
 	p.cmd.Stderr, p.cmd.WaitDelay = &p.stderr, time.Second
 	stdin, inErr := p.cmd.StdinPipe()
@@ -168,7 +171,10 @@ func (p *Process) Records(ctx context.Context) ([]Record, error) {
 }
 
 // Close stops the mock and waits for it. It reports a mock that did not end well.
-func (p *Process) Close() error {
+// Later calls give the same result.
+func (p *Process) Close() error { return p.close() }
+
+func (p *Process) stop() error {
 	_ = p.stdin.Close()
 	if last, err := p.await(); err == nil {
 		p.observe(last.Evidence)
