@@ -64,11 +64,13 @@ func (b *framedBody) nextChunk() error {
 		return errors.New("malformed chunked encoding")
 	}
 	b.left = int64(size)
-	for b.left == 0 && !b.ended { // trailers, up to an empty line
-		if line, err = b.line(); err != nil {
+	for midLine := false; b.left == 0 && !b.ended; { // trailers, up to an empty line
+		line, err = b.line()
+		long := errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !long {
 			return err
 		}
-		b.ended = len(line) == 0
+		b.ended, midLine = len(line) == 0 && !midLine && !long, long
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/plain"
 )
 
 // A Kind says what a pathway produces.
@@ -69,7 +70,8 @@ type Builtin struct {
 	base    *url.URL
 	clock   clock.Clock
 	pool    *pool
-	secrets *strings.Replacer
+	secrets []string
+	hider   *strings.Replacer // of secrets
 	prepare func(Request) Call
 }
 
@@ -91,9 +93,13 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if p.Kind == Transcript && len(cfg.Audio) == 0 {
 		return nil, errors.New("the " + pathway + " pathway needs Config.Audio")
 	}
+	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
+		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
+	}
 	c := &Builtin{cfg: cfg, base: base, clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.pool = newPool(base, cfg.TLS, c.clock)
 	c.secrets = c.findSecrets()
+	c.hider = plain.Hider(c.secrets)
 	c.prepare = p.open(c)
 	return c, nil
 }

@@ -95,11 +95,10 @@ func (p *pool) wasSpent(cn *conn, began clock.Time) bool {
 		return false
 	}
 	if cn.served > 0 && !p.keepsAlive.Load() {
-		p.closesEach.Store(true) // as llama.cpp does after a stream, though it promises keep-alive
-		return true
+		p.closesEach.Store(true)
 	}
-	if began.Sub(cn.idleSince) > idleClose {
-		return true
+	if !cn.wire.Tuned() && began.Sub(cn.idleSince) > idleClose {
+		return true // take could not see a close that came while it was idle
 	}
 	if cn.broke != nil && !errors.Is(cn.broke, io.EOF) {
 		return cn.served > 0

@@ -55,13 +55,18 @@ func (c *Builtin) explain(ctx context.Context, err error) error {
 	case !known:
 		e = &Error{Cause: CauseIncomplete, Text: "the connection broke before the answer was complete: " + err.Error()}
 	}
-	// Secrets go first, since a cut could leave half of one.
-	return &Error{Cause: e.Cause, Status: e.Status, Text: plain.Cut(c.secrets.Replace(e.Text), maxErrorText-64)}
+	// Secrets go first, since a cut could leave half of one. The text may have
+	// been cut already, by a limit or by the server.
+	text := plain.HideEnd(c.hider.Replace(e.Text), c.secrets)
+	return &Error{Cause: e.Cause, Status: e.Status, Text: plain.Cut(text, maxErrorText-64)}
 }
 
-// findSecrets returns a replacer that hides what a server might echo.
-func (c *Builtin) findSecrets() *strings.Replacer {
+// findSecrets returns what must be hidden if a server echoes it.
+func (c *Builtin) findSecrets() []string {
 	password, _ := c.base.User.Password()
+	if user := c.base.User.Username(); password == "" && len(user) > 3 {
+		password = user // a token in the place of the user
+	}
 	_, credential, _ := strings.Cut(c.authorization(), " ")
 	secrets := []string{c.cfg.APIKey, password, credential}
 	for _, named := range []map[string][]string{c.cfg.Headers, c.base.Query()} {
@@ -77,7 +82,7 @@ func (c *Builtin) findSecrets() *strings.Replacer {
 			}
 		}
 	}
-	return plain.Hider(secrets)
+	return secrets
 }
 
 // refusal returns the error of a response whose status is not the wanted one.

@@ -76,6 +76,11 @@ func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Re
 		return nil, err
 	}
 	rec.Ended = cn.wire.Arrived()
+	if resp.Header.Get("Server") == "llama.cpp" {
+		// It promises keep-alive and closes after a stream. Through a port forwarder,
+		// that close would look like a request that was read and dropped.
+		c.pool.closesEach.Store(true)
+	}
 	if resp.Close || writeErr != nil || cn.broke != nil {
 		return nil, nil
 	}

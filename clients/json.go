@@ -40,9 +40,17 @@ func hasContent(v gjson.Result) (found bool) {
 
 // setCount stores v if it is a count. Anything else states nothing.
 func setCount(to **int, v gjson.Result) {
-	if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 && (*to == nil || **to != int(v.Num)) {
-		*to = new(int(v.Num))
+	if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 {
+		store(to, int(v.Num))
 	}
+}
+
+// store allocates only the first time, since a server may restate a figure in every event.
+func store[T any](to **T, v T) {
+	if *to == nil {
+		*to = new(T)
+	}
+	**to = v
 }
 
 func (u *Usage) read(usage gjson.Result) {

@@ -15,7 +15,7 @@ func (c *Builtin) Models(ctx context.Context) (names []string, err error) {
 		if object, ok := parseObject(text); ok {
 			object.Get("data.#.id").ForEach(func(_, id gjson.Result) bool {
 				if id.Str != "" {
-					names = append(names, c.secrets.Replace(id.Str))
+					names = append(names, c.hider.Replace(id.Str))
 				}
 				return true
 			})

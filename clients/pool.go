@@ -28,7 +28,7 @@ type pool struct {
 	clock   clock.Clock
 
 	keepsAlive atomic.Bool // a connection has carried a second answer
-	closesEach atomic.Bool // none has, and one was closed on us: stop trying
+	closesEach atomic.Bool // one was closed on us, or the server is known to: stop trying unless keepsAlive
 
 	mu      sync.Mutex
 	idle    []*conn // oldest first, which is the order in which a threaded server serves them

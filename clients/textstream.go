@@ -9,7 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// usageWait bounds the wait for usage and [DONE] after a finish reason.
+// usageWait bounds the wait for usage and [DONE] after a finish reason and the
+// last output.
 const usageWait = 5 * time.Second
 
 // sampling holds the members that chat and completions requests share.
@@ -59,6 +60,7 @@ func readTextStream(rec *Record, resp response) error {
 	defer readBuffers.Put(buf)
 	s := textStream{rec: rec}
 	for waiting := false; ; {
+		outputs := len(rec.Outputs)
 		n, readErr := resp.body.Read(buf[:])
 		if err := s.push(buf[:n], resp.conn.arrival()); err != nil {
 			return err
@@ -69,7 +71,8 @@ func readTextStream(rec *Record, resp response) error {
 			}
 			return s.end(readErr)
 		}
-		if s.finished && !waiting {
+		// One choice may go on long after another has finished.
+		if s.finished && (!waiting || len(rec.Outputs) > outputs) {
 			waiting = true
 			_ = resp.conn.SetReadDeadline(time.Now().Add(usageWait)) // as above
 		}
@@ -144,6 +147,8 @@ func readChunk(rec *Record, object gjson.Result) (c chunk) {
 			v.ForEach(func(_, choice gjson.Result) bool { c.readChoice(choice); return true })
 		case "error":
 			c.failed = true
+		case "object": // older vLLM and TensorRT-LLM
+			c.failed = c.failed || v.Str == "error"
 		case "usage":
 			rec.Usage.read(v)
 			rec.Timings.read(v)

@@ -56,7 +56,7 @@ func (t *Timings) set(name string, v gjson.Result) {
 		return
 	}
 	if to := t.field(name); to != nil {
-		*to = new(v.Num)
+		store(to, v.Num)
 	}
 }
 

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -9,6 +8,9 @@ import (
 	"mime"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -40,12 +42,13 @@ func (c *Builtin) tts(req Request) Call {
 }
 
 func readAudio(rec *Record, resp response) error {
-	kind, _, _ := mime.ParseMediaType(resp.header.Get("Content-Type"))
+	kind, params, _ := mime.ParseMediaType(resp.header.Get("Content-Type"))
 	switch {
 	case slices.Contains([]string{"", "application/octet-stream", "binary/octet-stream", "application/x-wav"}, kind),
 		strings.HasPrefix(kind, "audio/") && (strings.Contains(kind, "pcm") || strings.Contains(kind, "wav") || kind == "audio/l16" || kind == "audio/raw"):
-		rec.SampleRate = speechRate
+		rec.adoptRate(gjson.Parse(params["rate"]))
 	case !strings.HasPrefix(kind, "audio/"):
+		_ = resp.conn.SetReadDeadline(time.Now().Add(refusalWait))     // fails only on a closed connection
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
 		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
 	}
@@ -99,7 +102,7 @@ func (s *audioStream) push(p []byte, a arrival) error {
 // skipHeader returns the sound in s.head, once all of any WAV header is there.
 func (s *audioStream) skipHeader() (sound []byte, ok bool) {
 	const riffSize, sectionHead, formatSize = 12, 8, 16
-	if !bytes.HasPrefix([]byte("RIFF"), s.head[:min(len(s.head), 4)]) {
+	if n := min(len(s.head), 4); string(s.head[:n]) != "RIFF"[:n] {
 		return s.head, true
 	}
 	for rest := s.head[min(len(s.head), riffSize):]; len(rest) >= sectionHead; {

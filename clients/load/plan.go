@@ -22,6 +22,7 @@ type Plan struct {
 
 	// Arrivals, if set, makes an open loop: request i is due Arrivals[i] after
 	// the start. Otherwise the loop is closed: a request is due when one ends.
+	// Run panics if there are fewer arrivals than requests.
 	Arrivals []time.Duration
 
 	// Concurrency bounds the requests in flight. 0 is one in a closed loop, and

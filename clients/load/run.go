@@ -19,6 +19,9 @@ func Run(ctx context.Context, client clients.Client, plan Plan) []clients.Record
 	if plan.Requests <= 0 {
 		return nil
 	}
+	if plan.Arrivals != nil && len(plan.Arrivals) < plan.Requests {
+		panic(fmt.Sprintf("load: the plan has %d requests, but only %d arrivals", plan.Requests, len(plan.Arrivals)))
+	}
 	r := &run{
 		Plan: plan, client: client, clock: clock.Clock{Portable: plan.PortableClock}, faults: fault.From(ctx),
 		records: make([]clients.Record, plan.Requests),
