@@ -84,6 +84,12 @@ func (p *placement) conclude(r *report.Report, f *serving.Figures, complete bool
 		r.Verdict, r.Reasons = report.Fail, []string{"no request of this shard completed: " + r.Requests.Failures[0].Example}
 	default:
 		r.Verdict, r.Reasons = report.Info, []string{fmt.Sprintf("this is shard %d of %d, and the verdict belongs to the pooled run", p.Index, p.Count)}
-		r.Next = []string{"gather every shard's output folder, and run: tare merge -o OUT DIR..."}
+		merge := "tare merge"
+		for _, change := range []string{"update", "reset"} { // which a shard leaves to the merge
+			if r.Settings[change] == "true" {
+				merge += " --" + change
+			}
+		}
+		r.Next = []string{"gather every shard's output folder, and run: " + merge + " -o OUT DIR..."}
 	}
 }

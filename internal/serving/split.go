@@ -38,8 +38,12 @@ type Share struct {
 // and slots to the shards, so a shard with a slot more has as many more requests.
 func Split(s settings.Serving, index, count int) (Share, error) {
 	slots := Slots(s)
-	if s.NumRequests < count || (slots > 0 && slots < count) {
-		return Share{}, fmt.Errorf("serving.num_requests (%d) and serving.concurrency are totals, and must each be at least the number of shards, %d", s.NumRequests, count)
+	const tooFew = "%s is %d, a total over all shards, and must be at least their number, %d"
+	switch {
+	case s.NumRequests < count:
+		return Share{}, fmt.Errorf(tooFew, "serving.num_requests", s.NumRequests, count)
+	case slots > 0 && slots < count:
+		return Share{}, fmt.Errorf(tooFew, "serving.concurrency", slots, count)
 	}
 	var arrivals []time.Duration
 	if s.Rate > 0 {

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/mockserver"
+)
+
+// mockSettings gives the help of each setting that shapes the mocks.
+var mockSettings = map[string]string{
+	"config":                   "YAML `file` of settings",
+	"clock":                    "`kind` of timers and stamps: tuned or portable",
+	"text.server_ttfc_ms":      "`ms` from a text request to its first chunk",
+	"text.server_tpoc_ms":      "`ms` between text chunks",
+	"text.num_response_chunks": "`number` of chunks for a text request that states no length",
+	"tts.server_ttfc_ms":       "`ms` from the end of input to the first audio chunk",
+	"tts.server_tpoc_ms":       "`ms` between audio chunks",
+	"tts.num_response_chunks":  "`number` of audio chunks",
+	"stt.server_ttfc_ms":       "`ms` from the end of input to the first transcript delta",
+	"stt.server_tpoc_ms":       "`ms` between transcript deltas",
+	"stt.num_response_chunks":  "`number` of transcript deltas",
+	"engine.prefill_ms":        "`ms` for the engine to read 1,000 uncached prompt tokens",
+	"engine.decode_ms":         "`ms` for the engine to make one token",
+	"engine.slots":             "`number` of requests that the engine serves at once",
+	"engine.context_tokens":    "`tokens` in the longest prompt that the engine accepts",
+}
+
+func mockCommand() *cobra.Command {
+	const defaultAddr = "127.0.0.1:8000"
+	var addr, engineAddr string
+	cmd := &cobra.Command{
+		Use:   "mock",
+		Short: "Serve the mocks to any client, and print what they really delivered",
+		Long: `Serve all six mocks on one port, each on a fixed schedule, and on a second port
+the mock engine, which has a queue and a prefix cache. Both URLs are printed
+when they are ready. The model is ` + mockserver.Model + `, and any key is accepted.
+
+On Ctrl-C or SIGTERM it prints what it really delivered on each pathway, so that
+another tool's figures can be held against the truth.`,
+		Example: "  tare mock --text.server_ttfc_ms 50 --text.server_tpoc_ms 10",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(cmd, fmt.Errorf("mock takes only flags, and got %q", args[0]))
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			mocks, engine, err := mockConfigs(cmd)
+			if err != nil {
+				return err
+			}
+			mocks.Addr, engine.Addr = cmp.Or(addr, defaultAddr), engineAddr
+			return serveMocks(cmd.Context(), cmd.OutOrStdout(), mocks, engine)
+		},
+	}
+	cmd.Flags().StringVar(&addr, "addr", defaultAddr, "`host:port` of the six mocks; port 0 is any free one")
+	cmd.Flags().StringVar(&engineAddr, "engine-addr", "127.0.0.1:0", "`host:port` of the mock engine")
+	defaults := settings.Values(settings.Defaults[settings.Preflight]())
+	maps.Copy(defaults, settings.Values(settings.Defaults[settings.Gates]()))
+	for name, help := range mockSettings {
+		cmd.Flags().String(name, defaults[name], help)
+	}
+	return cmd
+}
+
+func mockConfigs(cmd *cobra.Command) (mocks, engine mockserver.Config, err error) {
+	flags, err := givenFlags(cmd, slices.Sorted(maps.Keys(mockSettings)))
+	if err != nil {
+		return mocks, engine, err
+	}
+	p, err := settings.LoadWith[settings.Preflight](flags)
+	if err != nil {
+		return mocks, engine, err
+	}
+	g, err := settings.LoadWith[settings.Gates](flags)
+	mocks = mockserver.Config{
+		Text:          mockserver.Schedule{First: p.Text.ServerTTFC, Gap: p.Text.ServerTPOC, Chunks: p.Text.NumResponseChunks},
+		TTS:           mockserver.Schedule{First: p.TTS.ServerTTFC, Gap: p.TTS.ServerTPOC, Chunks: p.TTS.NumResponseChunks},
+		STT:           mockserver.Schedule{First: p.STT.ServerTTFC, Gap: p.STT.ServerTPOC, Chunks: p.STT.NumResponseChunks},
+		PortableClock: !clock.Named(p.Clock).Tuned(),
+	}
+	engine = mocks
+	engine.Engine = &mockserver.Engine{Prefill: g.Engine.Prefill, Decode: g.Engine.Decode, Slots: g.Engine.Slots, ContextTokens: g.Engine.ContextTokens}
+	return mocks, engine, err
+}
+
+// serveMocks serves until ctx ends.
+func serveMocks(ctx context.Context, w io.Writer, mocksConfig, engineConfig mockserver.Config) error {
+	mocks, err := mockserver.Listen(mocksConfig)
+	if err != nil {
+		return fmt.Errorf("--addr: %w", err)
+	}
+	engine, err := mockserver.Listen(engineConfig)
+	if err != nil {
+		mocks.Close()
+		return fmt.Errorf("--engine-addr: %w", err)
+	}
+	fmt.Fprintf(w, "mocks:  %s\nengine: %s\nready, with the model %s; Ctrl-C prints what was delivered\n", mocks.URL, engine.URL, mockserver.Model)
+	<-ctx.Done()
+	mocks.Close()
+	engine.Close()
+
+	var d delivered
+	d.add("", mocks.Records())
+	d.add("engine/", engine.Records())
+	_, err = io.WriteString(w, "\n"+d.String())
+	return err
+}
