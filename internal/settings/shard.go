@@ -11,8 +11,9 @@ import (
 //
 // Index and Count win where they are set. The rest comes from SLURM_PROCID and
 // SLURM_NTASKS, or else from Kubernetes's JOB_COMPLETION_INDEX, which brings no
-// count with it. A process in no job, in a job of one task or in the body of an
-// sbatch script is shard 0 of 1, as is one whose Count alone is set, to 1.
+// count with it. A process in no job, in a job of one task, in the body of an
+// sbatch script or in the shell of salloc is shard 0 of 1, as is one whose Count
+// alone is set, to 1.
 func (s Shard) Place() (index, count int, err error) {
 	indexFrom, countFrom := "JOB_COMPLETION_INDEX", ""
 	if inSlurmTask() {
@@ -49,12 +50,14 @@ func (s Shard) Place() (index, count int, err error) {
 	return index, count, nil
 }
 
-// inSlurmTask tells a task of srun from the body of an sbatch script, which runs
-// once however many tasks the job has, and may still see a SLURM_PROCID of 0.
+// inSlurmTask tells a task of srun from the body of an sbatch script and from the shell
+// of salloc. Those run once however many tasks the job has, and may still see a
+// SLURM_PROCID of 0.
 func inSlurmTask() bool {
-	rank := os.Getenv("SLURM_PROCID")
-	inScript := rank == "0" && os.Getenv("ENVIRONMENT") == "BATCH" && os.Getenv("SLURM_STEP_ID") == ""
-	return rank != "" && !inScript
+	const interactiveStep = "4294967290"
+	rank, step := os.Getenv("SLURM_PROCID"), os.Getenv("SLURM_STEP_ID")
+	inScript := rank == "0" && os.Getenv("ENVIRONMENT") == "BATCH" && step == ""
+	return rank != "" && !inScript && step != interactiveStep
 }
 
 func settingOrEnv(set *int, variable string) (n int, ok bool, err error) {

@@ -22,6 +22,7 @@ func TestPlace(t *testing.T) {
 		{"SLURM_NTASKS=4", Shard{}, "0 of 1"},
 		{"SLURM_PROCID=0 SLURM_NTASKS=4 ENVIRONMENT=BATCH", Shard{}, "0 of 1"},
 		{"SLURM_PROCID=0 SLURM_NTASKS=4 ENVIRONMENT=BATCH SLURM_STEP_ID=0", Shard{}, "0 of 4"},
+		{"SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_STEP_ID=4294967290", Shard{}, "0 of 1"},
 		{"JOB_COMPLETION_INDEX=0", Shard{}, "0 of 1"},
 		{"JOB_COMPLETION_INDEX=1", Shard{Count: new(3)}, "1 of 3"},
 
