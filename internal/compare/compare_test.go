@@ -162,6 +162,7 @@ func TestReadings(t *testing.T) {
 		"near the limit":        {report.Preflight, delivery, around(0.2, 6), around(4, 6), compare.Worse, "", true},
 		"backlog":               {report.Preflight, delivery, around(900, 6), around(1600, 6), compare.Inconclusive, "far over", false},
 		"less throughput":       {report.Serving, "output_tokens_per_s", around(1000, 6), around(800, 6), compare.Worse, "", true},
+		"short gaps":            {report.Serving, "itl_ms p50", around(5, 6), around(6.5, 6), compare.Worse, "", true},
 		"more capacity":         {report.Capacity, "capacity", []float64{200, 200, 200, 200}, []float64{400, 400, 400, 400}, compare.Better, "", false},
 		"new failures":          {report.Serving, "failed_fraction", around(0, 4), around(0.2, 4), compare.Worse, "", true},
 	} {

@@ -157,8 +157,11 @@ func ruleOf(r *report.Report, key figure) rule {
 		}
 	case r.Check == report.Serving && slices.Contains([]string{"ttft_ms", "itl_ms", "e2e_ms", "real_time_factor"}, base):
 		ru.role = watched
-		if base == "real_time_factor" {
+		switch base {
+		case "real_time_factor":
 			ru.floor = 0
+		case "itl_ms":
+			ru.floor /= 4 // as in the gate
 		}
 		if key.stat == "p99" {
 			ru.ceiling = gateOf(r, key).Limit // an objective

@@ -39,7 +39,7 @@ type TTFT struct {
 	Repeats        int           `tare:"repeats" default:"12" min:"1" max:"200" help:"Samples of each length in a round."`
 	MedianLimitPct float64       `tare:"median_limit_pct" default:"3" min:"0" max:"100" help:"Largest rise of the median, in percent."`
 	P90LimitPct    float64       `tare:"p90_limit_pct" default:"5" min:"0" max:"100" help:"Largest rise of p90, in percent."`
-	NoiseFloor     time.Duration `tare:"noise_floor_ms" default:"2" min:"0" help:"A rise no larger than this never fails. It holds for every latency gate."`
+	NoiseFloor     time.Duration `tare:"noise_floor_ms" default:"2" min:"0" help:"A rise no larger than this never fails. It holds for every latency gate; inter-token latency gets a quarter of it."`
 	MaxRounds      int           `tare:"max_rounds" default:"10" min:"1" max:"100" help:"Most rounds spent on a suspicion."`
 }
 
