@@ -220,7 +220,6 @@ func decide(r *report.Report, w workload) (void bool) {
 		r.Verdict, void = report.Inconclusive, true
 	default:
 		r.Verdict = report.Pass
-		r.Warnings = append(r.Warnings, ledger.HostTroubles(r)...)
 		return false
 	}
 	r.Reasons = append(r.Reasons, ledger.HostTroubles(r)...)
