@@ -39,6 +39,21 @@ tasks:
     cmds:
       - bash scripts/compare.sh {{shellQuote .BASE}} {{.RUNS | default "6" | shellQuote}} {{.TESTS | default "TestPreflight/chat" | shellQuote}}
 
+  slurm:
+    desc: Run the preflight and the load on the nodes of a Slurm job, and merge them (-- -N 4)
+    cmds: ["deploy/slurm/run.sh {{.CLI_ARGS}}"]
+
+  slurm:sandbox:
+    desc: The same against tare mock, on two Slurm nodes made in a network namespace (needs root)
+    cmds:
+      - go build -o bin/tare ./cmd/tare
+      - go test -c -o bin/fidelity.test ./fidelity
+      - deploy/slurm/sandbox.sh bin/tare deploy/slurm/run.sh -b bin {{.CLI_ARGS}}
+
+  kubernetes:validate:
+    desc: Have a real API server accept the manifests (needs kube-apiserver, etcd and kubectl)
+    cmds: [deploy/kubernetes/validate.sh]
+
   bench:
     desc: Measure tare beside a plain net/http pair and the floor probe (-- -count 3, or -- -loads)
     cmds: ["go run ./internal/bench {{.CLI_ARGS}}"]
