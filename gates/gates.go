@@ -61,6 +61,10 @@ func Paired(t *testing.T, cfg Config) {
 // and the golden baseline.
 func Serving(t *testing.T, cfg Config) {
 	t.Helper()
+	_, shards, _ := cfg.Shard.Place() // Each and Run report these errors
+	if variants, _ := settings.Sweep(cfg); shards > 1 && variants != nil {
+		t.Fatal("sweep cannot be used with shards, which have one common start: run and merge each combination on its own")
+	}
 	tell.Each(t, cfg, []string{""}, func(_ string, cfg Config) tell.Job { return job(Check{Kind: report.Serving}, cfg) })
 }
 

@@ -94,6 +94,10 @@ func mergeFolders(cmd *cobra.Command, out string, dirs []string) error {
 		r.Next[i] = strings.ReplaceAll(r.Next[i], tell.Again, mergeLine(cmd, out, dirs))
 	}
 	outcome := tell.Outcome{Report: r, Files: []tell.File{{Name: tell.RequestsFile, Write: run.WriteRequests}}}
+	earlier, _ := report.ReadAll(out) // a damaged report is no repeat
+	outcome.Repeat = slices.ContainsFunc(earlier, func(e *report.Report) bool {
+		return len(e.Shards) > 1 && !e.Aborted && e.Name == r.Name && e.Time.Equal(r.Time)
+	})
 	if err := tell.Publish(out, dir, outcome, cmd.OutOrStdout()); err != nil {
 		return failure{fmt.Errorf("the results could not all be written: %w", err)}
 	}

@@ -39,12 +39,16 @@ type benchFigure struct {
 
 // WriteBench writes the headline figures of r in Go benchmark format, as one
 // sample for benchstat. TestTTFT/cold becomes BenchmarkTTFT/cold/length=256, with
-// a line for each prompt length. A run that measured nothing writes nothing.
+// a line for each prompt length. A run that was aborted or measured nothing writes
+// nothing.
 //
 // The output is made to be appended to one file, run after run. It comes in a
 // single Write, and has no configuration lines, since benchstat does not compare
 // files in which those differ.
 func (r *Report) WriteBench(w io.Writer) error {
+	if r.Aborted {
+		return nil
+	}
 	var units, results []benchfmt.Record
 	declared, lines := map[string]bool{}, map[string]*benchfmt.Result{}
 	for _, f := range r.benchFigures() {

@@ -49,6 +49,10 @@ type Report struct {
 	Warnings []string `json:"warnings"` // doubts that leave the verdict as it is
 	Notes    []string `json:"notes"`    // what the run covers
 
+	// Aborted marks a run that could not be made or finished. It has the figures that
+	// there were, and is no sample for a comparison.
+	Aborted bool `json:"aborted,omitempty"`
+
 	Requests Requests          `json:"requests"`
 	Metrics  map[string]Metric `json:"metrics"`
 	Totals   Totals            `json:"totals"`

@@ -12,7 +12,6 @@ import (
 	"github.com/tarebench/tare/internal/sample"
 	"github.com/tarebench/tare/internal/serving"
 	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/tell"
 )
 
 // Inherited names the settings of the verdict. They come from the shards, unless
@@ -152,16 +151,4 @@ func (run *Run) warnIfApart(r *report.Report) {
 			return
 		}
 	}
-}
-
-// Judge holds a pooled report to its objectives and its golden baseline, and
-// stores it there if cfg asks for that.
-func Judge(r *report.Report, cfg settings.Gates) {
-	golden, err := tell.OpenGolden(r, cfg.Common, serving.Check(cfg))
-	if err != nil {
-		tell.Abort(r, err, tell.Rerun("when that is mended"))
-		return
-	}
-	serving.Judge(r, cfg, golden, true)
-	serving.Store(r, cfg, golden, golden.Prompts())
 }

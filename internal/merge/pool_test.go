@@ -106,13 +106,46 @@ func TestObjectivesComeFromTheShardsUnlessGiven(t *testing.T) {
 
 func TestOneRoundFailsOnlyBeyondTheBaselinesRange(t *testing.T) {
 	dir := t.TempDir()
-	for _, ttft := range []time.Duration{100 * ms, 108 * ms, 100 * ms} {
-		r := mustMerge(t, steady(2, ttft), map[string]string{"baseline_dir": dir, "update": "true"})
+	for i, ttft := range []time.Duration{100 * ms, 108 * ms, 100 * ms} {
+		f := steady(2, ttft)
+		f.edit = func(r *report.Report) { r.Shards[0].BeganAt = startAt.Add(time.Duration(i) * time.Hour) }
+		update := map[string]string{"baseline_dir": dir, "update": "true"}
+		r := mustMerge(t, f, update)
 		require.True(t, r.Baseline.Stored, r.Reasons)
+		assert.False(t, mustMerge(t, f, update).Baseline.Stored, "a run counts once, however often it is merged")
 	}
 	for ttft, want := range map[time.Duration]report.Verdict{105 * ms: report.Pass, 114 * ms: report.Inconclusive, 150 * ms: report.Fail} {
 		r := mustMerge(t, steady(2, ttft), map[string]string{"baseline_dir": dir})
 		assert.Equal(t, want, r.Verdict, "%v: %v", ttft, r.Reasons)
+	}
+}
+
+func TestShardsThatDidNotBeginTogether(t *testing.T) {
+	dir := t.TempDir()
+	require.True(t, mustMerge(t, steady(2, 100*ms), map[string]string{"baseline_dir": dir, "update": "true"}).Baseline.Stored)
+	held := map[string]string{"baseline_dir": dir}
+	for name, tc := range map[string]struct {
+		ttft, late time.Duration
+		given      map[string]string
+		want       report.Verdict
+	}{
+		"hardly late":                {100 * ms, ms, held, report.Pass},
+		"is not less throughput":     {100 * ms, 50 * ms, held, report.Inconclusive},
+		"excuses no slowdown":        {200 * ms, 50 * ms, held, report.Fail},
+		"meets no objective":         {100 * ms, time.Second, map[string]string{"serving.slo.ttft_ms": "150"}, report.Inconclusive},
+		"can miss one":               {100 * ms, time.Second, map[string]string{"serving.slo.ttft_ms": "50"}, report.Fail},
+		"is no baseline":             {100 * ms, 50 * ms, map[string]string{"update": "true"}, report.Inconclusive},
+		"still needs a baseline":     {100 * ms, time.Second, map[string]string{"require_baseline": "true"}, report.Fail},
+		"with nothing to be held to": {100 * ms, time.Second, nil, report.Info},
+	} {
+		f := steady(2, tc.ttft)
+		f.edit = inShard(1, func(r *report.Report) { r.Shards[0].BeganAt = startAt.Add(tc.late) })
+		r := mustMerge(t, f, tc.given)
+		assert.Equal(t, tc.want, r.Verdict, "%s: %v", name, r.Reasons)
+		assert.False(t, r.Baseline.Stored, name)
+		if tc.want == report.Inconclusive {
+			assert.Contains(t, r.Reasons[0], "shard 1 began "+tc.late.String()+" after shard 0", name)
+		}
 	}
 }
 

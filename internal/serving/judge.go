@@ -19,6 +19,9 @@ import (
 // Check returns the name of the golden files of cfg's pathway.
 func Check(cfg settings.Gates) string { return "serving-" + cfg.Serving.Pathway }
 
+// Throughput is the stage of the gates on throughput.
+const Throughput = "throughput"
+
 // A trend is a figure of a round that is held to the baseline's rounds.
 type trend struct {
 	report.Gate
@@ -32,9 +35,9 @@ func percentileTrend(metric, stat string) trend {
 
 var trends = []trend{
 	percentileTrend(TTFT, "p50"), percentileTrend(TTFT, "p90"), percentileTrend(ITL, "p50"), percentileTrend(ITL, "p90"),
-	{report.Gate{Metric: "output_tokens_per_s", Unit: "tokens/s", Stage: "throughput"},
+	{report.Gate{Metric: "output_tokens_per_s", Unit: "tokens/s", Stage: Throughput},
 		func(r *report.Report) *float64 { return r.Totals.OutputTokensPerS }},
-	{report.Gate{Metric: "requests_per_s", Unit: "requests/s", Stage: "throughput"},
+	{report.Gate{Metric: "requests_per_s", Unit: "requests/s", Stage: Throughput},
 		func(r *report.Report) *float64 {
 			if r.Totals.OutputTokensPerS != nil {
 				return nil // only for audio, which has no tokens

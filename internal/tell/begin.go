@@ -48,7 +48,7 @@ func common[C settings.Config](cfg C) settings.Common {
 
 // Abort fails r for a run that could not be made or kept.
 func Abort(r *report.Report, err error, next ...string) *report.Report {
-	r.Verdict = report.Fail
+	r.Verdict, r.Aborted = report.Fail, true
 	r.Reasons = append(strings.Split(err.Error(), "\n"), r.Reasons...)
 	r.Next = append(next, r.Next...)
 	return r

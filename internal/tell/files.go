@@ -50,7 +50,9 @@ func Publish(outputDir, dir string, out Outcome, terminal io.Writer) error {
 	for _, f := range append(files, File{"report.txt", r.WriteText}, File{"report.json", r.WriteJSON}) {
 		errs = append(errs, replace(filepath.Join(dir, f.Name), f.Write))
 	}
-	errs = append(errs, appendTo(filepath.Join(outputDir, "bench.txt"), r.WriteBench))
+	if !out.Repeat {
+		errs = append(errs, appendTo(filepath.Join(outputDir, "bench.txt"), r.WriteBench))
+	}
 	runs, _ := report.ReadAll(outputDir) // another run's damaged report is no fault of this one
 	errs = append(errs, replace(filepath.Join(outputDir, "index.html"), func(w io.Writer) error { return report.WritePage(w, runs) }))
 	if summary := os.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {

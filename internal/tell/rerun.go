@@ -2,10 +2,12 @@ package tell
 
 import (
 	"flag"
+	"maps"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/settings"
 )
 
@@ -23,21 +25,36 @@ func Rerun(why string, assignments ...string) string {
 	return why + ": " + env + Again
 }
 
-// withCommand puts in advice the go test command that runs the test of r alone. It
-// repeats this run's flags, but for secrets and those that the advice changes.
-func withCommand(advice string, r *report.Report) string {
-	parts := strings.Split(r.Name, "/")
+// A repeat is what it takes to run one check again, alone.
+type repeat struct {
+	test    string            // its name, without a sweep's part
+	values  map[string]string // its settings, with secrets hidden
+	unswept map[string]string // the same, before the sweep was applied
+}
+
+// in puts the command in advice. It has a flag for each setting that came from a
+// flag, a variable or the sweep, but for secrets and those that the advice changes.
+func (p repeat) in(advice string) string {
+	parts := strings.Split(p.test, "/")
 	for i, part := range parts {
 		parts[i] = regexp.QuoteMeta(part) + "$"
 	}
-	words := []string{"go test -v", shellWord(packagePath()), "-run", shellWord(strings.Join(parts, "/"))}
-	flag.Visit(func(f *flag.Flag) {
-		name, ours := strings.CutPrefix(f.Name, "tare.")
-		value, applies := r.Settings[name] // with secrets hidden
-		if ours && applies && name != "api_key" && name != "headers" && !strings.Contains(advice, settings.Env(name)+"=") {
-			words = append(words, shellWord("-"+f.Name+"="+value))
+	pattern := shellWord(strings.Join(parts, "/"))
+	words := []string{"go test -v", shellWord(packagePath()), "-run", pattern}
+	if flagValue("test.paniconexit0") != "true" { // which go test always passes
+		words = []string{shellWord(os.Args[0]), "-test.v -test.run", pattern}
+	}
+	flagged := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { flagged[f.Name] = true })
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
+		variable, value := os.Getenv(settings.Env(name)), p.values[name]
+		switch {
+		case name == "api_key", name == "headers", strings.Contains(advice, settings.Env(name)+"="):
+		case !flagged["tare."+name] && variable != value && settings.SafeURL(variable) == value: // the flag would lose the URL's secret
+		case flagged["tare."+name], variable != "", value != p.unswept[name]:
+			words = append(words, shellWord("-tare."+name+"="+value))
 		}
-	})
+	}
 	return strings.ReplaceAll(advice, Again, strings.Join(words, " "))
 }
 

@@ -29,6 +29,7 @@ type Job struct {
 type Outcome struct {
 	Report *report.Report
 	Files  []File // requests.jsonl, and any others
+	Repeat bool   // bench.txt has a sample of this measurement already
 }
 
 // A File goes in the run's folder.
@@ -98,9 +99,10 @@ func Each[C settings.Config](t *testing.T, cfg C, names []string, job func(name 
 		within(t, name, func(t *testing.T) {
 			t.Helper()
 			for _, v := range variants {
+				again := repeat{test: t.Name(), unswept: settings.Values(cfg), values: settings.Values(v.Config)}
 				within(t, v.Name, func(t *testing.T) {
 					t.Helper()
-					r := run(t, v.Config, job(name, v.Config), tooLong)
+					r := run(t, v.Config, job(name, v.Config), tooLong, again)
 					swept = append(swept, r)
 					conclude(t, r, common(v.Config).Strict)
 				})
@@ -119,7 +121,7 @@ func within(t *testing.T, name string, f func(*testing.T)) {
 }
 
 // run measures, unless there is a refusal, and publishes the report either way.
-func run[C settings.Config](t *testing.T, cfg C, job Job, refusal error) *report.Report {
+func run[C settings.Config](t *testing.T, cfg C, job Job, refusal error, again repeat) *report.Report {
 	t.Helper()
 	if job.NotAsked != "" {
 		t.Skip(job.NotAsked)
@@ -159,7 +161,7 @@ func run[C settings.Config](t *testing.T, cfg C, job Job, refusal error) *report
 		r.Next = []string{Rerun("when that is mended")}
 	}
 	for i := range r.Next {
-		r.Next[i] = withCommand(r.Next[i], r)
+		r.Next[i] = again.in(r.Next[i])
 	}
 	if err := Publish(outputDir, dir, out, t.Output()); err != nil {
 		t.Errorf("the results could not all be written: %s", plain.Line(err.Error()))

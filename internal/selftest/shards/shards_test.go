@@ -167,7 +167,7 @@ func TestAnInterruptedShardIsNotMerged(t *testing.T) {
 
 func TestOnlyTheMergeTouchesAGoldenFile(t *testing.T) {
 	s := newSite(t)
-	s.runShards(2, "serving.num_requests=8", "update", "reset")
+	s.runShards(2, "serving.num_requests=8", "update", "reset", startIn(10*time.Second))
 	baselines := filepath.Join(s.Dir, "testdata", "baselines")
 	first := s.merge("node0", "node1")
 	assert.Contains(t, first.Output, "TARE_UPDATE=1 tare merge -o tare-report node0 node1")
@@ -182,7 +182,9 @@ func TestOnlyTheMergeTouchesAGoldenFile(t *testing.T) {
 	store := baseline.Store{Dir: baselines}
 	files, err := store.List(stored.Machine, "serving-chat")
 	require.NoError(t, err)
-	require.NoError(t, store.Reset(files[0].Key, nil, baseline.Run{RecordedAt: time.Now(), Series: map[string][][]float64{"ttft_ms p50": {{1}, {1}, {1e6}}}}))
+	require.NoError(t, store.Reset(files[0].Key, nil, baseline.Run{RecordedAt: time.Now(), Series: map[string][][]float64{
+		"ttft_ms p50": {{1}, {1}, {1e6}}, "ttft_ms p90": {{1e6}}, "output_tokens_per_s": {{0.001}},
+	}}))
 	noisy := s.merge("node0", "node1")
 	assert.Equal(t, report.Inconclusive, noisy.Report().Verdict)
 	assert.Zero(t, noisy.Status)
@@ -197,7 +199,7 @@ func TestOnlyTheMergeTouchesAGoldenFile(t *testing.T) {
 
 func TestTheMergeMayOverruleTheShardsObjectives(t *testing.T) {
 	s := newSite(t)
-	s.runShards(2, "serving.num_requests=8", "serving.slo.ttft_ms=1")
+	s.runShards(2, "serving.num_requests=8", "serving.slo.ttft_ms=1", startIn(10*time.Second))
 	missed := s.merge("node0", "node1")
 	assert.Equal(t, 1, missed.Status)
 	assert.Contains(t, missed.Output, "want at most 1 (serving.slo.ttft_ms)")
