@@ -34,6 +34,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 func TestWrongCallExits2(t *testing.T) {
 	for args, want := range map[string]string{
 		"compar":             "Did you mean",
+		"completion nosuch":  "nosuch",
 		"--nope":             "unknown flag: --nope",
 		"compare a":          "usage: tare compare BEFORE AFTER",
 		"compare a \x1b[2Jb": `\x1b[2Jb`,

@@ -33,14 +33,30 @@ func init() {
 }
 
 func checkFlagNames(args []string) error {
-	for _, arg := range args {
+	for i, arg := range args {
 		if arg == "--" {
 			break
 		}
-		arg, _, _ = strings.Cut(arg, "=")
+		arg, _, hasValue := strings.Cut(arg, "=")
 		name, ours := strings.CutPrefix(strings.TrimLeft(arg, "-"), flagPrefix)
-		if _, ok := known().find(name); ours && !ok && strings.HasPrefix(arg, "-") {
+		s, ok := known().find(name)
+		switch {
+		case !ours || !strings.HasPrefix(arg, "-"):
+		case !ok:
 			return fmt.Errorf("unknown flag %s; did you mean -%s%s?", plain.Line(arg), flagPrefix, known().nearest(name))
+		case s.typ.Kind() == reflect.Bool && !hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
+			// The flag package would take it for true, whatever the word, and drop every flag after it.
+			return fmt.Errorf("%[1]s is followed by a word that is no flag: write %[1]s=true or %[1]s=false, and put packages before it", arg)
+		}
+	}
+	return nil
+}
+
+// checkNoneDropped finds a flag of ours among the arguments that the flag package left unread.
+func checkNoneDropped(unread []string) error {
+	for _, arg := range unread {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && strings.HasPrefix(strings.TrimLeft(name, "-"), flagPrefix) {
+			return fmt.Errorf("%s was not read, because a word that is no flag comes before it: quote a value that has spaces", plain.Line(name))
 		}
 	}
 	return nil

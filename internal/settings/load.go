@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -29,7 +30,10 @@ type given struct {
 // given, also what C does not have and what a later source overrides. Its error
 // names every problem. It reads the environment on each call: the test cache
 // does not see a variable that was read at start-up.
-func Load[C Config]() (C, error) { return LoadWith[C](givenFlags()) }
+func Load[C Config]() (C, error) {
+	c, err := LoadWith[C](givenFlags())
+	return c, errors.Join(checkNoneDropped(flag.Args()), err)
+}
 
 // LoadWith is [Load] with flags, by setting name, in place of the -tare.* flags.
 func LoadWith[C Config](flags map[string]string) (C, error) {
