@@ -186,6 +186,13 @@ func TestToleranceFollowsTheSettings(t *testing.T) {
 	assert.True(t, strings.HasSuffix(text, "\nNo regression.\n"), text)
 }
 
+func TestAStallInTheNewestRunHidesNoRegression(t *testing.T) {
+	before, after := steadySides(report.Preflight, "request_delivery_ms p99", 1, 8)
+	after[5].Verdict, after[5].Gates[0].Blames = report.Inconclusive, "host"
+	res, text := compared(t, before, after)
+	assert.True(t, res.Regressed(), text)
+}
+
 func TestRefusals(t *testing.T) {
 	for cause, spoil := range map[string]func(*report.Report){
 		`another machine: "box" in BEFORE/run, but "other" in AFTER/run`: func(r *report.Report) { r.Machine = "other" },
@@ -223,6 +230,13 @@ func TestWhichRunsCount(t *testing.T) {
 	for _, want := range []string{"one shard", "measured nothing (connection refused)", "Other ran only in AFTER"} {
 		assert.Contains(t, text, want)
 	}
+
+	after[1].Aborted, after[1].Reasons = true, []string{"interrupted"}
+	after[2].Shards = make([]report.Shard, 2)
+	res, text = compared(t, before, append(after, after[2]))
+	assert.Equal(t, 4, res.Checks[0].After)
+	assert.Contains(t, text, "did not finish (interrupted)")
+	assert.Contains(t, text, "merged before")
 
 	res, _ = compared(t, before, []*report.Report{unmade})
 	assert.Equal(t, []string{"T: AFTER has no whole run that measured anything"}, res.Refused())

@@ -152,7 +152,8 @@ func ruleOf(r *report.Report, key figure) rule {
 	case r.Check == report.Preflight:
 		// The harness works in fractions of a millisecond, far under a server's noise floor.
 		ru = rule{tolerance: 0.1, floor: 0.1}
-		if g := gateOf(r, figure{key.metric, "p99"}); g.Blames == "harness" {
+		// The metric's name tells whose gate it is. Its blame does not, since that may have gone to the host.
+		if g := gateOf(r, figure{key.metric, "p99"}); g.Metric != "" && !strings.HasPrefix(g.Metric, "server_") {
 			ru.role, ru.ceiling = supporting, g.Limit
 		}
 	case r.Check == report.Serving && slices.Contains([]string{"ttft_ms", "itl_ms", "e2e_ms", "real_time_factor"}, base):
