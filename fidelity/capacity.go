@@ -1,8 +1,8 @@
 package fidelity
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"testing"
 
@@ -50,7 +50,9 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		return out
 	}
 
-	var shown tell.Outcome // the highest step that passed, or else the last
+	var shown tell.Outcome        // the highest step that passed, or else the last
+	unsettled := map[int]string{} // the steps that failed for a reason other than the load
+	lowestFailed := 0
 	best, finished := search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) {
 		s := step(w.Config, w.Name, streams)
 		if ctx.Err() != nil || !tell.Fits(ctx, s.estimate()) {
@@ -59,12 +61,13 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		result := attempts(ctx, s, nil)
 		for _, attempt := range result.Report.Rounds {
 			attempt.Label = fmt.Sprintf("%d streams, %s", streams, attempt.Label)
-			if attempt.Note == "" {
-				attempt.Note = failedGates(result.Report)
-			}
+			attempt.Note = cmp.Or(attempt.Note, unmade(result.Report), failedGates(result.Report))
 			r.Rounds = append(r.Rounds, attempt)
 		}
-		passed = result.Report.Verdict == report.Pass
+		if passed = result.Report.Verdict == report.Pass; !passed {
+			lowestFailed = streams // the search only ever moves below a failure
+			unsettled[streams] = cmp.Or(unmade(result.Report), result.Report.Rounds[len(result.Report.Rounds)-1].Note)
+		}
 		if passed || shown.Report == nil || shown.Report.Verdict != report.Pass {
 			shown = result
 		}
@@ -79,17 +82,32 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		gate.Result = report.Fail
 		tell.Abort(r, context.Cause(ctx))
 	case best == 0:
-		gate.Result = report.Fail
+		r.Verdict, r.Reasons = report.Fail, []string{"the preflight passed at no concurrency that was tried"}
 		if shown.Report != nil {
-			r.Reasons = shown.Report.Reasons
+			r.Reasons, r.Aborted = append(r.Reasons, shown.Report.Reasons...), shown.Report.Aborted
 		}
-		tell.Abort(r, errors.New("the preflight passed at no concurrency that was tried"))
+		if unsettled[lowestFailed] != "" && !r.Aborted {
+			r.Verdict, gate.Value = report.Inconclusive, nil
+			r.Next = []string{tell.Rerun("run it again when the machine is quieter")}
+		}
+		gate.Result = r.Verdict
 	default:
 		r.Verdict = report.Pass
+		if why := unsettled[lowestFailed]; why != "" {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the capacity may be higher, since the step at %d streams settled nothing: %s", lowestFailed, why))
+		}
 		certify(r, w, &gate, golden, finished)
 	}
 	r.Gates = []report.Gate{gate}
 	return out
+}
+
+// unmade says why the run of r could not be made, if it could not.
+func unmade(r *report.Report) string {
+	if r.Aborted {
+		return r.Reasons[0]
+	}
+	return ""
 }
 
 func certify(r *report.Report, w workload, gate *report.Gate, golden *tell.Golden, finished bool) {

@@ -67,11 +67,12 @@ func judge(m *Measurement) (r *report.Report, void bool) {
 	r.Gates = append(r.Gates, pairingGate(w, pairing), clockGate(backwards))
 	nameStages(r, w, timelines)
 
-	void = decide(r, w)
 	if m.Err != nil {
+		// Requests that were never sent, or were cut off, are nobody's fault.
+		r.Gates = slices.DeleteFunc(r.Gates, func(g report.Gate) bool { return g.Metric == unpaired })
 		return tell.Abort(r, m.Err), false
 	}
-	return r, void
+	return r, decide(r, w)
 }
 
 // score computes every metric and its gate, one at a time in one buffer. It returns

@@ -38,7 +38,7 @@ func TestCertifiedLoad(t *testing.T) {
 	cfg := Defaults()
 	cfg.BaselineDir, cfg.Machine = t.TempDir(), "here"
 	store := func(check, clock, concurrency string, found float64) {
-		key := baseline.Key{Machine: "here", Check: check, Workload: map[string]string{"clock": clock, "concurrency": concurrency, "num_sessions": "500"}}
+		key := baseline.Key{Machine: "here", Check: check, Workload: map[string]string{"clock": clock, "concurrency": concurrency, "num_sessions": "500", "chunks": "100", "tpoc": "20ms"}}
 		require.NoError(t, baseline.Store{Dir: cfg.BaselineDir}.Add(key, nil, baseline.Run{Series: map[string][][]float64{"concurrency": {{found}}}}))
 	}
 	certifies := func(most int) {
@@ -57,4 +57,8 @@ func TestCertifiedLoad(t *testing.T) {
 	certifies(200)
 	store("capacity-chat", "tuned", "", 120)
 	certifies(120)
+
+	r := &report.Report{Clock: "tuned", Totals: report.Totals{PeakConcurrency: 100}}
+	warnIfUncertified(r, cfg)
+	assert.Contains(t, strings.Join(r.Notes, ""), "certified for 120 streams of 100 chunks, 20ms apart")
 }

@@ -52,7 +52,7 @@ func TestImpossibleLimits(t *testing.T) {
 	run := u.Test(chat, quick("delivery_lag_threshold_ms=0.00001", "update")...)
 	assert.Equal(t, report.Fail, run.Report().Verdict)
 	assert.Equal(t, 1, run.Status)
-	assert.Contains(t, run.Output, "-run 'TestPreflight$/chat$'")
+	assert.Contains(t, run.Output, "-test.run 'TestPreflight$/chat$'")
 
 	run = u.Test(chat, quick("server_pacing_threshold_ms=0.00001", "update")...)
 	assert.Equal(t, report.ServerAtCapacity, run.Report().Verdict)
@@ -135,6 +135,10 @@ func TestTooFewFileDescriptorsBlameTheHost(t *testing.T) {
 	test := u.TestCommand(chat, quick("concurrency=200", "num_sessions=200")...)
 	run := u.Run(u.Command("sh", append([]string{"-c", `ulimit -n 64 && exec "$@"`, "sh"}, test.Args...)...))
 	assert.Contains(t, run.Report().Reasons[0], "host: too few file descriptors")
+
+	test = u.TestCommand("TestCapacity/chat", quick("capacity", "concurrency=30", "capacity_max=60")...)
+	run = u.Run(u.Command("sh", append([]string{"-c", `ulimit -n 80 && exec "$@"`, "sh"}, test.Args...)...))
+	assert.Regexp(t, "the capacity may be higher.*too few file descriptors", run.Report().Warnings[0])
 }
 
 func TestCapacity(t *testing.T) {

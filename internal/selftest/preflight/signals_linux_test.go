@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,6 +46,10 @@ func TestCtrlCWritesWhatWasMeasured(t *testing.T) {
 	r := run.Report()
 	assert.Equal(t, report.Fail, r.Verdict)
 	assert.Contains(t, r.Reasons[0], "interrupted")
+	assert.NotContains(t, run.Output, "lost ids", "requests that were never sent are not lost")
+	assert.True(t, r.Aborted)
+	bench, _ := os.ReadFile(filepath.Join(cmd.Dir, "tare-report", "bench.txt")) // it need not exist
+	assert.Empty(t, bench)
 	assert.Positive(t, r.Requests.Pairing.Paired)
 	assert.NotEmpty(t, run.Lines(r))
 	assert.False(t, r.Baseline.Stored)
