@@ -3,6 +3,7 @@ package clients
 import (
 	"encoding/json"
 	"math"
+	"strings"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
@@ -29,6 +30,10 @@ func parseObject(text string) (object gjson.Result, ok bool) {
 	object = gjson.Parse(text)
 	return object, object.IsObject()
 }
+
+// withoutNonFinite mends what Python writes for a float that JSON has no number for,
+// such as a log probability of minus infinity.
+var withoutNonFinite = strings.NewReplacer("-Infinity", "null", "Infinity", "null", "NaN", "null")
 
 // hasContent reports whether v is a string, list or object that is not empty.
 func hasContent(v gjson.Result) (found bool) {

@@ -121,7 +121,9 @@ func (s *textStream) take(e event, a arrival) error {
 	}
 	object, ok := parseObject(text)
 	if !ok {
-		return nil
+		if object, ok = parseObject(withoutNonFinite.Replace(text)); !ok {
+			return nil
+		}
 	}
 	c := readChunk(s.rec, object)
 	s.finished = s.finished || c.finish

@@ -47,6 +47,7 @@ func TestStreamRules(t *testing.T) {
 		"content as a list":    {parts: parts{plainHead, delta(`{"content":[]}`), delta(`{"content":[{"type":"text","text":"a"}]}`), done}, outputs: []float64{2000}},
 		"white space, refusal": {parts: parts{plainHead, delta(`{"content":"\n"}`), delta(`{"refusal":"no"}`), delta(`{"tool_calls":[]}`), done}, outputs: []float64{1000, 2000}},
 		"null error":           {parts: parts{plainHead, data(`{"error":null,"choices":[{"text":"a"}]}`), done}, outputs: []float64{1000}},
+		"Python's floats":      {parts: parts{plainHead, data(`{"choices":[{"text":"NaN","logprobs":[-Infinity,NaN]}]}`), done}, outputs: []float64{1000}},
 		"nothing follows DONE": {parts: parts{plainHead, tok + done + tok + data(`{"error":"late"}`)}, outputs: []float64{1000}},
 		"unterminated DONE":    {parts: parts{plainHead, tok, "data: [DONE]\n"}, outputs: []float64{1000}, failure: "no finish reason"},
 		"finish, then a cut":   {parts: parts{chunkedHead, chunked(tok + finishEvent), "ff\r\ndata"}, outputs: []float64{1000}},

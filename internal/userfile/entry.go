@@ -45,6 +45,9 @@ func promptOf(entry []byte) (string, error) {
 			text += "\n\n" + input // Alpaca's two halves of one prompt
 		}
 		if strings.TrimSpace(text) != "" {
+			if context := members["context"].Str; context != "" && (name == "instruction" || name == "question") {
+				text += "\n\n" + context // as in Dolly and SQuAD
+			}
 			// A copy, or the prompt would keep its whole conversation in memory.
 			return strings.Clone(text), nil
 		}

@@ -41,9 +41,10 @@ func TestPromptsInEveryForm(t *testing.T) {
 }
 
 func TestInstructionAndInputAreOnePrompt(t *testing.T) {
-	got, err := userfile.Prompts(write(t, "p.json", `[{"instruction": "Add.", "input": "1, 2"}, {"instruction": "Sing.", "input": ""}]`))
+	got, err := userfile.Prompts(write(t, "p.json", `[{"instruction": "Add.", "input": "1, 2"}, {"instruction": "Sing.", "input": ""},
+		{"question": "Who?", "context": "Ann ran."}]`))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"Add.\n\n1, 2", "Sing."}, got)
+	assert.Equal(t, []string{"Add.\n\n1, 2", "Sing.", "Who?\n\nAnn ran."}, got)
 }
 
 func TestPlainLinesThatLookLikeJSON(t *testing.T) {
