@@ -190,6 +190,8 @@ func TestSet(t *testing.T) {
 		{name: "extra_body", text: "[1]", wantErr: "want a map"},
 		{name: "url", text: "localhost:8000", wantErr: "write it as http://localhost:8000"},
 		{name: "url", text: "ftp://localhost", wantErr: "must begin with http://"},
+		{name: "url", text: "http://u:p@w/d@127.0.0.1", wantErr: `"http://u:xxxxx@127.0.0.1" has an @ after its host`},
+		{name: "url", text: "http://u:12/34@127.0.0.1", wantErr: "has an @ after its host"},
 		{name: "url", text: "http://:80", wantErr: "has no host"},
 		{name: "url", text: "http://localhost:80000", wantErr: "port"},
 		{name: "concurrency", text: "5", wantErr: "did you mean serving.concurrency?"},

@@ -71,6 +71,10 @@ func SafeURL(raw string) string {
 	return b.String() + raw[done:]
 }
 
+func hasPassword(raw string) bool {
+	return slices.ContainsFunc(privateParts(raw), func(p privatePart) bool { return p.password })
+}
+
 // A privatePart is a span of a URL that is not to be shown. Spans may overlap.
 type privatePart struct {
 	from, to int

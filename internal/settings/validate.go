@@ -160,6 +160,9 @@ func checkURL(raw string) error {
 		return fmt.Errorf(`"%s" is not a valid URL; check its port, and percent-encode any space, or any / ? # or %% in a password`, shown)
 	case !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme):
 		return fmt.Errorf(`"%s" must begin with http://, https://, ws:// or wss://`, shown)
+	case u.User == nil && hasPassword(raw), strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") && u.User != nil:
+		// A part of the password would be taken for the host, and looked up.
+		return fmt.Errorf(`"%s" has an @ after its host; write it as %%40, and percent-encode any / ? or # in a password`, shown)
 	case u.Hostname() == "":
 		return fmt.Errorf(`"%s" has no host`, shown)
 	case u.Port() != "" && !isPort(u.Port()):
