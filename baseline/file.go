@@ -3,8 +3,8 @@
 //
 // A [Key] says what was measured, and a [Store] keeps one JSON file for each,
 // made to be committed and read in a diff. A file changes only through
-// [Store.Add] and [Store.Reset], which are atomic and safe to call from several
-// processes at once. A file that is damaged, has a merge conflict or comes from
+// [Store.Add], [Store.Improve] and [Store.Reset], which are atomic and safe to call
+// from several processes at once. A file that is damaged, has a merge conflict or comes from
 // a newer release is an error, and is never written over.
 package baseline
 
@@ -37,9 +37,26 @@ type File struct {
 	// Runs holds the stored runs, oldest first. The first is the anchor: updates
 	// never replace it, so they cannot move the baseline upward.
 	Runs []Run `json:"runs"`
+
+	// Improved holds the rounds that stand in for the anchor's, in each series that
+	// has become better for good.
+	Improved map[string][][]float64 `json:"improved,omitempty"`
 }
 
-// A Prompt is the size of a built-in prompt.
+// History returns the rounds of one series in each stored run, oldest first, with
+// any improvement in the anchor's place.
+func (f *File) History(series string) [][][]float64 {
+	runs := make([][][]float64, len(f.Runs))
+	for i, run := range f.Runs {
+		runs[i] = run.Series[series]
+	}
+	if rounds, ok := f.Improved[series]; ok {
+		runs[0] = rounds
+	}
+	return runs
+}
+
+// A Prompt is the size of a prompt.
 type Prompt struct {
 	Words  int `json:"words"`
 	Tokens int `json:"tokens"` // as the server counted them; 0 if it did not say

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/sample"
 )
 
 const maxFileBytes = 64 << 20
@@ -99,6 +100,9 @@ func decode(text string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged: %s", plain.Line(plain.Cut(err.Error(), 300)))
 	}
+	if f.Definitions > sample.Definitions {
+		return nil, fmt.Errorf("a newer tare wrote it, with definitions %d, and this one has %d; upgrade tare to use it", f.Definitions, sample.Definitions)
+	}
 	return &f, nil
 }
 
@@ -133,8 +137,8 @@ func (f *File) check() error {
 		return errors.New("it does not name its definitions and percentiles")
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Prompts)) {
-		if p := f.Prompts[name]; p.Words < 0 || p.Tokens < 0 {
-			return fmt.Errorf("the prompt %q has a negative size", name)
+		if p := f.Prompts[name]; p.Words < 1 || p.Tokens < 0 {
+			return fmt.Errorf("the prompt %q has no words, or a negative size", name)
 		}
 	}
 	if len(f.Runs) == 0 {
@@ -144,6 +148,9 @@ func (f *File) check() error {
 		if err := run.check(); err != nil {
 			return fmt.Errorf("run %d: %w", i+1, err)
 		}
+	}
+	if len(f.Improved) > 0 {
+		return Run{Series: f.Improved}.check()
 	}
 	return nil
 }

@@ -71,6 +71,7 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 			return fmt.Errorf("cannot add to the baseline %s: %s; start it afresh with TARE_RESET=1", s.Path(k), strings.Join(how, "; "))
 		}
 		maps.Copy(f.Prompts, old.Prompts)
+		f.Improved = old.Improved
 		recent := slices.Concat(old.Runs[1:], f.Runs)
 		f.Runs = slices.Concat(old.Runs[:1], recent[max(0, len(recent)-recentRuns):])
 		return nil
@@ -80,6 +81,44 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 // Reset starts the baseline of k afresh, with run as its anchor.
 func (s Store) Reset(k Key, prompts map[string]Prompt, run Run) error {
 	return s.update(k, prompts, run, func(_, _ *File) error { return nil })
+}
+
+// Improve lowers the level of the baseline of k. Each series for which better
+// returns rounds is from then on held to those, in place of the anchor's. It
+// returns the names of those series.
+func (s Store) Improve(k Key, better func(series string, history [][][]float64) [][]float64) (names []string, err error) {
+	path := s.Path(k)
+	unlock, err := lock(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	f, err := s.read(path)
+	if err != nil {
+		return nil, err
+	}
+	improved := map[string][][]float64{}
+	maps.Copy(improved, f.Improved)
+	for _, name := range slices.Sorted(maps.Keys(f.Runs[0].Series)) {
+		if rounds := better(name, f.History(name)); rounds != nil {
+			improved[name], names = rounds, append(names, name)
+		}
+	}
+	if f.Improved = improved; names == nil {
+		return nil, nil
+	}
+	return names, f.write(path)
+}
+
+func (f *File) write(path string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	data, err := f.encode()
+	if err != nil {
+		return err
+	}
+	return replace(path, data)
 }
 
 // update writes a file of one run. If there is a file already, carry first moves
@@ -112,11 +151,7 @@ func (s Store) update(k Key, prompts map[string]Prompt, run Run, carry func(old,
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	data, err := f.encode()
-	if err == nil {
-		err = replace(path, data)
-	}
-	if err != nil {
+	if err := f.write(path); err != nil {
 		return failed(err)
 	}
 	return nil

@@ -124,11 +124,11 @@ func TestMissingNamesWhatDiffers(t *testing.T) {
 
 func TestOnlyResetReplacesOtherDefinitions(t *testing.T) {
 	s := filled(t)
-	text := edit(t, s, `"definitions": `, `"definitions": 9`)
+	text := edit(t, s, `"percentiles": "`, `"percentiles": "old `)
 	_, err := s.Load(testKey())
 	var missing *MissingError
 	require.ErrorAs(t, err, &missing)
-	assert.ErrorContains(t, err, "the definitions version is 9")
+	assert.ErrorContains(t, err, "the percentile rule is")
 
 	require.ErrorContains(t, s.Add(testKey(), nil, testRun("x")), "TARE_RESET=1")
 	assert.Equal(t, text, content(t, s.Path(testKey())))
@@ -141,6 +141,8 @@ func TestABadFileIsNamedAndLeft(t *testing.T) {
 	_, runs, _ := strings.Cut(whole, `"runs": `)
 	for _, tc := range []struct{ from, to, want string }{
 		{whole, "", "the file is empty"},
+		{`"definitions": `, `"definitions": 9`, "a newer tare wrote it"},
+		{`  "runs"`, `"prompts": {"empty": {}}, "runs"`, "has no words"},
 		{whole, whole[:len(whole)/2], "not valid JSON on line"},
 		{whole, whole + whole, "not valid JSON on line"},
 		{whole, "{}", "no schema number"},

@@ -41,7 +41,7 @@ func TestConcurrentUpdatesLoseNothing(t *testing.T) {
 	const writers, updates = 4, 10
 	if s, name, ok := inChild(); ok {
 		for i := range updates {
-			require.NoError(t, s.Add(testKey(), map[string]Prompt{fmt.Sprint(name, "/", i): {}}, testRun(name)))
+			require.NoError(t, s.Add(testKey(), map[string]Prompt{fmt.Sprint(name, "/", i): {Words: 1}}, testRun(name)))
 		}
 		return
 	}

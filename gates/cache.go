@@ -56,7 +56,7 @@ func (run *latencyRun) countGate(length, side int) report.Gate {
 		if n := s.rec.Usage.Cached; n != nil {
 			cached = *n
 		}
-		if n := s.rec.Usage.Prompt; n != nil {
+		if n := s.rec.Usage.Prompt; n != nil && *n > 0 {
 			tokens = *n
 		}
 		counts = append(counts, float64(cached))

@@ -2,6 +2,7 @@ package gates
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
@@ -13,7 +14,8 @@ import (
 )
 
 // apply puts the rounds so far to the gate's rule. There is a Finding for each length.
-func (run *latencyRun) apply(file *baseline.File, last bool) (rule.Outcome, []rule.Finding) {
+// allowed is as in rule.Series.
+func (run *latencyRun) apply(file *baseline.File, last bool, allowed int) (rule.Outcome, []rule.Finding) {
 	if run.Kind == report.Paired {
 		var series [][][]rule.Pair
 		for _, length := range run.lengths {
@@ -23,21 +25,34 @@ func (run *latencyRun) apply(file *baseline.File, last bool) (rule.Outcome, []ru
 	}
 	var series []rule.Series
 	for _, length := range run.lengths {
-		s := rule.Series{Rounds: run.samples(length, 0)}
-		for _, stored := range file.Runs {
-			var rounds []rule.Round
-			for _, values := range stored.Series[metricName(length)] {
-				var round rule.Round
-				for _, ms := range values {
-					round = append(round, sample.FromMillis(ms))
-				}
-				rounds = append(rounds, round)
-			}
-			s.Stored = append(s.Stored, rounds)
-		}
-		series = append(series, s)
+		series = append(series, rule.Series{Stored: storedRounds(file.History(metricName(length))), Rounds: run.samples(length, 0), Allowed: allowed})
 	}
 	return rule.Golden(series, run.limits, last)
+}
+
+func storedRounds(history [][][]float64) [][]rule.Round {
+	runs := make([][]rule.Round, len(history))
+	for i, rounds := range history {
+		for _, values := range rounds {
+			var round rule.Round
+			for _, ms := range values {
+				round = append(round, sample.FromMillis(ms))
+			}
+			runs[i] = append(runs[i], round)
+		}
+	}
+	return runs
+}
+
+// improved returns the rounds of a lasting improvement in a series, if it has one.
+func (run *latencyRun) improved(series string, history [][][]float64) (rounds [][]float64) {
+	if !slices.Contains(run.seriesNames(), series) {
+		return nil
+	}
+	for _, round := range (rule.Series{Stored: storedRounds(history)}).Improved(run.limits) {
+		rounds = append(rounds, sample.OfDurations(round))
+	}
+	return rounds
 }
 
 // judge gives the verdict of a run whose rounds are all sound. It reads no clock and
@@ -46,7 +61,10 @@ func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
 	paired, cache := run.Kind == report.Paired, run.cacheVerdict()
 	switch {
 	case paired || golden.File != nil:
-		outcome, findings := run.apply(golden.File, true)
+		outcome, findings := run.apply(golden.File, true, 0)
+		if early, _ := run.apply(golden.File, false, 0); early == rule.Pass {
+			outcome, findings = run.apply(golden.File, true, run.mostRounds)
+		}
 		for i, f := range findings {
 			g := report.Gate{Metric: metricName(run.lengths[i]), Stat: "p50", Unit: "ms", Stage: fmt.Sprintf("at %d tokens", run.lengths[i])}
 			if paired {

@@ -20,7 +20,7 @@ const testLength = 1000
 func writtenRun(c Check) *latencyRun {
 	cfg := Defaults()
 	cfg.TTFT.PromptLengths, cfg.Long.MinPromptTokens = []int{testLength}, testLength
-	run := &latencyRun{latencyGate: newLatencyGate(c, cfg), servers: []*server{{label: "url"}}}
+	run := &latencyRun{latencyGate: newLatencyGate(c, cfg), servers: []*server{{label: "url"}}, sizes: map[string]baseline.Prompt{}}
 	if c.Kind == report.Paired {
 		run.servers = append(run.servers, &server{label: "against"})
 	}

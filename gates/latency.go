@@ -72,6 +72,13 @@ func newLatencyGate(c Check, cfg Config) latencyGate {
 
 func metricName(length int) string { return "ttft_ms/" + strconv.Itoa(length) }
 
+func (g latencyGate) seriesNames() (names []string) {
+	for _, length := range g.lengths {
+		names = append(names, metricName(length))
+	}
+	return names
+}
+
 // A latencyRun is a latencyGate under way.
 type latencyRun struct {
 	latencyGate
@@ -95,7 +102,11 @@ func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write fun
 	}
 	r.Server = settings.SafeURL(g.cfg.URL)
 	for _, url := range urls {
-		s, err := reach(ctx, g.cfg, url, "chat", clients.Config{})
+		var own clients.Config
+		if len(run.servers) > 0 {
+			own.Model = run.servers[0].model
+		}
+		s, err := reach(ctx, g.cfg, url, "chat", own)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +118,10 @@ func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write fun
 	}
 	golden := new(tell.Golden)
 	if g.Kind != report.Paired {
-		if golden, err = tell.OpenGolden(r, g.cfg.Common, g.goldenName()); err != nil {
+		if golden, err = tell.OpenGolden(r, g.cfg.Common, g.goldenName()); err == nil {
+			err = golden.Require(g.seriesNames()...)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -122,6 +136,7 @@ func runLatency(ctx context.Context, r *report.Report, g latencyGate) (write fun
 		run.judge(r, golden)
 		if g.Kind != report.Paired && golden.Keeps(r, g.cfg.Common) {
 			golden.Store(r, run.sizes, run.storedSeries())
+			golden.KeepImprovements(r, run.improved)
 		}
 	}
 	return run.writeRequests, err
@@ -142,7 +157,10 @@ func (run *latencyRun) describe(r *report.Report) error {
 	w["repeats"], w["prompt"], w["warmup"] = strconv.Itoa(run.repeats), "built-in "+prompt.Version, strconv.FormatBool(run.cfg.Warmup)
 	if run.Kind == report.Paired {
 		reference := run.servers[1]
-		r.Server += ", against " + reference.label + ", model " + reference.model
+		r.Server += ", against " + reference.label + ", model " + reference.shownModel()
+		if reference.model != run.servers[0].model {
+			r.Warnings = append(r.Warnings, "the reference does not list the candidate's model, so two models are compared: set model if that is not meant")
+		}
 	}
 	if run.Kind != report.Long {
 		return nil
@@ -173,7 +191,9 @@ func (run *latencyRun) sizePrompts(ctx context.Context, stored map[string]baseli
 		size, known := stored[metricName(length)]
 		unwarmed := run.servers
 		switch {
-		case known || run.texts[length] != "":
+		case known:
+		case run.texts[length] != "":
+			size.Words = len(strings.Fields(run.texts[length]))
 		case !run.cfg.Warmup:
 			size.Words = length
 		case run.Kind == report.Long:
@@ -194,8 +214,8 @@ func (run *latencyRun) sizePrompts(ctx context.Context, stored map[string]baseli
 		if err != nil {
 			return fmt.Errorf("at %d tokens: %w", length, err)
 		}
-		if run.texts[length] == "" {
-			run.sizes[metricName(length)], run.texts[length] = size, prompt.Filler(size.Words)
+		if run.sizes[metricName(length)] = size; run.texts[length] == "" {
+			run.texts[length] = prompt.Filler(size.Words)
 			if run.Kind == report.Long {
 				run.texts[length] += longQuestion
 			}
@@ -219,7 +239,7 @@ func (run *latencyRun) takeRounds(ctx context.Context, r *report.Report, golden 
 			return nil
 		}
 		more, err := b.another(ctx, r, run.rounds, time.Since(began), func() bool {
-			outcome, _ := run.apply(golden.File, false)
+			outcome, _ := run.apply(golden.File, false, 0)
 			return outcome == rule.More
 		})
 		if !more {

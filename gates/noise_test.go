@@ -67,6 +67,19 @@ func TestServingRuleOnRecordedNoise(t *testing.T) {
 	}
 }
 
+// The long-prompt gate compares three samples with three. Here they are the first
+// of each round, at the longest length.
+func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
+	for name, mostFalse := range map[string]float64{"ordinary.csv": 3, "busy.csv": 7} {
+		tape := readNoise(t, settings.Path("testdata/noise/"+name)).cold
+		same, slower := tape.long(1), tape.long(2)
+		t.Logf("long file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +100%%: %.1f%% fail",
+			name, same[rule.Fail], same[rule.Inconclusive], slower[rule.Fail])
+		assert.LessOrEqual(t, same[rule.Fail], mostFalse, name)
+		assert.GreaterOrEqual(t, slower[rule.Fail], 40.0, name)
+	}
+}
+
 // noiseRates are in percent of trials.
 type noiseRates struct{ falseFail, inconclusive, caught10, caught30 float64 }
 
@@ -136,6 +149,20 @@ func (tape noiseTape) golden(slowdown float64) noiseShares {
 			series[i] = rule.Series{Stored: [][]rule.Round{references[i][base:][:rule.BaselineRounds]}, Rounds: candidates[i][from:to]}
 		}
 		outcome, _ := rule.Golden(series, lim, last)
+		return outcome
+	})
+}
+
+func (tape noiseTape) long(slowdown float64) noiseShares {
+	const rounds = 3
+	lim, _ := noiseLimits()
+	lim.MedianPct, lim.P90Pct = 5, 5
+	references, candidates := tape[len(tape)-1:].sides(slowdown)
+	for i := range references[0] {
+		references[0][i], candidates[0][i] = references[0][i][:1], candidates[0][i][:1]
+	}
+	return tape.trials(rounds, func(base, from, to int, last bool) rule.Outcome {
+		outcome, _ := rule.Golden([]rule.Series{{Stored: [][]rule.Round{references[0][base:][:rounds]}, Rounds: candidates[0][from:to]}}, lim, last)
 		return outcome
 	})
 }
@@ -260,7 +287,7 @@ func readNoise(t *testing.T, path string) noiseRecording {
 	for _, run := range slices.Sorted(maps.Keys(runs)) {
 		cold, warm, whole := make([][]rule.Pair, len(lengths)), make([][]rule.Pair, len(lengths)), true
 		for i, length := range slices.Sorted(maps.Keys(lengths)) {
-			for sample := range samples {
+			for _, sample := range slices.Sorted(maps.Keys(samples)) {
 				p := at[place{run, length, sample}]
 				cold[i], warm[i] = append(cold[i], p.cold), append(warm[i], p.warm)
 				whole = whole && p.cold.Reference > 0 && p.cold.Candidate > 0

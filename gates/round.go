@@ -99,12 +99,9 @@ func (run *latencyRun) spoils(s shot, rec *clients.Record) error {
 		return fmt.Errorf("%s: the server counts %d prompt tokens, fewer than long.min_prompt_tokens: "+
 			"long.prompt_file is too short, or the server cuts the prompt short to fit its context", where, *counted)
 	case run.Kind == report.Long && *counted < s.length,
-		s.side == 0 && counted != nil && *counted < size.Tokens-max(size.Tokens/10, 16):
-		err := explainCut(fmt.Errorf("%s: %w: it counts %d prompt tokens, want %d", where, prompt.ErrCutShort, *counted, max(s.length, size.Tokens)), run.lengthSetting)
-		if run.sizedBefore {
-			return fmt.Errorf("%w; if its tokenizer has changed since the baseline instead, set reset", err)
-		}
-		return err
+		// The prompt was sized on the candidate, and another model may count it otherwise.
+		run.servers[s.side].model == run.servers[0].model && cutShort(counted, size):
+		return fmt.Errorf("%s: %w", where, cutError(*counted, max(s.length, size.Tokens), run.lengthSetting, run.sizedBefore))
 	}
 	return nil
 }

@@ -130,12 +130,16 @@ func (run *latencyRun) noteSizes(r *report.Report) {
 			continue
 		}
 		counts = append(counts, fmt.Sprintf("%d for %d", fewest, length))
-		size, builtIn := run.sizes[metricName(length)]
-		if size.Tokens == 0 && builtIn {
+		size := run.sizes[metricName(length)]
+		if size.Tokens == 0 {
 			size.Tokens = fewest
 			run.sizes[metricName(length)] = size
+			if 4*fewest < 3*size.Words {
+				r.Warnings = append(r.Warnings, fmt.Sprintf("the server counts %d tokens in a prompt of %d words, so it seems to cut the prompt short: "+
+					"lower %s, or start it with a larger context", fewest, size.Words, run.lengthSetting))
+			}
 		}
-		if builtIn && max(fewest-size.Tokens, size.Tokens-fewest) > max(size.Tokens/20, 8) {
+		if max(fewest-size.Tokens, size.Tokens-fewest) > max(size.Tokens/20, 8) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the server counts %d tokens in a prompt that had %d in the baseline: its tokenizer or chat template has changed", fewest, size.Tokens))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
@@ -104,7 +105,8 @@ func trust(caFile string) (*tls.Config, error) {
 	return &tls.Config{RootCAs: roots}, nil
 }
 
-// probe waits for the server to list its models, and returns the one to use.
+// probe waits for the server to list its models, and returns the one to use: that of
+// the settings, or else own.Model if it is listed, or else the first.
 func (s *server) probe(ctx context.Context, pathway string, own clients.Config) (model string, err error) {
 	progress.Begin(ctx, "waiting for "+s.label, 0)
 	client, err := clients.New(pathway, own)
@@ -123,6 +125,9 @@ func (s *server) probe(ctx context.Context, pathway string, own clients.Config) 
 		case !failed && s.cfg.Model == "" && len(models) == 0 && p.Kind == clients.Text:
 			return "", fmt.Errorf("%s lists no model at /v1/models: check url, or set model", s.label)
 		case !failed, p.Kind != clients.Text && (e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed):
+			if s.cfg.Model == "" && slices.Contains(models, own.Model) {
+				return own.Model, nil
+			}
 			// Not every speech server lists its models.
 			return cmp.Or(append(append([]string{s.cfg.Model}, models...), "default")...), nil
 		case !starting(e) || time.Now().After(giveUp) || ctx.Err() != nil:
@@ -136,11 +141,14 @@ func (s *server) probe(ctx context.Context, pathway string, own clients.Config) 
 	}
 }
 
+// shownModel returns the model's name without any secret that it holds.
+func (s *server) shownModel() string { return plain.Hider(settings.Secrets(s.cfg)).Replace(s.model) }
+
 // describe says in r what is measured, and starts the Workload.
 func (s *server) describe(r *report.Report) {
-	r.Server = s.label + ", model " + s.model
+	r.Server = s.label + ", model " + s.shownModel()
 	r.Machine = cmp.Or(s.cfg.Target, r.Machine)
-	r.Workload = map[string]string{"model": s.model}
+	r.Workload = map[string]string{"model": s.shownModel()}
 	if s.engine != nil {
 		r.Notes = append(r.Notes, "url is not set, so this is the embedded mock engine and no real server: set TARE_URL")
 	}

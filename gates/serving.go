@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -62,6 +63,9 @@ func runServing(ctx context.Context, r *report.Report, cfg Config) (write func(i
 		if golden, err = tell.OpenGolden(r, cfg.Common, serving.Check(cfg)); err != nil {
 			return nil, err
 		}
+		if err := serving.Whole(golden); err != nil {
+			return nil, err
+		}
 	}
 
 	defer host.Settle(nil, cmp.Or(run.share.Slots, len(run.share.IDs)))()
@@ -112,7 +116,7 @@ func (run *servingRun) takeRounds(ctx context.Context, r *report.Report, golden 
 		records := run.takeRound(ctx)
 		took := time.Since(began)
 		run.rounds = append(run.rounds, records)
-		if err := context.Cause(ctx); err != nil || run.place.sharded() {
+		if err := cmp.Or(context.Cause(ctx), run.work.cut(records, golden.File != nil)); err != nil || run.place.sharded() {
 			return err
 		}
 		var one, all report.Report
@@ -142,15 +146,23 @@ func (run *servingRun) takeRound(ctx context.Context) []clients.Record {
 // explain adds what a reader needs to trust or mend the run.
 func (run *servingRun) explain(r *report.Report) {
 	hinted := map[string]bool{}
+	var promptTokens []int
 	for _, records := range run.rounds {
 		for i := range records {
-			if rec := &records[i]; !rec.OK() && !hinted[rec.Cause] {
+			rec := &records[i]
+			if rec.OK() && rec.Usage.Prompt != nil {
+				promptTokens = append(promptTokens, *rec.Usage.Prompt)
+			}
+			if !rec.OK() && !hinted[rec.Cause] {
 				hinted[rec.Cause] = true
 				if hint := run.work.hint(rec); hint != "" {
 					r.Warnings = append(r.Warnings, rec.Cause+hint)
 				}
 			}
 		}
+	}
+	if len(promptTokens) > 0 && !run.work.builtIn {
+		r.Notes = append(r.Notes, fmt.Sprintf("prompt tokens by the server's count: from %d to %d", slices.Min(promptTokens), slices.Max(promptTokens)))
 	}
 	warnIfUncertified(r, run.cfg)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/internal/clock"
@@ -45,6 +46,19 @@ func (s *server) warmUp(ctx context.Context, text, lengthSetting string) (tokens
 		tokens = *rec.Usage.Prompt
 	}
 	return tokens, nil
+}
+
+// cutShort reports whether a server's count of a prompt is clearly under its known size.
+func cutShort(counted *int, size baseline.Prompt) bool {
+	return counted != nil && *counted > 0 && *counted < size.Tokens-max(size.Tokens/10, 16)
+}
+
+func cutError(counted, want int, lengthSetting string, sizedBefore bool) error {
+	err := explainCut(fmt.Errorf("%w: it counts %d prompt tokens, want %d", prompt.ErrCutShort, counted, want), lengthSetting)
+	if sizedBefore {
+		return fmt.Errorf("%w; if its tokenizer has changed since the baseline instead, set reset", err)
+	}
+	return err
 }
 
 // explainCut names the setting behind a prompt that was cut short.

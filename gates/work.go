@@ -133,6 +133,17 @@ func (w *work) resize(size baseline.Prompt) {
 	w.texts, w.sizes = []string{prompt.Filler(size.Words)}, map[string]baseline.Prompt{inputSeries: size}
 }
 
+// cut returns an error if the server read less of a prompt than it has.
+func (w *work) cut(records []clients.Record, sizedBefore bool) error {
+	size := w.sizes[inputSeries]
+	for i := range records {
+		if counted := records[i].Usage.Prompt; records[i].OK() && cutShort(counted, size) {
+			return cutError(*counted, size.Tokens, w.lengthSetting(), sizedBefore)
+		}
+	}
+	return nil
+}
+
 // passing reports whether err is a failure that the next request might not share.
 // How often a server fails is for the measured requests to show.
 func passing(err error) bool {

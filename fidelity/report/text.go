@@ -57,7 +57,10 @@ func (r *Report) summaryLines() []string {
 		if q.Pairing != nil {
 			line += fmt.Sprintf(", %d paired", q.Pairing.Paired)
 		}
-		lines = append(lines, fmt.Sprintf("%s, in %.1f s", line, t.DurationS))
+		if t.DurationS > 0 {
+			line += fmt.Sprintf(", in %.1f s", t.DurationS)
+		}
+		lines = append(lines, line)
 	}
 	if t.MeanConcurrency != nil {
 		lines = append(lines, fmt.Sprintf("load reached: %s requests/s, %d in flight at most and %.1f on average",

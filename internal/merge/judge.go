@@ -16,6 +16,9 @@ import (
 // stores it there if cfg asks for that.
 func Judge(r *report.Report, cfg settings.Gates) {
 	golden, err := tell.OpenGolden(r, cfg.Common, serving.Check(cfg))
+	if err == nil {
+		err = serving.Whole(golden)
+	}
 	if err != nil {
 		tell.Abort(r, err, tell.Rerun("when that is mended"))
 		return

@@ -23,10 +23,6 @@ const (
 	// grows to maxReachShare, since the baseline may not have seen the worst.
 	reachShare, maxReachShare = 0.07, 2
 
-	// One stall is common and two happen, so it takes three slow samples to fail,
-	// and three rounds to fail early or to tell a stall from a tail.
-	witnesses = 3
-
 	// A run fails early when every round lies beyond this many times the margin.
 	earlyMargins = 4
 )
@@ -34,11 +30,24 @@ const (
 // A Series is one prompt length.
 type Series struct {
 	// Stored holds the baseline's runs, oldest first. Stored[0] is the anchor,
-	// which sets the level and the margin. The latest three runs take its place
-	// only when each has a median clearly under the anchor's fastest sample.
+	// which alone sets the level and the margin, so no later run can raise them.
 	Stored [][]Round
 	// Rounds are those of this run so far.
 	Rounds []Round
+
+	// Allowed is how many rounds a suspicion would have got, if the run ended
+	// without one. It bears only on DetectablePct.
+	Allowed int
+}
+
+// Improved returns the rounds that are to take the anchor's place for good, or nil.
+// They are those of the latest three stored runs, when each has a median clearly
+// under the anchor's fastest sample.
+func (s Series) Improved(lim Limits) []Round {
+	return improved(s.Stored, func(run, anchor []Round) bool {
+		median := sideOf(run).pooled.Percentile(50)
+		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, sample.Millis(lim.Floor)))
+	})
 }
 
 // Golden holds each series to its own baseline. Call it after each round, until
@@ -48,11 +57,6 @@ type Series struct {
 // witness on a noisy machine. So it can fail with a Value within its Limit, and
 // then Why gives the fastest samples.
 func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
-	floor := sample.Millis(lim.Floor)
-	clearlyBetter := func(run, anchor []Round) bool {
-		median := sideOf(run).pooled.Percentile(50)
-		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, floor))
-	}
 	return judgeEach(series, func(s Series) Finding {
 		switch {
 		case !complete(s.Rounds):
@@ -60,7 +64,7 @@ func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
 		case !all(s.Stored, complete):
 			return Finding{missing("baseline"), missing("baseline")}
 		}
-		c := comparison{base: sideOf(reference(s.Stored, clearlyBetter)), run: sideOf(s.Rounds), floor: floor, last: last}
+		c := comparison{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), floor: sample.Millis(lim.Floor), last: last, allowed: s.Allowed}
 		return Finding{
 			Median: c.withFastest(c.percentile("median", 50, lim.MedianPct), lim.MedianPct),
 			P90:    c.percentile("p90", 90, lim.P90Pct),
@@ -73,6 +77,7 @@ type comparison struct {
 	base, run side
 	floor     float64
 	last      bool
+	allowed   int
 }
 
 // shortfall returns how many times shorter than a full run this one ends up, at
@@ -81,7 +86,7 @@ func (c comparison) shortfall() float64 {
 	if !c.last {
 		return 1
 	}
-	return max(1, fullRounds/float64(len(c.run.rounds)))
+	return max(1, fullRounds/float64(max(len(c.run.rounds), c.allowed)))
 }
 
 // percentile judges percentile p. It passes on the pooled samples, so that one
@@ -96,7 +101,8 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	baseNoise := c.base.noise(p)
 	passing := max(allowance(f.Base, pct, c.floor), passNoise*baseNoise)
 	margin := max(passing, failNoise*max(baseNoise, c.run.noise(p))*math.Sqrt(c.shortfall()))
-	f.Limit, f.DetectablePct = f.Base+passing, margin/f.Base*100
+	beyondNoise := max(gross*f.High, f.Base+passing)
+	f.Limit, f.DetectablePct = f.Base+passing, min(margin, beyondNoise-f.Base)/f.Base*100
 	if !above(f.Value, f.Limit) {
 		return f
 	}
@@ -104,7 +110,11 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	f.Why = fmt.Sprintf("%s %s ms against %s ms (%+.1f%%, limit %s ms) over %s",
 		name, num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(rounds), "round"))
 	typical := min(rounds.Percentile(50), largest(c.run.pooled, witnesses))
-	if c.last && above(typical, f.Base+margin) || len(rounds) >= witnesses && above(rounds[0], f.Base+earlyMargins*margin) {
+	everyRound := f.Base + earlyMargins*margin
+	if c.last {
+		everyRound = min(everyRound, beyondNoise)
+	}
+	if c.last && above(typical, f.Base+margin) || len(rounds) >= witnesses && above(rounds[0], everyRound) {
 		f.Outcome = Fail
 		return f
 	}

@@ -194,21 +194,45 @@ func TestGoldenStopsCreep(t *testing.T) {
 func TestGoldenMovesItsLevelOnlyForALastingImprovement(t *testing.T) {
 	for _, c := range []struct {
 		later []float64
-		base  float64
+		moves bool
 	}{
-		{[]float64{103, 103, 103, 103}, 100},
-		{[]float64{50}, 100},
-		{[]float64{50, 50, 100, 50}, 100},
-		{[]float64{98, 98, 98}, 100},
-		{[]float64{100, 50, 50, 50}, 50},
+		{[]float64{103, 103, 103, 103}, false},
+		{[]float64{50}, false},
+		{[]float64{50, 50, 100, 50}, false},
+		{[]float64{98, 98, 98}, false},
+		{[]float64{100, 50, 50, 50}, true},
 	} {
 		stored := ttft.baseline(cycle(100))
 		for _, ms := range c.later {
 			stored = append(stored, cycle(ms).rounds(1, 12))
 		}
-		want := ttft.run(ttft.baseline(cycle(c.base)), cycle(100))
-		assert.Equal(t, want, ttft.run(stored, cycle(100)), "after %v", c.later)
+		var want []rule.Round
+		if c.moves {
+			want = cycle(50).rounds(3, 12)
+		}
+		assert.Equal(t, want, rule.Series{Stored: stored}.Improved(limits), "after %v", c.later)
 	}
+}
+
+func TestGoldenLetsNoGrossSlowdownHideBehindItsOwnSpread(t *testing.T) {
+	warm := gate{rule.Limits{MedianPct: 25, P90Pct: 25, Floor: limits.Floor}, 1, 3, 3}
+	for _, k := range []float64{2, 3, 20} {
+		assert.Equal(t, rule.Fail, warm.run(warm.baseline(cycle(139, 150, 164)), cycle(139*k, 150*k, 164*k)).outcome, "%v times", k)
+	}
+	got := percentages(func(r *rand.Rand) rule.Outcome {
+		return ttft.run(ttft.baseline(cycle(40).sleeping(r)), func() float64 { return 40 + 300*r.Float64() }).outcome
+	})
+	assert.GreaterOrEqual(t, got[rule.Fail], 99.0)
+}
+
+func TestGoldenSaysWhatASuspicionWouldHaveCaught(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	s := rule.Series{Stored: ttft.baseline(cycle(100).contended(r)), Rounds: cycle(100).contended(r).rounds(1, 12)}
+	_, alone := rule.Golden([]rule.Series{s}, limits, true)
+	s.Allowed = maxRounds
+	_, allowed := rule.Golden([]rule.Series{s}, limits, true)
+	assert.Greater(t, alone[0].Median.DetectablePct, 20.0)
+	assert.InDelta(t, 5, allowed[0].Median.DetectablePct, 2.001)
 }
 
 func TestGoldenFailsOnMissingData(t *testing.T) {

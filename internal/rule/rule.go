@@ -110,19 +110,27 @@ func missing(side string) Figure {
 // before it becomes the level to hold. One or two may be luck.
 const confirmingRuns = 3
 
-// reference returns the rounds that a run is held to: the anchor's, unless the
-// latest runs are all clearly better than it. So no stored run raises the level
-// above the anchor's.
-func reference[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R {
+// improved returns the rounds of the latest runs if all are clearly better than
+// the anchor, and else nil.
+func improved[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R {
 	if len(stored) <= confirmingRuns {
-		return stored[0]
+		return nil
 	}
 	latest := stored[len(stored)-confirmingRuns:]
 	if !all(latest, func(run []R) bool { return clearlyBetter(run, stored[0]) }) {
-		return stored[0]
+		return nil
 	}
 	return slices.Concat(latest...)
 }
+
+// gross bounds what noise can excuse. A run whose best round takes this many times
+// the baseline's worst fails, however widely its rounds spread. Without it a
+// regression could hide behind the spread that it brings itself.
+const gross = 1.5
+
+// One stall is common and two happen, so it takes three slow samples to fail,
+// and three rounds to fail early, to fail as gross or to tell a stall from a tail.
+const witnesses = 3
 
 // all reports whether there are items, and ok holds for each.
 func all[T any](items []T, ok func(T) bool) bool {

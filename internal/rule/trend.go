@@ -20,11 +20,14 @@ const (
 // A Trend is a figure under load, with one value for each round.
 type Trend struct {
 	// Stored holds the baseline's runs, oldest first. Stored[0] is the anchor,
-	// which sets the level and the margin. The latest three runs take its place
-	// only when all their rounds beat its best by more than the limit.
+	// which alone sets the level and the margin, so no later run can raise them.
 	Stored [][]float64
 	// Rounds are those of this run so far.
 	Rounds []float64
+
+	// Allowed is how many rounds a suspicion would have got, if the run ended
+	// without one. It bears only on DetectablePct.
+	Allowed int
 	// To fail, a change must exceed both LimitPct and Floor.
 	LimitPct, Floor float64
 	HigherIsBetter  bool
@@ -39,10 +42,15 @@ func Rounds(trends []Trend, last bool) (Outcome, []Figure) {
 		allowed := t.allowance(base)
 		pass := max(base+allowed, min(base+passSpans*span(stored), worst+allowed))
 		margin := failSpans * (span(stored) + span(run))
+		taken := max(len(run), t.Allowed)
 		if last {
-			margin *= max(1, fullTrend/float64(len(run)))
+			margin *= max(1, fullTrend/float64(taken))
 		}
-		return t.figure(stored, run, bounds{pass: pass, fail: max(pass, base+margin)}, last)
+		fail := base + margin
+		if taken >= witnesses {
+			fail = min(fail, max(worst*gross, worst/gross)) // a throughput's cost is negative
+		}
+		return t.figure(stored, run, bounds{pass: pass, fail: max(pass, fail)}, last)
 	})
 }
 
@@ -65,7 +73,7 @@ func judgeTrends(trends []Trend, judge func(t Trend, stored, run sample.Set) Fig
 		case !all(t.Stored, measured):
 			return missing("baseline")
 		}
-		return judge(t, t.costs(reference(t.Stored, t.clearlyBetter)), t.costs(t.Rounds))
+		return judge(t, t.costs(t.Stored[0]), t.costs(t.Rounds))
 	})
 }
 
@@ -96,9 +104,14 @@ func (t Trend) figure(stored, run sample.Set, b bounds, last bool) Figure {
 	return f
 }
 
-func (t Trend) clearlyBetter(run, anchor []float64) bool {
-	worst := slices.Max(t.costs(run))
-	return above(t.costs(anchor)[0], worst+t.allowance(worst))
+// Improved returns the rounds that are to take the anchor's place for good, or nil.
+// They are those of the latest three stored runs, when all beat the anchor's best by
+// more than the limit.
+func (t Trend) Improved() []float64 {
+	return improved(t.Stored, func(run, anchor []float64) bool {
+		worst := slices.Max(t.costs(run))
+		return above(t.costs(anchor)[0], worst+t.allowance(worst))
+	})
 }
 
 func (t Trend) allowance(cost float64) float64 { return allowance(cost, t.LimitPct, t.Floor) }

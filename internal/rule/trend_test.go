@@ -90,11 +90,17 @@ func TestRoundsStopsCreep(t *testing.T) {
 
 func TestRoundsMovesItsLevelOnlyForALastingImprovement(t *testing.T) {
 	trend := throughput(100, 100, 100)
-	for _, want := range []rule.Outcome{rule.Pass, rule.Pass, rule.Fail} {
+	for _, want := range [][]float64{nil, nil, {200, 200, 200}} {
 		trend.Stored = append(trend.Stored, []float64{200})
-		figure, _ := follow(trend, cycle(100), 6)
-		assert.Equal(t, want, figure.Outcome, "after %d runs", len(trend.Stored))
+		assert.Equal(t, want, trend.Improved(), "after %d runs", len(trend.Stored))
 	}
+}
+
+func TestRoundsLetsNoGrossSlowdownHideBehindItsOwnSpread(t *testing.T) {
+	slower, _ := follow(latency(100, 101, 102), cycle(200, 400, 300), 6)
+	assert.Equal(t, rule.Fail, slower.Outcome)
+	fewer, _ := follow(throughput(100, 101, 102), cycle(60, 20, 40), 6)
+	assert.Equal(t, rule.Fail, fewer.Outcome)
 }
 
 func TestSingle(t *testing.T) {

@@ -1,11 +1,10 @@
 package serving
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
@@ -77,28 +76,43 @@ type comparison struct {
 	trends []rule.Trend
 }
 
+// held returns t with its limits and its stored rounds.
+func (t trend) held(cfg settings.Gates, history [][][]float64) rule.Trend {
+	rt := rule.Trend{LimitPct: cfg.Serving.LatencyLimitPct, Floor: sample.Millis(cfg.TTFT.NoiseFloor)}
+	switch {
+	case t.Metric == ITL:
+		rt.Floor /= 4 // gaps are short, and a round has many
+	case t.Unit != "ms":
+		rt = rule.Trend{LimitPct: cfg.Serving.ThroughputLimitPct, HigherIsBetter: true}
+	}
+	for _, rounds := range history {
+		var values []float64
+		for _, round := range rounds {
+			values = append(values, round[0])
+		}
+		if values != nil {
+			rt.Stored = append(rt.Stored, values)
+		}
+	}
+	return rt
+}
+
+// Whole returns an error if the golden file lacks a figure that every run has.
+func Whole(golden *tell.Golden) error {
+	err := golden.Require("output_tokens_per_s")
+	if err != nil && golden.Require("requests_per_s") == nil {
+		err = nil
+	}
+	return cmp.Or(golden.Require(TTFT+" p50", TTFT+" p90"), err)
+}
+
 func compare(cfg settings.Gates, file *baseline.File, rounds []report.Round) (c comparison) {
 	for _, t := range trends {
 		name := t.Label()
 		if len(file.Runs[0].Series[name]) == 0 {
 			continue
 		}
-		rt := rule.Trend{LimitPct: cfg.Serving.LatencyLimitPct, Floor: sample.Millis(cfg.TTFT.NoiseFloor)}
-		switch {
-		case t.Metric == ITL:
-			rt.Floor /= 4 // gaps are short, and a round has many
-		case t.Unit != "ms":
-			rt = rule.Trend{LimitPct: cfg.Serving.ThroughputLimitPct, HigherIsBetter: true}
-		}
-		for _, run := range file.Runs {
-			var values []float64
-			for _, round := range run.Series[name] {
-				values = append(values, round[0])
-			}
-			if values != nil {
-				rt.Stored = append(rt.Stored, values)
-			}
-		}
+		rt := t.held(cfg, file.History(name))
 		for _, round := range rounds {
 			v, ok := round.Figures[name]
 			if !ok {
@@ -117,47 +131,6 @@ func WantsMore(cfg settings.Gates, file *baseline.File, rounds []report.Round) b
 	return outcome == rule.More
 }
 
-// Objectives adds the gates that need no baseline to r, and reports whether they pass.
-func Objectives(r *report.Report, cfg settings.Gates) (met bool) {
-	met = true
-	add := func(g report.Gate, setting string) {
-		g.Result, g.Blames = report.Pass, "server"
-		if g.Value == nil || *g.Value > *g.Limit {
-			g.Result, met = report.Fail, false
-			got := "has no samples"
-			if g.Value != nil {
-				got = "is " + decimal(*g.Value)
-			}
-			r.Reasons = append(r.Reasons, strings.TrimSuffix(fmt.Sprintf("%s %s, want at most %s (%s); %s", g.Label(), got, decimal(*g.Limit), setting, g.Detail), "; "))
-		}
-		r.Gates = append(r.Gates, g)
-	}
-	q := r.Requests
-	failures := report.Gate{Metric: "failed_fraction", Unit: "fraction", Stage: "failures",
-		Value: report.Figure(float64(q.Scheduled-q.OK) / float64(q.Scheduled)), Limit: &cfg.Serving.MaxFailedFraction}
-	if len(q.Failures) > 0 {
-		failures.Detail = fmt.Sprintf("%d of %d requests failed, most often with %s", q.Failed, q.Scheduled, q.Failures[0].Example)
-	}
-	add(failures, "serving.max_failed_fraction")
-	if q.OK == 0 && met {
-		met, r.Reasons = false, append(r.Reasons, "no request completed; "+failures.Detail)
-	}
-	slo := cfg.Serving.SLO
-	for _, o := range []struct {
-		metric string
-		limit  time.Duration
-	}{{TTFT, slo.TTFT}, {ITL, slo.ITL}, {E2E, slo.E2E}} {
-		if o.limit > 0 {
-			add(report.Gate{Metric: o.metric, Stat: "p99", Unit: "ms", Stage: "objective",
-				Value: r.Metrics[o.metric].P99, Limit: new(sample.Millis(o.limit))}, "serving.slo."+o.metric)
-		}
-	}
-	return met
-}
-
-// decimal prints v to six places at most, with no exponent.
-func decimal(v float64) string { return strconv.FormatFloat(math.Round(v*1e6)/1e6, 'f', -1, 64) }
-
 // Judge gives the verdict of r, whose figures and Rounds are filled in. A merged
 // run of shards is one round that cannot be repeated, and has a rule of its own.
 func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged bool) {
@@ -174,6 +147,11 @@ func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged boo
 		return
 	}
 	c := compare(cfg, golden.File, r.Rounds)
+	if early, _ := rule.Rounds(c.trends, false); early == rule.Pass {
+		for i := range c.trends {
+			c.trends[i].Allowed = cfg.Serving.MaxRounds
+		}
+	}
 	outcome, figures := rule.Rounds(c.trends, true)
 	if merged {
 		outcome, figures = rule.Single(c.trends)
@@ -187,7 +165,16 @@ func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged boo
 // Store writes the rounds of a judged run to its golden file, if that was asked
 // for and the run may be kept.
 func Store(r *report.Report, cfg settings.Gates, golden *tell.Golden, prompts map[string]baseline.Prompt) {
-	if golden.Keeps(r, cfg.Common) {
-		golden.Store(r, prompts, series(r.Rounds))
+	if !golden.Keeps(r, cfg.Common) {
+		return
 	}
+	golden.Store(r, prompts, series(r.Rounds))
+	golden.KeepImprovements(r, func(name string, history [][][]float64) (rounds [][]float64) {
+		if i := slices.IndexFunc(trends, func(t trend) bool { return t.Label() == name }); i >= 0 {
+			for _, v := range trends[i].held(cfg, history).Improved() {
+				rounds = append(rounds, []float64{v})
+			}
+		}
+		return rounds
+	})
 }

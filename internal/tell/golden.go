@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
@@ -77,6 +78,38 @@ func (g *Golden) Store(r *report.Report, prompts map[string]baseline.Prompt, ser
 	}
 	r.Baseline.Stored = true
 	r.Notes = append(r.Notes, "stored in the baseline "+r.Baseline.Path)
+}
+
+// Require returns an error that calls the file damaged, if there is one and some run
+// of it lacks one of the series, or has a sample of 0 in it.
+func (g *Golden) Require(series ...string) error {
+	if g.File == nil {
+		return nil
+	}
+	for _, name := range series {
+		for _, rounds := range g.File.History(name) {
+			if len(rounds) == 0 || slices.Contains(slices.Concat(rounds...), 0) {
+				return fmt.Errorf("the baseline %s: damaged: the series %q is missing from a run, or has a sample of 0; "+
+					"it was left as it is: restore it from version control, or delete it and record it again", g.store.Path(g.key), name)
+			}
+		}
+	}
+	return nil
+}
+
+// KeepImprovements lowers the level of a file that r has just been added to, in each
+// series for which better returns rounds.
+func (g *Golden) KeepImprovements(r *report.Report, better func(series string, history [][][]float64) [][]float64) {
+	if g.File == nil || !r.Baseline.Stored {
+		return
+	}
+	names, err := g.store.Improve(g.key, better)
+	switch {
+	case err != nil:
+		r.Warnings = append(r.Warnings, "the run is stored, but the baseline's level could not be checked for an improvement: "+err.Error())
+	case names != nil:
+		r.Notes = append(r.Notes, "three runs in a row were clearly better, so later ones are held to them in "+strings.Join(names, ", "))
+	}
 }
 
 // inShard reports whether this process was started as one of several shards.

@@ -3,6 +3,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tarebench/tare/fidelity/report"
@@ -32,9 +33,19 @@ func Add(r *report.Report, g report.Gate, f rule.Figure) {
 		g.Band = &report.Band{Low: f.Low, High: f.High}
 	}
 	r.Gates = append(r.Gates, g)
-	if g.Result != report.Pass {
-		r.Reasons = append(r.Reasons, fmt.Sprintf("%s: %s is %s: %s", g.Stage, g.Label(), g.Result, f.Why))
+	if g.Result == report.Pass {
+		return
 	}
+	at := len(r.Reasons)
+	if g.Result == report.Fail { // before the doubts, since a test's failure quotes the first reason
+		at = 0
+		for _, earlier := range r.Gates[:len(r.Gates)-1] {
+			if earlier.Result == report.Fail {
+				at++
+			}
+		}
+	}
+	r.Reasons = slices.Insert(r.Reasons, min(at, len(r.Reasons)), fmt.Sprintf("%s: %s is %s: %s", g.Stage, g.Label(), g.Result, f.Why))
 }
 
 // Unheld gives the verdict of a sound run that had no baseline to be held to.

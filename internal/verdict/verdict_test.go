@@ -29,6 +29,14 @@ func TestGatesReasonsAndTheSmallestSlowdown(t *testing.T) {
 	require.NoError(t, r.WriteJSON(io.Discard))
 }
 
+func TestFailuresComeBeforeDoubts(t *testing.T) {
+	r := new(report.Report)
+	for i, outcome := range []rule.Outcome{rule.Inconclusive, rule.Fail, rule.Pass, rule.Fail} {
+		verdict.Add(r, report.Gate{Metric: "m", Stage: "abcd"[i : i+1]}, rule.Figure{Outcome: outcome})
+	}
+	assert.Equal(t, []string{"b: m is FAIL: ", "d: m is FAIL: ", "a: m is INCONCLUSIVE: "}, r.Reasons)
+}
+
 func TestWhatToDoNext(t *testing.T) {
 	for _, c := range []struct {
 		outcome rule.Outcome
