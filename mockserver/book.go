@@ -24,7 +24,7 @@ func (s Stamp) MarshalJSON() ([]byte, error) {
 	if s == 0 {
 		return []byte("null"), nil
 	}
-	return strconv.AppendFloat(nil, float64(s)/1e9, 'f', -1, 64), nil
+	return strconv.AppendFloat(make([]byte, 0, 24), float64(s)/1e9, 'f', -1, 64), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
