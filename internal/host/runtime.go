@@ -58,15 +58,44 @@ func settle(cpus []int, streams int) (undo func()) {
 
 	touch(min(streams*streamBytes, headroom))
 	runtime.GC()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	const smallestHeap = 4 << 20 // the runtime scales its least goal, too
-	percent := debug.SetGCPercent(max(100, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
+	release := keepHeadroom()
 	return func() {
-		debug.SetGCPercent(percent)
+		release()
 		clock.SpareSlots.Store(false)
 		runtime.GOMAXPROCS(procs)
 		unpin()
+	}
+}
+
+// keepHeadroom makes each collection wait for headroom bytes of garbage, or a quarter
+// of the live heap if that is more. The runtime takes that as a share of the live
+// heap, which grows with the records, so the share is set anew after each collection.
+func keepHeadroom() (release func()) {
+	var mu sync.Mutex
+	released := false
+	var renew func(struct{})
+	set := func() (before int) {
+		const smallestHeap = 4 << 20 // the runtime scales its least goal, too
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		runtime.AddCleanup(new([64]byte), renew, struct{}{}) // garbage at once
+		return debug.SetGCPercent(max(25, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
+	}
+	renew = func(struct{}) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !released {
+			set()
+		}
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	before := set()
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		released = true
+		debug.SetGCPercent(before)
 	}
 }
 
