@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -27,6 +28,7 @@ type exchange struct {
 	page     *page           // set once the request is accepted
 	ws       *websocket.Conn // set once it is upgraded
 	answered bool            // so it is too late to refuse
+	linger   time.Duration   // see crowd
 }
 
 func newExchange(h *Handler, w http.ResponseWriter, r *http.Request, pathway string) *exchange {

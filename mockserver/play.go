@@ -47,6 +47,7 @@ type playback struct {
 	unsent []byte // what the socket did not take of the chunk before next
 
 	conn     *wire.Conn
+	linger   time.Duration // after the last chunk, before the timer thread gives the playback back
 	recalled bool
 	returned chan struct{}
 }
@@ -57,7 +58,7 @@ var errCut = errors.New("the stream was cut on purpose")
 // straight to the socket instead, which wakes no goroutine for a chunk.
 func (x *exchange) play(ctx context.Context, s Schedule, start clock.Time, r reel, conn *wire.Conn, write func([]byte) error) error {
 	s.Chunks, s.First, s.Gap = max(s.Chunks, 1), s.First+x.faults.LateMock, s.Gap+x.faults.SlidingMock
-	p := &playback{reel: r, Schedule: s, start: start, page: x.page, stop: s.Chunks, conn: conn}
+	p := &playback{reel: r, Schedule: s, start: start, page: x.page, stop: s.Chunks, conn: conn, linger: x.linger}
 	if x.faults.CutStream {
 		p.stop /= 2
 	}
@@ -112,12 +113,18 @@ func (p *playback) Fire() clock.Time {
 	if p.recalled {
 		return 0
 	}
-	chunk := p.stampNext()
-	if p.unsent = chunk[p.conn.TryWrite(chunk):]; len(p.unsent) > 0 || p.next == p.stop {
-		close(p.returned)
-		return 0
+	if p.next < p.stop {
+		chunk := p.stampNext()
+		switch p.unsent = chunk[p.conn.TryWrite(chunk):]; {
+		case len(p.unsent) > 0:
+		case p.next < p.stop:
+			return p.due()
+		case p.linger > 0:
+			return clock.Now().Add(p.linger)
+		}
 	}
-	return p.due()
+	close(p.returned)
+	return 0
 }
 
 // writeWait is how long a client may leave the mock's writes blocked.
