@@ -158,10 +158,12 @@ func (r *run) addWorker(ctx context.Context) {
 	r.warm.Add(1)
 	r.workers.Go(func() {
 		growStack(0)
+		watch := newWatchdog(ctx, r.Timeout)
+		defer watch.close()
 		r.warm.Done()
 		for j := range r.jobs {
 			j.rec.PickedUp = clock.Now()
-			j.rec.Finish(r.call(ctx, j))
+			j.rec.Finish(call(watch, j))
 			r.inFlight.Add(-1)
 			if r.Finished != nil {
 				r.Finished(j.rec)
@@ -175,19 +177,9 @@ func (r *run) addWorker(ctx context.Context) {
 	})
 }
 
-// overdue is the cause of a request's timeout.
-type overdue time.Duration
-
-func (d overdue) Error() string {
-	return fmt.Sprintf("no complete answer within %v (request_timeout_s)", time.Duration(d))
-}
-
-func (r *run) call(ctx context.Context, j job) error {
-	if r.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, r.Timeout, overdue(r.Timeout))
-		defer cancel()
-	}
+func call(w *watchdog, j job) error {
+	ctx := w.start()
+	defer w.stop()
 	err := j.call(ctx, j.rec)
 	if _, explained := err.(*clients.Error); err != nil && !explained && ctx.Err() != nil { //nolint:errorlint // only tare's own clients return one
 		return clients.Stopped(ctx)

@@ -114,6 +114,22 @@ func TestATimeoutFailsOneRequest(t *testing.T) {
 	})
 }
 
+func TestEachCallHasItsOwnDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var left []time.Duration
+		var errs []error
+		play(t.Context(), clients.Func(func(ctx context.Context, req clients.Request, _ *clients.Record) error {
+			deadline, _ := ctx.Deadline()
+			left = append(left, time.Until(deadline))
+			time.Sleep([]time.Duration{4 * s, 4 * s, 6 * s, s}[req.ID])
+			errs = append(errs, ctx.Err())
+			return nil
+		}), Plan{Requests: 4, Timeout: 5 * s})
+		assert.Equal(t, []time.Duration{5 * s, 5 * s, 5 * s, 5 * s}, left)
+		assert.Equal(t, []error{nil, nil, context.DeadlineExceeded, nil}, errs)
+	})
+}
+
 func TestCancellingKeepsWhatWasMeasured(t *testing.T) {
 	for _, plan := range []Plan{{Requests: 9}, {Requests: 9, Arrivals: Constant(9, 0.5)}, {Requests: 9, Arrivals: Constant(9, 9), Concurrency: 1}} {
 		synctest.Test(t, func(t *testing.T) {

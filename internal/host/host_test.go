@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"testing"
 	"time"
 
@@ -50,6 +51,19 @@ func TestStalls(t *testing.T) {
 
 	queued := Stalls{{ms(0), ms(10), 9 * time.Millisecond}, {ms(20), ms(30), 4 * time.Millisecond}}
 	assert.Equal(t, Stalls{{From: ms(24), To: ms(30)}}, queued.Unqueued())
+}
+
+func TestHeadroomDoesNotGrowWithTheHeap(t *testing.T) {
+	defer Settle(nil, 1)()
+	const size = 256 << 20
+	records := make([]byte, size)
+	assert.Eventually(t, func() bool {
+		runtime.GC()
+		goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
+		metrics.Read(goal)
+		return goal[0].Value.Uint64() < size+2*headroom
+	}, time.Minute, 10*time.Millisecond)
+	runtime.KeepAlive(records)
 }
 
 func TestSettleIsUndone(t *testing.T) {
