@@ -49,6 +49,26 @@ func TestStartAndClose(t *testing.T) {
 	assert.True(t, p.cmd.ProcessState.Exited())
 }
 
+func TestInACrowdAConnectionStillServesOneAnswerAfterAnother(t *testing.T) {
+	const first = 40 * time.Millisecond
+	p, err := Start(t.Context(), Config{Text: Schedule{First: first, Chunks: 3}, Streams: crowd + 1})
+	must.NoError(t, err)
+	defer p.Close()
+	client := newClient(t, "chat", p.URL)
+	for id := range 3 {
+		got := ask(t.Context(), client, id)
+		must.Empty(t, got.Error)
+		assert.Len(t, got.Outputs, 3)
+		assert.False(t, got.Resent)
+	}
+	records, err := p.Records(t.Context())
+	must.NoError(t, err)
+	must.Len(t, records, 3)
+	for _, r := range records {
+		assert.GreaterOrEqual(t, r.Sent[0]-r.Received, Stamp(first))
+	}
+}
+
 func TestTheMockDiesWithAKilledParent(t *testing.T) {
 	const asParent = "_TARE_TEST_MOCK_PARENT"
 	if os.Getenv(asParent) != "" {
