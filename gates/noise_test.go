@@ -53,20 +53,6 @@ func TestRulesOnRecordedNoise(t *testing.T) {
 	}
 }
 
-// The recordings were not taken under load, but their rounds wander in spells as
-// those of a loaded server do.
-func TestServingRuleOnRecordedNoise(t *testing.T) {
-	for _, name := range []string{"ordinary.csv", "busy.csv"} {
-		rec := readNoise(t, settings.Path("testdata/noise/"+name))
-		same, slower := rec.cold.serving(1), rec.cold.serving(1.3)
-		t.Logf("serving file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +30%%: %.1f%% fail, %.1f%% inconclusive",
-			name, same[rule.Fail], same[rule.Inconclusive], slower[rule.Fail], slower[rule.Inconclusive])
-		assert.LessOrEqual(t, same[rule.Fail], 2.5, name)
-		assert.LessOrEqual(t, same[rule.Inconclusive], 35.0, name)
-		assert.Less(t, slower[rule.Pass], 50.0, name)
-	}
-}
-
 // The long-prompt gate compares three samples with three. Here they are the first
 // of each round, at the longest length.
 func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
@@ -122,10 +108,10 @@ func noiseLimits() (rule.Limits, int) {
 	return rule.Limits{MedianPct: d.MedianLimitPct, P90Pct: d.P90LimitPct, Floor: d.NoiseFloor}, d.MaxRounds
 }
 
-// trials takes rounds as a gate does, from seeded starts. The baseline's rounds
-// and the candidate's never overlap.
-func (tape noiseTape) trials(maxRounds int, judge func(base, from, to int, last bool) rule.Outcome) noiseShares {
-	random, n, shares := rand.New(rand.NewPCG(1, 2)), len(tape[0]), noiseShares{}
+// trials takes rounds as a gate does, from seeded starts among n recorded ones. The
+// baseline's rounds and the candidate's never overlap.
+func trials(n, maxRounds int, judge func(base, from, to int, last bool) rule.Outcome) noiseShares {
+	random, shares := rand.New(rand.NewPCG(1, 2)), noiseShares{}
 	for range noiseTrials {
 		var base, from int
 		for from-base < max(noiseGap, rule.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
@@ -143,7 +129,7 @@ func (tape noiseTape) trials(maxRounds int, judge func(base, from, to int, last 
 func (tape noiseTape) golden(slowdown float64) noiseShares {
 	lim, maxRounds := noiseLimits()
 	references, candidates := tape.sides(slowdown)
-	return tape.trials(maxRounds, func(base, from, to int, last bool) rule.Outcome {
+	return trials(len(tape[0]), maxRounds, func(base, from, to int, last bool) rule.Outcome {
 		series := make([]rule.Series, len(tape))
 		for i := range series {
 			series[i] = rule.Series{Stored: [][]rule.Round{references[i][base:][:rule.BaselineRounds]}, Rounds: candidates[i][from:to]}
@@ -161,7 +147,7 @@ func (tape noiseTape) long(slowdown float64) noiseShares {
 	for i := range references[0] {
 		references[0][i], candidates[0][i] = references[0][i][:1], candidates[0][i][:1]
 	}
-	return tape.trials(rounds, func(base, from, to int, last bool) rule.Outcome {
+	return trials(len(tape[0]), rounds, func(base, from, to int, last bool) rule.Outcome {
 		outcome, _ := rule.Golden([]rule.Series{{Stored: [][]rule.Round{references[0][base:][:rounds]}, Rounds: candidates[0][from:to]}}, lim, last)
 		return outcome
 	})
@@ -170,7 +156,7 @@ func (tape noiseTape) long(slowdown float64) noiseShares {
 func (tape noiseTape) paired(slowdown float64) noiseShares {
 	lim, maxRounds := noiseLimits()
 	slowed := tape.slowed(slowdown)
-	return tape.trials(maxRounds, func(_, from, to int, last bool) rule.Outcome {
+	return trials(len(tape[0]), maxRounds, func(_, from, to int, last bool) rule.Outcome {
 		series := make(noiseTape, len(tape))
 		for i := range series {
 			series[i] = slowed[i][from:to]
@@ -178,48 +164,6 @@ func (tape noiseTape) paired(slowdown float64) noiseShares {
 		outcome, _ := rule.Paired(series, lim, last)
 		return outcome
 	})
-}
-
-func (tape noiseTape) serving(slowdown float64) noiseShares {
-	d := settings.Defaults[settings.Gates]()
-	references, candidates := tape.sides(slowdown)
-	before, after := noiseTrends(references), noiseTrends(candidates)
-	return tape.trials(d.Serving.MaxRounds, func(base, from, to int, last bool) rule.Outcome {
-		trends := make([]rule.Trend, len(before))
-		for i := range trends {
-			trends[i] = rule.Trend{LimitPct: d.Serving.LatencyLimitPct, Floor: d.TTFT.NoiseFloor.Seconds()}
-			if i == 0 {
-				trends[i] = rule.Trend{LimitPct: d.Serving.ThroughputLimitPct, HigherIsBetter: true}
-			}
-			trends[i].Stored, trends[i].Rounds = [][]float64{before[i][base:][:rule.BaselineRounds]}, after[i][from:to]
-		}
-		outcome, _ := rule.Rounds(trends, last)
-		return outcome
-	})
-}
-
-// noiseTrends returns, by round, the requests per second, and then the median
-// and p90 of each length in seconds.
-func noiseTrends(lengths [][]rule.Round) [][]float64 {
-	requests, spent := make([]float64, len(lengths[0])), make([]float64, len(lengths[0]))
-	trends := [][]float64{requests}
-	for _, rounds := range lengths {
-		var medians, p90s []float64
-		for i, round := range rounds {
-			sorted := slices.Sorted(slices.Values(round))
-			medians = append(medians, sorted[(len(sorted)-1)/2].Seconds())
-			p90s = append(p90s, sorted[(9*len(sorted)-1)/10].Seconds())
-			for _, d := range round {
-				requests[i]++
-				spent[i] += d.Seconds()
-			}
-		}
-		trends = append(trends, medians, p90s)
-	}
-	for i := range requests {
-		requests[i] /= spent[i]
-	}
-	return trends
 }
 
 // slowed returns a copy in which the candidate takes factor times as long.

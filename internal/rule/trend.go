@@ -14,7 +14,7 @@ const (
 
 	// A trend passes within passSpans times the span of the baseline's rounds,
 	// and fails beyond failSpans times the spans of both sides together.
-	passSpans, failSpans = 2, 3
+	passSpans, failSpans = 2, 4
 )
 
 // A Trend is a figure under load, with one value for each round.

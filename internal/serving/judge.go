@@ -131,6 +131,13 @@ func WantsMore(cfg settings.Gates, file *baseline.File, rounds []report.Round) b
 	return outcome == rule.More
 }
 
+// Replay holds rounds to a baseline made of other rounds, as a gate would.
+func Replay(cfg settings.Gates, stored, rounds []report.Round, last bool) rule.Outcome {
+	file := &baseline.File{Runs: []baseline.Run{{Series: series(stored)}}}
+	outcome, _ := rule.Rounds(compare(cfg, file, rounds).trends, last)
+	return outcome
+}
+
 // Judge gives the verdict of r, whose figures and Rounds are filled in. A merged
 // run of shards is one round that cannot be repeated, and has a rule of its own.
 func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged bool) {
