@@ -24,18 +24,22 @@ func request(sent, ended int) *clients.Record {
 }
 
 func TestLoadReachedLeavesOutTheTimeBetweenRounds(t *testing.T) {
-	tally, r := ledger.NewTally(), new(report.Report)
-	for _, begin := range []int{0, 60000} {
-		tally.Add(request(begin+500, begin+1000)) // it follows the first, and does not overlap it
-		tally.Add(request(begin, begin+500))
-		tally.Add(request(begin+250, begin+750))
-		tally.EndRound()
+	for openLoop, rate := range map[bool]float64{true: 4, false: 3} {
+		tally, r := ledger.NewTally(), new(report.Report)
+		for _, begin := range []int{0, 60000} {
+			for _, sent := range []int{500, 0, 250} { // the one at 500 follows that at 0, and does not overlap it
+				rec := request(begin+sent, begin+sent+500)
+				rec.OpenLoop = openLoop
+				tally.Add(rec)
+			}
+			tally.EndRound()
+		}
+		tally.Fill(r, true)
+		assert.Equal(t, report.Totals{
+			DurationS: 2, OutputTokens: 6, Chunks: 6, OutputTokensPerS: new(3.0), RequestsPerS: new(3.0),
+			RatePerS: &rate, MeanConcurrency: new(1.5), PeakConcurrency: 2,
+		}, r.Totals)
 	}
-	tally.Fill(r, true)
-	assert.Equal(t, report.Totals{
-		DurationS: 2, OutputTokens: 6, Chunks: 6, OutputTokensPerS: new(3.0), RequestsPerS: new(3.0),
-		RatePerS: new(4.0), MeanConcurrency: new(1.5), PeakConcurrency: 2,
-	}, r.Totals)
 }
 
 func TestFailuresAreGroupedByCause(t *testing.T) {

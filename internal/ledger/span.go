@@ -14,6 +14,7 @@ type span struct {
 	begun, completed bool
 	first, lastChunk clients.Stamp
 	sent, ended      []clients.Stamp // of the requests that left
+	openLoop         bool
 }
 
 func (s *span) add(rec *clients.Record) {
@@ -23,7 +24,7 @@ func (s *span) add(rec *clients.Record) {
 	if _, last, found := ChunkSpan(rec); found && (s.lastChunk == 0 || last > s.lastChunk) {
 		s.lastChunk = last
 	}
-	s.completed = s.completed || rec.OK()
+	s.completed, s.openLoop = s.completed || rec.OK(), rec.OpenLoop
 	if rec.Sent != 0 && rec.Ended != 0 {
 		s.sent, s.ended = append(s.sent, rec.Sent), append(s.ended, max(rec.Ended, rec.Sent))
 	}
@@ -31,8 +32,8 @@ func (s *span) add(rec *clients.Record) {
 
 type spanTotals struct {
 	duration time.Duration // first request to last chunk; nothing for a span in which none completed
-	sending  time.Duration // first send to last send
-	gaps     int           // between those sends
+	sending  time.Duration // the time in which
+	sends    int           // so many requests left
 	loaded   time.Duration // first send to last end
 	inFlight float64       // seconds, summed over requests
 	peak     int
@@ -48,9 +49,12 @@ func (t *spanTotals) add(s *span) {
 	}
 	slices.Sort(s.sent)
 	slices.Sort(s.ended)
-	t.sending += s.sent[last].Sub(s.sent[0])
-	t.gaps += last
-	t.loaded += s.ended[last].Sub(s.sent[0])
+	loaded := s.ended[last].Sub(s.sent[0])
+	if t.loaded += loaded; s.openLoop {
+		t.sending, t.sends = t.sending+s.sent[last].Sub(s.sent[0]), t.sends+last
+	} else { // a closed loop sends in waves, so the gaps between its sends would overstate the rate
+		t.sending, t.sends = t.sending+loaded, t.sends+last+1
+	}
 	over := 0
 	for i, at := range s.sent {
 		t.inFlight += s.ended[i].Sub(at).Seconds()
@@ -64,7 +68,7 @@ func (t *spanTotals) add(s *span) {
 func (t *spanTotals) totals() report.Totals {
 	return report.Totals{
 		DurationS:       t.duration.Seconds(),
-		RatePerS:        report.Figure(float64(t.gaps) / t.sending.Seconds()),
+		RatePerS:        report.Figure(float64(t.sends) / t.sending.Seconds()),
 		MeanConcurrency: report.Figure(t.inFlight / t.loaded.Seconds()),
 		PeakConcurrency: t.peak,
 	}
