@@ -70,6 +70,11 @@ func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
 			if paired {
 				g.Unit = "ratio"
 			}
+			if f.Fastest != nil {
+				fastest := g
+				fastest.Stat = "min"
+				verdict.Add(r, fastest, *f.Fastest)
+			}
 			verdict.Add(r, g, f.Median)
 			g.Stat = "p90"
 			verdict.Add(r, g, f.P90)

@@ -121,7 +121,7 @@ type Totals struct {
 // A Gate is one figure held to one limit.
 type Gate struct {
 	Metric string `json:"metric"` // a key of Report.Metrics, or the name of a total or a fraction
-	Stat   string `json:"stat"`   // p50, p90, p99, or empty for a figure that is not a percentile
+	Stat   string `json:"stat"`   // min, p50, p90, p99, or empty for a figure that is not a percentile
 	Unit   string `json:"unit"`   // of Value, Limit and Baseline: ms, tokens/s, ratio, fraction, count
 
 	Value *float64 `json:"value"`

@@ -53,7 +53,7 @@ func figures(r *report.Report) map[figure]float64 {
 			add(g.Metric, "", g.Value)
 		case g.Unit == "ratio":
 			add(g.Metric, g.Stat+" ratio", g.Value)
-		case r.Check != report.Capacity:
+		case r.Check != report.Capacity && g.Stat != "min": // only some runs have that gate
 			add(g.Metric, g.Stat, r.Metrics[g.Metric].Stat(g.Stat))
 		}
 	}

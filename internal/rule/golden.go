@@ -53,22 +53,20 @@ func (s Series) Improved(lim Limits) []Round {
 // Golden holds each series to its own baseline. Call it after each round, until
 // the outcome is not More; last says that there will be no further round.
 //
-// Median also carries the judgement of the fastest sample, which is the sharper
-// witness on a noisy machine. So it can fail with a Value within its Limit, and
-// then Why gives the fastest samples.
+// The fastest sample is the sharper witness on a noisy machine, so a series can fail
+// on it with both percentiles within their limits.
 func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
 	return judgeEach(series, func(s Series) Finding {
 		switch {
 		case !complete(s.Rounds):
-			return Finding{missing("run"), missing("run")}
+			return Finding{Median: missing("run"), P90: missing("run")}
 		case !all(s.Stored, complete):
-			return Finding{missing("baseline"), missing("baseline")}
+			return Finding{Median: missing("baseline"), P90: missing("baseline")}
 		}
 		c := comparison{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), floor: sample.Millis(lim.Floor), last: last, allowed: s.Allowed}
-		return Finding{
-			Median: c.withFastest(c.percentile("median", 50, lim.MedianPct), lim.MedianPct),
-			P90:    c.percentile("p90", 90, lim.P90Pct),
-		}
+		f := Finding{Median: c.percentile("median", 50, lim.MedianPct), P90: c.percentile("p90", 90, lim.P90Pct)}
+		f.Fastest = c.fastest(&f.Median, lim.MedianPct)
+		return f
 	})
 }
 
@@ -123,12 +121,13 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	return f
 }
 
-// withFastest adds the evidence of the fastest samples to the median's figure.
-func (c comparison) withFastest(f Figure, pct float64) Figure {
+// fastest judges the fastest sample, and returns nil unless it adds a doubt or a failure
+// to the median's. What it could catch is counted in the median's DetectablePct.
+func (c comparison) fastest(median *Figure, pct float64) *Figure {
 	base, now := c.base.fastest(), c.run.fastest()
 	allowed := allowance(base, pct, c.floor)
-	if f.Outcome == Pass && !above(failNoise*c.base.noise(50), allowed) {
-		return f // a steady median speaks for itself
+	if median.Outcome == Pass && !above(failNoise*c.base.noise(50), allowed) {
+		return nil // a steady median speaks for itself
 	}
 	passing := max(allowed, reachShare*c.base.reach())
 	share := min(reachShare*c.shortfall()*c.shortfall(), maxReachShare) * max(1, fullRound/float64(len(c.run.rounds[0])))
@@ -136,10 +135,11 @@ func (c comparison) withFastest(f Figure, pct float64) Figure {
 	// the floor may lie as far again below the fastest.
 	straggle := c.run.pooled.Percentile(10) - now
 	margin := max(passing, share*max(c.base.reach(), c.run.reach()), straggle)
-	f.DetectablePct = min(f.DetectablePct, margin/base*100)
-	if f.Outcome == Fail || !above(now, base+passing) {
-		return f
+	median.DetectablePct = min(median.DetectablePct, margin/base*100)
+	if median.Outcome == Fail || !above(now, base+passing) {
+		return nil
 	}
+	f := &Figure{Value: now, Base: base, Limit: base + passing, Low: math.NaN(), High: math.NaN(), DetectablePct: margin / base * 100}
 
 	f.Why = fmt.Sprintf("the fastest of %s took %s ms against the baseline's %s ms (%+.1f%%",
 		count(len(c.run.pooled), "sample"), num(now), num(base), risePct(now, base))

@@ -151,7 +151,7 @@ func TestGoldenSeesThroughNoiseByTheFastestSample(t *testing.T) {
 	assert.InDelta(t, 5, detectable, 2.001)
 	slower := ttft.run(stored, cycle(102+detectable).contended(r))
 	assert.Equal(t, rule.Fail, slower.outcome)
-	assert.Contains(t, slower.finding.Median.Why, "the fastest of 120 samples took")
+	assert.Contains(t, slower.finding.Fastest.Why, "the fastest of 120 samples took")
 }
 
 func TestGoldenWithOneSampleARound(t *testing.T) {

@@ -32,7 +32,7 @@ func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
 	return judgeEach(series, func(rounds [][]Pair) Finding {
 		ratios, reference, ok := ratiosOf(rounds)
 		if !ok {
-			return Finding{missing("run"), missing("run")}
+			return Finding{Median: missing("run"), P90: missing("run")}
 		}
 		floor := sample.Millis(lim.Floor) / reference
 		p := pairing{ratios: ratios, last: last, mayFail: last || len(rounds) > 1}

@@ -79,7 +79,12 @@ type Figure struct {
 }
 
 // A Finding is the judgement of one prompt length.
-type Finding struct{ Median, P90 Figure }
+type Finding struct {
+	Median, P90 Figure
+
+	// Fastest is the judgement of the fastest sample, if that did not pass.
+	Fastest *Figure
+}
 
 // judgeEach judges every item and joins the outcomes. No items at all is Fail.
 func judgeEach[T any, R interface{ outcome() Outcome }](items []T, judge func(T) R) (Outcome, []R) {
@@ -94,8 +99,15 @@ func judgeEach[T any, R interface{ outcome() Outcome }](items []T, judge func(T)
 	return whole, results
 }
 
-func (f Figure) outcome() Outcome  { return f.Outcome }
-func (f Finding) outcome() Outcome { return f.Median.Outcome.and(f.P90.Outcome) }
+func (f Figure) outcome() Outcome { return f.Outcome }
+
+func (f Finding) outcome() Outcome {
+	both := f.Median.Outcome.and(f.P90.Outcome)
+	if f.Fastest != nil {
+		return both.and(f.Fastest.Outcome)
+	}
+	return both
+}
 
 // missing is the figure of a side ("run" or "baseline") that lacks data.
 func missing(side string) Figure {
