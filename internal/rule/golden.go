@@ -145,7 +145,7 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 		count(len(c.run.pooled), "sample"), num(now), num(base), risePct(now, base))
 	if c.last && above(now, base+margin) {
 		f.Outcome = Fail
-		f.Why += fmt.Sprintf(", limit %s ms)", num(base+margin))
+		f.Why += fmt.Sprintf(", limit %s ms)", num(f.Limit))
 		return f
 	}
 	f.Outcome = undecided(c.last)
