@@ -50,9 +50,9 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		return out
 	}
 
-	var shown tell.Outcome        // the highest step that passed, or else the last
-	unsettled := map[int]string{} // the steps that failed for a reason other than the load
-	lowestFailed := 0
+	var shown tell.Outcome // the highest step that passed, or else the last
+	var lowestFailed int
+	var unsettled string // why that step failed, if not for its load
 	best, finished := search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) {
 		s := step(w.Config, w.Name, streams)
 		if ctx.Err() != nil || !tell.Fits(ctx, s.estimate()) {
@@ -66,7 +66,7 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		}
 		if passed = result.Report.Verdict == report.Pass; !passed {
 			lowestFailed = streams // the search only ever moves below a failure
-			unsettled[streams] = cmp.Or(unmade(result.Report), result.Report.Rounds[len(result.Report.Rounds)-1].Note)
+			unsettled = cmp.Or(unmade(result.Report), result.Report.Rounds[len(result.Report.Rounds)-1].Note)
 		}
 		if passed || shown.Report == nil || shown.Report.Verdict != report.Pass {
 			shown = result
@@ -86,15 +86,15 @@ func findCapacity(ctx context.Context, w workload) tell.Outcome {
 		if shown.Report != nil {
 			r.Reasons, r.Aborted = append(r.Reasons, shown.Report.Reasons...), shown.Report.Aborted
 		}
-		if unsettled[lowestFailed] != "" && !r.Aborted {
+		if unsettled != "" && !r.Aborted {
 			r.Verdict, gate.Value = report.Inconclusive, nil
 			r.Next = []string{tell.Rerun("run it again when the machine is quieter")}
 		}
 		gate.Result = r.Verdict
 	default:
 		r.Verdict = report.Pass
-		if why := unsettled[lowestFailed]; why != "" {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the capacity may be higher, since the step at %d streams settled nothing: %s", lowestFailed, why))
+		if unsettled != "" {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the capacity may be higher, since the step at %d streams settled nothing: %s", lowestFailed, unsettled))
 		}
 		certify(r, w, &gate, golden, finished)
 	}

@@ -61,10 +61,11 @@ func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
 	paired, cache := run.Kind == report.Paired, run.cacheVerdict()
 	switch {
 	case paired || golden.File != nil:
-		outcome, findings := run.apply(golden.File, true, 0)
+		allowed := 0
 		if early, _ := run.apply(golden.File, false, 0); early == rule.Pass {
-			outcome, findings = run.apply(golden.File, true, run.mostRounds)
+			allowed = run.mostRounds
 		}
+		outcome, findings := run.apply(golden.File, true, allowed)
 		for i, f := range findings {
 			g := report.Gate{Metric: metricName(run.lengths[i]), Stat: "p50", Unit: "ms", Stage: fmt.Sprintf("at %d tokens", run.lengths[i])}
 			if paired {

@@ -60,10 +60,7 @@ func runServing(ctx context.Context, r *report.Report, cfg Config) (write func(i
 	run.work.describe(r)
 	golden := new(tell.Golden)
 	if !run.place.sharded() {
-		if golden, err = tell.OpenGolden(r, cfg.Common, serving.Check(cfg)); err != nil {
-			return nil, err
-		}
-		if err := serving.Whole(golden); err != nil {
+		if golden, err = serving.OpenGolden(r, cfg); err != nil {
 			return nil, err
 		}
 	}

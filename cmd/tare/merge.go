@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -134,8 +133,6 @@ func mergeGiven(cmd *cobra.Command) (map[string]string, error) {
 	return given, nil
 }
 
-var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // mergeLine returns the command that merges the same folders again, for a shell.
 // Whether to change the baseline is left to the advice that it is part of.
 func mergeLine(cmd *cobra.Command, out string, dirs []string) string {
@@ -150,9 +147,7 @@ func mergeLine(cmd *cobra.Command, out string, dirs []string) string {
 	}
 	words = append(words, dirs...)
 	for i, word := range words {
-		if !bareWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = tell.ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }

@@ -15,10 +15,7 @@ import (
 // Judge holds a pooled report to its objectives and its golden baseline, and
 // stores it there if cfg asks for that.
 func Judge(r *report.Report, cfg settings.Gates) {
-	golden, err := tell.OpenGolden(r, cfg.Common, serving.Check(cfg))
-	if err == nil {
-		err = serving.Whole(golden)
-	}
+	golden, err := serving.OpenGolden(r, cfg)
 	if err != nil {
 		tell.Abort(r, err, tell.Rerun("when that is mended"))
 		return

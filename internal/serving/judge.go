@@ -15,9 +15,6 @@ import (
 	"github.com/tarebench/tare/internal/verdict"
 )
 
-// Check returns the name of the golden files of cfg's pathway.
-func Check(cfg settings.Gates) string { return "serving-" + cfg.Serving.Pathway }
-
 // Throughput is the stage of the gates on throughput.
 const Throughput = "throughput"
 
@@ -97,13 +94,18 @@ func (t trend) held(cfg settings.Gates, history [][][]float64) rule.Trend {
 	return rt
 }
 
-// Whole returns an error if the golden file lacks a figure that every run has.
-func Whole(golden *tell.Golden) error {
-	err := golden.Require("output_tokens_per_s")
+// OpenGolden is tell.OpenGolden for cfg's pathway. A file that lacks a figure that
+// every run has is an error.
+func OpenGolden(r *report.Report, cfg settings.Gates) (*tell.Golden, error) {
+	golden, err := tell.OpenGolden(r, cfg.Common, "serving-"+cfg.Serving.Pathway)
+	if err != nil {
+		return nil, err
+	}
+	err = golden.Require("output_tokens_per_s")
 	if err != nil && golden.Require("requests_per_s") == nil {
 		err = nil
 	}
-	return cmp.Or(golden.Require(TTFT+" p50", TTFT+" p90"), err)
+	return golden, cmp.Or(golden.Require(TTFT+" p50", TTFT+" p90"), err)
 }
 
 func compare(cfg settings.Gates, file *baseline.File, rounds []report.Round) (c comparison) {
@@ -154,19 +156,23 @@ func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged boo
 		return
 	}
 	c := compare(cfg, golden.File, r.Rounds)
+	outcome, figures := c.conclude(cfg, merged)
+	for i, f := range figures {
+		verdict.Add(r, c.gates[i], f)
+	}
+	verdict.Conclude(r, outcome, false)
+}
+
+func (c comparison) conclude(cfg settings.Gates, merged bool) (rule.Outcome, []rule.Figure) {
+	if merged {
+		return rule.Single(c.trends)
+	}
 	if early, _ := rule.Rounds(c.trends, false); early == rule.Pass {
 		for i := range c.trends {
 			c.trends[i].Allowed = cfg.Serving.MaxRounds
 		}
 	}
-	outcome, figures := rule.Rounds(c.trends, true)
-	if merged {
-		outcome, figures = rule.Single(c.trends)
-	}
-	for i, f := range figures {
-		verdict.Add(r, c.gates[i], f)
-	}
-	verdict.Conclude(r, outcome, false)
+	return rule.Rounds(c.trends, true)
 }
 
 // Store writes the rounds of a judged run to its golden file, if that was asked

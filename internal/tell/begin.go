@@ -46,10 +46,13 @@ func common[C settings.Config](cfg C) settings.Common {
 	return any(cfg).(settings.Gates).Common
 }
 
-// Abort fails r for a run that could not be made or kept.
+// Abort fails r for a run that could not be made or finished.
 func Abort(r *report.Report, err error, next ...string) *report.Report {
-	r.Verdict, r.Aborted = report.Fail, true
-	r.Reasons = append(strings.Split(err.Error(), "\n"), r.Reasons...)
-	r.Next = append(next, r.Next...)
+	fail(r, err)
+	r.Aborted, r.Next = true, append(next, r.Next...)
 	return r
+}
+
+func fail(r *report.Report, err error) {
+	r.Verdict, r.Reasons = report.Fail, append(strings.Split(err.Error(), "\n"), r.Reasons...)
 }

@@ -72,8 +72,7 @@ func (g *Golden) Store(r *report.Report, prompts map[string]baseline.Prompt, ser
 		write = g.store.Reset
 	}
 	if err := write(g.key, prompts, baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Series: series}); err != nil {
-		Abort(r, fmt.Errorf("the baseline was not stored: %w", err))
-		r.Aborted = false // the measurement is whole
+		fail(r, fmt.Errorf("the baseline was not stored: %w", err))
 		return
 	}
 	r.Baseline.Stored = true

@@ -39,10 +39,10 @@ func (p repeat) in(advice string) string {
 	for i, part := range parts {
 		parts[i] = regexp.QuoteMeta(part) + "$"
 	}
-	pattern := shellWord(strings.Join(parts, "/"))
-	words := []string{"go test -v", shellWord(packagePath()), "-run", pattern}
+	pattern := ShellWord(strings.Join(parts, "/"))
+	words := []string{"go test -v", ShellWord(packagePath()), "-run", pattern}
 	if flagValue("test.paniconexit0") != "true" { // which go test always passes
-		words = []string{shellWord(os.Args[0]), "-test.v -test.run", pattern}
+		words = []string{ShellWord(os.Args[0]), "-test.v -test.run", pattern}
 	}
 	flagged := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { flagged[f.Name] = true })
@@ -52,7 +52,7 @@ func (p repeat) in(advice string) string {
 		case name == "api_key", name == "headers", strings.Contains(advice, settings.Env(name)+"="):
 		case !flagged["tare."+name] && variable != value && settings.SafeURL(variable) == value: // the flag would lose the URL's secret
 		case flagged["tare."+name], variable != "", value != p.unswept[name]:
-			words = append(words, shellWord("-tare."+name+"="+value))
+			words = append(words, ShellWord("-tare."+name+"="+value))
 		}
 	}
 	return strings.ReplaceAll(advice, Again, strings.Join(words, " "))
@@ -60,7 +60,8 @@ func (p repeat) in(advice string) string {
 
 var plainWord = regexp.MustCompile(`^[\w./:=,+-]+$`)
 
-func shellWord(s string) string {
+// ShellWord returns s as one word of a shell command.
+func ShellWord(s string) string {
 	if plainWord.MatchString(s) {
 		return s
 	}
