@@ -56,7 +56,7 @@ tasks:
 
   bench:
     desc: Measure tare beside a plain net/http pair and the floor probe (-- -count 3, or -- -loads)
-    cmds: ["go run ./internal/bench {{.CLI_ARGS}}"]
+    cmds: ["go run ./internal/selftest/bench {{.CLI_ARGS}}"]
 
   test:
     desc: Run tare's own tests, which need only Go

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/plain"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/sample"
 )
 
 const maxFileBytes = 64 << 20
@@ -98,7 +98,7 @@ func decode(text string) (*File, error) {
 		err = f.check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("damaged: %s", plain.Line(plain.Cut(err.Error(), 300)))
+		return nil, fmt.Errorf("damaged: %s", escape.Line(escape.Cut(err.Error(), 300)))
 	}
 	if f.Definitions > sample.Definitions {
 		return nil, fmt.Errorf("a newer tare wrote it, with definitions %d, and this one has %d; upgrade tare to use it", f.Definitions, sample.Definitions)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 // HostOf returns the host of a URL for [Key.Host]: in lower case, and without
@@ -115,7 +115,7 @@ func (k Key) differences(stored Key) (lines []string) {
 		was, wasSet := stored.Workload[name]
 		now, isSet := k.Workload[name]
 		if was == now && wasSet != isSet {
-			lines = append(lines, plain.Line(name)+" is empty in one and absent from the other")
+			lines = append(lines, escape.Line(name)+" is empty in one and absent from the other")
 		}
 		compare(name, was, now)
 	}
@@ -127,7 +127,7 @@ func difference(what, was, now string) string {
 		if s == "" {
 			return "unset"
 		}
-		return plain.Cut(s, 200)
+		return escape.Cut(s, 200)
 	}
-	return plain.Line(fmt.Sprintf("%s is %s in the baseline and %s now", what, show(was), show(now)))
+	return escape.Line(fmt.Sprintf("%s is %s in the baseline and %s now", what, show(was), show(now)))
 }

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/userfile"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/userfile"
 )
 
 // recentRuns is how many runs a file keeps beside its anchor.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 // A Kind says what a pathway produces.
@@ -99,7 +99,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	c := &Builtin{cfg: cfg, base: base, clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.pool = newPool(base, cfg.TLS, c.clock)
 	c.secrets = c.findSecrets()
-	c.hider = plain.Hider(c.secrets)
+	c.hider = escape.Hider(c.secrets)
 	c.prepare = p.open(c)
 	return c, nil
 }

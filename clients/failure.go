@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 // The causes of failure. A refusal's cause is its status, such as "http 429".
@@ -57,8 +57,8 @@ func (c *Builtin) explain(ctx context.Context, err error) error {
 	}
 	// Secrets go first, since a cut could leave half of one. The text may have
 	// been cut already, by a limit or by the server.
-	text := plain.HideEnd(c.hider.Replace(e.Text), c.secrets)
-	return &Error{Cause: e.Cause, Status: e.Status, Text: plain.Cut(text, maxErrorText-64)}
+	text := escape.HideEnd(c.hider.Replace(e.Text), c.secrets)
+	return &Error{Cause: e.Cause, Status: e.Status, Text: escape.Cut(text, maxErrorText-64)}
 }
 
 // findSecrets returns what must be hidden if a server echoes it.

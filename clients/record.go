@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 // A Stamp is a reading of the machine-wide monotonic clock, in nanoseconds.
@@ -87,7 +87,7 @@ func (r *Record) Finish(err error) {
 	if err == nil {
 		return
 	}
-	r.Cause, r.Error = CauseOther, plain.Cut(err.Error(), maxErrorText)
+	r.Cause, r.Error = CauseOther, escape.Cut(err.Error(), maxErrorText)
 	if e, ok := errors.AsType[*Error](err); ok {
 		r.Cause, r.Status = e.Cause, e.Status
 	}

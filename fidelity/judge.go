@@ -7,11 +7,11 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/tell"
 )
 
@@ -49,17 +49,17 @@ func judge(m *Measurement) (r *report.Report, void bool) {
 		return tell.Abort(r, m.Err), false
 	}
 
-	tally := ledger.NewTally()
+	tally := metrics.NewTally()
 	for i := range m.Client {
 		tally.Add(&m.Client[i])
 	}
 	tally.Unsent(max(w.NumSessions-len(m.Client), 0))
 	tally.Fill(r, w.Kind == clients.Text)
-	if r.Host = ledger.Host(m.Host); r.Host != nil {
+	if r.Host = metrics.Host(m.Host); r.Host != nil {
 		r.Host.MockCPUS = m.mockCPU.Seconds()
 	}
 	r.Notes = append(r.Notes, w.coverage())
-	ledger.WarnOfSharedReads(r)
+	metrics.WarnOfSharedReads(r)
 
 	timelines, pairing := join(w, m)
 	r.Requests.Pairing = &pairing
@@ -79,7 +79,7 @@ func judge(m *Measurement) (r *report.Report, void bool) {
 // the number of lags that ran backwards.
 func score(r *report.Report, w workload, timelines []timeline, stalls host.Stalls) (backwards int) {
 	values := make([]float64, 0, r.Totals.Chunks)
-	for _, m := range metrics {
+	for _, m := range formulas {
 		gate := report.Gate{Metric: m.name, Stat: "p99", Unit: "ms", Blames: m.blames, Stage: m.stage}
 		if m.applies != nil && !m.applies(w) {
 			if m.limit != nil {
@@ -109,7 +109,7 @@ func score(r *report.Report, w workload, timelines []timeline, stalls host.Stall
 		summary := report.Summarize(values)
 		r.Metrics[m.name] = summary
 		if m.name == responseDelivery {
-			r.Timeline = ledger.Timeline(m.name, func(yield func(clock.Time, float64) bool) {
+			r.Timeline = metrics.Timeline(m.name, func(yield func(clock.Time, float64) bool) {
 				m.each(w, timelines, func(s reading) { yield(s.to, sample.Millis(s.value)) }) // Timeline takes all
 			})
 		}
@@ -176,10 +176,10 @@ func nameStages(r *report.Report, w workload, timelines []timeline) {
 		if g.Result != report.Fail || g.Value == nil {
 			continue
 		}
-		if g.Metric == ledger.ReadyToSend {
+		if g.Metric == metrics.ReadyToSend {
 			g.Stage = slowestStage(timelines, w.DispatchDriftThreshold)
 		}
-		delivery := slices.ContainsFunc(metrics, func(m metric) bool { return m.name == g.Metric && m.paired && m.blames == harness })
+		delivery := slices.ContainsFunc(formulas, func(m metric) bool { return m.name == g.Metric && m.paired && m.blames == harness })
 		inbound := g.Metric == responseDelivery || g.Metric == "first_chunk_delivery_ms"
 		switch {
 		// A late read gives waiting chunks the newest one's stamp, and hides a request's end from the scheduler.
@@ -199,7 +199,7 @@ func decide(r *report.Report, w workload) (void bool) {
 			continue
 		}
 		r.Reasons = append(r.Reasons, reason(g))
-		ofMock := g.Value != nil && slices.ContainsFunc(metrics, func(m metric) bool { return m.name == g.Metric && m.blames == mock })
+		ofMock := g.Value != nil && slices.ContainsFunc(formulas, func(m metric) bool { return m.name == g.Metric && m.blames == mock })
 		lateMock, badClock = lateMock || ofMock, badClock || g.Metric == clockFault
 		switch {
 		case g.Blames == blamesHost:
@@ -223,7 +223,7 @@ func decide(r *report.Report, w workload) (void bool) {
 		r.Verdict = report.Pass
 		return false
 	}
-	r.Reasons = append(r.Reasons, ledger.HostTroubles(r)...)
+	r.Reasons = append(r.Reasons, metrics.HostTroubles(r)...)
 	r.Next = advice(r, w)
 	return void
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/progress"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/tell"
 	"github.com/tarebench/tare/mockserver"
 )
@@ -153,12 +153,12 @@ func (m *Measurement) WriteRequests(w io.Writer) error {
 		}
 		return to
 	}
-	return ledger.Write(w, func(yield func(ledger.Line) bool) {
-		side := ledger.MockSide{Sent: []int64{}}
+	return metrics.Write(w, func(yield func(metrics.Line) bool) {
+		side := metrics.MockSide{Sent: []int64{}}
 		for i := range m.Client {
-			line := ledger.NewLine(&m.Client[i])
+			line := metrics.NewLine(&m.Client[i])
 			if r := theirs[line.ID]; r != nil {
-				side = ledger.MockSide{Received: int64(r.Received), Start: int64(r.Start), Repeats: r.Repeats,
+				side = metrics.MockSide{Received: int64(r.Received), Start: int64(r.Start), Repeats: r.Repeats,
 					Sent: nanos(side.Sent[:0], r.Sent), Inputs: nanos(side.Inputs[:0], r.Inputs)}
 				line.Mock = &side
 			}

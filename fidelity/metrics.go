@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/ledger"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -66,10 +66,10 @@ func (t timeline) due(w workload, i int) clock.Time {
 	return at(cmp.Or(t.mock.Start, t.mock.Received)).Add(w.schedule.Due(i))
 }
 
-// metrics lists the gated metrics in the order that a request meets them, and then
-// the others. The three stages of ready-to-send come from package ledger.
-var metrics = []metric{
-	{name: ledger.ReadyToSend, limit: dispatchLimit, blames: harness, stage: "dispatch",
+// formulas lists the gated metrics in the order that a request meets them, and then
+// the others. The three stages of ready-to-send come from package metrics.
+var formulas = []metric{
+	{name: metrics.ReadyToSend, limit: dispatchLimit, blames: harness, stage: "dispatch",
 		read: func(_ workload, t timeline, s sink) { s.lag(t.client.Ready, t.client.Sent) }},
 	{name: "request_delivery_ms", paired: true, crosses: true, limit: deliveryLimit, blames: harness, stage: "request delivery",
 		read: func(_ workload, t timeline, s sink) { s.lag(t.client.Sent, at(t.mock.Received)) }},

@@ -23,7 +23,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/tell"
 )
 

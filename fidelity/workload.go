@@ -10,7 +10,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 	"github.com/tarebench/tare/mockserver"
 )
 

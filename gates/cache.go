@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/tell"
 )
 

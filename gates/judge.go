@@ -7,34 +7,34 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/tell"
 	"github.com/tarebench/tare/internal/verdict"
 )
 
 // apply puts the rounds so far to the gate's rule. There is a Finding for each length.
-// allowed is as in rule.Series.
-func (run *latencyRun) apply(file *baseline.File, last bool, allowed int) (rule.Outcome, []rule.Finding) {
+// allowed is as in regress.Series.
+func (run *latencyRun) apply(file *baseline.File, last bool, allowed int) (regress.Outcome, []regress.Finding) {
 	if run.Kind == report.Paired {
-		var series [][][]rule.Pair
+		var series [][][]regress.Pair
 		for _, length := range run.lengths {
 			series = append(series, run.pairs(length))
 		}
-		return rule.Paired(series, run.limits, last)
+		return regress.Paired(series, run.limits, last)
 	}
-	var series []rule.Series
+	var series []regress.Series
 	for _, length := range run.lengths {
-		series = append(series, rule.Series{Stored: storedRounds(file.History(metricName(length))), Rounds: run.samples(length, 0), Allowed: allowed})
+		series = append(series, regress.Series{Stored: storedRounds(file.History(metricName(length))), Rounds: run.samples(length, 0), Allowed: allowed})
 	}
-	return rule.Golden(series, run.limits, last)
+	return regress.Golden(series, run.limits, last)
 }
 
-func storedRounds(history [][][]float64) [][]rule.Round {
-	runs := make([][]rule.Round, len(history))
+func storedRounds(history [][][]float64) [][]regress.Round {
+	runs := make([][]regress.Round, len(history))
 	for i, rounds := range history {
 		for _, values := range rounds {
-			var round rule.Round
+			var round regress.Round
 			for _, ms := range values {
 				round = append(round, sample.FromMillis(ms))
 			}
@@ -49,7 +49,7 @@ func (run *latencyRun) improved(series string, history [][][]float64) (rounds []
 	if !slices.Contains(run.seriesNames(), series) {
 		return nil
 	}
-	for _, round := range (rule.Series{Stored: storedRounds(history)}).Improved(run.limits) {
+	for _, round := range (regress.Series{Stored: storedRounds(history)}).Improved(run.limits) {
 		rounds = append(rounds, sample.OfDurations(round))
 	}
 	return rounds
@@ -62,7 +62,7 @@ func (run *latencyRun) judge(r *report.Report, golden *tell.Golden) {
 	switch {
 	case paired || golden.File != nil:
 		allowed := 0
-		if early, _ := run.apply(golden.File, false, 0); early == rule.Pass {
+		if early, _ := run.apply(golden.File, false, 0); early == regress.Pass {
 			allowed = run.mostRounds
 		}
 		outcome, findings := run.apply(golden.File, true, allowed)

@@ -10,7 +10,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/tell"
 )
 

@@ -17,12 +17,12 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
 	"github.com/tarebench/tare/internal/prompt"
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/tell"
-	"github.com/tarebench/tare/internal/userfile"
 )
 
 const (
@@ -39,7 +39,7 @@ type latencyGate struct {
 	lengths        []int // rising
 	lengthSetting  string
 	repeats        int
-	limits         rule.Limits
+	limits         regress.Limits
 	baselineRounds int
 	mostRounds     int
 }
@@ -48,8 +48,8 @@ func newLatencyGate(c Check, cfg Config) latencyGate {
 	t := cfg.TTFT
 	g := latencyGate{
 		Check: c, cfg: cfg, lengths: slices.Compact(slices.Sorted(slices.Values(t.PromptLengths))), lengthSetting: "ttft.prompt_lengths",
-		repeats: t.Repeats, limits: rule.Limits{MedianPct: t.MedianLimitPct, P90Pct: t.P90LimitPct, Floor: t.NoiseFloor},
-		baselineRounds: rule.BaselineRounds, mostRounds: t.MaxRounds,
+		repeats: t.Repeats, limits: regress.Limits{MedianPct: t.MedianLimitPct, P90Pct: t.P90LimitPct, Floor: t.NoiseFloor},
+		baselineRounds: regress.BaselineRounds, mostRounds: t.MaxRounds,
 	}
 	if c.Kind != report.Long {
 		return g
@@ -240,7 +240,7 @@ func (run *latencyRun) takeRounds(ctx context.Context, r *report.Report, golden 
 		}
 		more, err := b.another(ctx, r, run.rounds, time.Since(began), func() bool {
 			outcome, _ := run.apply(golden.File, false, 0)
-			return outcome == rule.More
+			return outcome == regress.More
 		})
 		if !more {
 			return err

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/settings"
 )
 
 // TestServingRuleOnRecordedNoise replays the rounds of one unchanged llama-server under load.
@@ -41,14 +41,14 @@ func TestServingRuleOnRecordedNoise(t *testing.T) {
 	cfg, before, shares := settings.Defaults[settings.Gates](), rounds(1), map[float64]noiseShares{}
 	for _, slowdown := range []float64{1, 1.3, 2, 3} {
 		after := rounds(slowdown)
-		shares[slowdown] = trials(len(before), cfg.Serving.MaxRounds, func(base, from, to int, last bool) rule.Outcome {
-			return serving.Replay(cfg, before[base:][:rule.BaselineRounds], after[from:to], last)
+		shares[slowdown] = trials(len(before), cfg.Serving.MaxRounds, func(base, from, to int, last bool) regress.Outcome {
+			return serving.Replay(cfg, before[base:][:regress.BaselineRounds], after[from:to], last)
 		})
 		s := shares[slowdown]
-		t.Logf("serving slowdown=%g fail=%.1f inconclusive=%.1f pass=%.1f", slowdown, s[rule.Fail], s[rule.Inconclusive], s[rule.Pass])
+		t.Logf("serving slowdown=%g fail=%.1f inconclusive=%.1f pass=%.1f", slowdown, s[regress.Fail], s[regress.Inconclusive], s[regress.Pass])
 	}
-	assert.LessOrEqual(t, shares[1][rule.Fail], 1.0)
-	assert.LessOrEqual(t, shares[1][rule.Inconclusive], 35.0)
-	assert.LessOrEqual(t, shares[2][rule.Pass], 5.0)
-	assert.GreaterOrEqual(t, shares[3][rule.Fail], 95.0)
+	assert.LessOrEqual(t, shares[1][regress.Fail], 1.0)
+	assert.LessOrEqual(t, shares[1][regress.Inconclusive], 35.0)
+	assert.LessOrEqual(t, shares[2][regress.Pass], 5.0)
+	assert.GreaterOrEqual(t, shares[3][regress.Fail], 95.0)
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 const (
@@ -60,9 +60,9 @@ func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
 		tape := readNoise(t, settings.Path("testdata/noise/"+name)).cold
 		same, slower := tape.long(1), tape.long(2)
 		t.Logf("long file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +100%%: %.1f%% fail",
-			name, same[rule.Fail], same[rule.Inconclusive], slower[rule.Fail])
-		assert.LessOrEqual(t, same[rule.Fail], mostFalse, name)
-		assert.GreaterOrEqual(t, slower[rule.Fail], 40.0, name)
+			name, same[regress.Fail], same[regress.Inconclusive], slower[regress.Fail])
+		assert.LessOrEqual(t, same[regress.Fail], mostFalse, name)
+		assert.GreaterOrEqual(t, slower[regress.Fail], 40.0, name)
 	}
 }
 
@@ -87,38 +87,38 @@ type noiseRecording struct {
 }
 
 // A noiseTape is indexed by prompt length, round and pair. Server "a" is the reference.
-type noiseTape [][][]rule.Pair
+type noiseTape [][][]regress.Pair
 
 // noiseShares gives the percentage of trials that ended in each outcome.
-type noiseShares map[rule.Outcome]float64
+type noiseShares map[regress.Outcome]float64
 
 func (rec noiseRecording) rates(replay func(tape noiseTape, slowdown float64) noiseShares) noiseRates {
 	cold, warm := replay(rec.cold, 1), replay(rec.warm, 1)
 	return noiseRates{
-		falseFail:    max(cold[rule.Fail], warm[rule.Fail]),
-		inconclusive: max(cold[rule.Inconclusive], warm[rule.Inconclusive]),
-		caught10:     replay(rec.cold, 1.1)[rule.Fail],
-		caught30:     replay(rec.cold, 1.3)[rule.Fail],
+		falseFail:    max(cold[regress.Fail], warm[regress.Fail]),
+		inconclusive: max(cold[regress.Inconclusive], warm[regress.Inconclusive]),
+		caught10:     replay(rec.cold, 1.1)[regress.Fail],
+		caught30:     replay(rec.cold, 1.3)[regress.Fail],
 	}
 }
 
 // noiseLimits returns the default limits and round bound of the TTFT gates.
-func noiseLimits() (rule.Limits, int) {
+func noiseLimits() (regress.Limits, int) {
 	d := settings.Defaults[settings.Gates]().TTFT
-	return rule.Limits{MedianPct: d.MedianLimitPct, P90Pct: d.P90LimitPct, Floor: d.NoiseFloor}, d.MaxRounds
+	return regress.Limits{MedianPct: d.MedianLimitPct, P90Pct: d.P90LimitPct, Floor: d.NoiseFloor}, d.MaxRounds
 }
 
 // trials takes rounds as a gate does, from seeded starts among n recorded ones. The
 // baseline's rounds and the candidate's never overlap.
-func trials(n, maxRounds int, judge func(base, from, to int, last bool) rule.Outcome) noiseShares {
+func trials(n, maxRounds int, judge func(base, from, to int, last bool) regress.Outcome) noiseShares {
 	random, shares := rand.New(rand.NewPCG(1, 2)), noiseShares{}
 	for range noiseTrials {
 		var base, from int
-		for from-base < max(noiseGap, rule.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
-			base, from = random.IntN(n-rule.BaselineRounds+1), random.IntN(n-maxRounds+1)
+		for from-base < max(noiseGap, regress.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
+			base, from = random.IntN(n-regress.BaselineRounds+1), random.IntN(n-maxRounds+1)
 		}
-		outcome := rule.More
-		for taken := 1; outcome == rule.More; taken++ {
+		outcome := regress.More
+		for taken := 1; outcome == regress.More; taken++ {
 			outcome = judge(base, from, from+taken, taken == maxRounds)
 		}
 		shares[outcome] += 100.0 / noiseTrials
@@ -129,12 +129,12 @@ func trials(n, maxRounds int, judge func(base, from, to int, last bool) rule.Out
 func (tape noiseTape) golden(slowdown float64) noiseShares {
 	lim, maxRounds := noiseLimits()
 	references, candidates := tape.sides(slowdown)
-	return trials(len(tape[0]), maxRounds, func(base, from, to int, last bool) rule.Outcome {
-		series := make([]rule.Series, len(tape))
+	return trials(len(tape[0]), maxRounds, func(base, from, to int, last bool) regress.Outcome {
+		series := make([]regress.Series, len(tape))
 		for i := range series {
-			series[i] = rule.Series{Stored: [][]rule.Round{references[i][base:][:rule.BaselineRounds]}, Rounds: candidates[i][from:to]}
+			series[i] = regress.Series{Stored: [][]regress.Round{references[i][base:][:regress.BaselineRounds]}, Rounds: candidates[i][from:to]}
 		}
-		outcome, _ := rule.Golden(series, lim, last)
+		outcome, _ := regress.Golden(series, lim, last)
 		return outcome
 	})
 }
@@ -147,8 +147,8 @@ func (tape noiseTape) long(slowdown float64) noiseShares {
 	for i := range references[0] {
 		references[0][i], candidates[0][i] = references[0][i][:1], candidates[0][i][:1]
 	}
-	return trials(len(tape[0]), rounds, func(base, from, to int, last bool) rule.Outcome {
-		outcome, _ := rule.Golden([]rule.Series{{Stored: [][]rule.Round{references[0][base:][:rounds]}, Rounds: candidates[0][from:to]}}, lim, last)
+	return trials(len(tape[0]), rounds, func(base, from, to int, last bool) regress.Outcome {
+		outcome, _ := regress.Golden([]regress.Series{{Stored: [][]regress.Round{references[0][base:][:rounds]}, Rounds: candidates[0][from:to]}}, lim, last)
 		return outcome
 	})
 }
@@ -156,12 +156,12 @@ func (tape noiseTape) long(slowdown float64) noiseShares {
 func (tape noiseTape) paired(slowdown float64) noiseShares {
 	lim, maxRounds := noiseLimits()
 	slowed := tape.slowed(slowdown)
-	return trials(len(tape[0]), maxRounds, func(_, from, to int, last bool) rule.Outcome {
+	return trials(len(tape[0]), maxRounds, func(_, from, to int, last bool) regress.Outcome {
 		series := make(noiseTape, len(tape))
 		for i := range series {
 			series[i] = slowed[i][from:to]
 		}
-		outcome, _ := rule.Paired(series, lim, last)
+		outcome, _ := regress.Paired(series, lim, last)
 		return outcome
 	})
 }
@@ -182,9 +182,9 @@ func (tape noiseTape) slowed(factor float64) noiseTape {
 }
 
 // sides returns each server's rounds, by prompt length.
-func (tape noiseTape) sides(slowdown float64) (references, candidates [][]rule.Round) {
+func (tape noiseTape) sides(slowdown float64) (references, candidates [][]regress.Round) {
 	for _, rounds := range tape.slowed(slowdown) {
-		reference, candidate := make([]rule.Round, len(rounds)), make([]rule.Round, len(rounds))
+		reference, candidate := make([]regress.Round, len(rounds)), make([]regress.Round, len(rounds))
 		for i, round := range rounds {
 			for _, p := range round {
 				reference[i], candidate[i] = append(reference[i], p.Reference), append(candidate[i], p.Candidate)
@@ -208,7 +208,7 @@ func readNoise(t *testing.T, path string) noiseRecording {
 	require.Equal(t, []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}, rows[0], "header of %s", path)
 
 	type place struct{ run, length, sample float64 }
-	type pairs struct{ cold, warm rule.Pair }
+	type pairs struct{ cold, warm regress.Pair }
 	at, runs, lengths, samples := map[place]pairs{}, map[float64]bool{}, map[float64]bool{}, map[float64]bool{}
 	for i, row := range rows[1:] {
 		number := func(column int) float64 {
@@ -229,7 +229,7 @@ func readNoise(t *testing.T, path string) noiseRecording {
 	rec := noiseRecording{rows: len(rows) - 1, cold: make(noiseTape, len(lengths)), warm: make(noiseTape, len(lengths))}
 	kept := 0
 	for _, run := range slices.Sorted(maps.Keys(runs)) {
-		cold, warm, whole := make([][]rule.Pair, len(lengths)), make([][]rule.Pair, len(lengths)), true
+		cold, warm, whole := make([][]regress.Pair, len(lengths)), make([][]regress.Pair, len(lengths)), true
 		for i, length := range slices.Sorted(maps.Keys(lengths)) {
 			for _, sample := range slices.Sorted(maps.Keys(samples)) {
 				p := at[place{run, length, sample}]

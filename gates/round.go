@@ -8,7 +8,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/prompt"
 )
 

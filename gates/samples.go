@@ -10,9 +10,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 func (s *shot) ttft() time.Duration { return s.rec.Outputs[0].Sub(s.rec.Sent) }
@@ -29,8 +29,8 @@ func (run *latencyRun) sampled(length, side int) iter.Seq[*shot] {
 }
 
 // samples returns the TTFTs of one length and side, by round.
-func (run *latencyRun) samples(length, side int) []rule.Round {
-	rounds := make([]rule.Round, run.rounds)
+func (run *latencyRun) samples(length, side int) []regress.Round {
+	rounds := make([]regress.Round, run.rounds)
 	for s := range run.sampled(length, side) {
 		rounds[s.round-1] = append(rounds[s.round-1], s.ttft())
 	}
@@ -38,16 +38,16 @@ func (run *latencyRun) samples(length, side int) []rule.Round {
 }
 
 // pairs returns the repeats of one length in which both sides gave a token, by round.
-func (run *latencyRun) pairs(length int) [][]rule.Pair {
+func (run *latencyRun) pairs(length int) [][]regress.Pair {
 	type place struct{ round, repeat int }
 	references := map[place]time.Duration{}
 	for s := range run.sampled(length, 1) {
 		references[place{s.round, s.repeat}] = s.ttft()
 	}
-	rounds := make([][]rule.Pair, run.rounds)
+	rounds := make([][]regress.Pair, run.rounds)
 	for s := range run.sampled(length, 0) {
 		if reference, ok := references[place{s.round, s.repeat}]; ok {
-			rounds[s.round-1] = append(rounds[s.round-1], rule.Pair{Candidate: s.ttft(), Reference: reference})
+			rounds[s.round-1] = append(rounds[s.round-1], regress.Pair{Candidate: s.ttft(), Reference: reference})
 		}
 	}
 	return rounds
@@ -66,8 +66,8 @@ func (run *latencyRun) storedSeries() map[string][][]float64 {
 
 // fill puts the figures of all rounds in r.
 func (run *latencyRun) fill(r *report.Report) {
-	tally := ledger.NewTally()
-	var timings ledger.ServerTimings
+	tally := metrics.NewTally()
+	var timings metrics.ServerTimings
 	for _, length := range run.lengths {
 		tally.Samples.Expect(metricName(length))
 	}
@@ -84,7 +84,7 @@ func (run *latencyRun) fill(r *report.Report) {
 		case s.side == 0 && s.priming:
 			tally.Samples.Add("priming_ttft_ms"+suffix, s.ttft())
 		case s.side == 0:
-			first, _, _ := ledger.ChunkSpan(&s.rec)
+			first, _, _ := metrics.ChunkSpan(&s.rec)
 			tally.Samples.Add(metricName(s.length), s.ttft())
 			tally.Samples.Between("ttfc_ms"+suffix, s.rec.Sent, first)
 			timings.Add(tally.Samples, suffix, &s.rec)
@@ -97,7 +97,7 @@ func (run *latencyRun) fill(r *report.Report) {
 	run.noteSizes(r)
 
 	longest := run.lengths[len(run.lengths)-1]
-	r.Timeline = ledger.Timeline(metricName(longest), func(yield func(clients.Stamp, float64) bool) {
+	r.Timeline = metrics.Timeline(metricName(longest), func(yield func(clients.Stamp, float64) bool) {
 		for s := range run.sampled(longest, 0) {
 			if !yield(s.rec.Sent, sample.Millis(s.ttft())) {
 				return
@@ -155,10 +155,10 @@ func (run *latencyRun) noteSizes(r *report.Report) {
 }
 
 func (run *latencyRun) writeRequests(w io.Writer) error {
-	return ledger.Write(w, func(yield func(ledger.Line) bool) {
+	return metrics.Write(w, func(yield func(metrics.Line) bool) {
 		for i := range run.shots {
 			s := &run.shots[i]
-			line := ledger.NewLine(&s.rec)
+			line := metrics.NewLine(&s.rec)
 			line.Round, line.Length = s.round, s.length
 			if run.Kind == report.Paired {
 				line.Side = []string{"candidate", "reference"}[s.side]

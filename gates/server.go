@@ -15,11 +15,11 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/plain"
-	"github.com/tarebench/tare/internal/progress"
-	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/userfile"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -142,7 +142,7 @@ func (s *server) probe(ctx context.Context, pathway string, own clients.Config) 
 }
 
 // shownModel returns the model's name without any secret that it holds.
-func (s *server) shownModel() string { return plain.Hider(settings.Secrets(s.cfg)).Replace(s.model) }
+func (s *server) shownModel() string { return escape.Hider(settings.Secrets(s.cfg)).Replace(s.model) }
 
 // describe says in r what is measured, and starts the Workload.
 func (s *server) describe(r *report.Report) {
@@ -156,7 +156,7 @@ func (s *server) describe(r *report.Report) {
 		r.Workload["host"] = s.host
 	}
 	if len(s.cfg.ExtraBody) > 0 {
-		r.Workload["extra_body"] = plain.Hider(settings.Secrets(s.cfg)).Replace(canonical(s.cfg.ExtraBody))
+		r.Workload["extra_body"] = escape.Hider(settings.Secrets(s.cfg)).Replace(canonical(s.cfg.ExtraBody))
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/progress"
-	"github.com/tarebench/tare/internal/rule"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/tell"
 )
 
@@ -107,7 +107,7 @@ func (run *servingRun) takeRounds(ctx context.Context, r *report.Report, golden 
 	if err := run.place.approach(ctx); err != nil {
 		return err
 	}
-	b := newBudget(ctx, run.cfg, golden, rule.BaselineRounds, run.cfg.Serving.MaxRounds)
+	b := newBudget(ctx, run.cfg, golden, regress.BaselineRounds, run.cfg.Serving.MaxRounds)
 	for {
 		began := time.Now()
 		records := run.takeRound(ctx)
@@ -165,10 +165,10 @@ func (run *servingRun) explain(r *report.Report) {
 }
 
 func (run *servingRun) writeRequests(w io.Writer) error {
-	return ledger.Write(w, func(yield func(ledger.Line) bool) {
+	return metrics.Write(w, func(yield func(metrics.Line) bool) {
 		for n, records := range run.rounds {
 			for i := range records {
-				line := ledger.NewLine(&records[i])
+				line := metrics.NewLine(&records[i])
 				if line.Round = n + 1; !yield(line) {
 					return
 				}

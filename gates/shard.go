@@ -9,10 +9,10 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/progress"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/serving"
 )
 
@@ -76,7 +76,7 @@ func (p *placement) warnIfLate(r *report.Report) {
 // objectives and the baseline are left to the merge.
 func (p *placement) conclude(r *report.Report, f *serving.Figures, complete bool) {
 	p.Requests, p.RatePerS, p.PeakConcurrency, p.Complete = r.Requests, r.Totals.RatePerS, r.Totals.PeakConcurrency, complete
-	p.DriftP99MS = report.Figure(f.OwnP99(ledger.ReadyToSend))
+	p.DriftP99MS = report.Figure(f.OwnP99(metrics.ReadyToSend))
 	r.Shards = []report.Shard{p.Shard}
 	switch {
 	case !complete:

@@ -10,10 +10,10 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
 	"github.com/tarebench/tare/internal/prompt"
 	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/userfile"
 )
 
 // work is what the requests of a serving run ask for.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/sample"
 )
 
 // An Engine behaves like an inference server: it pays to read a prompt unless

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 const mostRequestBytes = 64 << 20

@@ -16,7 +16,7 @@ import (
 	must "github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
-	_ "github.com/tarebench/tare/internal/settings"
+	_ "github.com/tarebench/tare/internal/ground/settings"
 )
 
 const (

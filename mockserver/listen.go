@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/wire"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 // A Server is a mock that listens in this process.

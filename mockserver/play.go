@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/wire"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 // A reel holds the bytes of an answer, encoded before the first is due.

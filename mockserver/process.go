@@ -17,8 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarebench/tare/internal/fault"
-	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/ground/fault"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/wire"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/fault"
+	"github.com/tarebench/tare/internal/ground/fault"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 // Run sends the requests of plan through client, and returns their records in

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarebench/tare/cmd/tare/internal/compare"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/compare"
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 func compareCommand() *cobra.Command {
@@ -48,7 +48,7 @@ func compareFolders(w io.Writer, beforeDir, afterDir string) error {
 	}
 	result, err := compare.Runs(before, after)
 	if err != nil {
-		return errors.New(plain.Line(err.Error()))
+		return errors.New(escape.Line(err.Error()))
 	}
 	if err := result.WriteText(w); err != nil {
 		return err
@@ -58,7 +58,7 @@ func compareFolders(w io.Writer, beforeDir, afterDir string) error {
 		return failure{errShown}
 	}
 	if causes := result.Refused(); len(causes) > 0 {
-		return fmt.Errorf("cannot compare %s", plain.Line(causes[0]))
+		return fmt.Errorf("cannot compare %s", escape.Line(causes[0]))
 	}
 	return nil
 }

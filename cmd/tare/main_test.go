@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	_ "github.com/tarebench/tare/internal/settings"
+	_ "github.com/tarebench/tare/internal/ground/settings"
 )
 
 func call(t *testing.T, args ...string) (status int, stdout, stderr string) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarebench/tare/cmd/tare/internal/merge"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/merge"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/tell"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/mockserver"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tarebench/tare/internal/plain"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -54,7 +54,7 @@ func (d *delivered) String() string {
 		return "delivered nothing: no request was accepted\n"
 	}
 	heading := []string{"pathway", "requests", "chunks", "first p50", "first p99", "gap p50", "gap p99"}
-	text := "delivered, in ms by the mock's own stamps:\n" + plain.Table(append([][]string{heading}, d.rows...))
+	text := "delivered, in ms by the mock's own stamps:\n" + escape.Table(append([][]string{heading}, d.rows...))
 	if d.replaced > 0 {
 		text += fmt.Sprintf("left out: %d requests whose X-Tare-Request-Id was used again by a later one\n", d.replaced)
 	}

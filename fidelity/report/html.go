@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 var (
@@ -23,7 +23,7 @@ var (
 	pageStyle string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"text":     func(s string) string { return plain.Line(plain.Cut(s, pageMaxText)) },
+		"text":     func(s string) string { return escape.Line(escape.Cut(s, pageMaxText)) },
 		"style":    func() template.CSS { return template.CSS(pageStyle) },
 		"tone":     tone,
 		"link":     (*Report).link,

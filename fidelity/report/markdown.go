@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 // GitHub drops a step's whole summary once it passes 1 MiB.
@@ -83,7 +83,7 @@ func markdownVerdict(v Verdict) string {
 // codeSpan returns s as a code span. Backslash escapes would not do: outside
 // code, GitHub still makes links of addresses, @names and commit hashes.
 func codeSpan(s string) string {
-	s = strings.TrimSpace(plain.Line(plain.Cut(s, markdownMaxText)))
+	s = strings.TrimSpace(escape.Line(escape.Cut(s, markdownMaxText)))
 	if s == "" {
 		return "unknown"
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
 )
 
 // A Metric summarises the pooled samples of one quantity. With N of 0, every

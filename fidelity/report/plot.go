@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 // An ink is a colour of the style sheet, which has a light and a dark value for each.
@@ -173,7 +173,7 @@ func (c *chart) render() error {
 	// The XML prelude and the fixed size are dropped. vgsvg has escaped all text.
 	_, body, _ := strings.Cut(b.String(), "<g ")
 	c.SVG = template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %d %d" role="img" aria-label="%s"><g %s`,
-		chartWidth, chartHeight, template.HTMLEscapeString(plain.Line(c.Title)), fitted(themed(body), style)))
+		chartWidth, chartHeight, template.HTMLEscapeString(escape.Line(c.Title)), fitted(themed(body), style)))
 	return nil
 }
 
@@ -186,7 +186,7 @@ func (m mark) plotter(style text.Style) (plot.Plotter, error) {
 		return &plotter.Polygon{XYs: []plotter.XYs{m.points}, Color: m.ink, LineStyle: draw.LineStyle{Color: m.ink, Width: 1}}, nil
 	case caption:
 		style.YAlign = draw.YCenter
-		labels, err := plotter.NewLabels(plotter.XYLabels{XYs: m.points, Labels: []string{plain.Line(m.text)}})
+		labels, err := plotter.NewLabels(plotter.XYLabels{XYs: m.points, Labels: []string{escape.Line(m.text)}})
 		if err == nil {
 			labels.TextStyle[0], labels.Offset = style, vg.Point{X: 5}
 		}

@@ -10,16 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/plain"
+	"github.com/tarebench/tare/internal/ground/escape"
 )
 
 // WriteText writes r for a terminal: the verdict, the gates, the other
 // metrics, and then what happened and what to do next.
 func (r *Report) WriteText(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s\n", plain.Line(r.Name), plain.Line(string(r.Verdict)))
+	fmt.Fprintf(&b, "%s: %s\n", escape.Line(r.Name), escape.Line(string(r.Verdict)))
 	for _, line := range r.summaryLines() {
-		fmt.Fprintf(&b, "  %s\n", plain.Line(line))
+		fmt.Fprintf(&b, "  %s\n", escape.Line(line))
 	}
 	tables := [][][]string{
 		r.gateRows(), r.metricRows("metric", false), r.metricRows("reported by the server", true),
@@ -27,13 +27,13 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	for _, rows := range tables {
 		if len(rows) > 1 {
-			b.WriteString("\n" + plain.Table(rows))
+			b.WriteString("\n" + escape.Table(rows))
 		}
 	}
 	b.WriteByte('\n')
 	list := func(label string, items []string) {
 		for _, item := range items {
-			fmt.Fprintf(&b, "  %-8s %s\n", label+":", plain.Line(item))
+			fmt.Fprintf(&b, "  %-8s %s\n", label+":", escape.Line(item))
 		}
 	}
 	list("note", r.Notes)

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/baseline"
+	_ "github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/prompt"
-	_ "github.com/tarebench/tare/internal/settings"
 )
 
 func TestFreshPrompts(t *testing.T) {

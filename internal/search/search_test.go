@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	_ "github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/search"
-	_ "github.com/tarebench/tare/internal/settings"
 )
 
 func TestHighestIsWithinATenthOfTheLimit(t *testing.T) {

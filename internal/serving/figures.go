@@ -9,9 +9,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
 )
 
 // The latency metrics.
@@ -28,7 +28,7 @@ const (
 // Figures pools the samples of records, which it takes one at a time. It keeps
 // eight bytes of each chunk.
 type Figures struct {
-	*ledger.Tally
+	*metrics.Tally
 	cfg  settings.Gates
 	kind clients.Kind
 
@@ -36,7 +36,7 @@ type Figures struct {
 	gaps, itlOnly, tpocOnly []float64
 
 	firsts  []moment
-	server  ledger.ServerTimings
+	server  metrics.ServerTimings
 	good    int
 	waited  int // requests that found no free slot
 	offSize int // answers with more or fewer tokens than were asked for
@@ -53,7 +53,7 @@ type moment struct {
 // NewFigures returns empty Figures, with room for so many chunks.
 func NewFigures(cfg settings.Gates, chunks int) *Figures {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	f := &Figures{Tally: ledger.NewTally(), cfg: cfg, kind: pathway.Kind, gaps: make([]float64, 0, chunks)}
+	f := &Figures{Tally: metrics.NewTally(), cfg: cfg, kind: pathway.Kind, gaps: make([]float64, 0, chunks)}
 	f.Samples.Expect(TTFT, TTFC, E2E)
 	return f
 }
@@ -71,7 +71,7 @@ func (f *Figures) Add(rec *clients.Record) {
 		return
 	}
 	origin := rec.Origin()
-	first, last, _ := ledger.ChunkSpan(rec)
+	first, last, _ := metrics.ChunkSpan(rec)
 	ttft, e2e := rec.Outputs[0].Sub(origin), last.Sub(origin)
 	f.Samples.Add(TTFT, ttft)
 	f.Samples.Add(TTFC, first.Sub(origin))
@@ -152,7 +152,7 @@ func (f *Figures) Fill(r *report.Report) {
 	}
 	r.Metrics[ITL] = report.Summarize(itl)
 	r.Metrics[TPOC] = report.Summarize(append(f.gaps, f.tpocOnly...))
-	r.Timeline = ledger.Timeline(TTFT, func(yield func(clients.Stamp, float64) bool) {
+	r.Timeline = metrics.Timeline(TTFT, func(yield func(clients.Stamp, float64) bool) {
 		for _, m := range f.firsts {
 			if !yield(m.at, m.ms) {
 				return
@@ -196,5 +196,5 @@ func (f *Figures) warnOfTokens(r *report.Report) {
 	if f.cached > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("a cache served most of %d prompts, though each began with a new tag", f.cached))
 	}
-	ledger.WarnOfSharedReads(r)
+	metrics.WarnOfSharedReads(r)
 }

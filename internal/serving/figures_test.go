@@ -12,9 +12,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/settings"
 )
 
 // at returns the stamp of a time in milliseconds. Zero is a time too.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/tell"
 	"github.com/tarebench/tare/internal/verdict"
 )
@@ -70,17 +70,17 @@ func series(rounds []report.Round) map[string][][]float64 {
 // A comparison holds rounds to a baseline, in every figure that the baseline has.
 type comparison struct {
 	gates  []report.Gate
-	trends []rule.Trend
+	trends []regress.Trend
 }
 
 // held returns t with its limits and its stored rounds.
-func (t trend) held(cfg settings.Gates, history [][][]float64) rule.Trend {
-	rt := rule.Trend{LimitPct: cfg.Serving.LatencyLimitPct, Floor: sample.Millis(cfg.TTFT.NoiseFloor)}
+func (t trend) held(cfg settings.Gates, history [][][]float64) regress.Trend {
+	rt := regress.Trend{LimitPct: cfg.Serving.LatencyLimitPct, Floor: sample.Millis(cfg.TTFT.NoiseFloor)}
 	switch {
 	case t.Metric == ITL:
 		rt.Floor /= 4 // gaps are short, and a round has many
 	case t.Unit != "ms":
-		rt = rule.Trend{LimitPct: cfg.Serving.ThroughputLimitPct, HigherIsBetter: true}
+		rt = regress.Trend{LimitPct: cfg.Serving.ThroughputLimitPct, HigherIsBetter: true}
 	}
 	for _, rounds := range history {
 		var values []float64
@@ -129,14 +129,14 @@ func compare(cfg settings.Gates, file *baseline.File, rounds []report.Round) (c 
 
 // WantsMore reports whether the rounds so far leave a suspicion.
 func WantsMore(cfg settings.Gates, file *baseline.File, rounds []report.Round) bool {
-	outcome, _ := rule.Rounds(compare(cfg, file, rounds).trends, false)
-	return outcome == rule.More
+	outcome, _ := regress.Rounds(compare(cfg, file, rounds).trends, false)
+	return outcome == regress.More
 }
 
 // Replay holds rounds to a baseline made of other rounds, as a gate would.
-func Replay(cfg settings.Gates, stored, rounds []report.Round, last bool) rule.Outcome {
+func Replay(cfg settings.Gates, stored, rounds []report.Round, last bool) regress.Outcome {
 	file := &baseline.File{Runs: []baseline.Run{{Series: series(stored)}}}
-	outcome, _ := rule.Rounds(compare(cfg, file, rounds).trends, last)
+	outcome, _ := regress.Rounds(compare(cfg, file, rounds).trends, last)
 	return outcome
 }
 
@@ -163,16 +163,16 @@ func Judge(r *report.Report, cfg settings.Gates, golden *tell.Golden, merged boo
 	verdict.Conclude(r, outcome, false)
 }
 
-func (c comparison) conclude(cfg settings.Gates, merged bool) (rule.Outcome, []rule.Figure) {
+func (c comparison) conclude(cfg settings.Gates, merged bool) (regress.Outcome, []regress.Figure) {
 	if merged {
-		return rule.Single(c.trends)
+		return regress.Single(c.trends)
 	}
-	if early, _ := rule.Rounds(c.trends, false); early == rule.Pass {
+	if early, _ := regress.Rounds(c.trends, false); early == regress.Pass {
 		for i := range c.trends {
 			c.trends[i].Allowed = cfg.Serving.MaxRounds
 		}
 	}
-	return rule.Rounds(c.trends, true)
+	return regress.Rounds(c.trends, true)
 }
 
 // Store writes the rounds of a judged run to its golden file, if that was asked

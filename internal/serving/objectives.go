@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 // Objectives adds the gates that need no baseline to r, and reports whether they pass.

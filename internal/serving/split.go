@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients/load"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 const (

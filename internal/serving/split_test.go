@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/settings"
 )
 
 func TestSharesAddUpToTheScheduleOfOneMachine(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/clock"
-	"github.com/tarebench/tare/internal/sample"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 // Begin returns the report of a run that starts now, with all that is known ahead.

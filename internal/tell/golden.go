@@ -9,7 +9,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 // A Golden is the golden file of one run: what the run is held to, and where it

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 func flagValue(name string) string {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/plain"
-	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/progress"
 )
 
 // showProgress logs a line every few seconds. go test holds that back when it
@@ -25,7 +25,7 @@ func showProgress(t *testing.T, meter *progress.Meter) (stop func()) {
 		draw := func(string) {}
 		if err == nil {
 			defer tty.Close()
-			draw = func(text string) { fmt.Fprint(tty, clearLine+plain.Cut(text, 76)+"\r") }
+			draw = func(text string) { fmt.Fprint(tty, clearLine+escape.Cut(text, 76)+"\r") }
 			defer draw("")
 		}
 		for seconds, tick := 1, time.Tick(time.Second); ; seconds++ {
@@ -39,7 +39,7 @@ func showProgress(t *testing.T, meter *progress.Meter) (stop func()) {
 				draw("")
 				fmt.Fprintln(t.Output(), line)
 			} else {
-				draw(plain.Line(t.Name()) + " " + line)
+				draw(escape.Line(t.Name()) + " " + line)
 			}
 		}
 	})
@@ -64,7 +64,7 @@ func annotate(t *testing.T, r *report.Report, dir string) {
 	for _, f := range figures {
 		figure(strings.ReplaceAll(f.name, " ", "."), f.value)
 	}
-	t.Attr("report", plain.Line(dir))
+	t.Attr("report", escape.Line(dir))
 }
 
 type namedFigure struct {
@@ -122,5 +122,5 @@ func sweepTable(runs []*report.Report) string {
 	if len(runs) == 0 {
 		return ""
 	}
-	return plain.Table(rows)
+	return escape.Table(rows)
 }

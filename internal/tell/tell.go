@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/plain"
-	"github.com/tarebench/tare/internal/progress"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 // A Job is one run of one check.
@@ -60,7 +60,7 @@ func stopAt(t testing.TB, err error) {
 func lines(texts []string) string {
 	clean := make([]string, len(texts))
 	for i, text := range texts {
-		clean[i] = plain.Line(text)
+		clean[i] = escape.Line(text)
 	}
 	return strings.Join(clean, "\n")
 }
@@ -164,7 +164,7 @@ func run[C settings.Config](t *testing.T, cfg C, job Job, refusal error, again r
 		r.Next[i] = again.in(r.Next[i])
 	}
 	if err := Publish(outputDir, dir, out, t.Output()); err != nil {
-		t.Errorf("the results could not all be written: %s", plain.Line(err.Error()))
+		t.Errorf("the results could not all be written: %s", escape.Line(err.Error()))
 	}
 	annotate(t, r, dir)
 	return r
@@ -180,7 +180,7 @@ func conclude(t *testing.T, r *report.Report, strict bool) {
 	}
 	message := string(r.Verdict)
 	if len(r.Reasons) > 0 {
-		message += ": " + plain.Line(r.Reasons[0])
+		message += ": " + escape.Line(r.Reasons[0])
 	}
 	switch {
 	case r.Verdict == report.Fail:

@@ -1,4 +1,4 @@
-// Package verdict words the outcomes of package rule for a report.
+// Package verdict words the outcomes of package regress for a report.
 package verdict
 
 import (
@@ -7,25 +7,25 @@ import (
 	"strconv"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/rule"
-	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/tell"
 )
 
 // Of returns the verdict of an outcome. A suspicion that was not followed up is
 // inconclusive.
-func Of(o rule.Outcome) report.Verdict {
+func Of(o regress.Outcome) report.Verdict {
 	switch o {
-	case rule.Pass:
+	case regress.Pass:
 		return report.Pass
-	case rule.Fail:
+	case regress.Fail:
 		return report.Fail
 	}
 	return report.Inconclusive
 }
 
 // Add completes g from f, and adds it to r with its reason.
-func Add(r *report.Report, g report.Gate, f rule.Figure) {
+func Add(r *report.Report, g report.Gate, f regress.Figure) {
 	g.Result, g.Blames, g.Detail = Of(f.Outcome), "server", f.Why
 	g.Value, g.Limit, g.DetectablePct = report.Figure(f.Value), report.Figure(f.Limit), report.Figure(f.DetectablePct)
 	g.Baseline, g.DriftPct = report.Figure(f.Base), report.Figure(100*(f.Value-f.Base)/f.Base)
@@ -57,7 +57,7 @@ func Unheld(r *report.Report, golden *tell.Golden, c settings.Common) {
 // Conclude sets the verdict of a run that was held to a golden baseline, or to a
 // reference server if paired. It says how small a slowdown the run could have
 // caught, and what to do next.
-func Conclude(r *report.Report, o rule.Outcome, paired bool) {
+func Conclude(r *report.Report, o regress.Outcome, paired bool) {
 	r.Verdict = Of(o)
 	if r.Verdict == report.Fail && len(r.Reasons) == 0 {
 		r.Reasons = []string{"the baseline holds none of the figures that this gate judges"}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 // A script is one of the cases that testdata/streams/README.md describes.

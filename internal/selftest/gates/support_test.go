@@ -16,8 +16,8 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 func TestMain(m *testing.M) { testsupport.Main(m) }
@@ -52,7 +52,7 @@ func config(t *testing.T, h http.Handler) gates.Config {
 type outcome struct {
 	*report.Report
 	text  string
-	lines []ledger.Line
+	lines []metrics.Line
 }
 
 // run runs a gate, and requires one of the wanted verdicts.
@@ -63,7 +63,7 @@ func run(t *testing.T, c gates.Check, cfg gates.Config, want ...report.Verdict) 
 	require.NoError(t, result.Report.WriteText(&text))
 	require.NoError(t, result.WriteRequests(&lines))
 	o := outcome{Report: result.Report, text: text.String()}
-	require.NoError(t, ledger.Read(&lines, func(l *ledger.Line) error { o.lines = append(o.lines, *l); return nil }))
+	require.NoError(t, metrics.Read(&lines, func(l *metrics.Line) error { o.lines = append(o.lines, *l); return nil }))
 	require.Contains(t, want, o.Verdict, o.text)
 	return o
 }

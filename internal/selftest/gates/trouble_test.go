@@ -19,7 +19,7 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 func refusing(status int, message string) http.HandlerFunc {

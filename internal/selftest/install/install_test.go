@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 func TestMain(m *testing.M) { testsupport.Main(m) }

@@ -14,8 +14,8 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/sample"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/mockserver"
 )
 

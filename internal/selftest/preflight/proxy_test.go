@@ -20,7 +20,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 // freeAddr returns a loopback address that nothing listens on. It is not on

@@ -21,8 +21,8 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ledger"
-	"github.com/tarebench/tare/internal/testsupport"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -84,7 +84,7 @@ func (s *site) merge(args ...string) testsupport.Result {
 
 // offered returns when each request was due, after the common start and with any
 // lateness of its shard taken off. A stall of the host moves none of these.
-func offered(r *report.Report, lines []ledger.Line) map[int]time.Duration {
+func offered(r *report.Report, lines []metrics.Line) map[int]time.Duration {
 	due := map[int]time.Duration{}
 	for _, l := range lines {
 		due[l.ID] = l.Ready.Sub(clients.Stamp(r.Shards[l.ID%len(r.Shards)].BeganNS))

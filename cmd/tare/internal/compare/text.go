@@ -1,0 +1,173 @@
+package compare
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarebench/tare/internal/ground/escape"
+)
+
+// WriteText writes a table for each test, then what changed, and the conclusion last.
+func (r *Result) WriteText(w io.Writer) error {
+	var b strings.Builder
+	for _, check := range r.Checks {
+		check.write(&b)
+	}
+	var regressions, worse, better, open, few []string
+	for _, check := range r.Checks {
+		if len(check.Refusals) == 0 && check.short() {
+			few = append(few, fmt.Sprintf("%s has %d before and %d after", check.Name, check.Before, check.After))
+			continue
+		}
+		for _, c := range check.shown() {
+			line := check.Name + " " + c.summary()
+			switch {
+			case c.Regression:
+				regressions = append(regressions, line)
+			case c.rule.role == background:
+			case c.Reading == Worse:
+				worse = append(worse, line)
+			case c.Reading == Better:
+				better = append(better, line)
+			case c.Reading == Inconclusive:
+				open = append(open, line)
+			}
+		}
+	}
+	refused := r.Refused()
+	section(&b, "Not compared", r.Notes)
+	section(&b, "Too few runs", few)
+	section(&b, "Inconclusive", open)
+	section(&b, "Better", better)
+	section(&b, "Worse, but of no concern", worse)
+	section(&b, "Refused", refused)
+	section(&b, "Regressions", regressions)
+
+	switch {
+	case len(regressions) > 0:
+		fmt.Fprintf(&b, "REGRESSION in %s.\n", count(len(regressions), "figure"))
+	case len(refused) > 0:
+		b.WriteString("REFUSED: the comparison is not valid.\n")
+	case len(few) > 0:
+		fmt.Fprintf(&b, "INCONCLUSIVE: each side needs at least %d runs of a test, and 6 are better (go test -count=6).\n", MinRuns)
+	case len(open) > 0:
+		fmt.Fprintf(&b, "No regression shown, with %s inconclusive. More runs, alternating the sides, may settle that.\n", count(len(open), "figure"))
+	default:
+		b.WriteString("No regression.\n")
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (check *Check) short() bool { return min(check.Before, check.After) < MinRuns }
+
+// shown returns the figures worth a row: all those of a metric that can be a
+// regression, or that changed.
+func (check *Check) shown() []Change {
+	metrics := map[string]bool{}
+	for _, c := range check.Changes {
+		metrics[c.Metric] = metrics[c.Metric] || c.rule.role != background || c.moved()
+	}
+	return slices.DeleteFunc(slices.Clone(check.Changes), func(c Change) bool { return !metrics[c.Metric] })
+}
+
+func (check *Check) write(b *strings.Builder) {
+	if len(check.Refusals) > 0 && len(check.Notes) == 0 {
+		return
+	}
+	order := ""
+	if check.order != alternating {
+		order = ", not alternating"
+	}
+	fmt.Fprintf(b, "test %s: %s before, %d after%s\n", escape.Line(check.Name), count(check.Before, "run"), check.After, order)
+	rows := [][]string{{"figure", "", "median", "ratio", "limit", "reading", "each run"}}
+	for _, c := range check.shown() {
+		reading := string(c.Reading)
+		if c.Regression {
+			reading = "WORSE"
+		}
+		rows = append(rows,
+			[]string{c.title(), "before", number(median(c.Before)), "", "", "", each(c.Before)},
+			[]string{"", "after", number(median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After)})
+	}
+	if len(rows) > 1 {
+		b.WriteString(escape.Table(rows))
+	}
+	for _, note := range check.Notes {
+		fmt.Fprintf(b, "  note: %s\n", escape.Line(note))
+	}
+	b.WriteByte('\n')
+}
+
+func section(b *strings.Builder, title string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	b.WriteString(title + ":\n")
+	for _, line := range lines {
+		// The dash keeps a name from starting a line, where CI would take "::" for a command.
+		b.WriteString("  - " + escape.Line(line) + "\n")
+	}
+	b.WriteByte('\n')
+}
+
+func (c *Change) title() string { return strings.TrimSpace(c.Metric + " " + c.Stat) }
+
+func (c *Change) ratio() float64 { return median(c.After) / median(c.Before) }
+
+// limit shows the limit of the figure's gate. A gate with no baseline has none in
+// the figure's unit, so the change that it would allow is shown.
+func (c *Change) limit() string {
+	switch {
+	case c.Limit != nil:
+		return number(*c.Limit)
+	case c.rule.role == background || c.rule.ceiling != nil:
+		return "-"
+	case c.rule.higher:
+		return fmt.Sprintf("-%.3g%%", 100*c.rule.tolerance)
+	}
+	return fmt.Sprintf("+%.3g%%", 100*c.rule.tolerance)
+}
+
+func (c *Change) summary() string {
+	line := fmt.Sprintf("%s: %s to %s", c.title(), number(median(c.Before)), number(median(c.After)))
+	switch ratio := c.ratio(); {
+	case math.IsNaN(ratio) || math.IsInf(ratio, 0) || ratio <= 0:
+	case c.moved() && max(ratio, 1/ratio) >= 1.5:
+		line += fmt.Sprintf(", %.1f times %s", max(ratio, 1/ratio), c.Reading)
+	default:
+		line += fmt.Sprintf(", %+.1f%%", 100*(ratio-1))
+	}
+	return strings.Join(append([]string{line}, c.Notes...), "; ")
+}
+
+func each(values []float64) string {
+	cells := make([]string, len(values))
+	for i, v := range values {
+		cells[i] = fmt.Sprintf("%-5s", number(v))
+	}
+	return strings.Join(cells, " ")
+}
+
+// number shows v in about five characters, or a dash if there is no such value.
+func number(v float64) string {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return "-"
+	}
+	if v == math.Trunc(v) {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	whole := len(strconv.FormatFloat(math.Trunc(math.Abs(v)), 'f', 0, 64))
+	return strconv.FormatFloat(v, 'f', max(4-whole, 0), 64)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

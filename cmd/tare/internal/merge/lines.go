@@ -1,0 +1,150 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/serving"
+	"github.com/tarebench/tare/internal/tell"
+)
+
+func (s shard) requestsPath() string { return filepath.Join(s.dir, tell.RequestsFile) }
+
+// chunks returns how many chunks to make room for. The size of the file bounds
+// what a damaged report can ask.
+func (s shard) chunks() int {
+	info, err := os.Stat(s.requestsPath())
+	if err != nil {
+		return 0 // read reports it
+	}
+	return max(min(s.report.Totals.Chunks, int(info.Size()/2)), 0)
+}
+
+// read visits each line of s, with its stamps on the run's time base.
+func (s shard) read(visit func(*metrics.Line) error) error {
+	f, err := os.Open(s.requestsPath())
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return metrics.Read(f, func(l *metrics.Line) error {
+		s.move(&l.Record)
+		return visit(l)
+	})
+}
+
+// move shifts all stamps alike, so no latency changes. One never taken stays 0.
+func (s shard) move(rec *clients.Record) {
+	shift := func(stamps ...*clients.Stamp) {
+		for _, at := range stamps {
+			if *at != 0 {
+				*at = at.Add(s.offset)
+			}
+		}
+	}
+	shift(&rec.Ready, &rec.Noticed, &rec.Dispatched, &rec.PickedUp, &rec.Sent, &rec.Ended)
+	for i := range rec.Outputs {
+		shift(&rec.Outputs[i])
+	}
+	for i := range rec.Others {
+		shift(&rec.Others[i])
+	}
+	for i := range rec.Inputs {
+		shift(&rec.Inputs[i].Due, &rec.Inputs[i].Sent)
+	}
+}
+
+// addTo adds the records of s to pool. They must be exactly its share, and give
+// the figures that its report has.
+func (s shard) addTo(ctx context.Context, pool *serving.Figures, cfg settings.Gates) error {
+	share, err := serving.Split(cfg.Serving, s.Index, s.Count)
+	if err != nil {
+		return fmt.Errorf("%v is damaged: %w", s, err)
+	}
+	own, n := serving.NewFigures(cfg, s.chunks()), 0
+	err = s.read(func(l *metrics.Line) error {
+		switch {
+		case n == len(share.IDs):
+			return fmt.Errorf("request %d is beyond its share of %d requests", l.ID, n)
+		case l.ID != share.IDs[n]:
+			return fmt.Errorf("request %d stands where its share has request %d", l.ID, share.IDs[n])
+		case !slices.IsSorted(l.Outputs):
+			return errors.New("its chunks are out of order")
+		}
+		n++
+		own.Add(&l.Record)
+		pool.Add(&l.Record)
+		return context.Cause(ctx)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && n < len(share.IDs):
+		return fmt.Errorf("%v is cut short: %s has %d of its %d requests", s, tell.RequestsFile, n, len(share.IDs))
+	case err != nil:
+		return fmt.Errorf("%v is damaged: %s: %w", s, tell.RequestsFile, err)
+	}
+	var again report.Report
+	own.Fill(&again)
+	if what := disagreement(&again, s.report); what != "" {
+		return fmt.Errorf("%v is damaged: %s and report.json disagree on %s, so one was changed after the run", s, tell.RequestsFile, what)
+	}
+	return nil
+}
+
+// disagreement names a figure of got that want does not have, if there is one.
+func disagreement(got, want *report.Report) string {
+	// Processors differ in the last bits of a sum of products.
+	near := func(a, b *float64) bool {
+		return a == b || a != nil && b != nil && math.Abs(*a-*b) <= 1e-9*max(math.Abs(*a), 1)
+	}
+	switch g, w := got.Totals, want.Totals; {
+	case got.Requests.OK != want.Requests.OK || got.Requests.Failed != want.Requests.Failed:
+		return "the number of failures"
+	case g.Chunks != w.Chunks || g.OutputTokens != w.OutputTokens:
+		return "the number of chunks or tokens"
+	case !near(&g.DurationS, &w.DurationS):
+		return "the duration"
+	}
+	for _, metric := range slices.Sorted(maps.Keys(got.Metrics)) {
+		if g, w := got.Metrics[metric], want.Metrics[metric]; g.N != w.N || !near(g.Mean, w.Mean) || !near(g.Jitter, w.Jitter) {
+			return metric
+		}
+	}
+	return ""
+}
+
+// WriteRequests writes the pooled requests.jsonl, shard after shard, with every
+// stamp on one time base. It holds one line at a time.
+func (run *Run) WriteRequests(w io.Writer) error {
+	var readErr error
+	writeErr := metrics.Write(w, func(yield func(metrics.Line) bool) {
+		for _, s := range run.shards {
+			readErr = s.read(func(l *metrics.Line) error {
+				line := metrics.NewLine(&l.Record)
+				if line.Round = 1; !yield(line) {
+					return io.ErrClosedPipe // gives way to the writer's own error
+				}
+				return nil
+			})
+			if readErr != nil {
+				return
+			}
+		}
+	})
+	if writeErr != nil {
+		return writeErr
+	}
+	return readErr
+}

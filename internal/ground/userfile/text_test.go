@@ -1,0 +1,82 @@
+package userfile_test
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
+	_ "github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
+)
+
+func write(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// saved returns text in each encoding, with each line end.
+func saved(t *testing.T, text string) (files []string) {
+	for _, enc := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM,
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		for _, end := range []string{"\n", "\r\n", "\r"} {
+			file, err := enc.NewEncoder().String(strings.ReplaceAll(text, "\n", end))
+			require.NoError(t, err)
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func TestTextReadsTheSameHoweverSaved(t *testing.T) {
+	want := strings.Repeat("café 😀\n\nx\n", 5000) // long enough for a CRLF to straddle two reads
+	for i, file := range saved(t, want) {
+		got, err := userfile.Text(write(t, "f", file), 1<<20)
+		require.NoError(t, err, i)
+		assert.True(t, got == want, i)
+	}
+}
+
+func TestTextLimit(t *testing.T) {
+	path := write(t, "f", "12345")
+	got, err := userfile.Text(path, 5)
+	require.NoError(t, err)
+	assert.Equal(t, "12345", got)
+	_, err = userfile.Text(path, 4)
+	require.EqualError(t, err, path+": the file is larger than the limit of 4 bytes")
+}
+
+func TestEndlessFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no /dev/zero")
+	}
+	_, err := userfile.Text("/dev/zero", 1<<20)
+	require.ErrorContains(t, err, "larger than the limit of 1 MiB")
+	_, err = userfile.Prompts("/dev/zero")
+	require.ErrorContains(t, err, "line 1: longer than the limit of 32 MiB")
+	_, _, err = userfile.WAV("/dev/zero")
+	require.ErrorContains(t, err, "not a WAV file")
+}
+
+func TestTextRefusesWhatIsNotText(t *testing.T) {
+	_, err := userfile.Text(write(t, "f", "ok\ncaf\xe9"), 100)
+	require.ErrorContains(t, err, "line 2: is not valid UTF-8")
+	_, err = userfile.Text(write(t, "f", "PK\x03\x04\x00"), 100)
+	require.ErrorContains(t, err, "not a text file")
+	_, err = userfile.Text(t.TempDir(), 100)
+	require.ErrorContains(t, err, "is a folder")
+	_, err = userfile.Text(filepath.Join(t.TempDir(), "none"), 100)
+	require.ErrorIs(t, err, os.ErrNotExist)
+}

@@ -1,0 +1,109 @@
+// Package metrics turns records into what every check reports alike: the lines of
+// requests.jsonl, counts, the harness's own stages and the load reached. It has
+// no clock.
+package metrics
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// A Line is one line of requests.jsonl. The figures at its head all follow from
+// the stamps of its Record. For a failed request they tell what came before the
+// failure.
+type Line struct {
+	Outcome      string   `json:"outcome"`
+	TTFC         *float64 `json:"ttfc_ms"`
+	TTFT         *float64 `json:"ttft_ms"`
+	E2E          *float64 `json:"e2e_ms"`
+	Chunks       int      `json:"chunks"`
+	OutputTokens int      `json:"output_tokens"`
+	PromptTokens *int     `json:"prompt_tokens"`
+	CachedTokens *int     `json:"cached_tokens"`
+
+	Round  int    `json:"round,omitempty"`  // from 1
+	Length int    `json:"length,omitempty"` // the prompt length that it is a sample of
+	Side   string `json:"side,omitempty"`   // in a paired run: candidate or reference
+
+	clients.Record
+	Mock *MockSide `json:"mock,omitempty"`
+}
+
+// MockSide holds the mock's stamps of a request, on the same clock.
+type MockSide struct {
+	Received int64   `json:"received_ns"`
+	Start    int64   `json:"start_ns,omitempty"`
+	Sent     []int64 `json:"sent_ns"`
+	Inputs   []int64 `json:"inputs_ns,omitempty"`
+	Repeats  int     `json:"repeats,omitempty"`
+}
+
+// NewLine returns the line of rec.
+func NewLine(rec *clients.Record) Line {
+	l := Line{
+		Outcome: "failed", Record: *rec, Chunks: len(rec.Outputs), OutputTokens: rec.OutputTokens(),
+		PromptTokens: rec.Usage.Prompt, CachedTokens: rec.Usage.Cached,
+	}
+	if rec.OK() {
+		l.Outcome = "ok"
+	}
+	since := func(at clients.Stamp) *float64 { return new(sample.Millis(at.Sub(rec.Origin()))) }
+	if first, last, found := ChunkSpan(rec); found && rec.Origin() != 0 {
+		l.TTFC, l.E2E = since(first), since(last)
+		if len(rec.Outputs) > 0 {
+			l.TTFT = since(rec.Outputs[0])
+		}
+	}
+	return l
+}
+
+// ChunkSpan returns the arrival of the first and last chunk, with output or without.
+func ChunkSpan(rec *clients.Record) (first, last clients.Stamp, found bool) {
+	for _, stamps := range [][]clients.Stamp{rec.Outputs, rec.Others} {
+		if len(stamps) == 0 {
+			continue
+		}
+		if !found {
+			first, last, found = stamps[0], stamps[0], true
+		}
+		first, last = min(first, stamps[0]), max(last, stamps[len(stamps)-1])
+	}
+	return first, last, found
+}
+
+// Write writes lines as JSON Lines.
+func Write(w io.Writer, lines iter.Seq[Line]) error {
+	out := bufio.NewWriterSize(w, 256<<10)
+	enc := json.NewEncoder(out)
+	for l := range lines {
+		if err := enc.Encode(&l); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// Read hands each line of r to visit, and holds only one at a time.
+func Read(r io.Reader, visit func(*Line) error) error {
+	dec := json.NewDecoder(bufio.NewReaderSize(r, 256<<10))
+	for n := 1; ; n++ {
+		var l Line
+		err := dec.Decode(&l)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(&l)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", n, err)
+		}
+	}
+}

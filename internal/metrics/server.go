@@ -1,0 +1,93 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// roundingMS allows for a server that states whole milliseconds.
+const roundingMS = 2
+
+// ServerTimings collects what a server says of its own work. Its metrics have
+// names of their own, and never feed a figure of the client's.
+type ServerTimings struct {
+	wrong, checked int
+	overlong       int // requests in which the server claims more time than the client saw
+	example        string
+	queueHidden    bool // some wire time holds a queue that the server did not report
+}
+
+// Add puts the timings of a successful request in s, under names that end in suffix.
+func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
+	t := rec.Timings
+	if t == (clients.Timings{}) || !rec.OK() {
+		return
+	}
+	st.checked++
+	problem := ""
+	for _, f := range []struct {
+		name  string
+		value *float64
+	}{
+		{"server_queue_wait_ms", t.QueueWait}, {"server_execution_ms", t.Execution}, {"server_total_ms", t.Total},
+		{"server_ttft_ms", t.TTFT}, {"server_prompt_ms", t.Prompt}, {"server_decode_ms", t.Decode},
+		{"server_tokens_per_s", t.TokensPerS}, {"server_decode_tokens_per_s", t.DecodeTokensPerS},
+	} {
+		switch {
+		case f.value == nil:
+		case *f.value < 0: // such as -1 for "none": no sample
+			problem = fmt.Sprintf("%s is %g", f.name, *f.value)
+		default:
+			s[f.name+suffix] = append(s[f.name+suffix], *f.value)
+		}
+	}
+	if t.Total != nil && t.QueueWait != nil && t.Execution != nil {
+		if sum := *t.QueueWait + *t.Execution + orZero(t.Validation); math.Abs(sum-*t.Total) > roundingMS+*t.Total/1000 {
+			problem = fmt.Sprintf("queue wait %g + execution %g is not the total, %g ms", *t.QueueWait, *t.Execution, *t.Total)
+		}
+	}
+	if problem != "" {
+		if st.wrong++; st.wrong == 1 {
+			st.example = problem
+		}
+		return
+	}
+	inServer := t.Total
+	if inServer == nil && t.Prompt != nil && t.Decode != nil {
+		inServer = new(orZero(t.QueueWait) + *t.Prompt + *t.Decode)
+		st.queueHidden = st.queueHidden || t.QueueWait == nil
+	}
+	if inServer == nil {
+		return
+	}
+	wire := sample.Millis(rec.Ended.Sub(rec.Sent)) - *inServer
+	if wire < -roundingMS {
+		st.overlong++
+		return
+	}
+	s["wire_ms"+suffix] = append(s["wire_ms"+suffix], wire)
+}
+
+func orZero(v *float64) float64 {
+	if v == nil {
+		return 0
+	}
+	return *v
+}
+
+// Explain adds to r what a reader needs to know of the server's timings.
+func (st *ServerTimings) Explain(r *report.Report) {
+	if st.wrong > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the server's own timings do not add up in %d of %d requests, such as: %s", st.wrong, st.checked, st.example))
+	}
+	if st.overlong > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the server claims more time than the whole request took in %d of %d requests, which give no wire_ms", st.overlong, st.checked))
+	}
+	if st.queueHidden {
+		r.Notes = append(r.Notes, "this server reports no queue wait, so wire_ms, the time that it does not account for, includes its queue")
+	}
+}

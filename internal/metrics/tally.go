@@ -1,0 +1,162 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// The metrics of the harness's own stages.
+const (
+	ReadyToDispatch  = "lifecycle_ready_to_dispatch_ms"
+	DispatchToPickup = "lifecycle_dispatch_to_pickup_ms"
+	PickupToSend     = "lifecycle_pickup_to_send_ms"
+	ReadyToSend      = "lifecycle_ready_to_send_ms"
+)
+
+// Samples holds the pooled samples of each metric, by name.
+type Samples map[string][]float64
+
+// Add adds d to the named metric.
+func (s Samples) Add(name string, d time.Duration) { s[name] = append(s[name], sample.Millis(d)) }
+
+// Between adds the time between two stamps, unless one was never taken.
+func (s Samples) Between(name string, from, to clients.Stamp) {
+	if from != 0 && to != 0 {
+		s.Add(name, to.Sub(from))
+	}
+}
+
+// Expect makes the named metrics appear in the report even with no samples.
+func (s Samples) Expect(names ...string) {
+	for _, name := range names {
+		s[name] = append(s[name], nil...)
+	}
+}
+
+// A Tally sums up records one at a time, and keeps nothing of their chunks.
+type Tally struct {
+	Samples Samples // the lifecycle metrics; a check adds its own
+
+	own      Samples // the lifecycle metrics without any wait for a slot
+	requests report.Requests
+	tokens   int
+	chunks   int
+	shared   int
+	resent   int
+
+	round  span
+	closed spanTotals
+}
+
+// NewTally returns an empty Tally.
+func NewTally() *Tally {
+	t := &Tally{Samples: Samples{}, own: Samples{}}
+	t.Samples.Expect(ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend)
+	return t
+}
+
+// Add counts rec. A failed request has lifecycle samples, but no tokens.
+func (t *Tally) Add(rec *clients.Record) {
+	t.Samples.Between(ReadyToDispatch, rec.Ready, rec.Dispatched)
+	t.Samples.Between(DispatchToPickup, rec.Dispatched, rec.PickedUp)
+	t.Samples.Between(PickupToSend, rec.PickedUp, rec.Sent)
+	t.Samples.Between(ReadyToSend, rec.Ready, rec.Sent)
+	t.own.Between(ReadyToDispatch, rec.Ready.Add(rec.SlotWait), rec.Dispatched)
+	t.own.Between(ReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
+	t.round.add(rec)
+	t.requests.Scheduled++
+	if rec.Resent {
+		t.resent++
+	}
+	if !rec.OK() {
+		t.fail(rec)
+		return
+	}
+	t.requests.OK++
+	t.tokens += rec.OutputTokens()
+	t.chunks += len(rec.Outputs)
+	for i := 1; i < len(rec.Outputs); i++ {
+		if rec.Outputs[i] == rec.Outputs[i-1] {
+			t.shared++
+		}
+	}
+}
+
+func (t *Tally) fail(rec *clients.Record) {
+	t.requests.Failed++
+	cause := cmp.Or(rec.Cause, clients.CauseNoOutput)
+	i := slices.IndexFunc(t.requests.Failures, func(f report.Failure) bool { return f.Cause == cause })
+	if i < 0 {
+		i, t.requests.Failures = len(t.requests.Failures), append(t.requests.Failures, report.Failure{Cause: cause, Example: rec.Error})
+	}
+	t.requests.Failures[i].Count++
+}
+
+// Unsent counts requests that were scheduled and never dispatched.
+func (t *Tally) Unsent(n int) { t.requests.Scheduled += n }
+
+// EndRound closes a span of load. The time until the next is no part of the run.
+func (t *Tally) EndRound() {
+	t.closed.add(&t.round)
+	t.round = span{}
+}
+
+// Fill puts the counts, totals and metrics in r. With countTokens false, as for
+// audio, there is no token figure.
+func (t *Tally) Fill(r *report.Report, countTokens bool) {
+	t.EndRound()
+	r.Requests = t.requests
+	slices.SortStableFunc(r.Requests.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
+	r.Totals = t.closed.totals()
+	r.Totals.Chunks, r.Totals.SharedReads = t.chunks, t.shared
+	r.Totals.RequestsPerS = report.Figure(float64(t.requests.OK) / r.Totals.DurationS)
+	if countTokens {
+		r.Totals.OutputTokens = t.tokens
+		r.Totals.OutputTokensPerS = report.Figure(float64(t.tokens) / r.Totals.DurationS)
+	}
+	if r.Metrics == nil {
+		r.Metrics = map[string]report.Metric{}
+	}
+	for name, values := range t.Samples {
+		r.Metrics[name] = report.Summarize(values)
+	}
+	if t.resent > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("%d requests found their connection already closed by the server, and went on a new one", t.resent))
+	}
+}
+
+// OwnP99 returns the p99 of a lifecycle metric, less any wait for a slot, which
+// is not the harness's doing. With no samples it is NaN.
+func (t *Tally) OwnP99(stage string) float64 {
+	values, ok := t.own[stage]
+	if !ok {
+		values = t.Samples[stage]
+	}
+	return sample.Of(values).Percentile(99)
+}
+
+// WarnOfDrift warns of each stage of the harness whose p99 is above limit, unless
+// that is 0 or less.
+func (t *Tally) WarnOfDrift(r *report.Report, limit time.Duration) {
+	for _, stage := range []string{ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend} {
+		if p99 := t.OwnP99(stage); limit > 0 && p99 > sample.Millis(limit) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the harness was late: %s p99 is %.3f ms, above lifecycle_drift_warn_threshold_ms (%g); "+
+				"use less concurrency or more machines, or run the preflight at this load", stage, p99, sample.Millis(limit)))
+		}
+	}
+}
+
+// WarnOfSharedReads warns if more than a twentieth of the chunks came in the same
+// read as the chunk before.
+func WarnOfSharedReads(r *report.Report) {
+	if t := r.Totals; t.SharedReads*20 > t.Chunks {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%d of %d chunks shared a read, and so a stamp, with the chunk before: "+
+			"the server or a proxy sends them in batches, or the client fell behind, and the gaps between chunks are not each token's own", t.SharedReads, t.Chunks))
+	}
+}

@@ -1,0 +1,142 @@
+package regress
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// The chances, at one look, that pairs lean one way by luck alone. A run has one
+// last look but many before it, so those need more to fail. So does a tail,
+// whose evidence is a handful of pairs that one spell can make.
+const (
+	passChance   = 0.05
+	failChance   = 0.002
+	strictChance = 0.0001
+)
+
+// A Pair holds two samples that were taken back to back, in random order.
+type Pair struct{ Candidate, Reference time.Duration }
+
+// Paired holds a candidate to a reference by the ratio within each pair, from
+// which noise that strikes both has dropped out. Its argument is indexed by
+// prompt length, round and pair. Call it after each round, until the outcome is
+// not More; last says that there will be no further round.
+//
+// A Finding holds the median and p90 of the ratios. It takes 5 pairs to pass
+// and 9 to fail. A tail alone takes 14 slow pairs to fail.
+func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
+	return judgeEach(series, func(rounds [][]Pair) Finding {
+		ratios, reference, ok := ratiosOf(rounds)
+		if !ok {
+			return Finding{Median: missing("run"), P90: missing("run")}
+		}
+		floor := sample.Millis(lim.Floor) / reference
+		p := pairing{ratios: ratios, last: last, mayFail: last || len(rounds) > 1}
+		return Finding{
+			Median: p.median(1 + allowance(1, lim.MedianPct, floor)),
+			P90:    p.tail(1 + allowance(1, lim.P90Pct, floor)),
+		}
+	})
+}
+
+// ratiosOf returns the ratio of every pair and the reference's median in
+// milliseconds, or false if any data is missing.
+func ratiosOf(rounds [][]Pair) (ratios sample.Set, reference float64, ok bool) {
+	var references []time.Duration
+	for _, round := range rounds {
+		if len(round) == 0 {
+			return nil, 0, false
+		}
+		for _, p := range round {
+			if p.Candidate <= 0 || p.Reference <= 0 {
+				return nil, 0, false
+			}
+			ratios = append(ratios, float64(p.Candidate)/float64(p.Reference))
+			references = append(references, p.Reference)
+		}
+	}
+	return sample.Of(ratios), sample.OfDurations(references).Percentile(50), len(ratios) > 0
+}
+
+// A pairing is one prompt length, ready to judge.
+type pairing struct {
+	ratios  sample.Set
+	last    bool
+	mayFail bool // a first round is confirmed by a second, if there is time
+}
+
+// median judges the median ratio by its order-statistic interval.
+func (p pairing) median(limit float64) Figure {
+	n := len(p.ratios)
+	lowRank, highRank := outliers(n, failChance), outliers(n, passChance)
+	f := Figure{
+		Value: p.ratios.Percentile(50), Base: 1, Limit: limit, DetectablePct: math.NaN(),
+		Low: p.ratios[max(lowRank, 0)], High: p.ratios[n-1-max(highRank, 0)],
+	}
+	if lowRank >= 0 {
+		f.DetectablePct = risePct(limit*f.Value/f.Low, 1)
+	}
+	if highRank >= 0 && !above(f.High, limit) {
+		return f
+	}
+	f.Outcome = undecided(p.last)
+	f.Why = fmt.Sprintf("median ratio %s (interval %s to %s, limit %s) over %s",
+		num(f.Value), num(f.Low), num(f.High), num(limit), count(n, "pair"))
+	switch {
+	case lowRank < 0:
+		f.Why += ", too few to be sure"
+	case p.last && above(f.Low, limit), p.mayFail && p.surelyAbove(limit):
+		f.Outcome = Fail
+	}
+	return f
+}
+
+// surelyAbove reports whether the median ratio is above limit at strictChance.
+func (p pairing) surelyAbove(limit float64) bool {
+	rank := outliers(len(p.ratios), strictChance)
+	return rank >= 0 && above(p.ratios[rank], limit)
+}
+
+// tail judges p90 of the ratios. Noise strikes either side of a pair alike, so
+// the pairs in which the reference was slow show how many slow ones to expect.
+func (p pairing) tail(limit float64) Figure {
+	n := len(p.ratios)
+	f := Figure{Value: p.ratios.Percentile(90), Base: 1, Low: p.ratios.Percentile(10), High: p.ratios[n-1], DetectablePct: math.NaN()}
+	// A shift of all pairs is the median's to judge, and must not read as a tail.
+	centre := min(max(1, p.ratios.Percentile(50)), limit)
+	mirror := func(ratio float64) float64 { return centre * centre / ratio }
+	// One stall of the reference must not excuse a tail, so the lowest is passed over.
+	f.Limit = max(limit, mirror(max(p.ratios.Percentile(5), p.ratios[min(1, n-1)])))
+	if outliers(n, strictChance) >= 0 {
+		f.DetectablePct = risePct(f.Limit, 1)
+	}
+	if !above(f.Value, f.Limit) {
+		return f
+	}
+	slow := n - slices.IndexFunc(p.ratios, func(r float64) bool { return above(r, f.Limit) })
+	fast := slices.IndexFunc(p.ratios, func(r float64) bool { return !above(mirror(r), f.Limit) })
+	f.Outcome = undecided(p.last)
+	if p.mayFail && fast <= outliers(slow+fast, strictChance) {
+		f.Outcome = Fail
+	}
+	f.Why = fmt.Sprintf("p90 ratio %s (limit %s): of %s, %d lay above the limit and %d as far below",
+		num(f.Value), num(f.Limit), count(n, "pair"), slow, fast)
+	return f
+}
+
+// outliers returns the largest k such that n tosses of a fair coin give at most
+// k heads with no more than the given chance, or -1 if n is too small for any.
+func outliers(n int, chance float64) int {
+	logTerm, sum := -float64(n)*math.Ln2, 0.0 // logarithms, since 2^-n underflows
+	for k := range n {
+		if sum += math.Exp(logTerm); sum > chance {
+			return k - 1
+		}
+		logTerm += math.Log(float64(n-k) / float64(k+1))
+	}
+	return n - 1
+}
