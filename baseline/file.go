@@ -8,7 +8,10 @@
 // a newer release is an error, and is never written over.
 package baseline
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // Schema is the version of the golden file format that this release writes.
 const Schema = 1
@@ -22,6 +25,9 @@ type Key struct {
 	Model    string            `json:"model,omitempty"` // as the server names it
 	Workload map[string]string `json:"workload"`        // every setting that changes the work
 }
+
+// Rounds holds the samples of one series in one run, round by round.
+type Rounds = [][]float64
 
 // A File is one golden baseline.
 type File struct {
@@ -40,13 +46,13 @@ type File struct {
 
 	// Improved holds the rounds that stand in for the anchor's, in each series that
 	// has become better for good.
-	Improved map[string][][]float64 `json:"improved,omitempty"`
+	Improved map[string]Rounds `json:"improved,omitempty"`
 }
 
 // History returns the rounds of one series in each stored run, oldest first, with
 // any improvement in the anchor's place.
-func (f *File) History(series string) [][][]float64 {
-	runs := make([][][]float64, len(f.Runs))
+func (f *File) History(series string) []Rounds {
+	runs := make([]Rounds, len(f.Runs))
 	for i, run := range f.Runs {
 		runs[i] = run.Series[series]
 	}
@@ -55,6 +61,10 @@ func (f *File) History(series string) [][][]float64 {
 	}
 	return runs
 }
+
+// TTFTSeries returns the name under which a file keeps the samples of one prompt length,
+// and that prompt's size.
+func TTFTSeries(length int) string { return "ttft_ms/" + strconv.Itoa(length) }
 
 // A Prompt is the size of a prompt.
 type Prompt struct {
@@ -69,5 +79,5 @@ type Run struct {
 
 	// Series holds the rounds of each figure, such as "ttft_ms/256". A round is a
 	// list of samples, in the unit that the figure's name gives.
-	Series map[string][][]float64 `json:"series"`
+	Series map[string]Rounds `json:"series"`
 }

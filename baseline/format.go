@@ -30,7 +30,7 @@ var (
 func (f File) encode() ([]byte, error) {
 	f.Runs = slices.Clone(f.Runs)
 	for i, run := range f.Runs {
-		f.Runs[i].Series = map[string][][]float64{}
+		f.Runs[i].Series = map[string]Rounds{}
 		for name, rounds := range run.Series {
 			for _, round := range rounds {
 				f.Runs[i].Series[name] = append(f.Runs[i].Series[name], rounded(round))

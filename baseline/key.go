@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/mapdiff"
 )
 
 // HostOf returns the host of a URL for [Key.Host]: in lower case, and without
@@ -109,12 +110,9 @@ func (k Key) differences(stored Key) (lines []string) {
 	compare("host", stored.Host, k.Host)
 	compare("model", stored.Model, k.Model)
 
-	names := slices.AppendSeq(slices.Collect(maps.Keys(k.Workload)), maps.Keys(stored.Workload))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		was, wasSet := stored.Workload[name]
-		now, isSet := k.Workload[name]
-		if was == now && wasSet != isSet {
+	for _, name := range mapdiff.Keys(stored.Workload, k.Workload) {
+		was, now := stored.Workload[name], k.Workload[name]
+		if was == now {
 			lines = append(lines, escape.Line(name)+" is empty in one and absent from the other")
 		}
 		compare(name, was, now)

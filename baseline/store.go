@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,12 +13,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarebench/tare/internal/ground/atomicfile"
 	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/ground/userfile"
 )
 
 // recentRuns is how many runs a file keeps beside its anchor.
 const recentRuns = 4
+
+const restoreAdvice = "it was left as it is: restore it from version control, or delete it and record it again"
 
 // A Store is a folder of golden files. The folder need not exist yet.
 type Store struct{ Dir string }
@@ -62,6 +66,19 @@ func (s Store) Load(k Key) (*File, error) {
 	return f, nil
 }
 
+// Require returns an error that calls f damaged, if some run of it lacks one of the
+// series or has a sample of 0 in it.
+func (s Store) Require(f *File, series ...string) error {
+	for _, name := range series {
+		for _, rounds := range f.History(name) {
+			if len(rounds) == 0 || slices.Contains(slices.Concat(rounds...), 0) {
+				return fmt.Errorf("the baseline %s: damaged: the series %q is missing from a run, or has a sample of 0; %s", s.Path(f.Key), name, restoreAdvice)
+			}
+		}
+	}
+	return nil
+}
+
 // Add stores run in the baseline of k, which it creates if need be. The file
 // keeps its first run and the newest four others. Prompts that it already has
 // stay as they are, since its runs were measured with them.
@@ -86,7 +103,7 @@ func (s Store) Reset(k Key, prompts map[string]Prompt, run Run) error {
 // Improve lowers the level of the baseline of k. Each series for which better
 // returns rounds is from then on held to those, in place of the anchor's. It
 // returns the names of those series.
-func (s Store) Improve(k Key, better func(series string, history [][][]float64) [][]float64) (names []string, err error) {
+func (s Store) Improve(k Key, better func(series string, history []Rounds) Rounds) (names []string, err error) {
 	path := s.Path(k)
 	unlock, err := lock(filepath.Dir(path))
 	if err != nil {
@@ -97,7 +114,7 @@ func (s Store) Improve(k Key, better func(series string, history [][][]float64) 
 	if err != nil {
 		return nil, err
 	}
-	improved := map[string][][]float64{}
+	improved := map[string]Rounds{}
 	maps.Copy(improved, f.Improved)
 	for _, name := range slices.Sorted(maps.Keys(f.Runs[0].Series)) {
 		if rounds := better(name, f.History(name)); rounds != nil {
@@ -118,7 +135,11 @@ func (f *File) write(path string) error {
 	if err != nil {
 		return err
 	}
-	return replace(path, data)
+	atomicfile.RemoveLeftovers(filepath.Dir(path)) // the caller holds the folder's lock
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }
 
 // update writes a file of one run. If there is a file already, carry first moves
@@ -203,19 +224,18 @@ func (s Store) nearest(k Key) (fewest []string) {
 
 // read returns a sound file of any definitions version.
 func (s Store) read(path string) (*File, error) {
-	const advice = "it was left as it is: restore it from version control, or delete it and record it again"
 	text, err := userfile.Text(path, maxFileBytes)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read the baseline: %w", err)
 	} else if err != nil {
-		return nil, fmt.Errorf("the baseline %w; %s", err, advice)
+		return nil, fmt.Errorf("the baseline %w; %s", err, restoreAdvice)
 	}
 	f, err := decode(text)
 	if err == nil && s.Path(f.Key) != path {
 		err = errors.New("damaged: its key does not belong to this file name, so it was edited, copied or renamed")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the baseline %s: %w; %s", path, err, advice)
+		return nil, fmt.Errorf("the baseline %s: %w; %s", path, err, restoreAdvice)
 	}
 	return f, nil
 }

@@ -82,7 +82,7 @@ func TestAKillLosesNothing(t *testing.T) {
 	}
 
 	// The worst that a kill can leave is a staged file, and no lock.
-	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(s.Path(testKey())), stagingName), []byte("{"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(s.Path(testKey())), ".tare-write.tmp"), []byte("{"), 0o600))
 	require.NoError(t, s.Add(testKey(), nil, testRun("after")))
 	assert.Contains(t, commits(t, s), "after")
 	assert.Equal(t, []string{s.Path(testKey())}, filesIn(t, s))
@@ -105,11 +105,4 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	require.NoError(t, err, string(out))
 	assert.Equal(t, before, content(t, s.Path(testKey())))
 	assert.Equal(t, []string{s.Path(testKey())}, filesIn(t, s))
-}
-
-func TestStagingWithoutUnnamedFiles(t *testing.T) {
-	path := filepath.Join(t.TempDir(), stagingName)
-	require.NoError(t, stage(path, []byte("whole")))
-	require.ErrorIs(t, stage(path, []byte("other")), os.ErrExist)
-	assert.Equal(t, "whole", content(t, path))
 }

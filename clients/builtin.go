@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/secret"
 )
 
 // A Kind says what a pathway produces.
@@ -70,8 +70,7 @@ type Builtin struct {
 	base    *url.URL
 	clock   clock.Clock
 	pool    *pool
-	secrets []string
-	hider   *strings.Replacer // of secrets
+	hider   *secret.Hider
 	prepare func(Request) Call
 }
 
@@ -98,8 +97,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	}
 	c := &Builtin{cfg: cfg, base: base, clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.pool = newPool(base, cfg.TLS, c.clock)
-	c.secrets = c.findSecrets()
-	c.hider = escape.Hider(c.secrets)
+	c.hider = secret.NewHider(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}}.Find())
 	c.prepare = p.open(c)
 	return c, nil
 }

@@ -57,32 +57,8 @@ func (c *Builtin) explain(ctx context.Context, err error) error {
 	}
 	// Secrets go first, since a cut could leave half of one. The text may have
 	// been cut already, by a limit or by the server.
-	text := escape.HideEnd(c.hider.Replace(e.Text), c.secrets)
+	text := c.hider.HideTruncated(e.Text)
 	return &Error{Cause: e.Cause, Status: e.Status, Text: escape.Cut(text, maxErrorText-64)}
-}
-
-// findSecrets returns what must be hidden if a server echoes it.
-func (c *Builtin) findSecrets() []string {
-	password, _ := c.base.User.Password()
-	if user := c.base.User.Username(); password == "" && len(user) > 3 {
-		password = user // a token in the place of the user
-	}
-	_, credential, _ := strings.Cut(c.authorization(), " ")
-	secrets := []string{c.cfg.APIKey, password, credential}
-	for _, named := range []map[string][]string{c.cfg.Headers, c.base.Query()} {
-		for _, values := range named {
-			for _, value := range values {
-				// Hiding a value as short as "1" would only garble the text.
-				if token := value[strings.LastIndexByte(value, ' ')+1:]; len(value) > 3 {
-					secrets = append(secrets, value)
-					if len(token) > 3 {
-						secrets = append(secrets, token)
-					}
-				}
-			}
-		}
-	}
-	return secrets
 }
 
 // refusal returns the error of a response whose status is not the wanted one.

@@ -3,130 +3,168 @@ package fidelity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"testing"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/search"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/search"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
 )
 
-// sessionsPerStream is the least that a step of the search runs: one to ramp up,
-// and two at full load.
-const sessionsPerStream = 3
+func init() {
+	runner.Register(runner.Check{
+		Kind: report.Capacity, Test: "TestCapacity", About: "the most streams that tare can time on this machine",
+		Subtests: pathwayNames(), Default: true, Switch: "capacity", Jobs: capacityJobs,
+	})
+}
 
-// Capacity finds, to within a tenth, the highest concurrency at which each chosen
-// pathway passes the preflight. Under Update or Reset it stores that in the
-// machine's golden file, and serving runs above it then warn. It skips unless
-// cfg.Capacity is set.
-func Capacity(t *testing.T, cfg Config) {
-	t.Helper()
-	if !cfg.Capacity {
-		t.Skip("set capacity to find the most streams that this machine can time (TARE_CAPACITY=1)")
-	}
-	tell.Each(t, cfg, pathwayNames(), func(pathway string, cfg Config) tell.Job {
+const (
+	capacityIsOff = "set capacity to find the most streams that this machine can time (TARE_CAPACITY=1)"
+
+	// sessionsPerStream is the least that a step of the search runs: one to ramp up,
+	// and two at full load.
+	sessionsPerStream = 3
+
+	capacitySeries = "concurrency" // in a golden file
+)
+
+func capacityJobs(loaded settings.Loaded) ([]runner.Job, error) {
+	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Task {
 		first := step(cfg, pathway, cfg.Concurrency)
-		return tell.Job{Check: report.Capacity, NotAsked: switchedOff(cfg, pathway), Estimate: first.estimate(),
-			Run: func(ctx context.Context) tell.Outcome { return findCapacity(ctx, first) }}
+		task := runner.Task{Check: report.Capacity, Skip: switchedOff(cfg, pathway), Estimate: first.estimate(),
+			Run: func(ctx context.Context) runner.Outcome { return findCapacity(ctx, first, isShard(loaded)) }}
+		if !cfg.Capacity {
+			task.Skip = capacityIsOff
+		}
+		return task
 	})
 }
 
 // step returns the workload of a built-in pathway at one concurrency.
-func step(cfg Config, pathway string, streams int) workload {
-	cfg.Concurrency, cfg.NumSessions = streams, sessionsPerStream*streams
+func step(cfg settings.Preflight, pathway string, streams int) workload {
+	cfg.Concurrency = streams
+	cfg.NumSessions = sessionsPerStream * streams
 	w, _ := newWorkload(cfg, pathway, false) // the pathway is one of clients.Pathways
 	return w
 }
 
-func findCapacity(ctx context.Context, w workload) tell.Outcome {
-	r := tell.Begin(report.Capacity, w.Name, w.Config)
-	r.Workload, r.Server = w.shape(), "mock in its own process"
-	r.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
+// A capacitySearch holds what the steps of a search showed.
+type capacitySearch struct {
+	workload
+	best     int
+	finished bool
+	rows     []report.Round
+	shown    runner.Outcome // the highest step that passed, or else the last
+
+	lowestFailed int
+	unsettled    string // why that step failed, if not for its load
+}
+
+func findCapacity(ctx context.Context, w workload, inShard bool) (out runner.Outcome) {
+	out.Subject = runner.Subject{Server: "mock in its own process", Workload: w.shape()}
+	out.Subject.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
 		w.DispatchDriftThreshold, w.DeliveryLagThreshold, w.ServerPacingThreshold, w.InputPacingThreshold)
-	out := tell.Outcome{Report: r}
-	golden, err := tell.OpenGolden(r, w.Common, "capacity-"+w.Name)
-	if err != nil {
-		tell.Abort(r, err)
+	out.Golden, out.Err = runner.OpenGolden(w.Common, "capacity-"+w.Name, out.Subject)
+	if out.Err != nil {
 		return out
 	}
+	out.Golden.ReadOnly = inShard
 
-	var shown tell.Outcome // the highest step that passed, or else the last
-	var lowestFailed int
-	var unsettled string // why that step failed, if not for its load
-	best, finished := search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) {
-		s := step(w.Config, w.Name, streams)
-		if ctx.Err() != nil || !tell.Fits(ctx, s.estimate()) {
-			return false, false
-		}
-		result := attempts(ctx, s, nil)
-		for _, attempt := range result.Report.Rounds {
-			attempt.Label = fmt.Sprintf("%d streams, %s", streams, attempt.Label)
-			attempt.Note = cmp.Or(attempt.Note, unmade(result.Report), failedGates(result.Report))
-			r.Rounds = append(r.Rounds, attempt)
-		}
-		if passed = result.Report.Verdict == report.Pass; !passed {
-			lowestFailed = streams // the search only ever moves below a failure
-			unsettled = cmp.Or(unmade(result.Report), result.Report.Rounds[len(result.Report.Rounds)-1].Note)
-		}
-		if passed || shown.Report == nil || shown.Report.Verdict != report.Pass {
-			shown = result
-		}
-		return passed, true
-	})
-	if s := shown.Report; s != nil {
-		out.Files, r.Requests, r.Totals, r.Metrics, r.Host, r.Notes = shown.Files, s.Requests, s.Totals, s.Metrics, s.Host, s.Notes
-	}
-	gate := report.Gate{Metric: "capacity", Unit: "count", Value: new(float64(best)), Result: report.Pass}
+	s := capacitySearch{workload: w}
+	s.best, s.finished = search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) { return s.try(ctx, streams) })
+	out.Summary = s.shown.Summary
+	out.Summary.Timeline, out.Summary.Warnings = nil, nil // they would describe one step
+	out.Host = s.shown.Host
+	out.Files = s.shown.Files
+	out.Rounds = s.rows
+	out.Entry.Series = map[string]baseline.Rounds{capacitySeries: {{float64(s.best)}}}
 	switch {
 	case ctx.Err() != nil:
-		gate.Result = report.Fail
-		tell.Abort(r, context.Cause(ctx))
-	case best == 0:
-		r.Verdict, r.Reasons = report.Fail, []string{"the preflight passed at no concurrency that was tried"}
-		if shown.Report != nil {
-			r.Reasons, r.Aborted = append(r.Reasons, shown.Report.Reasons...), shown.Report.Aborted
-		}
-		if unsettled != "" && !r.Aborted {
-			r.Verdict, gate.Value = report.Inconclusive, nil
-			r.Next = []string{tell.Rerun("run it again when the machine is quieter")}
-		}
-		gate.Result = r.Verdict
-	default:
-		r.Verdict = report.Pass
-		if unsettled != "" {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the capacity may be higher, since the step at %d streams settled nothing: %s", lowestFailed, unsettled))
-		}
-		certify(r, w, &gate, golden, finished)
+		out.Err = context.Cause(ctx)
+	case s.best == 0 && s.shown.Err != nil:
+		out.Err = errors.Join(errors.New(passedNowhere), s.shown.Err)
 	}
-	r.Gates = []report.Gate{gate}
+	if out.Err != nil {
+		out.Decision.Gates = []report.Gate{s.gate(report.Fail)}
+		return out
+	}
+	out.Decision = s.decide(out.Golden.Baseline)
 	return out
 }
 
-// unmade says why the run of r could not be made, if it could not.
-func unmade(r *report.Report) string {
-	if r.Aborted {
-		return r.Reasons[0]
+func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bool) {
+	w := step(s.Preflight, s.Name, streams)
+	if ctx.Err() != nil || !runner.Fits(ctx, w.estimate()) {
+		return false, false
 	}
-	return ""
+	out := attempts(ctx, w, nil)
+	aborted := ""
+	if out.Err != nil {
+		aborted = out.Err.Error()
+	}
+	for _, row := range out.Rounds {
+		row.Label = fmt.Sprintf("%d streams, %s", streams, row.Label)
+		row.Note = cmp.Or(row.Note, aborted, failedGates(out.Decision.Gates))
+		s.rows = append(s.rows, row)
+	}
+	passed = out.Verdict() == report.Pass
+	if !passed {
+		s.lowestFailed = streams // the search only ever moves below a failure
+		s.unsettled = cmp.Or(aborted, out.Rounds[len(out.Rounds)-1].Note)
+	}
+	if passed || s.shown.Verdict() != report.Pass {
+		s.shown = out
+	}
+	return passed, true
 }
 
-func certify(r *report.Report, w workload, gate *report.Gate, golden *tell.Golden, finished bool) {
-	const series = "concurrency"
-	best := *gate.Value
-	r.Notes = append(r.Notes, fmt.Sprintf("this machine can time %.0f %s streams", best, w.Name))
-	if !finished {
-		r.Warnings = append(r.Warnings, "the search ran out of time, so the capacity may be higher: raise -timeout")
-	} else if int(best) == w.CapacityMax {
-		r.Warnings = append(r.Warnings, "the search stopped at capacity_max, so the capacity may be higher")
+const passedNowhere = "the preflight passed at no concurrency that was tried"
+
+func (s *capacitySearch) gate(result report.Verdict) report.Gate {
+	return report.Gate{Metric: report.TotalCapacity, Unit: "count", Value: new(float64(s.best)), Result: result}
+}
+
+func (s *capacitySearch) decide(b regress.Baseline) regress.Decision {
+	if s.best == 0 {
+		return s.decideOnNoPass()
 	}
-	if golden.File != nil {
-		if rounds := golden.File.Runs[0].Series[series]; len(rounds) > 0 {
-			gate.Baseline, gate.DriftPct = &rounds[0][0], report.Figure(100*(best-rounds[0][0])/rounds[0][0])
-		}
+	d := regress.Decision{Verdict: report.Pass}
+	d.Notef("this machine can time %d %s streams", s.best, s.Name)
+	if s.unsettled != "" {
+		d.Warnf("the capacity may be higher, since the step at %d streams settled nothing: %s", s.lowestFailed, s.unsettled)
 	}
-	if w.Update || w.Reset {
-		golden.Store(r, nil, map[string][][]float64{series: {{best}}})
-	} else {
-		r.Next = append(r.Next, tell.Rerun("to store it, so that a serving run above it warns", "capacity=1", "update=1"))
+	switch {
+	case !s.finished:
+		d.Warnf("the search ran out of time, so the capacity may be higher: raise the timeout")
+	case s.best == s.CapacityMax:
+		d.Warnf("the search stopped at capacity_max, so the capacity may be higher")
 	}
+	if !b.Update && !b.Reset {
+		d.Advise(remark.Rerun("to store it, so that a serving run above it warns", remark.On("capacity"), remark.On("update")))
+	}
+	gate := s.gate(report.Pass)
+	if b.File != nil && len(b.File.Runs[0].Series[capacitySeries]) > 0 {
+		stored := b.File.Runs[0].Series[capacitySeries][0][0]
+		gate.Baseline = &stored
+		gate.DriftPct = report.Figure(100 * (float64(s.best) - stored) / stored)
+	}
+	d.Gates = []report.Gate{gate}
+	return d
+}
+
+func (s *capacitySearch) decideOnNoPass() regress.Decision {
+	d := regress.Decision{Verdict: report.Fail, Reasons: append([]string{passedNowhere}, s.shown.Decision.Reasons...)}
+	gate := s.gate(report.Fail)
+	if s.unsettled != "" {
+		d.Verdict = report.Inconclusive
+		d.Advise(remark.Rerun("run it again when the machine is quieter"))
+		gate.Result = report.Inconclusive
+		gate.Value = nil
+	}
+	d.Gates = []report.Gate{gate}
+	return d
 }

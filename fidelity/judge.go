@@ -2,6 +2,7 @@ package fidelity
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,95 +11,88 @@ import (
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 // clockTolerance is how far below zero a lag may be from the conversion of a
 // kernel stamp alone.
 const clockTolerance = 50 * time.Microsecond
 
-// Judge holds m to the limits of its Config. It reads no clock and does no I/O.
-//
-// A gate passes if its p99 is below its limit, and fails with no samples. If the
-// mock missed its own schedule, the verdict is SERVER_AT_CAPACITY. Otherwise a
-// failed gate gives FAIL, or INCONCLUSIVE when stalls of the host account for it.
-// No sample is ever dropped from a figure.
-func Judge(m *Measurement) *report.Report {
-	r, _ := judge(m)
-	return r
+// A judgement is what a Measurement comes to.
+type judgement struct {
+	Summary  metrics.Summary
+	Decision regress.Decision
+	host     *report.Host
+	void     bool // stalls of the host spoiled the run
 }
 
-// judge also reports whether stalls of the host voided the run.
-func judge(m *Measurement) (r *report.Report, void bool) {
-	r = &report.Report{Schema: report.Schema, Definitions: sample.Definitions, Percentiles: sample.Rule, Check: report.Preflight, Name: m.Pathway}
-	if m.head != nil {
-		*r = *m.head
-	}
-	r.Metrics = map[string]report.Metric{}
-	w, err := newWorkload(m.Config, m.Pathway, m.OwnClient)
-	if err != nil {
-		return tell.Abort(r, err), false
-	}
-	r.Workload, r.Server = w.key(), "mock in its own process"
-	if w.Via != "" {
-		r.Server += ", via " + settings.SafeURL(w.Via)
-	}
-	if m.Err != nil && len(m.Client) == 0 {
-		return tell.Abort(r, m.Err), false
-	}
-
+// judge reads no clock and does no I/O. For a run that was cut short it gives the gates,
+// and no verdict.
+func judge(w workload, m *Measurement) judgement {
 	tally := metrics.NewTally()
 	for i := range m.Client {
 		tally.Add(&m.Client[i])
 	}
 	tally.Unsent(max(w.NumSessions-len(m.Client), 0))
-	tally.Fill(r, w.Kind == clients.Text)
-	if r.Host = metrics.Host(m.Host); r.Host != nil {
-		r.Host.MockCPUS = m.mockCPU.Seconds()
-	}
-	r.Notes = append(r.Notes, w.coverage())
-	metrics.WarnOfSharedReads(r)
+	s := tally.Summary(w.Kind == clients.Text)
+	s.Notef("%s", w.coverage())
+	s.Add(metrics.SharedReadRemarks(s.Totals))
 
 	timelines, pairing := join(w, m)
-	r.Requests.Pairing = &pairing
-	backwards := score(r, w, timelines, m.Host.Stalls)
-	r.Gates = append(r.Gates, pairingGate(w, pairing), clockGate(backwards))
-	nameStages(r, w, timelines)
-
-	if m.Err != nil {
-		// Requests that were never sent, or were cut off, are nobody's fault.
-		r.Gates = slices.DeleteFunc(r.Gates, func(g report.Gate) bool { return g.Metric == unpaired })
-		return tell.Abort(r, m.Err), false
+	scored := score(w, timelines, m.Host.Stalls, s.Totals.Chunks)
+	maps.Copy(s.Metrics, scored.metrics)
+	s.Timeline = scored.timeline
+	s.Requests.Pairing = &pairing
+	gates := scored.gates
+	if m.Err == nil { // requests that were never sent, or were cut off, are nobody's fault
+		gates = append(gates, pairingGate(w, pairing))
 	}
-	return r, decide(r, w)
+	gates = append(gates, clockGate(scored.backwards))
+	nameStages(gates, w, timelines)
+
+	j := judgement{Summary: s, Decision: regress.Decision{Gates: gates}, host: metrics.Host(m.Host)}
+	if j.host != nil {
+		j.host.MockCPUS = m.mockCPU.Seconds()
+	}
+	if m.Err == nil {
+		j.Decision, j.void = decide(gates, w, metrics.HostTroubles(j.host, s.Totals))
+	}
+	return j
 }
 
-// score computes every metric and its gate, one at a time in one buffer. It returns
-// the number of lags that ran backwards.
-func score(r *report.Report, w workload, timelines []timeline, stalls host.Stalls) (backwards int) {
-	values := make([]float64, 0, r.Totals.Chunks)
-	for _, m := range formulas {
-		gate := report.Gate{Metric: m.name, Stat: "p99", Unit: "ms", Blames: m.blames, Stage: m.stage}
-		if m.applies != nil && !m.applies(w) {
-			if m.limit != nil {
-				r.Gates = append(r.Gates, gate)
+// scores holds every metric of the formulas, and its gate.
+type scores struct {
+	metrics   map[string]report.Metric
+	gates     []report.Gate
+	timeline  *report.Timeline
+	backwards int // lags that ran backwards
+}
+
+// score computes one metric at a time, in one buffer with room for so many chunks.
+func score(w workload, timelines []timeline, stalls host.Stalls, chunks int) scores {
+	all := scores{metrics: map[string]report.Metric{}}
+	values := make([]float64, 0, chunks)
+	for _, f := range formulas {
+		gate := report.Gate{Metric: f.name, Stat: "p99", Unit: "ms", Blames: f.blames, Stage: f.stage}
+		if f.applies != nil && !f.applies(w) {
+			if f.limit != nil {
+				all.gates = append(all.gates, gate)
 			}
 			continue
 		}
 		var limit time.Duration
-		if m.limit != nil {
-			limit = m.limit(w)
+		if f.limit != nil {
+			limit = f.limit(w)
 		}
 		values = values[:0]
 		over, stalled := 0, 0
-		m.each(w, timelines, func(s reading) {
+		f.each(w, timelines, func(s reading) {
 			values = append(values, sample.Millis(s.value))
-			if m.crosses && s.value < -clockTolerance {
-				backwards++
+			if f.crosses && s.value < -clockTolerance {
+				all.backwards++
 			}
-			if m.limit != nil && s.value >= limit {
+			if f.limit != nil && s.value >= limit {
 				over++
 				// Twice the stall, since the work that piled up in it has to be done too.
 				if lost := stalls.Within(s.from, s.to); lost > 0 && s.value-2*lost < limit {
@@ -107,23 +101,25 @@ func score(r *report.Report, w workload, timelines []timeline, stalls host.Stall
 			}
 		})
 		summary := report.Summarize(values)
-		r.Metrics[m.name] = summary
-		if m.name == responseDelivery {
-			r.Timeline = metrics.Timeline(m.name, func(yield func(clock.Time, float64) bool) {
-				m.each(w, timelines, func(s reading) { yield(s.to, sample.Millis(s.value)) }) // Timeline takes all
+		all.metrics[f.name] = summary
+		if f.name == report.MetricResponseDelivery {
+			all.timeline = metrics.Timeline(f.name, func(yield func(clock.Time, float64) bool) {
+				f.each(w, timelines, func(s reading) { yield(s.to, sample.Millis(s.value)) }) // Timeline takes all
 			})
 		}
-		if m.limit != nil {
-			r.Gates = append(r.Gates, hold(gate, summary, limit, over, stalled))
+		if f.limit != nil {
+			all.gates = append(all.gates, hold(gate, summary, limit, over, stalled))
 		}
 	}
-	return backwards
+	return all
 }
 
 // hold judges a gate of which over samples broke the limit, stalled of them
 // during a stall of the host.
 func hold(g report.Gate, m report.Metric, limit time.Duration, over, stalled int) report.Gate {
-	g.Value, g.Limit, g.Result = m.P99, new(sample.Millis(limit)), report.Fail
+	g.Value = m.P99
+	g.Limit = new(sample.Millis(limit))
+	g.Result = report.Fail
 	switch {
 	case m.N == 0:
 		g.Detail = "it has no samples"
@@ -163,24 +159,27 @@ func clockGate(backwards int) report.Gate {
 	g := report.Gate{Metric: clockFault, Unit: "count", Value: new(float64(backwards)), Limit: new(0.0),
 		Result: report.Pass, Blames: harness, Stage: "clock"}
 	if backwards > 0 {
-		g.Result, g.Detail = report.Fail, "that many messages arrived before they were sent, so the clocks of client and mock disagree"
+		g.Result = report.Fail
+		g.Detail = "that many messages arrived before they were sent, so the clocks of client and mock disagree"
 	}
 	return g
 }
 
 // nameStages narrows the blame of failed gates by what the others show.
-func nameStages(r *report.Report, w workload, timelines []timeline) {
-	slowReader := slices.ContainsFunc(r.Gates, func(g report.Gate) bool { return g.Metric == readLag && g.Result == report.Fail && g.Value != nil })
-	for i := range r.Gates {
-		g := &r.Gates[i]
+func nameStages(gates []report.Gate, w workload, timelines []timeline) {
+	slowReader := slices.ContainsFunc(gates, func(g report.Gate) bool {
+		return g.Metric == report.MetricReadLag && g.Result == report.Fail && g.Value != nil
+	})
+	for i := range gates {
+		g := &gates[i]
 		if g.Result != report.Fail || g.Value == nil {
 			continue
 		}
-		if g.Metric == metrics.ReadyToSend {
+		if g.Metric == report.MetricReadyToSend {
 			g.Stage = slowestStage(timelines, w.DispatchDriftThreshold)
 		}
-		delivery := slices.ContainsFunc(formulas, func(m metric) bool { return m.name == g.Metric && m.paired && m.blames == harness })
-		inbound := g.Metric == responseDelivery || g.Metric == "first_chunk_delivery_ms"
+		delivery := slices.ContainsFunc(formulas, func(m formula) bool { return m.name == g.Metric && m.paired && m.blames == harness })
+		inbound := g.Metric == report.MetricResponseDelivery || g.Metric == report.MetricFirstChunkDelivery
 		switch {
 		// A late read gives waiting chunks the newest one's stamp, and hides a request's end from the scheduler.
 		case slowReader && (inbound || g.Stage == stageScheduler):
@@ -191,16 +190,19 @@ func nameStages(r *report.Report, w workload, timelines []timeline) {
 	}
 }
 
-// decide sets the verdict from the gates, and reports whether the host voided the run.
-func decide(r *report.Report, w workload) (void bool) {
+// decide gives the verdict of the gates, and reports whether the host voided the run.
+func decide(gates []report.Gate, w workload, hostTroubles []string) (d regress.Decision, void bool) {
+	d.Gates = gates
 	var lateMock, mocksOwn, harnessOwn, stalled, badClock bool
-	for _, g := range r.Gates {
+	for _, g := range gates {
 		if g.Result != report.Fail {
 			continue
 		}
-		r.Reasons = append(r.Reasons, reason(g))
-		ofMock := g.Value != nil && slices.ContainsFunc(formulas, func(m metric) bool { return m.name == g.Metric && m.blames == mock })
-		lateMock, badClock = lateMock || ofMock, badClock || g.Metric == clockFault
+		d.Reasons = append(d.Reasons, reason(g))
+		d.Advise(advice(g, w))
+		ofMock := g.Value != nil && report.Define(g.Metric).Source == report.FromMock
+		lateMock = lateMock || ofMock
+		badClock = badClock || g.Metric == clockFault
 		switch {
 		case g.Blames == blamesHost:
 			stalled = true
@@ -212,20 +214,21 @@ func decide(r *report.Report, w workload) (void bool) {
 	}
 	switch {
 	case badClock: // no figure can be trusted, the mock's included
-		r.Verdict = report.Fail
+		d.Verdict = report.Fail
 	case lateMock:
-		r.Verdict, void = report.ServerAtCapacity, !mocksOwn
+		d.Verdict = report.ServerAtCapacity
+		void = !mocksOwn
 	case harnessOwn:
-		r.Verdict = report.Fail
+		d.Verdict = report.Fail
 	case stalled:
-		r.Verdict, void = report.Inconclusive, true
+		d.Verdict = report.Inconclusive
+		void = true
 	default:
-		r.Verdict = report.Pass
-		return false
+		d.Verdict = report.Pass
+		return d, false
 	}
-	r.Reasons = append(r.Reasons, metrics.HostTroubles(r)...)
-	r.Next = advice(r, w)
-	return void
+	d.Reasons = append(d.Reasons, hostTroubles...)
+	return d, void
 }
 
 func reason(g report.Gate) string {

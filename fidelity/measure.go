@@ -15,9 +15,10 @@ import (
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -36,7 +37,7 @@ type Measurement struct {
 	// what there was.
 	Err error
 
-	head    *report.Report
+	header  runner.Header
 	mockCPU time.Duration
 }
 
@@ -48,9 +49,11 @@ type HostEvidence = host.Evidence
 // stands for tare's own client. While it runs, this process keeps off the mock's
 // CPUs, and collects garbage less often.
 func Measure(ctx context.Context, cfg Config, pathway string, newClient NewClient) *Measurement {
-	m := &Measurement{Config: cfg, Pathway: pathway, OwnClient: newClient != nil, head: tell.Begin(report.Preflight, pathway, cfg)}
-	w, err := newWorkload(cfg, pathway, m.OwnClient)
-	if m.Err = cmp.Or(err, settings.Validate(cfg), enoughFiles(w)); m.Err == nil {
+	m := &Measurement{Config: cfg, Pathway: pathway, OwnClient: newClient != nil}
+	w, err := newWorkload(settings.Preflight(cfg), pathway, m.OwnClient)
+	m.header = runner.NewHeader(report.Preflight, pathway, w.Preflight)
+	m.Err = cmp.Or(err, settings.Validate(w.Preflight), enoughFiles(w))
+	if m.Err == nil {
 		m.Err = m.run(ctx, w, newClient)
 	}
 	return m
@@ -108,7 +111,7 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 	if w.Warmup {
 		warm := load.Run(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams()))
 		if ctx.Err() == nil && !slices.ContainsFunc(warm, func(r clients.Record) bool { return len(r.Outputs) > 0 }) {
-			return fmt.Errorf("no warm-up request to %s got any output: %s", settings.SafeURL(url), warm[0].Error)
+			return fmt.Errorf("no warm-up request to %s got any output: %s", secret.SafeURL(url), warm[0].Error)
 		}
 	}
 	plan := w.plan(ctx, "measuring", 0, w.NumSessions)

@@ -1,65 +1,64 @@
-// Package fidelity judges the harness before it is used to judge a server.
-//
-// The preflight drives the real scheduler and clients against a mock with a known
-// schedule, in a process of its own. Client and mock each keep a book of stamps on
-// one clock. Joined by request id, the books show how late each stage was, and
-// the p99 of each is held to a limit:
-//
-//	due → dispatched → picked up → sent → received by the mock
-//	chunk due → sent by the mock → arrived → read
-//
-// A PASS covers the load, pathway and limits of that run on that machine. It says
-// nothing of a higher load, nor of the network to a remote server.
-//
-// Preflight is all that a test needs. Measure and Judge are its two steps, for use
-// without a testing.T.
 package fidelity
 
 import (
 	"context"
 	"fmt"
-	"slices"
-	"testing"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
 )
 
-// Config holds the settings of the preflight. Start from Settings or Defaults;
-// docs/settings.md lists the fields.
-type Config = settings.Preflight
-
-// Defaults returns the default settings.
-func Defaults() Config { return settings.Defaults[Config]() }
-
-// Settings returns the defaults, overridden by the YAML file, the TARE_ variables
-// and the -tare flags, in that order. It fails t if any of them is wrong.
-func Settings(t testing.TB) Config {
-	t.Helper()
-	return tell.Settings[Config](t)
-}
-
-// Preflight certifies each of tare's clients, in a subtest named for its pathway.
-// It skips under -short.
-func Preflight(t *testing.T, cfg Config) {
-	t.Helper()
-	tell.Each(t, cfg, pathwayNames(), func(pathway string, cfg Config) tell.Job {
-		job := preflightJob(cfg, pathway, nil)
-		job.NotAsked = switchedOff(cfg, pathway)
-		return job
+func init() {
+	runner.Register(runner.Check{
+		Kind: report.Preflight, Test: "TestPreflight", About: "tare's own timing on this machine, against mocks",
+		Subtests: pathwayNames(), Jobs: preflightJobs,
 	})
 }
 
-// A NewClient returns a client for the mock, or the gateway, at url. The client
-// must send each request's ID in the header clients.IDHeader.
-type NewClient func(url string) clients.Client
+// Judge holds m to the limits of its Config. It reads no clock and does no I/O.
+//
+// A gate passes if its p99 is below its limit, and fails with no samples. If the
+// mock missed its own schedule, the verdict is SERVER_AT_CAPACITY. Otherwise a
+// failed gate gives FAIL, or INCONCLUSIVE when stalls of the host account for it.
+// No sample is ever dropped from a figure.
+func Judge(m *Measurement) *report.Report {
+	header := m.header
+	header.Check = report.Preflight
+	header.Name = m.Pathway
+	out, _ := outcomeOf(m)
+	return runner.Report(header, out, runner.InWords)
+}
 
-// PreflightClient certifies your own client, which speaks the named pathway.
-func PreflightClient(t *testing.T, cfg Config, pathway string, newClient NewClient) {
-	t.Helper()
-	tell.Each(t, cfg, []string{""}, func(_ string, cfg Config) tell.Job { return preflightJob(cfg, pathway, newClient) })
+// outcomeOf also reports whether stalls of the host voided the run.
+func outcomeOf(m *Measurement) (out runner.Outcome, void bool) {
+	w, err := newWorkload(settings.Preflight(m.Config), m.Pathway, m.OwnClient)
+	if err != nil {
+		return runner.Outcome{Err: err}, false
+	}
+	out = runner.Outcome{Subject: runner.Subject{Server: w.server(), Workload: w.key()}, Err: m.Err}
+	if m.Err != nil && len(m.Client) == 0 {
+		return out, false
+	}
+	j := judge(w, m)
+	out.Summary = j.Summary
+	out.Decision = j.Decision
+	out.Host = j.host
+	return out, j.void
+}
+
+func preflightJobs(loaded settings.Loaded) ([]runner.Job, error) {
+	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Task {
+		task := preflightTask(cfg, pathway, nil, isShard(loaded))
+		task.Skip = switchedOff(cfg, pathway)
+		return task
+	})
+}
+
+func isShard(loaded settings.Loaded) bool {
+	_, count, _ := loaded.Gates.Shard.Place() // the gate under load reports a wrong place
+	return count > 1
 }
 
 func pathwayNames() (names []string) {
@@ -70,7 +69,7 @@ func pathwayNames() (names []string) {
 }
 
 // switchedOff names the setting that leaves the pathway out, if one does.
-func switchedOff(cfg Config, pathway string) string {
+func switchedOff(cfg settings.Preflight, pathway string) string {
 	type toggle struct {
 		setting string
 		on      bool
@@ -86,48 +85,46 @@ func switchedOff(cfg Config, pathway string) string {
 	return ""
 }
 
-func preflightJob(cfg Config, pathway string, newClient NewClient) tell.Job {
+func preflightTask(cfg settings.Preflight, pathway string, newClient NewClient, inShard bool) runner.Task {
 	w, err := newWorkload(cfg, pathway, newClient != nil)
-	return tell.Job{Check: report.Preflight, Estimate: w.estimate(), Run: func(ctx context.Context) tell.Outcome {
-		head := tell.Begin(report.Preflight, pathway, cfg)
+	return runner.Task{Check: report.Preflight, Estimate: w.estimate(), Run: func(ctx context.Context) runner.Outcome {
 		if err != nil {
-			return tell.Outcome{Report: tell.Abort(head, err)}
+			return runner.Outcome{Err: err}
 		}
-		head.Workload = w.key()
-		golden, err := tell.OpenGolden(head, cfg.Common, "preflight-"+pathway)
+		subject := runner.Subject{Workload: w.key()}
+		golden, err := runner.OpenGolden(cfg.Common, "preflight-"+pathway, subject)
 		if err != nil {
-			return tell.Outcome{Report: tell.Abort(head, err)}
+			return runner.Outcome{Subject: subject, Golden: golden, Err: err}
 		}
+		golden.ReadOnly = inShard
 		out := attempts(ctx, w, newClient)
-		r := out.Report
-		r.Baseline = head.Baseline
-		showDrift(r, golden)
-		if golden.Keeps(r, cfg.Common) {
-			golden.Store(r, nil, p99s(r))
-		}
+		out.Summary, out.Decision = withDrift(out.Summary, out.Decision, golden.Baseline)
+		out.Golden = golden
+		out.Entry = runner.Entry{Series: p99s(out.Summary)}
 		return out
 	}}
 }
 
 // attempts measures and judges w. It does so again only after a run that stalls of
-// the host are shown to have voided, and the last report lists every attempt.
-func attempts(ctx context.Context, w workload, newClient NewClient) tell.Outcome {
-	var out tell.Outcome
-	var rounds []report.Round
+// the host are shown to have voided, and the outcome lists every attempt.
+func attempts(ctx context.Context, w workload, newClient NewClient) runner.Outcome {
+	var rows []report.Round
+	var files []runner.File
 	for n := 1; ; n++ {
-		m := Measure(ctx, w.Config, w.Name, newClient)
-		r, void := judge(m)
-		round := report.Round{Label: fmt.Sprintf("attempt %d", n), Verdict: r.Verdict}
+		m := Measure(ctx, Config(w.Preflight), w.Name, newClient)
+		out, void := outcomeOf(m)
+		row := report.Round{Label: fmt.Sprintf("attempt %d", n), Verdict: out.Verdict()}
 		if void {
-			round.Note = "voided by stalls of the host: " + failedGates(r)
+			row.Note = "voided by stalls of the host: " + failedGates(out.Decision.Gates)
 		}
-		rounds = append(rounds, round)
-		requests := tell.File{Name: tell.RequestsFile, Write: m.WriteRequests}
-		if !void || n >= w.MaxAttempts || !tell.Fits(ctx, w.estimate()) {
-			r.Rounds = rounds
-			return tell.Outcome{Report: r, Files: append(out.Files, requests)}
+		rows = append(rows, row)
+		if !void || n >= w.MaxAttempts || !runner.Fits(ctx, w.estimate()) {
+			out.Rounds = rows
+			out.Files = append(files, runner.File{Name: runner.RequestsFile, Write: m.WriteRequests})
+			return out
 		}
-		requests.Name = fmt.Sprintf("void-attempt-%d.jsonl", n)
-		out.Files = slices.Concat(out.Files, []tell.File{requests, {Name: fmt.Sprintf("void-attempt-%d.txt", n), Write: r.WriteText}})
+		name := fmt.Sprintf("void-attempt-%d", n)
+		files = append(files, runner.File{Name: name + ".jsonl", Write: m.WriteRequests},
+			runner.File{Name: name + ".txt", Write: runner.Report(m.header, out, runner.InWords).WriteText})
 	}
 }

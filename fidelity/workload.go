@@ -11,12 +11,14 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/secret"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/mockserver"
 )
 
 // A workload is what the settings mean for one pathway.
 type workload struct {
-	Config
+	settings.Preflight
 	clients.Pathway
 	ownClient bool
 
@@ -27,9 +29,9 @@ type workload struct {
 	inputTime  time.Duration
 }
 
-func newWorkload(cfg Config, pathway string, ownClient bool) (workload, error) {
+func newWorkload(cfg settings.Preflight, pathway string, ownClient bool) (workload, error) {
 	p, err := clients.Find(pathway)
-	w := workload{Config: cfg, Pathway: p, ownClient: ownClient}
+	w := workload{Preflight: cfg, Pathway: p, ownClient: ownClient}
 	ceilDiv := func(a, b int) int { return (a + b - 1) / max(b, 1) }
 	switch p.Kind {
 	case clients.Text:
@@ -105,6 +107,14 @@ func (w workload) client(url string) (*clients.Builtin, error) {
 }
 
 func (w workload) prompt() string { return strings.TrimSpace(strings.Repeat("word ", w.words)) }
+
+// server says what is measured.
+func (w workload) server() string {
+	if w.Via == "" {
+		return "mock in its own process"
+	}
+	return "mock in its own process, via " + secret.SafeURL(w.Via)
+}
 
 // shape holds the settings that change one request's work, and how it is timed.
 func (w workload) shape() map[string]string {

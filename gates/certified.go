@@ -1,27 +1,33 @@
 package gates
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
 )
 
 // certifiedStreams returns how many streams of a pathway this machine has been
 // shown to time: its newest capacity, or else the heaviest stored preflight. It
 // also returns the workload of that run.
-func certifiedStreams(cfg Config, clock string) (streams int, workload map[string]string) {
-	store, machine, pathway := baseline.Store{Dir: settings.Path(cfg.BaselineDir)}, tell.Machine(cfg.Common), cfg.Serving.Pathway
+func certifiedStreams(cfg settings.Gates) (streams int, workload map[string]string) {
+	store := baseline.Store{Dir: settings.Path(cfg.BaselineDir)}
+	machine := runner.Machine(cfg.Common)
+	pathway := cfg.Serving.Pathway
+	clockName := clock.Named(cfg.Clock).String()
 	// A damaged file certifies nothing, and its own check reports it.
 	capacities, _ := store.List(machine, "capacity-"+pathway)
 	var newest baseline.Run
 	for _, f := range capacities {
 		last := f.Runs[len(f.Runs)-1]
-		if rounds := last.Series["concurrency"]; len(rounds) > 0 && f.Workload["clock"] == clock && !last.RecordedAt.Before(newest.RecordedAt) {
-			newest, streams, workload = last, int(rounds[0][0]), f.Workload
+		if rounds := last.Series["concurrency"]; len(rounds) > 0 && f.Workload["clock"] == clockName && !last.RecordedAt.Before(newest.RecordedAt) {
+			newest = last
+			streams = int(rounds[0][0])
+			workload = f.Workload
 		}
 	}
 	if streams > 0 {
@@ -31,28 +37,34 @@ func certifiedStreams(cfg Config, clock string) (streams int, workload map[strin
 	for _, f := range preflights {
 		concurrency, _ := strconv.Atoi(f.Workload["concurrency"])
 		sessions, _ := strconv.Atoi(f.Workload["num_sessions"])
-		if f.Workload["clock"] == clock && f.Workload["client"] == "" && min(concurrency, sessions) > streams {
-			streams, workload = min(concurrency, sessions), f.Workload
+		if f.Workload["clock"] == clockName && f.Workload["client"] == "" && min(concurrency, sessions) > streams {
+			streams = min(concurrency, sessions)
+			workload = f.Workload
 		}
 	}
 	return streams, workload
 }
 
-func warnIfUncertified(r *report.Report, cfg Config) {
-	streams, workload := certifiedStreams(cfg, r.Clock)
-	reached, usual := r.Totals.PeakConcurrency, settings.Defaults[settings.Preflight]().Concurrency
+// certification says whether the harness has been shown to time so many requests in flight.
+func certification(cfg settings.Gates, reached int) (remarks remark.List) {
+	streams, workload := certifiedStreams(cfg)
+	usual := settings.Defaults[settings.Preflight]().Concurrency
 	switch {
 	case streams > 0 && reached > streams:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("these figures are not certified: %d requests were in flight, and this machine is certified for %d; "+
-			"use less load or more machines", reached, streams))
+		remarks.Warnf("these figures are not certified: %d requests were in flight, and this machine is certified for %d; "+
+			"use less load or more machines", reached, streams)
 	case streams == 0 && reached > usual:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("these figures are not certified: %d requests were in flight, more than the default preflight's %d, "+
-			"and this machine has no stored capacity; measure it with TARE_CAPACITY=1 TARE_UPDATE=1 and -run TestCapacity", reached, usual))
+		remarks.Warnf("these figures are not certified: %d requests were in flight, more than the default preflight's %d, "+
+			"and this machine has no stored capacity", reached, usual)
+		remarks.Advise(remark.Advice{Why: "measure and store this machine's capacity", Run: string(report.Capacity),
+			Set: []remark.Setting{remark.On("capacity"), remark.On("update")}})
 	case reached > usual:
-		note := fmt.Sprintf("this machine is certified for %d streams of %s chunks, %s apart", streams, workload["chunks"], workload["tpoc"])
-		if limits := workload["limits"]; limits != "" {
-			note += ", at the limits " + limits
+		limits := ""
+		if workload["limits"] != "" {
+			limits = ", at the limits " + workload["limits"]
 		}
-		r.Notes = append(r.Notes, note+"; that says nothing of chunks that come faster")
+		remarks.Notef("this machine is certified for %d streams of %s chunks, %s apart%s; that says nothing of chunks that come faster",
+			streams, workload["chunks"], workload["tpoc"], limits)
 	}
+	return remarks
 }

@@ -2,6 +2,7 @@ package gates_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/csv"
 	"fmt"
 	"maps"
@@ -17,8 +18,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/gates"
 	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
 )
 
 const (
@@ -60,9 +67,9 @@ func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
 		tape := readNoise(t, settings.Path("testdata/noise/"+name)).cold
 		same, slower := tape.long(1), tape.long(2)
 		t.Logf("long file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +100%%: %.1f%% fail",
-			name, same[regress.Fail], same[regress.Inconclusive], slower[regress.Fail])
-		assert.LessOrEqual(t, same[regress.Fail], mostFalse, name)
-		assert.GreaterOrEqual(t, slower[regress.Fail], 40.0, name)
+			name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
+		assert.LessOrEqual(t, same[report.Fail], mostFalse, name)
+		assert.GreaterOrEqual(t, slower[report.Fail], 40.0, name)
 	}
 }
 
@@ -86,113 +93,99 @@ type noiseRecording struct {
 	cold, warm noiseTape
 }
 
-// A noiseTape is indexed by prompt length, round and pair. Server "a" is the reference.
-type noiseTape [][][]regress.Pair
+// A noiseTape holds the rounds of a paired run. Server "a" is the reference.
+type noiseTape struct {
+	lengths []int
+	rounds  []metrics.Sequence
+}
 
-// noiseShares gives the percentage of trials that ended in each outcome.
-type noiseShares map[regress.Outcome]float64
+// noiseShares gives the percentage of trials that ended in each verdict.
+type noiseShares map[report.Verdict]float64
 
 func (rec noiseRecording) rates(replay func(tape noiseTape, slowdown float64) noiseShares) noiseRates {
 	cold, warm := replay(rec.cold, 1), replay(rec.warm, 1)
 	return noiseRates{
-		falseFail:    max(cold[regress.Fail], warm[regress.Fail]),
-		inconclusive: max(cold[regress.Inconclusive], warm[regress.Inconclusive]),
-		caught10:     replay(rec.cold, 1.1)[regress.Fail],
-		caught30:     replay(rec.cold, 1.3)[regress.Fail],
+		falseFail:    max(cold[report.Fail], warm[report.Fail]),
+		inconclusive: max(cold[report.Inconclusive], warm[report.Inconclusive]),
+		caught10:     replay(rec.cold, 1.1)[report.Fail],
+		caught30:     replay(rec.cold, 1.3)[report.Fail],
 	}
 }
 
-// noiseLimits returns the default limits and round bound of the TTFT gates.
-func noiseLimits() (regress.Limits, int) {
-	d := settings.Defaults[settings.Gates]().TTFT
-	return regress.Limits{MedianPct: d.MedianLimitPct, P90Pct: d.P90LimitPct, Floor: d.NoiseFloor}, d.MaxRounds
-}
-
-// trials takes rounds as a gate does, from seeded starts among n recorded ones. The
-// baseline's rounds and the candidate's never overlap.
-func trials(n, maxRounds int, judge func(base, from, to int, last bool) regress.Outcome) noiseShares {
+// trials runs a gate from seeded starts among n recorded rounds. The baseline's rounds
+// and the candidate's never overlap.
+func trials(n, maxRounds int, gate func(base, from int) report.Verdict) noiseShares {
 	random, shares := rand.New(rand.NewPCG(1, 2)), noiseShares{}
 	for range noiseTrials {
 		var base, from int
 		for from-base < max(noiseGap, regress.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
 			base, from = random.IntN(n-regress.BaselineRounds+1), random.IntN(n-maxRounds+1)
 		}
-		outcome := regress.More
-		for taken := 1; outcome == regress.More; taken++ {
-			outcome = judge(base, from, from+taken, taken == maxRounds)
-		}
-		shares[outcome] += 100.0 / noiseTrials
+		shares[gate(base, from)] += 100.0 / noiseTrials
 	}
 	return shares
 }
 
-func (tape noiseTape) golden(slowdown float64) noiseShares {
-	lim, maxRounds := noiseLimits()
-	references, candidates := tape.sides(slowdown)
-	return trials(len(tape[0]), maxRounds, func(base, from, to int, last bool) regress.Outcome {
-		series := make([]regress.Series, len(tape))
-		for i := range series {
-			series[i] = regress.Series{Stored: [][]regress.Round{references[i][base:][:regress.BaselineRounds]}, Rounds: candidates[i][from:to]}
+// playing returns a gate's Measure that gives the recorded rounds in order.
+func playing[Round any](rounds []Round) func(context.Context, int) (Round, error) {
+	return func(_ context.Context, n int) (Round, error) { return rounds[n-1], nil }
+}
+
+// verdictOf runs a loop that has no time limit and cannot fail to measure.
+func verdictOf[Round any](loop runner.Loop[Round]) report.Verdict {
+	_, d, _ := loop.Run(context.Background())
+	return d.Verdict
+}
+
+// fileOf returns a golden file of one run.
+func fileOf(series map[string]baseline.Rounds) *baseline.File {
+	return &baseline.File{Runs: []baseline.Run{{Series: series}}}
+}
+
+// replay runs a gate at its default settings, on a candidate that takes slowdown times as long.
+func (tape noiseTape) replay(check report.Check, slowdown float64) noiseShares {
+	cfg := settings.Defaults[settings.Gates]()
+	cfg.TTFT.PromptLengths = tape.lengths
+	cfg.Long.MinPromptTokens = tape.lengths[len(tape.lengths)-1]
+	judge := regress.NewTTFT(cfg, check, false)
+	references := tape.edited(func(t *metrics.Timed) { t.Side = 1 - t.Side })
+	candidates := tape.edited(func(t *metrics.Timed) {
+		if t.Side == metrics.Candidate {
+			t.Outputs = []clients.Stamp{t.Sent.Add(time.Duration(float64(metrics.TTFT(&t.Record)) * slowdown))}
 		}
-		outcome, _ := regress.Golden(series, lim, last)
-		return outcome
 	})
+	return trials(len(tape.rounds), judge.MaxRounds, func(base, from int) report.Verdict {
+		if !judge.Paired {
+			judge.Baseline.File = fileOf(judge.Series(references[base:][:judge.BaselineRounds]))
+		}
+		return verdictOf(runner.TTFTLoop(judge, playing(candidates[from:])))
+	})
+}
+
+func (tape noiseTape) golden(slowdown float64) noiseShares { return tape.replay(report.TTFT, slowdown) }
+
+func (tape noiseTape) paired(slowdown float64) noiseShares {
+	return tape.replay(report.Paired, slowdown)
 }
 
 func (tape noiseTape) long(slowdown float64) noiseShares {
-	const rounds = 3
-	lim, _ := noiseLimits()
-	lim.MedianPct, lim.P90Pct = 5, 5
-	references, candidates := tape[len(tape)-1:].sides(slowdown)
-	for i := range references[0] {
-		references[0][i], candidates[0][i] = references[0][i][:1], candidates[0][i][:1]
+	firsts := noiseTape{lengths: tape.lengths}
+	for _, round := range tape.rounds {
+		firsts.rounds = append(firsts.rounds, slices.DeleteFunc(slices.Clone(round), func(t metrics.Timed) bool { return t.Repeat != round[0].Repeat }))
 	}
-	return trials(len(tape[0]), rounds, func(base, from, to int, last bool) regress.Outcome {
-		outcome, _ := regress.Golden([]regress.Series{{Stored: [][]regress.Round{references[0][base:][:rounds]}, Rounds: candidates[0][from:to]}}, lim, last)
-		return outcome
-	})
+	return firsts.replay(report.Long, slowdown)
 }
 
-func (tape noiseTape) paired(slowdown float64) noiseShares {
-	lim, maxRounds := noiseLimits()
-	slowed := tape.slowed(slowdown)
-	return trials(len(tape[0]), maxRounds, func(_, from, to int, last bool) regress.Outcome {
-		series := make(noiseTape, len(tape))
-		for i := range series {
-			series[i] = slowed[i][from:to]
+// edited returns a copy of the rounds, with a change to each request.
+func (tape noiseTape) edited(edit func(*metrics.Timed)) (rounds []metrics.Sequence) {
+	for _, round := range tape.rounds {
+		round = slices.Clone(round)
+		for i := range round {
+			edit(&round[i])
 		}
-		outcome, _ := regress.Paired(series, lim, last)
-		return outcome
-	})
-}
-
-// slowed returns a copy in which the candidate takes factor times as long.
-func (tape noiseTape) slowed(factor float64) noiseTape {
-	out := make(noiseTape, len(tape))
-	for i, rounds := range tape {
-		for _, round := range rounds {
-			pairs := slices.Clone(round)
-			for j, p := range pairs {
-				pairs[j].Candidate = time.Duration(float64(p.Candidate) * factor)
-			}
-			out[i] = append(out[i], pairs)
-		}
+		rounds = append(rounds, round)
 	}
-	return out
-}
-
-// sides returns each server's rounds, by prompt length.
-func (tape noiseTape) sides(slowdown float64) (references, candidates [][]regress.Round) {
-	for _, rounds := range tape.slowed(slowdown) {
-		reference, candidate := make([]regress.Round, len(rounds)), make([]regress.Round, len(rounds))
-		for i, round := range rounds {
-			for _, p := range round {
-				reference[i], candidate[i] = append(reference[i], p.Reference), append(candidate[i], p.Candidate)
-			}
-		}
-		references, candidates = append(references, reference), append(candidates, candidate)
-	}
-	return references, candidates
+	return rounds
 }
 
 // readNoise reads a recording. It leaves out a round that lacks a length or half
@@ -207,45 +200,38 @@ func readNoise(t *testing.T, path string) noiseRecording {
 	require.NotEmpty(t, rows, "%s is empty", path)
 	require.Equal(t, []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}, rows[0], "header of %s", path)
 
-	type place struct{ run, length, sample float64 }
-	type pairs struct{ cold, warm regress.Pair }
-	at, runs, lengths, samples := map[place]pairs{}, map[float64]bool{}, map[float64]bool{}, map[float64]bool{}
+	cold, warm := map[int]metrics.Sequence{}, map[int]metrics.Sequence{}
+	lengths, whole := map[int]bool{}, 0
 	for i, row := range rows[1:] {
 		number := func(column int) float64 {
 			v, err := strconv.ParseFloat(row[column], 64)
 			require.NoError(t, err, "%s:%d", path, i+2)
 			return v
 		}
-		key := place{number(0), number(2), number(3)}
-		p, cold, warm := at[key], time.Duration(number(5)*1e6), time.Duration(number(6)*1e6)
+		run, step := int(number(0)), metrics.Step{Length: int(number(2)), Repeat: int(number(3))}
 		if row[4] == "a" {
-			p.cold.Reference, p.warm.Reference = cold, warm
-		} else {
-			p.cold.Candidate, p.warm.Candidate = cold, warm
+			step.Side = metrics.Reference
 		}
-		at[key], runs[key.run], lengths[key.length], samples[key.sample] = p, true, true, true
+		cold[run] = append(cold[run], timed(step, number(5)))
+		warm[run] = append(warm[run], timed(step, number(6)))
+		lengths[step.Length] = true
+		whole = max(whole, len(cold[run]))
 	}
 
-	rec := noiseRecording{rows: len(rows) - 1, cold: make(noiseTape, len(lengths)), warm: make(noiseTape, len(lengths))}
-	kept := 0
-	for _, run := range slices.Sorted(maps.Keys(runs)) {
-		cold, warm, whole := make([][]regress.Pair, len(lengths)), make([][]regress.Pair, len(lengths)), true
-		for i, length := range slices.Sorted(maps.Keys(lengths)) {
-			for _, sample := range slices.Sorted(maps.Keys(samples)) {
-				p := at[place{run, length, sample}]
-				cold[i], warm[i] = append(cold[i], p.cold), append(warm[i], p.warm)
-				whole = whole && p.cold.Reference > 0 && p.cold.Candidate > 0
-			}
-		}
-		if !whole {
-			continue
-		}
-		kept++
-		for i := range cold {
-			rec.cold[i], rec.warm[i] = append(rec.cold[i], cold[i]), append(rec.warm[i], warm[i])
+	rec := noiseRecording{rows: len(rows) - 1}
+	rec.cold.lengths = slices.Sorted(maps.Keys(lengths))
+	rec.warm.lengths = rec.cold.lengths
+	for _, run := range slices.Sorted(maps.Keys(cold)) {
+		if len(cold[run]) == whole {
+			rec.cold.rounds = append(rec.cold.rounds, cold[run])
+			rec.warm.rounds = append(rec.warm.rounds, warm[run])
 		}
 	}
-	_, maxRounds := noiseLimits()
-	require.GreaterOrEqual(t, kept, noiseGap+maxRounds, "%s has too few whole rounds", path)
+	require.GreaterOrEqual(t, len(rec.cold.rounds), noiseGap+gates.Defaults().TTFT.MaxRounds, "%s has too few whole rounds", path)
 	return rec
+}
+
+func timed(step metrics.Step, ttftMS float64) metrics.Timed {
+	const sent = clients.Stamp(1)
+	return metrics.Timed{Step: step, Record: clients.Record{Sent: sent, Outputs: []clients.Stamp{sent.Add(time.Duration(ttftMS * 1e6))}}}
 }

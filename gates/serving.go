@@ -3,176 +3,160 @@ package gates
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
-	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/target"
+	"github.com/tarebench/tare/internal/workload"
 )
 
-// A servingRun is the gate under load, under way.
-type servingRun struct {
-	cfg    Config
-	server *server
-	work   *work
-	share  serving.Share
-	place  *placement
-	rounds [][]clients.Record
+func servingTask(cfg settings.Gates) runner.Task {
+	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: servingEstimate(cfg),
+		Run: func(ctx context.Context) runner.Outcome { return runServing(ctx, cfg) }}
 }
 
 // servingEstimate is the part of a run's length that does not depend on the server.
-func servingEstimate(cfg Config) time.Duration {
-	wait := max(time.Until(cfg.Shard.StartAt), 0)
+func servingEstimate(cfg settings.Gates) time.Duration {
+	const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
+	wait := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
 	if cfg.Serving.Rate <= 0 {
 		return wait
 	}
-	const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
-	return min(wait, decade) + time.Duration(min(float64(cfg.Serving.NumRequests-1)/cfg.Serving.Rate, decade.Seconds())*float64(time.Second))
+	seconds := min(float64(cfg.Serving.NumRequests-1)/cfg.Serving.Rate, decade.Seconds())
+	return wait + time.Duration(seconds*float64(time.Second))
 }
 
-func runServing(ctx context.Context, r *report.Report, cfg Config) (write func(io.Writer) error, err error) {
+// A servingRun is the gate under load, under way.
+type servingRun struct {
+	cfg     settings.Gates
+	conn    *target.Conn
+	work    *workload.Serving
+	place   *placement
+	records [][]clients.Record // by round
+	pool    *metrics.Load      // of all of them
+}
+
+func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 	run := &servingRun{cfg: cfg}
-	r.Server = settings.SafeURL(cfg.URL)
-	if run.place, err = newPlacement(r, cfg); err != nil {
-		return nil, err
+	out.Subject.Server = secret.SafeURL(cfg.URL)
+	run.place, out.Err = newPlacement(cfg)
+	if out.Err != nil {
+		return out
 	}
-	if run.share, err = serving.Split(cfg.Serving, run.place.Index, run.place.Count); err != nil {
-		return nil, err
+	// A shard is marked at once, so that one that fails to start is still known for what it is.
+	out.Shards = run.place.shards()
+	run.work, out.Err = workload.NewServing(cfg, run.place.Index, run.place.Count)
+	if out.Err != nil {
+		return out
 	}
-	if run.work, err = newWork(cfg); err != nil {
-		return nil, err
+	run.conn, out.Err = target.New(cfg.URL, target.Options{Settings: cfg, Pathway: cfg.Serving.Pathway, Client: run.work.Client}).Open(ctx)
+	if out.Err != nil {
+		return out
 	}
-	if run.server, err = reach(ctx, cfg, cfg.URL, cfg.Serving.Pathway, run.work.client); err != nil {
-		return nil, err
-	}
-	defer run.server.close()
-	run.server.describe(r)
-	run.work.describe(r)
-	golden := new(tell.Golden)
+	defer run.conn.Close()
+	out.Subject, out.Remarks = describe(cfg, run.work, run.conn)
+	judge := regress.Load{Settings: cfg}
 	if !run.place.sharded() {
-		if golden, err = serving.OpenGolden(r, cfg); err != nil {
-			return nil, err
+		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
+		if out.Err != nil {
+			return out
 		}
 	}
 
-	defer host.Settle(nil, cmp.Or(run.share.Slots, len(run.share.IDs)))()
-	if err := run.work.warmUp(ctx, r, run.server, golden.Prompts()); err != nil {
-		return nil, err
+	defer host.Settle(nil, cmp.Or(run.work.Share.Slots, run.work.Requests()))()
+	warmUpRemarks, err := run.warmUp(ctx, judge.Baseline)
+	out.Remarks.Add(warmUpRemarks)
+	if err == nil {
+		err = run.place.approach(ctx)
 	}
-	err = run.takeRounds(ctx, r, golden)
-	figures := run.figures(run.rounds...)
-	figures.Fill(r)
-	run.explain(r)
-	switch {
-	case run.place.sharded():
-		run.place.conclude(r, figures, err == nil)
-	case err == nil:
-		serving.Judge(r, cfg, golden, false)
-		serving.Store(r, cfg, golden, run.work.sizes)
+	out.Err = err
+	if out.Err != nil {
+		return out
 	}
-	run.place.warnIfLate(r)
-	return run.writeRequests, err
+	loop := runner.LoadLoop(judge, run.measure)
+	if run.place.sharded() {
+		loop.Judge = regress.Shard{Index: run.place.Index, Count: run.place.Count, Common: cfg.Common}.Judge
+	}
+	var rounds []metrics.LoadRound
+	rounds, out.Decision, out.Err = loop.Run(ctx)
+	out.Summary = rounds[len(rounds)-1].Pooled
+	out.Summary.Add(run.hints(), run.work.Remarks(run.records), certification(cfg, out.Summary.Totals.PeakConcurrency), run.place.remarks())
+	out.Entry = runner.Entry{Prompts: run.work.Sizes, Series: judge.Series(rounds), Improved: judge.Improved}
+	out.Files = []runner.File{runner.RequestsOf(metrics.LoadLines(run.records))}
+	if run.place.sharded() {
+		out.Shards = run.place.finished(out.Summary, run.pool.OwnP99(report.MetricReadyToSend), out.Err == nil)
+	} else {
+		out.Rounds = metrics.LoadRows(rounds)
+	}
+	return out
 }
 
-func (run *servingRun) figures(rounds ...[]clients.Record) *serving.Figures {
-	chunks := 0
-	for _, records := range rounds {
-		for i := range records {
-			chunks += len(records[i].Outputs) + len(records[i].Others)
-		}
+// warmUp outlasts a failure that may pass. How often a server fails is for the measured
+// requests to show.
+func (run *servingRun) warmUp(ctx context.Context, b regress.Baseline) (remarks remark.List, err error) {
+	err = run.work.WarmUp(retry(probeOf(ctx, run.conn, run.work.LengthSetting())), b.Prompts())
+	if target.IsTransient(err) {
+		remarks.Warnf("%v", err)
+		return remarks, nil
 	}
-	f := serving.NewFigures(run.cfg, chunks)
-	for _, records := range rounds {
-		for i := range records {
-			f.Add(&records[i])
-		}
-		f.Unsent(len(run.share.IDs) - len(records))
-		f.EndRound()
-	}
-	return f
+	return remarks, err
 }
 
-// takeRounds loads the server until there is a verdict, or enough for a new baseline.
-func (run *servingRun) takeRounds(ctx context.Context, r *report.Report, golden *tell.Golden) error {
-	if err := run.place.approach(ctx); err != nil {
-		return err
-	}
-	b := newBudget(ctx, run.cfg, golden, regress.BaselineRounds, run.cfg.Serving.MaxRounds)
-	for {
-		began := time.Now()
-		records := run.takeRound(ctx)
-		took := time.Since(began)
-		run.rounds = append(run.rounds, records)
-		if err := cmp.Or(context.Cause(ctx), run.work.cut(records, golden.File != nil)); err != nil || run.place.sharded() {
-			return err
+func retry(probe workload.Probe) workload.Probe {
+	const tries = 3
+	return func(prompt string) (tokens int, err error) {
+		for range tries {
+			tokens, err = probe(prompt)
+			if !target.IsTransient(err) {
+				break
+			}
 		}
-		var one, all report.Report
-		run.figures(records).Fill(&one)
-		r.Rounds = append(r.Rounds, serving.Round(len(run.rounds), &one))
-		if run.figures(run.rounds...).Fill(&all); !serving.Objectives(&all, run.cfg) {
-			return nil // more rounds must not wash a failure out
-		}
-		more, err := b.another(ctx, r, len(run.rounds), took, func() bool { return serving.WantsMore(run.cfg, golden.File, r.Rounds) })
-		if !more {
-			return err
-		}
+		return tokens, err
 	}
 }
 
-func (run *servingRun) takeRound(ctx context.Context) []clients.Record {
-	ids := run.share.IDs
-	step := progress.Begin(ctx, fmt.Sprintf("round %d", len(run.rounds)+1), len(ids))
-	p := plan(run.cfg, len(ids), func(i int) clients.Request { return run.work.request(ids[i]) })
-	p.Arrivals, p.Concurrency, p.Finished = run.share.Arrivals, run.share.Slots, func(*clients.Record) { step.Done() }
-	if len(run.rounds) == 0 {
-		p.Start = run.place.start
+func (run *servingRun) measure(ctx context.Context, n int) (metrics.LoadRound, error) {
+	round := runner.Round{Common: run.cfg.Common, Client: run.conn, Workload: run.work, Number: n}
+	if n == 1 {
+		round.Start = run.place.start
 	}
-	return load.Run(ctx, run.server, p)
+	records, err := round.Measure(ctx)
+	run.records = append(run.records, records)
+	run.pool = metrics.PoolRounds(run.cfg, run.work.Requests(), run.records...)
+	pooled := run.pool.Summary()
+	own := pooled
+	if n > 1 {
+		own = metrics.PoolRounds(run.cfg, run.work.Requests(), records).Summary()
+	}
+	return metrics.LoadRound{Figures: own.StoredFigures(), Pooled: pooled}, cmp.Or(err, run.work.CheckRead(records))
 }
 
-// explain adds what a reader needs to trust or mend the run.
-func (run *servingRun) explain(r *report.Report) {
-	hinted := map[string]bool{}
-	var promptTokens []int
-	for _, records := range run.rounds {
+// hints says, for each cause of failure, which setting may fix it.
+func (run *servingRun) hints() (remarks remark.List) {
+	seen := map[string]bool{}
+	for _, records := range run.records {
 		for i := range records {
 			rec := &records[i]
-			if rec.OK() && rec.Usage.Prompt != nil {
-				promptTokens = append(promptTokens, *rec.Usage.Prompt)
+			if rec.OK() || seen[rec.Cause] {
+				continue
 			}
-			if !rec.OK() && !hinted[rec.Cause] {
-				hinted[rec.Cause] = true
-				if hint := run.work.hint(rec); hint != "" {
-					r.Warnings = append(r.Warnings, rec.Cause+hint)
-				}
+			seen[rec.Cause] = true
+			hint := target.Hint(rec, run.work.LengthSetting()+" and serving.output_tokens")
+			if rec.Cause == clients.CauseNoOutput && run.work.SendsTone() {
+				hint = "; a tone has no words to transcribe: set serving.audio_file"
+			}
+			if hint != "" {
+				remarks.Warnf("%s%s", rec.Cause, hint)
 			}
 		}
 	}
-	if len(promptTokens) > 0 && !run.work.builtIn {
-		r.Notes = append(r.Notes, fmt.Sprintf("prompt tokens by the server's count: from %d to %d", slices.Min(promptTokens), slices.Max(promptTokens)))
-	}
-	warnIfUncertified(r, run.cfg)
-}
-
-func (run *servingRun) writeRequests(w io.Writer) error {
-	return metrics.Write(w, func(yield func(metrics.Line) bool) {
-		for n, records := range run.rounds {
-			for i := range records {
-				line := metrics.NewLine(&records[i])
-				if line.Round = n + 1; !yield(line) {
-					return
-				}
-			}
-		}
-	})
+	return remarks
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"sort"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -10,86 +11,147 @@ import (
 )
 
 const (
-	// Requests are built before the start, up to these bounds. Past them, one more
+	// Sessions are built before the start, up to these bounds. Past them, one more
 	// is built for each that leaves.
-	mostPrepared      = 4096
-	mostPreparedBytes = 64 << 20
+	maxPrepared      = 4096
+	maxPreparedBytes = 64 << 20
 
 	// connectLead is how long before a request is due its connection is opened.
 	// It is short because an idle connection holds a thread of some servers.
 	connectLead = 500 * time.Millisecond
 )
 
-// prepare returns the requests in order, with the first of them already built.
-func (r *run) prepare(ctx context.Context) <-chan job {
-	build := func(req clients.Request) job { return job{id: req.ID, call: r.client.Prepare(req)} }
-	var first []job
-	for size := 0; len(first) < r.Requests && ctx.Err() == nil; {
-		req := r.Request(len(first))
-		first = append(first, build(req))
-		if size += len(req.Prompt); size > mostPreparedBytes || len(first) >= max(mostPrepared, r.Concurrency) {
-			break
+// prepare builds the first sessions, and makes the channels to suit their number. A
+// helper builds the rest as the run goes.
+func (p *player) prepare(ctx context.Context) {
+	sessions := make(chan Session)
+	p.helpers.Go(func() { p.readSessions(ctx, sessions) })
+	first, more := p.buildFirst(ctx, sessions)
+
+	p.slots = max(p.Concurrency, 1)
+	if p.OpenLoop && p.Concurrency == 0 {
+		p.slots = unbounded
+	} else if !more {
+		p.slots = min(p.slots, len(first))
+	}
+	// The dispatcher holds one job beside those in the channel.
+	waiting := len(first) + 1
+	if p.slots != unbounded {
+		waiting = max(waiting, p.slots)
+		p.freed = make(chan clock.Time, p.slots)
+	}
+	p.prepared = make(chan job, len(first))
+	p.arrivals = make(chan time.Duration, waiting)
+	p.due = make(chan notice, waiting)
+	p.jobs = make(chan job, waiting)
+
+	if !p.OpenLoop {
+		for i := range p.slots {
+			p.addArrival(p.Rampup / time.Duration(p.slots) * time.Duration(i))
 		}
 	}
-	prepared := make(chan job, len(first))
 	for _, j := range first {
-		prepared <- j
+		p.enqueue(ctx, j)
 	}
-	built := len(first)
-	r.helpers.Go(func() {
-		for i := built; i < r.Requests; i++ {
-			select {
-			case prepared <- build(r.Request(i)):
-			case <-ctx.Done():
-				return
-			}
+	p.helpers.Go(func() {
+		defer close(p.prepared)
+		for session := range sessions {
+			p.enqueue(ctx, p.build(session))
 		}
 	})
-	return prepared
 }
 
-// opening returns how many requests can leave within connectLead of the start.
-func (r *run) opening(timetable []time.Duration) int {
-	return min(dueBy(timetable, connectLead), r.slots())
+// readSessions closes to when the sessions end, or ctx does.
+func (p *player) readSessions(ctx context.Context, to chan<- Session) {
+	defer close(to)
+	for session := range p.Sessions {
+		if ctx.Err() != nil || p.OpenLoop && p.Duration > 0 && session.At >= p.Duration {
+			return
+		}
+		select {
+		case to <- session:
+		case <-ctx.Done():
+		}
+	}
 }
 
-func dueBy(timetable []time.Duration, offset time.Duration) int {
-	return sort.Search(len(timetable), func(i int) bool { return timetable[i] > offset })
+// buildFirst also reports whether there may be more sessions.
+func (p *player) buildFirst(ctx context.Context, sessions <-chan Session) (first []job, more bool) {
+	size := 0
+	for size <= maxPreparedBytes && len(first) < max(maxPrepared, p.Concurrency) {
+		session, ok := receive(ctx, sessions)
+		if !ok {
+			return first, false
+		}
+		first = append(first, p.build(session))
+		size += len(session.First.Prompt)
+	}
+	return first, true
 }
 
-func (r *run) connect(ctx context.Context, n int) {
-	connector, ok := r.client.(clients.Connector)
+func (p *player) build(s Session) job {
+	records := &sessionRecords{first: clients.Record{ID: s.First.ID, OpenLoop: p.OpenLoop}}
+	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, records: records}
+}
+
+func (p *player) enqueue(ctx context.Context, j job) {
+	select {
+	case p.prepared <- j:
+		if p.OpenLoop {
+			p.addArrival(j.at)
+		}
+	case <-ctx.Done():
+	}
+}
+
+func (p *player) addArrival(offset time.Duration) {
+	p.timetable.add(offset)
+	p.arrivals <- offset
+}
+
+// A timetable holds the rising offsets of the sessions that are due at times of their
+// own, as far as they have been built.
+type timetable struct {
+	mu      sync.Mutex
+	offsets []time.Duration
+}
+
+func (t *timetable) add(offset time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.offsets = append(t.offsets, offset)
+}
+
+// dueBy returns how many are due at offset or before.
+func (t *timetable) dueBy(offset time.Duration) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return sort.Search(len(t.offsets), func(i int) bool { return t.offsets[i] > offset })
+}
+
+func (p *player) connect(ctx context.Context, n int) {
+	connector, ok := p.client.(clients.Connector)
 	if !ok || n <= 0 {
 		return
 	}
-	if r.Timeout > 0 {
+	if p.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, r.Timeout)
+		ctx, cancel = context.WithTimeout(ctx, p.Timeout)
 		defer cancel()
 	}
 	_ = connector.Connect(ctx, n) // a request that finds no connection dials, and records the failure
 }
 
-// connectAhead keeps a connection open for each request that is about to be due
+// connectAhead keeps a connection open for each session that is about to be due
 // and will find a free slot.
-func (r *run) connectAhead(ctx context.Context, start clock.Time, timetable []time.Duration) {
+func (p *player) connectAhead(ctx context.Context) {
 	tick := time.NewTicker(connectLead / 20)
 	defer tick.Stop()
-	for int(r.dispatched.Load()) < len(timetable) {
+	for p.OpenLoop || int(p.dispatched.Load()) < p.slots {
 		if _, ok := receive(ctx, tick.C); !ok {
 			return
 		}
-		coming := dueBy(timetable, clock.Now().Sub(start)+connectLead) - int(r.dispatched.Load())
-		r.connect(ctx, min(coming, r.slots()-int(r.inFlight.Load())))
+		coming := p.timetable.dueBy(clock.Now().Sub(p.start)+connectLead) - int(p.dispatched.Load())
+		p.connect(ctx, min(coming, p.slots-int(p.inFlight.Load())))
 	}
-}
-
-// growStack gives a new worker the stack that a call needs, so that it is not
-// copied twice while a request is due.
-//
-//go:noinline
-func growStack(i int) byte {
-	var room [5 << 10]byte
-	room[i] = 1
-	return room[len(room)-1-i]
 }

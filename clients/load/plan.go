@@ -1,19 +1,15 @@
-// Package load decides when each request is due, and records when it left.
-//
-// A request passes three stages. The scheduler makes it ready, the dispatcher
-// gives it a slot and hands it on, and a worker makes the call. Ready is when
-// the request was due, not when anyone noticed, so a slow stage always shows in
-// the stamps and never just lowers the load.
 package load
 
 import (
+	"context"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/tarebench/tare/clients"
 )
 
-// A Plan says what to send, and when.
+// A Plan is a Schedule of so many independent requests.
 type Plan struct {
 	Requests int
 
@@ -68,22 +64,30 @@ func Poisson(n int, rate float64, seed uint64) []time.Duration {
 	return arrivals
 }
 
-// slots returns the bound on requests in flight.
-func (p Plan) slots() int {
-	if p.Arrivals != nil && p.Concurrency == 0 {
-		return p.Requests
+// Run sends the requests of plan through client, and returns their records in
+// order. It is Play for sessions of one request each.
+func Run(ctx context.Context, client clients.Client, plan Plan) []clients.Record {
+	if plan.Requests <= 0 {
+		return nil
 	}
-	return min(max(p.Concurrency, 1), p.Requests)
+	if plan.Arrivals != nil && len(plan.Arrivals) < plan.Requests {
+		panic(fmt.Sprintf("load: the plan has %d requests, but only %d arrivals", plan.Requests, len(plan.Arrivals)))
+	}
+	return Play(ctx, client, Schedule{
+		Sessions: plan.sessions, OpenLoop: plan.Arrivals != nil, Concurrency: min(plan.Concurrency, plan.Requests),
+		Rampup: plan.Rampup, Workers: plan.Workers, Timeout: plan.Timeout,
+		Start: plan.Start, Finished: plan.Finished, PortableClock: plan.PortableClock,
+	})
 }
 
-// timetable returns the offsets of the requests that are due at times of their own.
-func (p Plan) timetable() []time.Duration {
-	if p.Arrivals != nil {
-		return p.Arrivals[:p.Requests]
+func (p Plan) sessions(yield func(Session) bool) {
+	for i := range p.Requests {
+		session := Session{First: p.Request(i)}
+		if p.Arrivals != nil {
+			session.At = p.Arrivals[i]
+		}
+		if !yield(session) {
+			return
+		}
 	}
-	offsets := make([]time.Duration, p.slots())
-	for i := range offsets {
-		offsets[i] = p.Rampup / time.Duration(len(offsets)) * time.Duration(i)
-	}
-	return offsets
 }

@@ -177,7 +177,7 @@ func (w *watchful) Prepare(req clients.Request) clients.Call {
 
 func TestBodiesAndConnectionsAreReadyAhead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const n = mostPrepared + 100
+		const n = maxPrepared + 100
 		var w watchful
 		l := play(t.Context(), &w, Plan{Requests: n, Arrivals: Poisson(n, 200, 1), Start: func() clients.Stamp { return clock.Now().Add(s) }})
 		require.Len(t, l.records, n)

@@ -21,7 +21,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 		"":                "Available Commands",
 		"--help":          "compare",
 		"compare --help":  "exit status",
-		"--version":       `^tare version \S+\n$`,
+		"--version":       `^tare version \S+, commit \w+`,
 		"completion bash": "__start_tare",
 		"__complete comp": "compare",
 	} {

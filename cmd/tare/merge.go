@@ -11,8 +11,9 @@ import (
 
 	"github.com/tarebench/tare/cmd/tare/internal/merge"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
 )
 
 var mergeSettings = slices.Concat([]string{"config"}, merge.Own, merge.Inherited)
@@ -48,20 +49,8 @@ that is missing, repeated, cut short or foreign. It is 2 for a wrong call.`,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE:              func(cmd *cobra.Command, dirs []string) error { return mergeFolders(cmd, out, dirs) },
 	}
-	flags := cmd.Flags()
-	flags.StringVarP(&out, "output", "o", "", "output `folder` of the result")
-	flags.String("config", "", "YAML `file` of settings")
-	flags.String("baseline-dir", "", "`folder` of golden baselines (default testdata/baselines)")
-	flags.String("target", "", "`name` of the server in baselines, in place of the machines and the host")
-	flags.Bool("update", false, "add the pooled run to the golden baseline, unless it failed")
-	flags.Bool("reset", false, "start the golden baseline afresh from the pooled run")
-	flags.Bool("strict", false, "fail if the verdict is INCONCLUSIVE")
-	flags.Bool("require-baseline", false, "fail if there is no baseline")
-	for _, name := range merge.Inherited {
-		if flags.Lookup(flagName(name)) == nil {
-			flags.String(flagName(name), "", "`number` in place of the shards' own")
-		}
-	}
+	cmd.Flags().StringVarP(&out, "output", "o", "", "output `folder` of the result")
+	addSettings(cmd, mergeSettings)
 	return cmd
 }
 
@@ -80,74 +69,56 @@ func mergeFolders(cmd *cobra.Command, out string, dirs []string) error {
 	if err != nil {
 		return failure{err}
 	}
-	r, err := run.Pool(cmd.Context(), cfg)
+	pooled, err := run.Pool(cmd.Context(), cfg)
 	if err != nil {
 		return failure{err}
 	}
-	dir, err := tell.NewFolder(out, r.Name) // before a golden file can change
+	dir, err := runner.NewFolder(out, pooled.Header.Name) // before a golden file can change
 	if err != nil {
 		return err
 	}
-	merge.Judge(r, cfg)
-	for i := range r.Next {
-		r.Next[i] = strings.ReplaceAll(r.Next[i], tell.Again, mergeLine(cmd, out, dirs))
+	r := pooled.Conclude(cfg, func(a remark.Advice) string { return mergeAgain(cmd, out, dirs, a) })
+	result := runner.Result{Report: r, Dir: dir, Files: []runner.File{{Name: runner.RequestsFile, Write: run.WriteRequests}}}
+	if err := runner.Publish(out, result, cmd.OutOrStdout()); err != nil {
+		return failure{err}
 	}
-	outcome := tell.Outcome{Report: r, Files: []tell.File{{Name: tell.RequestsFile, Write: run.WriteRequests}}}
-	earlier, _ := report.ReadAll(out) // a damaged report is no repeat
-	outcome.Repeat = slices.ContainsFunc(earlier, func(e *report.Report) bool {
-		return len(e.Shards) > 1 && !e.Aborted && e.Name == r.Name && e.Time.Equal(r.Time)
-	})
-	if err := tell.Publish(out, dir, outcome, cmd.OutOrStdout()); err != nil {
-		return failure{fmt.Errorf("the results could not all be written: %w", err)}
-	}
+	status, why := runner.StatusOf(r, cfg.Strict)
 	switch {
 	case r.Verdict == report.Fail:
 		return failure{errShown}
-	case r.Verdict == report.Inconclusive && cfg.Strict:
-		return failure{fmt.Errorf("%s is a failure, because strict is set", r.Verdict)}
+	case status == runner.Failed:
+		return failure{errors.New(why)}
 	}
 	return nil
 }
 
 // mergeGiven returns the settings that the merge itself was given, by name.
 func mergeGiven(cmd *cobra.Command) (map[string]string, error) {
-	flags, err := givenFlags(cmd, mergeSettings)
-	if err != nil {
-		return nil, err
-	}
-	cfg, err := settings.LoadWith[settings.Gates](flags)
-	if err != nil {
-		return nil, err
-	}
-	given, inFile := map[string]string{}, namedIn(cfg.Config)
-	values, defaults := settings.Values(cfg), settings.Values(settings.Defaults[settings.Gates]())
-	for _, name := range merge.Own {
-		given[name] = values[name]
-	}
-	for _, name := range merge.Inherited {
-		_, flagged := flags[name]
-		if variable := settings.Env(name); flagged || inFile[variable] || strings.TrimSpace(os.Getenv(variable)) != "" || values[name] != defaults[name] {
-			given[name] = values[name]
+	loaded, err := loadSettings(cmd)
+	given := map[string]string{}
+	for name, value := range settings.Values(loaded.Gates) {
+		if slices.Contains(merge.Own, name) || slices.Contains(merge.Inherited, name) && loaded.Sources[name] != settings.FromDefault {
+			given[name] = value
 		}
 	}
-	return given, nil
+	return given, err
 }
 
-// mergeLine returns the command that merges the same folders again, for a shell.
-// Whether to change the baseline is left to the advice that it is part of.
-func mergeLine(cmd *cobra.Command, out string, dirs []string) string {
-	words := []string{"tare", "merge", "-o", out}
+// mergeAgain words advice as the command that merges the same folders again. Whether to
+// change the baseline is left to the advice.
+func mergeAgain(cmd *cobra.Command, out string, dirs []string, a remark.Advice) string {
+	if a.Run != "" {
+		return commandLine(slices.Concat([]string{"tare", "run", a.Run}, asFlags(a.Set))...)
+	}
+	var set []remark.Setting
 	for _, name := range mergeSettings {
-		if f := cmd.Flags().Lookup(flagName(name)); f.Changed && name != "update" && name != "reset" {
-			words = append(words, "--"+f.Name+"="+f.Value.String())
+		if f := cmd.Flags().Lookup(name); f.Changed && name != "update" && name != "reset" {
+			set = append(set, remark.Setting{Name: name, Value: f.Value.String()})
 		}
 	}
+	words := slices.Concat([]string{"tare", "merge", "-o", out}, asFlags(set))
 	if cmd.ArgsLenAtDash() >= 0 {
 		words = append(words, "--")
 	}
-	words = append(words, dirs...)
-	for i, word := range words {
-		words[i] = tell.ShellWord(word)
-	}
-	return strings.Join(words, " ")
+	return strings.Join(append(runner.Variables(a.Set), commandLine(append(words, dirs...)...)), " ")
 }

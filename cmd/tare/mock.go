@@ -5,33 +5,21 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/mockserver"
 )
 
-// mockSettings gives the help of each setting that shapes the mocks.
-var mockSettings = map[string]string{
-	"config":                   "YAML `file` of settings",
-	"clock":                    "`kind` of timers and stamps: tuned or portable",
-	"text.server_ttfc_ms":      "`ms` from a text request to its first chunk",
-	"text.server_tpoc_ms":      "`ms` between text chunks",
-	"text.num_response_chunks": "`number` of chunks for a text request that states no length",
-	"tts.server_ttfc_ms":       "`ms` from the end of input to the first audio chunk",
-	"tts.server_tpoc_ms":       "`ms` between audio chunks",
-	"tts.num_response_chunks":  "`number` of audio chunks",
-	"stt.server_ttfc_ms":       "`ms` from the end of input to the first transcript delta",
-	"stt.server_tpoc_ms":       "`ms` between transcript deltas",
-	"stt.num_response_chunks":  "`number` of transcript deltas",
-	"engine.prefill_ms":        "`ms` for the engine to read 1,000 uncached prompt tokens",
-	"engine.decode_ms":         "`ms` for the engine to make one token",
-	"engine.slots":             "`number` of requests that the engine serves at once",
-	"engine.context_tokens":    "`tokens` in the longest prompt that the engine accepts",
+// mockSettings names the settings that shape the mocks.
+var mockSettings = []string{
+	"config", "clock",
+	"text.server_ttfc_ms", "text.server_tpoc_ms", "text.num_response_chunks",
+	"tts.server_ttfc_ms", "tts.server_tpoc_ms", "tts.num_response_chunks",
+	"stt.server_ttfc_ms", "stt.server_tpoc_ms", "stt.num_response_chunks",
+	"engine.prefill_ms", "engine.decode_ms", "engine.slots", "engine.context_tokens",
 }
 
 func mockCommand() *cobra.Command {
@@ -65,24 +53,13 @@ another tool's figures can be held against the truth.`,
 	}
 	cmd.Flags().StringVar(&addr, "addr", defaultAddr, "`host:port` of the six mocks; port 0 is any free one")
 	cmd.Flags().StringVar(&engineAddr, "engine-addr", "127.0.0.1:0", "`host:port` of the mock engine")
-	defaults := settings.Values(settings.Defaults[settings.Preflight]())
-	maps.Copy(defaults, settings.Values(settings.Defaults[settings.Gates]()))
-	for name, help := range mockSettings {
-		cmd.Flags().String(name, defaults[name], help)
-	}
+	addSettings(cmd, mockSettings)
 	return cmd
 }
 
 func mockConfigs(cmd *cobra.Command) (mocks, engine mockserver.Config, err error) {
-	flags, err := givenFlags(cmd, slices.Sorted(maps.Keys(mockSettings)))
-	if err != nil {
-		return mocks, engine, err
-	}
-	p, err := settings.LoadWith[settings.Preflight](flags)
-	if err != nil {
-		return mocks, engine, err
-	}
-	g, err := settings.LoadWith[settings.Gates](flags)
+	loaded, err := loadSettings(cmd)
+	p := loaded.Preflight
 	mocks = mockserver.Config{
 		Text:          mockserver.Schedule{First: p.Text.ServerTTFC, Gap: p.Text.ServerTPOC, Chunks: p.Text.NumResponseChunks},
 		TTS:           mockserver.Schedule{First: p.TTS.ServerTTFC, Gap: p.TTS.ServerTPOC, Chunks: p.TTS.NumResponseChunks},
@@ -90,7 +67,7 @@ func mockConfigs(cmd *cobra.Command) (mocks, engine mockserver.Config, err error
 		PortableClock: !clock.Named(p.Clock).Tuned(),
 	}
 	engine = mocks
-	engine.Engine = &mockserver.Engine{Prefill: g.Engine.Prefill, Decode: g.Engine.Decode, Slots: g.Engine.Slots, ContextTokens: g.Engine.ContextTokens}
+	engine.Engine = target.Engine(loaded.Gates)
 	return mocks, engine, err
 }
 

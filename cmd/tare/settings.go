@@ -2,71 +2,123 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
+	"github.com/spf13/pflag"
 
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
 )
 
-// flagName spells a setting as a flag. One in a group keeps its name.
-func flagName(setting string) string {
-	if strings.Contains(setting, ".") {
-		return setting
-	}
-	return strings.ReplaceAll(setting, "_", "-")
+// A settingFlag takes any text. settings.Load judges it, because pflag would print a
+// refused value, and that may be a secret.
+type settingFlag struct {
+	settings.Description
+	text string
 }
 
-// givenFlags returns the values of those flags of cmd that were given, by the name
-// of their setting. A path starts at the working folder, as a shell completes it.
-func givenFlags(cmd *cobra.Command, names []string) (map[string]string, error) {
-	given := map[string]string{}
-	preflight, gates := settings.Defaults[settings.Preflight](), settings.Defaults[settings.Gates]()
-	ofGates := settings.Values(gates)
-	for _, name := range names {
-		f := cmd.Flags().Lookup(flagName(name))
-		if !f.Changed {
+func (f *settingFlag) String() string { return f.text }
+func (f *settingFlag) Type() string   { return string(f.Kind) }
+
+func (f *settingFlag) Set(text string) error {
+	f.text = text
+	return nil
+}
+
+// addSettings gives cmd a flag for each of the named settings, with its help and completion.
+func addSettings(cmd *cobra.Command, names []string) {
+	for _, d := range settings.Describe() {
+		if !slices.Contains(names, d.Name) {
 			continue
 		}
-		value := f.Value.String()
-		var err error
-		switch _, ok := ofGates[name]; {
-		case (name == "config" || name == "baseline_dir") && value != "" && !strings.HasPrefix(value, "~/"):
-			value, err = filepath.Abs(value)
-		case ok:
-			err = settings.Set(&gates, name, value)
-		default:
-			err = settings.Set(&preflight, name, value)
+		help := d.Help
+		if len(d.Choices) > 0 {
+			help += " One of " + strings.Join(d.Choices, ", ") + "."
 		}
-		if err != nil {
-			return nil, fmt.Errorf("--%s: %w", f.Name, err)
+		flag := cmd.Flags().VarPF(&settingFlag{d, d.Default}, d.Name, "", help)
+		if d.Kind == settings.Bool {
+			flag.NoOptDefVal = "true"
 		}
-		given[name] = value
+		if d.Kind != settings.FilePath { // a shell completes files by itself
+			// The only errors are for a flag that is missing or has a completion already.
+			_ = cmd.RegisterFlagCompletionFunc(d.Name, cobra.FixedCompletions(d.Choices, cobra.ShellCompDirectiveNoFileComp))
+		}
 	}
-	return given, nil
+	// Hyphens and underscores are the same in a setting's name.
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if underscored := strings.ReplaceAll(name, "-", "_"); slices.Contains(names, underscored) {
+			name = underscored
+		}
+		return pflag.NormalizedName(name)
+	})
 }
 
-// namedIn returns the variables, such as TARE_SERVING_RATE, of the settings that a
-// file mentions, even if only to give the default. The file has been loaded, so it
-// is sound.
-func namedIn(config string) map[string]bool {
-	named := map[string]bool{}
-	var walk func(prefix string, group map[string]any)
-	walk = func(prefix string, group map[string]any) {
-		for key, value := range group {
-			if inner, ok := value.(map[string]any); ok {
-				walk(prefix+key+".", inner)
-			} else if value != nil {
-				named[settings.Env(prefix+key)] = true
-			}
+// settingFlags returns the values of the settings that cmd was given as flags, by name. A
+// path starts at the working folder, as a shell completes it.
+func settingFlags(cmd *cobra.Command) map[string]string {
+	given := map[string]string{}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		s, ok := f.Value.(*settingFlag)
+		if !ok {
+			return
+		}
+		given[s.Name] = s.text
+		if s.Kind != settings.FilePath || s.text == "" || strings.HasPrefix(s.text, "~/") {
+			return
+		}
+		if abs, err := filepath.Abs(s.text); err == nil {
+			given[s.Name] = abs
+		}
+	})
+	return given
+}
+
+// loadSettings reads the YAML file, the environment and the flags of cmd.
+func loadSettings(cmd *cobra.Command) (settings.Loaded, error) {
+	return settings.Load(settingFlags(cmd), "--")
+}
+
+// joinBoolValues turns "--warmup false" into "--warmup=false", as which pflag would not
+// read it. Only tare run needs it, and has no check with such a name.
+func joinBoolValues(args []string) []string {
+	joined := []string{}
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if name, isFlag := strings.CutPrefix(arg, "--"); isFlag && isBoolSetting(name) && i+1 < len(args) && settings.IsBool(args[i+1]) {
+			i++
+			arg += "=" + args[i]
+		}
+		joined = append(joined, arg)
+	}
+	return joined
+}
+
+func isBoolSetting(name string) bool {
+	name = strings.ReplaceAll(name, "-", "_")
+	return slices.ContainsFunc(settings.Describe(), func(d settings.Description) bool { return d.Name == name && d.Kind == settings.Bool })
+}
+
+// asFlags returns settings as words of a command line.
+func asFlags(set []remark.Setting) (words []string) {
+	for _, s := range set {
+		if isBoolSetting(s.Name) && (s.Value == "1" || s.Value == "true") {
+			words = append(words, "--"+s.Name)
+		} else {
+			words = append(words, fmt.Sprintf("--%s=%s", s.Name, s.Value))
 		}
 	}
-	var root map[string]any
-	if data, err := os.ReadFile(config); err == nil && yaml.Unmarshal(data, &root) == nil {
-		walk("", root)
+	return words
+}
+
+// commandLine joins words for a shell.
+func commandLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = escape.ShellWord(word)
 	}
-	return named
+	return strings.Join(quoted, " ")
 }

@@ -13,22 +13,6 @@ import (
 	"golang.org/x/perf/benchfmt"
 )
 
-// The latencies worth following across commits, with the name that each has in
-// a unit. benchstat prints a table for each unit, so the lists are kept short.
-var (
-	benchOfServer = map[string]string{
-		"ttft_ms": "ttft", "reference_ttft_ms": "reference-ttft", "itl_ms": "itl", "e2e_ms": "e2e",
-	}
-	benchOfHarness = map[string]string{
-		"lifecycle_ready_to_send_ms": "ready-to-send",
-		"request_delivery_ms":        "request-delivery",
-		"input_pacing_abs_error_ms":  "input-pacing",
-		"input_delivery_ms":          "input-delivery",
-		"first_chunk_delivery_ms":    "first-chunk-delivery",
-		"response_delivery_ms":       "response-delivery",
-	}
-)
-
 // A benchFigure is one value of a line in benchmark format.
 type benchFigure struct {
 	length string // the prompt length, if the figure has one
@@ -80,44 +64,56 @@ func (r *Report) WriteBench(w io.Writer) error {
 }
 
 func (r *Report) benchFigures() []benchFigure {
+	if r.Check == Capacity { // its metrics belong to whichever load the search ended on
+		d := Define(TotalCapacity)
+		return []benchFigure{{"", d.Unit, d.better(), r.capacityFound()}}
+	}
 	var figures []benchFigure
 	for _, g := range r.Gates {
-		_, length, _ := strings.Cut(g.Metric, "/")
-		switch {
-		case r.Check == Capacity && g.Metric == "capacity":
-			// The metrics of a search belong to whichever load it ended on.
-			return []benchFigure{{"", "streams", "higher", g.Value}}
-		case r.Check == Paired && g.Unit == "ratio" && g.Stat == "p50":
-			figures = append(figures, benchFigure{length, "ttft-p50-ratio", "lower", g.Value})
+		if r.Check == Paired && g.Unit == "ratio" && g.Stat == "p50" {
+			_, length, _ := strings.Cut(g.Metric, "/")
+			figures = append(figures, benchFigure{length, benchUnit(Define(g.Metric), "p50-ratio"), "lower", g.Value})
 		}
 	}
-	latencies := benchOfServer
-	if r.Check == Preflight {
-		latencies = benchOfHarness
+	for _, name := range r.headlineMetrics() {
+		figures = append(figures, metricFigures(name, r.Metrics[name])...)
 	}
-	for _, name := range r.metricNames() {
-		base, length, _ := strings.Cut(name, "/")
-		unit, ok := latencies[base]
-		if !ok {
-			continue
+	for _, d := range catalog {
+		if d.Headline && d.total != nil && r.Check == Serving && r.Requests.OK > 0 {
+			figures = append(figures, benchFigure{"", d.Unit, d.better(), d.total(r.Totals)})
 		}
-		tail := "p99"
-		if length != "" {
-			tail = "p90" // a length has so few samples that its p99 is the slowest one
-		}
-		for _, stat := range []string{"p50", tail} {
-			if ms := r.Metrics[name].Stat(stat); ms != nil {
-				figures = append(figures, benchFigure{length, unit + "-" + stat + "-sec", "lower", Figure(*ms / 1000)})
-			}
-		}
-	}
-	if r.Check == Serving && r.Requests.OK > 0 {
-		figures = append(figures,
-			benchFigure{"", "real-time-factor-p50", "lower", r.Metrics["real_time_factor"].P50},
-			benchFigure{"", "tokens/s", "higher", r.Totals.OutputTokensPerS},
-			benchFigure{"", "good-requests/s", "higher", r.Totals.GoodputPerS})
 	}
 	return figures
+}
+
+// metricFigures gives the median and the tail of a latency, and the median of anything else.
+func metricFigures(name string, m Metric) (figures []benchFigure) {
+	d := Define(name)
+	_, length, _ := strings.Cut(name, "/")
+	if d.Unit != "ms" {
+		return []benchFigure{{length, benchUnit(d, "p50"), d.better(), m.P50}}
+	}
+	tail := "p99"
+	if length != "" {
+		tail = "p90" // a length has so few samples that its p99 is the slowest one
+	}
+	for _, stat := range []string{"p50", tail} {
+		if ms := m.Stat(stat); ms != nil {
+			figures = append(figures, benchFigure{length, benchUnit(d, stat+"-sec"), d.better(), Figure(*ms / 1000)})
+		}
+	}
+	return figures
+}
+
+func benchUnit(d Definition, suffix string) string {
+	return strings.ReplaceAll(shortName(d.Name), " ", "-") + "-" + suffix
+}
+
+func (d Definition) better() string {
+	if d.HigherIsBetter {
+		return "higher"
+	}
+	return "lower"
 }
 
 var (

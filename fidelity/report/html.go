@@ -98,7 +98,7 @@ func WritePage(w io.Writer, runs []*Report) error {
 			continue
 		}
 		var err error
-		if test.Charts, err = charts(slices.DeleteFunc(byName[test.Name], test.differsFrom)); err != nil {
+		if test.Charts, err = charts(slices.DeleteFunc(byName[test.Name], func(other *Report) bool { return !maps.Equal(test.Conditions(), other.Conditions()) })); err != nil {
 			return err
 		}
 	}
@@ -143,12 +143,6 @@ func newPageTable(rows [][]string) pageTable {
 	}
 	table.Head, table.Rows = table.Rows[0], table.Rows[1:]
 	return table
-}
-
-// differsFrom reports whether the figures of r and other cannot share a trend.
-func (r *Report) differsFrom(other *Report) bool {
-	return r.Machine != other.Machine || r.Clock != other.Clock || r.Definitions != other.Definitions ||
-		r.Percentiles != other.Percentiles || len(r.Shards) != len(other.Shards) || !maps.Equal(r.Workload, other.Workload)
 }
 
 // urgency is lowest for the verdict that most needs a look.

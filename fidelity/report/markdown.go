@@ -28,7 +28,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 		b.WriteString("| Gate | Now | Baseline | Limit | Drift | Verdict |\n| --- | ---: | ---: | ---: | ---: | --- |\n")
 		for _, g := range r.Gates {
 			// Parsers disagree on how a bar is escaped in a cell, so none is left.
-			name := codeSpan(strings.ReplaceAll(gateTitle(g), "|", "¦"))
+			name := codeSpan(strings.ReplaceAll(g.Label(), "|", "¦"))
 			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", name,
 				number(g.Value), number(g.Baseline), number(g.Limit), percent(g.DriftPct), markdownVerdict(g.Result))
 		}
@@ -39,15 +39,6 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	markdownList(&b, "Next", r.Next)
 	_, err := io.WriteString(w, b.String())
 	return err
-}
-
-// gateTitle names the figure that g holds to its limit.
-func gateTitle(g Gate) string {
-	title := strings.TrimSpace(g.Metric + " " + g.Stat)
-	if g.Unit == "ratio" {
-		title += " ratio"
-	}
-	return title
 }
 
 func markdownList(b *strings.Builder, title string, items []string) {

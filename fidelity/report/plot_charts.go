@@ -27,18 +27,8 @@ func charts(runs []*Report) ([]*chart, error) {
 
 // mainMetrics returns the latencies that a check is about, one for each colour at most.
 func (r *Report) mainMetrics() []string {
-	names := slices.DeleteFunc(r.metricNames(), func(name string) bool {
-		base, _, _ := strings.Cut(name, "/")
-		if r.Check == Preflight {
-			return benchOfHarness[base] == "" || r.Metrics[name].N == 0
-		}
-		return benchOfServer[base] == "" || r.Metrics[name].N == 0
-	})
+	names := slices.DeleteFunc(r.headlineMetrics(), func(name string) bool { return Define(name).Unit != "ms" })
 	return names[:min(len(names), seriesInks)]
-}
-
-func shortName(metric string) string {
-	return strings.NewReplacer("lifecycle_", "", "_abs_error", "", "_ms", "", "_", " ").Replace(metric)
 }
 
 // nines places a quantile so that the tail gets as much room as the middle.
@@ -75,23 +65,15 @@ func (r *Report) percentileChart() *chart {
 	return c
 }
 
-// pageStages lists the stages in the order that a request meets them.
-var pageStages = []string{
-	"slot_wait_ms", "lifecycle_ready_to_dispatch_ms", "lifecycle_dispatch_to_pickup_ms", "lifecycle_pickup_to_send_ms",
-	"request_delivery_ms", "input_delivery_ms", "server_queue_wait_ms", "server_prompt_ms", "server_decode_ms",
-	"wire_ms", "first_chunk_delivery_ms", "response_delivery_ms", "read_lag_ms",
-}
-
 func (r *Report) stageChart() *chart {
 	c := &chart{Title: "Time spent per stage", x: axis{label: "ms"}, y: axis{names: true}}
 	var names []string
-	for _, stage := range pageStages {
-		for _, name := range r.metricNames() {
-			base, length, _ := strings.Cut(name, "/")
-			_, err := strconv.Atoi(length)
-			if m := r.Metrics[name]; base == stage && (name == base || err == nil) && m.P50 != nil && m.P99 != nil {
-				names = append(names, name)
-			}
+	for _, name := range r.metricNames() {
+		base, length, _ := strings.Cut(name, "/")
+		_, err := strconv.Atoi(length)
+		m := r.Metrics[name]
+		if Define(name).Stage && (name == base || err == nil) && m.P50 != nil && m.P99 != nil {
+			names = append(names, name)
 		}
 	}
 	const mostBars = 12
@@ -130,7 +112,7 @@ func (r *Report) timelineChart() *chart {
 func (r *Report) lengthAxis() ([]string, axis) {
 	var lengths []string
 	for _, name := range r.metricNames() {
-		length, ok := strings.CutPrefix(name, "ttft_ms/")
+		length, ok := strings.CutPrefix(name, MetricTTFT+"/")
 		if _, err := strconv.Atoi(length); ok && err == nil {
 			lengths = append(lengths, length)
 		}
@@ -146,12 +128,12 @@ func (r *Report) lengthChart() *chart {
 	lengths, x := r.lengthAxis()
 	c := &chart{Title: "TTFT by prompt length", x: x, y: axis{label: "ms", wide: true}}
 	for _, g := range r.Gates {
-		if i := slices.Index(lengths, strings.TrimPrefix(g.Metric, "ttft_ms/")); i >= 0 && g.Stat == "p50" && g.Unit != "ratio" && g.Band != nil {
+		if i := slices.Index(lengths, strings.TrimPrefix(g.Metric, MetricTTFT+"/")); i >= 0 && g.Stat == "p50" && g.Unit != "ratio" && g.Band != nil {
 			c.add(area, inkBand, "baseline's band, p50", box(float64(i)-0.25, float64(i)+0.25, g.Band.Low, g.Band.High)...)
 		}
 	}
 	for n, line := range []struct{ label, prefix, stat string }{
-		{"p50", "ttft_ms/", "p50"}, {"p90", "ttft_ms/", "p90"}, {"reference p50", "reference_ttft_ms/", "p50"},
+		{"p50", MetricTTFT + "/", "p50"}, {"p90", MetricTTFT + "/", "p90"}, {"reference p50", MetricReferenceTTFT + "/", "p50"},
 	} {
 		var points plotter.XYs
 		for i, length := range lengths {
@@ -174,7 +156,7 @@ func (r *Report) bandChart() *chart {
 		c.Title, band = "TTFT against the reference server", "interval"
 	}
 	for _, g := range r.Gates {
-		i, n := slices.Index(lengths, strings.TrimPrefix(g.Metric, "ttft_ms/")), slices.Index([]string{"p50", "p90"}, g.Stat)
+		i, n := slices.Index(lengths, strings.TrimPrefix(g.Metric, MetricTTFT+"/")), slices.Index([]string{"p50", "p90"}, g.Stat)
 		base := g.Baseline
 		if g.Unit == "ratio" {
 			base = Figure(1)
@@ -238,7 +220,7 @@ func (r *Report) mainStat() string {
 
 func (r *Report) capacityFound() *float64 {
 	for _, g := range r.Gates {
-		if g.Metric == "capacity" {
+		if g.Metric == TotalCapacity {
 			return g.Value
 		}
 	}

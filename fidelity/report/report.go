@@ -64,7 +64,7 @@ type Report struct {
 	Shards   []Shard           `json:"shards,omitempty"` // this one in a shard's report, all of them in a merged one
 
 	// Workload holds the model and every setting that changes the work. Two runs
-	// are comparable only if their Machine and Workload are equal.
+	// are comparable only if their Conditions, which include it, are equal.
 	Workload map[string]string `json:"workload"`
 	Settings map[string]string `json:"settings"` // by name, with secrets hidden
 	Server   string            `json:"server"`   // what was measured: a URL, or a description of the mock

@@ -130,7 +130,7 @@ func (r *Report) metricRows(title string, reported bool) [][]string {
 		rows[0] = append(rows[0], "drift")
 	}
 	for _, name := range r.metricNames() {
-		fromServer := r.Check != Preflight && r.Check != Capacity && (strings.HasPrefix(name, "server_") || strings.HasPrefix(name, "wire_ms"))
+		fromServer := Define(name).Source == FromServer
 		if fromServer != reported || r.Requests.Scheduled == 0 {
 			continue
 		}

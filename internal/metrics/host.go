@@ -16,7 +16,8 @@ func Host(e host.Evidence) *report.Host {
 	}
 	var total, longest time.Duration
 	for _, s := range e.Stalls {
-		total, longest = total+s.To.Sub(s.From), max(longest, s.To.Sub(s.From))
+		total += s.To.Sub(s.From)
+		longest = max(longest, s.To.Sub(s.From))
 	}
 	return &report.Host{
 		StolenMS: sample.Millis(e.Stolen), ThrottledMS: sample.Millis(e.Throttled), HarnessCPUS: e.CPU.Seconds(),
@@ -24,16 +25,15 @@ func Host(e host.Evidence) *report.Host {
 	}
 }
 
-// HostTroubles names what the host did that could have made the run of r late.
-func HostTroubles(r *report.Report) (troubles []string) {
-	h := r.Host
+// HostTroubles names what the host did that could have made a run with these totals late.
+func HostTroubles(h *report.Host, totals report.Totals) (troubles []string) {
 	if h == nil {
 		return nil
 	}
 	if h.ThrottledMS > 0 {
 		troubles = append(troubles, fmt.Sprintf("host: a container's CPU quota throttled the run for %.0f ms", h.ThrottledMS))
 	}
-	if onePercent := r.Totals.DurationS * 10; h.StolenMS > max(onePercent, 20) {
+	if onePercent := totals.DurationS * 10; h.StolenMS > max(onePercent, 20) {
 		troubles = append(troubles, fmt.Sprintf("host: the hypervisor stole %.0f ms of CPU time during the run", h.StolenMS))
 	}
 	return troubles

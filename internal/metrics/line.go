@@ -1,6 +1,3 @@
-// Package metrics turns records into what every check reports alike: the lines of
-// requests.jsonl, counts, the harness's own stages and the load reached. It has
-// no clock.
 package metrics
 
 import (
@@ -55,7 +52,7 @@ func NewLine(rec *clients.Record) Line {
 		l.Outcome = "ok"
 	}
 	since := func(at clients.Stamp) *float64 { return new(sample.Millis(at.Sub(rec.Origin()))) }
-	if first, last, found := ChunkSpan(rec); found && rec.Origin() != 0 {
+	if first, last, found := chunkSpan(rec); found && rec.Origin() != 0 {
 		l.TTFC, l.E2E = since(first), since(last)
 		if len(rec.Outputs) > 0 {
 			l.TTFT = since(rec.Outputs[0])
@@ -64,18 +61,40 @@ func NewLine(rec *clients.Record) Line {
 	return l
 }
 
-// ChunkSpan returns the arrival of the first and last chunk, with output or without.
-func ChunkSpan(rec *clients.Record) (first, last clients.Stamp, found bool) {
-	for _, stamps := range [][]clients.Stamp{rec.Outputs, rec.Others} {
-		if len(stamps) == 0 {
-			continue
+// LoadLines yields the lines of rounds under load.
+func LoadLines(rounds [][]clients.Record) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for n, records := range rounds {
+			for i := range records {
+				line := NewLine(&records[i])
+				line.Round = n + 1
+				if !yield(line) {
+					return
+				}
+			}
 		}
-		if !found {
-			first, last, found = stamps[0], stamps[0], true
-		}
-		first, last = min(first, stamps[0]), max(last, stamps[len(stamps)-1])
 	}
-	return first, last, found
+}
+
+// SequenceLines yields the lines of the measured requests of rounds. Only those of a
+// paired run name their side.
+func SequenceLines(rounds []Sequence, paired bool) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for n, round := range rounds {
+			for i := range round {
+				t := &round[i]
+				line := NewLine(&t.Record)
+				line.Round = n + 1
+				line.Length = t.Length
+				if paired {
+					line.Side = t.Side.String()
+				}
+				if !t.Priming && !yield(line) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Write writes lines as JSON Lines.

@@ -1,11 +1,13 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
@@ -33,9 +35,9 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		name  string
 		value *float64
 	}{
-		{"server_queue_wait_ms", t.QueueWait}, {"server_execution_ms", t.Execution}, {"server_total_ms", t.Total},
-		{"server_ttft_ms", t.TTFT}, {"server_prompt_ms", t.Prompt}, {"server_decode_ms", t.Decode},
-		{"server_tokens_per_s", t.TokensPerS}, {"server_decode_tokens_per_s", t.DecodeTokensPerS},
+		{report.MetricServerQueueWait, t.QueueWait}, {report.MetricServerExecution, t.Execution}, {report.MetricServerTotal, t.Total},
+		{report.MetricServerTTFT, t.TTFT}, {report.MetricServerPrompt, t.Prompt}, {report.MetricServerDecode, t.Decode},
+		{report.MetricServerTokensPerS, t.TokensPerS}, {report.MetricServerDecodeTokensPerS, t.DecodeTokensPerS},
 	} {
 		switch {
 		case f.value == nil:
@@ -51,9 +53,8 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		}
 	}
 	if problem != "" {
-		if st.wrong++; st.wrong == 1 {
-			st.example = problem
-		}
+		st.wrong++
+		st.example = cmp.Or(st.example, problem)
 		return
 	}
 	inServer := t.Total
@@ -69,7 +70,7 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		st.overlong++
 		return
 	}
-	s["wire_ms"+suffix] = append(s["wire_ms"+suffix], wire)
+	s[report.MetricWire+suffix] = append(s[report.MetricWire+suffix], wire)
 }
 
 func orZero(v *float64) float64 {
@@ -79,15 +80,16 @@ func orZero(v *float64) float64 {
 	return *v
 }
 
-// Explain adds to r what a reader needs to know of the server's timings.
-func (st *ServerTimings) Explain(r *report.Report) {
+// Remarks returns what a reader needs to know of the server's timings.
+func (st *ServerTimings) Remarks() (remarks remark.List) {
 	if st.wrong > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the server's own timings do not add up in %d of %d requests, such as: %s", st.wrong, st.checked, st.example))
+		remarks.Warnf("the server's own timings do not add up in %d of %d requests, such as: %s", st.wrong, st.checked, st.example)
 	}
 	if st.overlong > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the server claims more time than the whole request took in %d of %d requests, which give no wire_ms", st.overlong, st.checked))
+		remarks.Warnf("the server claims more time than the whole request took in %d of %d requests, which give no wire_ms", st.overlong, st.checked)
 	}
 	if st.queueHidden {
-		r.Notes = append(r.Notes, "this server reports no queue wait, so wire_ms, the time that it does not account for, includes its queue")
+		remarks.Notef("this server reports no queue wait, so wire_ms, the time that it does not account for, includes its queue")
 	}
+	return remarks
 }

@@ -19,14 +19,17 @@ type span struct {
 
 func (s *span) add(rec *clients.Record) {
 	if origin := cmp.Or(rec.Origin(), rec.Dispatched); origin != 0 && (!s.begun || origin < s.first) {
-		s.first, s.begun = origin, true
+		s.first = origin
+		s.begun = true
 	}
-	if _, last, found := ChunkSpan(rec); found && (s.lastChunk == 0 || last > s.lastChunk) {
+	if _, last, found := chunkSpan(rec); found && (s.lastChunk == 0 || last > s.lastChunk) {
 		s.lastChunk = last
 	}
-	s.completed, s.openLoop = s.completed || rec.OK(), rec.OpenLoop
+	s.completed = s.completed || rec.OK()
+	s.openLoop = rec.OpenLoop
 	if rec.Sent != 0 && rec.Ended != 0 {
-		s.sent, s.ended = append(s.sent, rec.Sent), append(s.ended, max(rec.Ended, rec.Sent))
+		s.sent = append(s.sent, rec.Sent)
+		s.ended = append(s.ended, max(rec.Ended, rec.Sent))
 	}
 }
 
@@ -50,10 +53,13 @@ func (t *spanTotals) add(s *span) {
 	slices.Sort(s.sent)
 	slices.Sort(s.ended)
 	loaded := s.ended[last].Sub(s.sent[0])
-	if t.loaded += loaded; s.openLoop {
-		t.sending, t.sends = t.sending+s.sent[last].Sub(s.sent[0]), t.sends+last
+	t.loaded += loaded
+	if s.openLoop {
+		t.sending += s.sent[last].Sub(s.sent[0])
+		t.sends += last
 	} else { // a closed loop sends in waves, so the gaps between its sends would overstate the rate
-		t.sending, t.sends = t.sending+loaded, t.sends+last+1
+		t.sending += loaded
+		t.sends += last + 1
 	}
 	over := 0
 	for i, at := range s.sent {

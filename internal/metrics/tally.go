@@ -2,22 +2,17 @@ package metrics
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
-// The metrics of the harness's own stages.
-const (
-	ReadyToDispatch  = "lifecycle_ready_to_dispatch_ms"
-	DispatchToPickup = "lifecycle_dispatch_to_pickup_ms"
-	PickupToSend     = "lifecycle_pickup_to_send_ms"
-	ReadyToSend      = "lifecycle_ready_to_send_ms"
-)
+// lifecycle lists the metrics of the harness's own stages.
+var lifecycle = []string{report.MetricReadyToDispatch, report.MetricDispatchToPickup, report.MetricPickupToSend, report.MetricReadyToSend}
 
 // Samples holds the pooled samples of each metric, by name.
 type Samples map[string][]float64
@@ -57,18 +52,18 @@ type Tally struct {
 // NewTally returns an empty Tally.
 func NewTally() *Tally {
 	t := &Tally{Samples: Samples{}, own: Samples{}}
-	t.Samples.Expect(ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend)
+	t.Samples.Expect(lifecycle...)
 	return t
 }
 
 // Add counts rec. A failed request has lifecycle samples, but no tokens.
 func (t *Tally) Add(rec *clients.Record) {
-	t.Samples.Between(ReadyToDispatch, rec.Ready, rec.Dispatched)
-	t.Samples.Between(DispatchToPickup, rec.Dispatched, rec.PickedUp)
-	t.Samples.Between(PickupToSend, rec.PickedUp, rec.Sent)
-	t.Samples.Between(ReadyToSend, rec.Ready, rec.Sent)
-	t.own.Between(ReadyToDispatch, rec.Ready.Add(rec.SlotWait), rec.Dispatched)
-	t.own.Between(ReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
+	t.Samples.Between(report.MetricReadyToDispatch, rec.Ready, rec.Dispatched)
+	t.Samples.Between(report.MetricDispatchToPickup, rec.Dispatched, rec.PickedUp)
+	t.Samples.Between(report.MetricPickupToSend, rec.PickedUp, rec.Sent)
+	t.Samples.Between(report.MetricReadyToSend, rec.Ready, rec.Sent)
+	t.own.Between(report.MetricReadyToDispatch, rec.Ready.Add(rec.SlotWait), rec.Dispatched)
+	t.own.Between(report.MetricReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
 	t.round.add(rec)
 	t.requests.Scheduled++
 	if rec.Resent {
@@ -93,7 +88,8 @@ func (t *Tally) fail(rec *clients.Record) {
 	cause := cmp.Or(rec.Cause, clients.CauseNoOutput)
 	i := slices.IndexFunc(t.requests.Failures, func(f report.Failure) bool { return f.Cause == cause })
 	if i < 0 {
-		i, t.requests.Failures = len(t.requests.Failures), append(t.requests.Failures, report.Failure{Cause: cause, Example: rec.Error})
+		i = len(t.requests.Failures)
+		t.requests.Failures = append(t.requests.Failures, report.Failure{Cause: cause, Example: rec.Error})
 	}
 	t.requests.Failures[i].Count++
 }
@@ -107,28 +103,26 @@ func (t *Tally) EndRound() {
 	t.round = span{}
 }
 
-// Fill puts the counts, totals and metrics in r. With countTokens false, as for
-// audio, there is no token figure.
-func (t *Tally) Fill(r *report.Report, countTokens bool) {
+// Summary returns the counts, totals and metrics. With countTokens false, as for audio,
+// there is no token figure.
+func (t *Tally) Summary(countTokens bool) Summary {
 	t.EndRound()
-	r.Requests = t.requests
-	slices.SortStableFunc(r.Requests.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
-	r.Totals = t.closed.totals()
-	r.Totals.Chunks, r.Totals.SharedReads = t.chunks, t.shared
-	r.Totals.RequestsPerS = report.Figure(float64(t.requests.OK) / r.Totals.DurationS)
+	s := Summary{Requests: t.requests, Totals: t.closed.totals(), Metrics: map[string]report.Metric{}}
+	slices.SortStableFunc(s.Requests.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
+	s.Totals.Chunks = t.chunks
+	s.Totals.SharedReads = t.shared
+	s.Totals.RequestsPerS = report.Figure(float64(t.requests.OK) / s.Totals.DurationS)
 	if countTokens {
-		r.Totals.OutputTokens = t.tokens
-		r.Totals.OutputTokensPerS = report.Figure(float64(t.tokens) / r.Totals.DurationS)
-	}
-	if r.Metrics == nil {
-		r.Metrics = map[string]report.Metric{}
+		s.Totals.OutputTokens = t.tokens
+		s.Totals.OutputTokensPerS = report.Figure(float64(t.tokens) / s.Totals.DurationS)
 	}
 	for name, values := range t.Samples {
-		r.Metrics[name] = report.Summarize(values)
+		s.Metrics[name] = report.Summarize(values)
 	}
 	if t.resent > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("%d requests found their connection already closed by the server, and went on a new one", t.resent))
+		s.Notef("%d requests found their connection already closed by the server, and went on a new one", t.resent)
 	}
+	return s
 }
 
 // OwnP99 returns the p99 of a lifecycle metric, less any wait for a slot, which
@@ -141,22 +135,24 @@ func (t *Tally) OwnP99(stage string) float64 {
 	return sample.Of(values).Percentile(99)
 }
 
-// WarnOfDrift warns of each stage of the harness whose p99 is above limit, unless
+// LatenessRemarks warns of each stage of the harness whose p99 is above limit, unless
 // that is 0 or less.
-func (t *Tally) WarnOfDrift(r *report.Report, limit time.Duration) {
-	for _, stage := range []string{ReadyToDispatch, DispatchToPickup, PickupToSend, ReadyToSend} {
+func (t *Tally) LatenessRemarks(limit time.Duration) (remarks remark.List) {
+	for _, stage := range lifecycle {
 		if p99 := t.OwnP99(stage); limit > 0 && p99 > sample.Millis(limit) {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the harness was late: %s p99 is %.3f ms, above lifecycle_drift_warn_threshold_ms (%g); "+
-				"use less concurrency or more machines, or run the preflight at this load", stage, p99, sample.Millis(limit)))
+			remarks.Warnf("the harness was late: %s p99 is %.3f ms, above lifecycle_drift_warn_threshold_ms (%g); "+
+				"use less concurrency or more machines, or run the preflight at this load", stage, p99, sample.Millis(limit))
 		}
 	}
+	return remarks
 }
 
-// WarnOfSharedReads warns if more than a twentieth of the chunks came in the same
+// SharedReadRemarks warns if more than a twentieth of the chunks came in the same
 // read as the chunk before.
-func WarnOfSharedReads(r *report.Report) {
-	if t := r.Totals; t.SharedReads*20 > t.Chunks {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%d of %d chunks shared a read, and so a stamp, with the chunk before: "+
-			"the server or a proxy sends them in batches, or the client fell behind, and the gaps between chunks are not each token's own", t.SharedReads, t.Chunks))
+func SharedReadRemarks(t report.Totals) (remarks remark.List) {
+	if t.SharedReads*20 > t.Chunks {
+		remarks.Warnf("%d of %d chunks shared a read, and so a stamp, with the chunk before: "+
+			"the server or a proxy sends them in batches, or the client fell behind, and the gaps between chunks are not each token's own", t.SharedReads, t.Chunks)
 	}
+	return remarks
 }

@@ -16,7 +16,8 @@ func Timeline(metric string, samples iter.Seq2[clients.Stamp, float64]) *report.
 	var first, last clients.Stamp
 	n := 0
 	for at := range samples {
-		if n++; n == 1 {
+		n++
+		if n == 1 {
 			first, last = at, at
 		}
 		first, last = min(first, at), max(last, at)

@@ -92,9 +92,9 @@ func (c comparison) shortfall() float64 {
 // ones are not.
 func (c comparison) percentile(name string, p int, pct float64) Figure {
 	stored, rounds := c.base.byRound(p, 100), c.run.byRound(p, 100)
-	f := Figure{Value: c.run.pooled.Percentile(p), Base: seconded(c.base.pooled, p), Low: stored[0], High: slices.Max(stored)}
-	if c.last && len(rounds) >= witnesses {
-		f.Value = seconded(c.run.pooled, p)
+	f := Figure{Value: c.run.pooled.Percentile(p), Base: percentileWithoutMax(c.base.pooled, p), Low: stored[0], High: slices.Max(stored)}
+	if c.last && len(rounds) >= minEvidence {
+		f.Value = percentileWithoutMax(c.run.pooled, p)
 	}
 	baseNoise := c.base.noise(p)
 	passing := max(allowance(f.Base, pct, c.floor), passNoise*baseNoise)
@@ -107,12 +107,12 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 
 	f.Why = fmt.Sprintf("%s %s ms against %s ms (%+.1f%%, limit %s ms) over %s",
 		name, num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(rounds), "round"))
-	typical := min(rounds.Percentile(50), largest(c.run.pooled, witnesses))
+	typical := min(rounds.Percentile(50), largest(c.run.pooled, minEvidence))
 	everyRound := f.Base + earlyMargins*margin
 	if c.last {
 		everyRound = min(everyRound, beyondNoise)
 	}
-	if c.last && above(typical, f.Base+margin) || len(rounds) >= witnesses && above(rounds[0], everyRound) {
+	if c.last && above(typical, f.Base+margin) || len(rounds) >= minEvidence && above(rounds[0], everyRound) {
 		f.Outcome = Fail
 		return f
 	}

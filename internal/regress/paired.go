@@ -21,15 +21,18 @@ const (
 // A Pair holds two samples that were taken back to back, in random order.
 type Pair struct{ Candidate, Reference time.Duration }
 
+// PairedRounds holds the pairs of one prompt length, round by round.
+type PairedRounds = [][]Pair
+
 // Paired holds a candidate to a reference by the ratio within each pair, from
-// which noise that strikes both has dropped out. Its argument is indexed by
-// prompt length, round and pair. Call it after each round, until the outcome is
+// which noise that strikes both has dropped out. It has a series for
+// each prompt length. Call it after each round, until the outcome is
 // not More; last says that there will be no further round.
 //
 // A Finding holds the median and p90 of the ratios. It takes 5 pairs to pass
 // and 9 to fail. A tail alone takes 14 slow pairs to fail.
-func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
-	return judgeEach(series, func(rounds [][]Pair) Finding {
+func Paired(series []PairedRounds, lim Limits, last bool) (Outcome, []Finding) {
+	return judgeEach(series, func(rounds PairedRounds) Finding {
 		ratios, reference, ok := ratiosOf(rounds)
 		if !ok {
 			return Finding{Median: missing("run"), P90: missing("run")}
@@ -45,7 +48,7 @@ func Paired(series [][][]Pair, lim Limits, last bool) (Outcome, []Finding) {
 
 // ratiosOf returns the ratio of every pair and the reference's median in
 // milliseconds, or false if any data is missing.
-func ratiosOf(rounds [][]Pair) (ratios sample.Set, reference float64, ok bool) {
+func ratiosOf(rounds PairedRounds) (ratios sample.Set, reference float64, ok bool) {
 	var references []time.Duration
 	for _, round := range rounds {
 		if len(round) == 0 {
@@ -133,7 +136,8 @@ func (p pairing) tail(limit float64) Figure {
 func outliers(n int, chance float64) int {
 	logTerm, sum := -float64(n)*math.Ln2, 0.0 // logarithms, since 2^-n underflows
 	for k := range n {
-		if sum += math.Exp(logTerm); sum > chance {
+		sum += math.Exp(logTerm)
+		if sum > chance {
 			return k - 1
 		}
 		logTerm += math.Log(float64(n-k) / float64(k+1))

@@ -1,5 +1,6 @@
 // Package regress decides whether a server got slower, in the presence of noise.
-// It has no clock and does no I/O.
+// It has no clock and does no I/O. A judge, [TTFT] or [Load], takes the rounds so far
+// and returns a [Decision]. The statistical rules under the judges take bare numbers.
 //
 // Three facts about a shared machine shape every rule here. Noise comes in
 // spells that outlast a round, so the samples of a round are not independent
@@ -142,7 +143,7 @@ const gross = 1.5
 
 // One stall is common and two happen, so it takes three slow samples to fail,
 // and three rounds to fail early, to fail as gross or to tell a stall from a tail.
-const witnesses = 3
+const minEvidence = 3
 
 // all reports whether there are items, and ok holds for each.
 func all[T any](items []T, ok func(T) bool) bool {

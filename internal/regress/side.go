@@ -52,7 +52,7 @@ func (s side) rankJitter() float64 {
 	for rank := 1; rank <= ranks; rank++ {
 		deviations = appendDeviations(deviations, s.byRound(rank, ranks))
 	}
-	return seconded(sample.Of(deviations), 75)
+	return percentileWithoutMax(sample.Of(deviations), 75)
 }
 
 // noise returns how far percentile p typically moves from round to round. Five
@@ -75,9 +75,9 @@ func appendDeviations(to []float64, values sample.Set) []float64 {
 	return to
 }
 
-// seconded returns percentile p, but never the largest value alone. Among fewer
+// percentileWithoutMax returns percentile p, but never the largest value alone. Among fewer
 // than ten values p90 is the largest, and one stall would decide it.
-func seconded(values sample.Set, p int) float64 {
+func percentileWithoutMax(values sample.Set, p int) float64 {
 	return min(values.Percentile(p), largest(values, 2))
 }
 

@@ -47,7 +47,7 @@ func Rounds(trends []Trend, last bool) (Outcome, []Figure) {
 			margin *= max(1, fullTrend/float64(taken))
 		}
 		fail := base + margin
-		if taken >= witnesses {
+		if taken >= minEvidence {
 			fail = min(fail, max(worst*gross, worst/gross)) // a throughput's cost is negative
 		}
 		return t.figure(stored, run, bounds{pass: pass, fail: max(pass, fail)}, last)

@@ -3,6 +3,7 @@ package escape
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,4 +44,23 @@ func Cut(s string, limit int) string {
 		limit--
 	}
 	return s[:limit] + "…"
+}
+
+// Lines is Line for each line of s.
+func Lines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = Line(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=,+-]+$`)
+
+// ShellWord returns s as one word of a shell command.
+func ShellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

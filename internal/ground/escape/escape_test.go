@@ -30,15 +30,6 @@ func TestCutKeepsCharactersWhole(t *testing.T) {
 	assert.Equal(t, "…", escape.Cut("日本", 0))
 }
 
-func TestSecretsAreHidden(t *testing.T) {
-	secrets := []string{"", "key", "key/a b<\n"}
-	for _, form := range []string{"key", "key/a b<", `key\/a b<`, `key/a b\u003c`, "key%2Fa+b%3C", "key%2Fa%20b%3C"} {
-		assert.Equal(t, "([hidden])", escape.Hider(secrets).Replace("("+form+")"))
-	}
-	assert.Equal(t, "bad [hidden]", escape.HideEnd("bad key%2F", secrets))
-	assert.Equal(t, "a tweak", escape.HideEnd("a tweak", secrets))
-}
-
 func TestTable(t *testing.T) {
 	assert.Equal(t, ""+
 		"  name   p50  note\n"+

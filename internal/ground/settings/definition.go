@@ -1,7 +1,7 @@
-// Package settings holds the one definition of tare's settings, and reads them
-// from YAML, the environment and flags.
+// Package settings reads tare's settings from YAML, the environment and flags.
 //
-// The definition is the structs [Preflight] and [Gates], whose tags say:
+// The one definition is fidelity.Config, gates.Config and the groups of package config.
+// After a change to them, run go generate. A field's comment is its help, and its tags say:
 //
 //	tare      the name; on a struct, the name of a group
 //	default   the value when none is given
@@ -10,11 +10,12 @@
 //	oneof     the allowed words; an empty one allows it to be unset
 //	path      "true" for a file or folder: see [Path]
 //	secret    "true" to hide the value, "url" to hide its password and query
-//	help      the meaning, for the manual and for -help
 //
 // A time.Duration takes its unit from the end of its name: _ms, _s or _seconds.
 // A nil pointer is unset. No error of this package shows a secret.
 package settings
+
+//go:generate go run ./generate/main.go
 
 import (
 	"fmt"
@@ -39,6 +40,7 @@ type setting struct {
 	index []int
 	typ   reflect.Type
 	tag   reflect.StructTag
+	help  string
 }
 
 // A definition lists settings in the order of their fields.
@@ -69,7 +71,7 @@ func definitionOf[C Config]() definition {
 
 func define(group setting) (d definition) {
 	for f := range group.typ.Fields() {
-		s := setting{group.name, group.field, slices.Concat(group.index, f.Index), f.Type, f.Tag}
+		s := setting{group.name, group.field, slices.Concat(group.index, f.Index), f.Type, f.Tag, helpTexts[group.typ.Name()+"."+f.Name]}
 		if !f.Anonymous {
 			s.name, s.field = dotted(group.name, f.Tag.Get("tare")), dotted(group.field, f.Name)
 		}
@@ -172,6 +174,18 @@ func Set[C Config](c *C, name, value string) error {
 	}
 	s.in(c).Set(v)
 	return nil
+}
+
+// FromValues is the inverse of [Values], as far as it can be: a value that is hidden,
+// unknown or wrong leaves the default.
+func FromValues[C Config](values map[string]string) C {
+	c := Defaults[C]()
+	for _, s := range definitionOf[C]() {
+		if s.tag.Get("secret") == "" {
+			_ = Set(&c, s.name, values[s.name])
+		}
+	}
+	return c
 }
 
 // Values returns every setting of c by name, with secrets hidden. One that is

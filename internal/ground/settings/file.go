@@ -110,7 +110,7 @@ func (f *file) entry(name string, e entry) error {
 	if err != nil {
 		return err
 	}
-	f.given = append(f.given, given{name, text, f.at(e.line)})
+	f.given = append(f.given, given{name, text, FromFile, f.at(e.line)})
 	return nil
 }
 

@@ -139,7 +139,7 @@ func FuzzFile(f *testing.F) {
 		if len(errs)+len(more) > 0 {
 			return
 		}
-		assert.NotContains(t, Secrets(g), "")
+		assert.NotContains(t, g.Secrets().Find(), "")
 		if variants, err := Sweep(g); err == nil {
 			assert.LessOrEqual(t, len(variants), maxVariants)
 		}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/tarebench/tare/internal/ground/escape"
 )
 
+// flagPrefix opens the name of each flag of a test binary.
 const flagPrefix = "tare."
 
 func init() {
@@ -24,7 +26,7 @@ func init() {
 		os.Exit(2)
 	}
 	for _, s := range known() {
-		usage := s.tag.Get("help")
+		usage := s.help
 		if def := s.tag.Get("default"); def != "" {
 			usage += " (default " + def + ")"
 		}
@@ -77,7 +79,13 @@ func (f *flagValue) Set(text string) error {
 	return nil
 }
 
-func givenFlags() map[string]string {
+// LoadInTest is [Load] with the -tare.* flags of this test binary.
+func LoadInTest() (Loaded, error) {
+	loaded, err := Load(testFlags(), "-"+flagPrefix)
+	return loaded, errors.Join(checkNoneDropped(flag.Args()), err)
+}
+
+func testFlags() map[string]string {
 	flags := map[string]string{}
 	flag.Visit(func(f *flag.Flag) {
 		if v, ok := f.Value.(*flagValue); ok {

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -16,31 +15,44 @@ import (
 
 const envPrefix = "TARE_"
 
+// A Source is where a value came from.
+type Source int
+
+// The sources, from the weakest to the strongest.
+const (
+	FromDefault Source = iota
+	FromFile
+	FromVariable
+	FromFlag
+)
+
 // A given is one value as the user wrote it.
 type given struct {
 	name   string // of a known setting
 	text   string
-	source string // such as tare.yaml:3, TARE_URL or -tare.url
+	source Source
+	place  string // such as tare.yaml:3, TARE_URL or -tare.url
+}
+
+// Loaded holds the settings of all checks.
+type Loaded struct {
+	Preflight Preflight
+	Gates     Gates
+	Sources   map[string]Source // of the value that won, by name
 }
 
 // Load returns the settings. Later sources win: default, the YAML file named by
-// config, the environment, the -tare.* flags.
+// config, the environment, the flags. flags holds values by the name of their
+// setting, and errors show each name after prefix.
 //
-// One file and one environment serve every test, so Load checks all that is
-// given, also what C does not have and what a later source overrides. Its error
+// Load checks all that is given, also what a later source overrides, and its error
 // names every problem. It reads the environment on each call: the test cache
 // does not see a variable that was read at start-up.
-func Load[C Config]() (C, error) {
-	c, err := LoadWith[C](givenFlags())
-	return c, errors.Join(checkNoneDropped(flag.Args()), err)
-}
-
-// LoadWith is [Load] with flags, by setting name, in place of the -tare.* flags.
-func LoadWith[C Config](flags map[string]string) (C, error) {
+func Load(flags map[string]string, prefix string) (Loaded, error) {
 	all, errs := environment()
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		if _, ok := known().find(name); ok {
-			all = append(all, given{name, flags[name], "-" + flagPrefix + name})
+			all = append(all, given{name, flags[name], FromFlag, prefix + name})
 		} else {
 			errs = append(errs, known().unknown(name))
 		}
@@ -59,11 +71,13 @@ func LoadWith[C Config](flags map[string]string) (C, error) {
 
 	preflight, preflightErrs := build[Preflight](all)
 	gates, gatesErrs := build[Gates](all)
-	c, ok := any(preflight).(C)
-	if !ok {
-		c = any(gates).(C)
+	sources := map[string]Source{}
+	for _, g := range all {
+		if g.source != FromFile || g.text != "" { // a key with no value names nothing
+			sources[g.name] = g.source
+		}
 	}
-	return c, joinOnce(slices.Concat(errs, preflightErrs, gatesErrs))
+	return Loaded{preflight, gates, sources}, joinOnce(slices.Concat(errs, preflightErrs, gatesErrs))
 }
 
 // build applies, in order, the values that C has a place for.
@@ -75,7 +89,7 @@ func build[C Config](all []given) (C, []error) {
 			continue
 		}
 		if err := Set(&c, g.name, g.text); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", g.source, err))
+			errs = append(errs, fmt.Errorf("%s: %w", g.place, err))
 		}
 	}
 	resolvePaths(&c)
@@ -104,7 +118,7 @@ func environment() (all []given, errs []error) {
 		variables[variable] = true
 		// Getenv, unlike Environ, tells the test cache what was read.
 		if text := os.Getenv(variable); strings.TrimSpace(text) != "" {
-			all = append(all, given{s.name, text, variable})
+			all = append(all, given{s.name, text, FromVariable, variable})
 		}
 	}
 	for _, pair := range slices.Sorted(slices.Values(os.Environ())) {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/config"
 )
 
 // cleanEnv hides the settings of whoever runs the tests.
@@ -29,9 +31,17 @@ func writeConfig(t *testing.T, text string) string {
 	return path
 }
 
+func loadWith[C Config](flags map[string]string) (C, error) {
+	loaded, err := Load(flags, "-"+flagPrefix)
+	if c, ok := any(loaded.Preflight).(C); ok {
+		return c, err
+	}
+	return any(loaded.Gates).(C), err
+}
+
 func loadText[C Config](t *testing.T, text string) (C, error) {
 	cleanEnv(t)
-	return LoadWith[C](map[string]string{"config": writeConfig(t, text)})
+	return loadWith[C](map[string]string{"config": writeConfig(t, text)})
 }
 
 func TestDefinitionIsSound(t *testing.T) {
@@ -41,7 +51,7 @@ func TestDefinitionIsSound(t *testing.T) {
 	variables := map[string]string{}
 	for _, s := range known() {
 		assert.Regexp(t, `^[a-z0-9_]+(\.[a-z0-9_]+)*$`, s.name)
-		assert.NotEmpty(t, s.tag.Get("help"), s.name)
+		assert.NotEmpty(t, s.help, s.name)
 		assert.False(t, isGroup(s.name), s.name)
 		assert.Empty(t, variables[Env(s.name)], "%s shares its variable", s.name)
 		variables[Env(s.name)] = s.name
@@ -62,7 +72,7 @@ func TestLaterSourcesWin(t *testing.T) {
 	t.Setenv("TARE_MACHINE", "")
 	t.Setenv("TARE_NO_SUCH_THING", "")
 
-	c, err := LoadWith[Preflight](map[string]string{"workers": "3", "revision": ""})
+	c, err := loadWith[Preflight](map[string]string{"workers": "3", "revision": ""})
 	require.NoError(t, err)
 	assert.Equal(t, []int{1, 2, 3}, []int{c.Concurrency, c.NumSessions, c.Workers})
 	assert.Equal(t, 200*time.Millisecond, c.Text.ServerTTFC)
@@ -71,9 +81,18 @@ func TestLaterSourcesWin(t *testing.T) {
 	assert.Nil(t, c.Rampup)
 
 	t.Setenv("TARE_RAMPUP_SECONDS", "0")
-	c, err = LoadWith[Preflight](nil)
+	c, err = loadWith[Preflight](nil)
 	require.NoError(t, err)
 	assert.Equal(t, new(time.Duration(0)), c.Rampup)
+}
+
+func TestLoadSaysWhereEachValueCameFrom(t *testing.T) {
+	cleanEnv(t)
+	t.Setenv("TARE_WORKERS", "2")
+	file := writeConfig(t, "workers: 1\nmodel:\nserving: {max-rounds: 6}\n")
+	loaded, err := Load(map[string]string{"config": file}, "--")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]Source{"config": FromFlag, "workers": FromVariable, "serving.max_rounds": FromFile}, loaded.Sources)
 }
 
 func TestLoadNamesEveryProblemOnce(t *testing.T) {
@@ -81,7 +100,7 @@ func TestLoadNamesEveryProblemOnce(t *testing.T) {
 	t.Setenv("TARE_CONFIG", writeConfig(t, "clock: fast\nttft:\n  repeats: 0\n"))
 	t.Setenv("TARE_CONCURENCY", "5")
 	t.Setenv("TARE_TTFT_REPEATS", "5")
-	_, err := LoadWith[Preflight](map[string]string{"serving.rate": "NaN", "udpate": "1"})
+	_, err := loadWith[Preflight](map[string]string{"serving.rate": "NaN", "udpate": "1"})
 	require.Error(t, err)
 	for _, want := range []string{
 		`tare.yaml:1: clock: "fast" is not one of tuned, portable`,
@@ -106,20 +125,21 @@ func TestNearestName(t *testing.T) {
 func TestKubernetesServiceLinksAreNotSettings(t *testing.T) {
 	cleanEnv(t)
 	t.Setenv("TARE_MOCK_PORT", "tcp://127.0.0.1:8000")
-	_, err := LoadWith[Gates](nil)
+	_, err := loadWith[Gates](nil)
 	require.ErrorContains(t, err, "TARE_MOCK_PORT")
 
 	t.Setenv("TARE_MOCK_SERVICE_HOST", "127.0.0.1")
 	t.Setenv("TARE_MOCK_SERVICE_PORT", "8000")
 	t.Setenv("TARE_MOCK_PORT_8000_TCP_PORT", "8000")
-	_, err = LoadWith[Gates](nil)
+	_, err = loadWith[Gates](nil)
 	require.NoError(t, err)
 }
 
 func TestFlags(t *testing.T) {
 	if os.Getenv("SETTINGS_TEST_CHILD") != "" {
-		c, err := Load[Gates]()
+		loaded, err := LoadInTest()
 		require.NoError(t, err)
+		c := loaded.Gates
 		assert.Equal(t, []any{true, false, []int{32, 64}, "m"}, []any{c.Strict, c.Warmup, c.TTFT.PromptLengths, c.Model})
 		return
 	}
@@ -149,7 +169,7 @@ func TestPathsStartAtTheModuleRoot(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(filepath.Join(root, "go.mod"), nil, 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(root, "tare.yaml"), []byte("long.prompt_file: p.txt"), 0o600))
-	c, err := LoadWith[Gates](map[string]string{"config": "tare.yaml", "baseline_dir": inner})
+	c, err := loadWith[Gates](map[string]string{"config": "tare.yaml", "baseline_dir": inner})
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(root, "p.txt"), c.Long.PromptFile)
 	assert.Equal(t, filepath.Join(root, "tare-report"), c.OutputDir)
@@ -210,7 +230,7 @@ func TestSetReadsValuesBack(t *testing.T) {
 	g := Defaults[Gates]()
 	g.Warmup, g.Serving.Rate, g.Serving.Concurrency = false, 1.0/3, new(7)
 	g.RequestTimeout, g.TTFT.NoiseFloor = 1<<62+1, 0
-	g.Shard = Shard{Index: new(0), StartAt: time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC)}
+	g.Shard = config.Shard{Index: new(0), StartAt: time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC)}
 	g.ExtraBody = map[string]json.RawMessage{"a": json.RawMessage(`{"z":1.50,"b":"<"}`), "b": json.RawMessage("null")}
 	readBack(t, g)
 
@@ -253,7 +273,7 @@ func TestExampleFiles(t *testing.T) {
 	require.NoError(t, err)
 	loaded := map[string]Preflight{}
 	for _, path := range paths {
-		loaded[filepath.Base(path)], err = LoadWith[Preflight](map[string]string{"config": path})
+		loaded[filepath.Base(path)], err = loadWith[Preflight](map[string]string{"config": path})
 		require.NoError(t, err)
 	}
 	require.Contains(t, loaded, "server.yaml")

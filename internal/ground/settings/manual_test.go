@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/config"
 )
 
 // TestManual keeps docs/settings.md equal to the definition.
@@ -31,12 +33,12 @@ func unixLines(text []byte) string { return strings.ReplaceAll(string(text), "\r
 
 func manualTables() string {
 	var b strings.Builder
-	common := define(setting{typ: reflect.TypeFor[Common]()})
+	common := define(setting{typ: reflect.TypeFor[config.Common]()})
 	table := func(title, intro string, d definition, skip definition) {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n| Name | Go field | Default | Range | Meaning |\n| --- | --- | --- | --- | --- |\n", title, intro)
 		for _, s := range d {
 			if _, ok := skip.find(s.name); !ok {
-				fmt.Fprintf(&b, "| `%s` | `%s` | %s | %s | %s |\n", s.name, s.field, manualDefault(s), manualRange(s), s.tag.Get("help"))
+				fmt.Fprintf(&b, "| `%s` | `%s` | %s | %s | %s |\n", s.name, s.field, manualDefault(s), manualRange(s), s.help)
 			}
 		}
 	}

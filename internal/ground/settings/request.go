@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tarebench/tare/internal/ground/secret"
 )
 
 // The errors about headers say where and never what: even a bad name may be a
@@ -90,9 +92,9 @@ func formatHeaders(h http.Header) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(h)) {
 		if !headerName.MatchString(name) {
-			name = hidden
+			name = secret.Masked
 		}
-		pairs = append(pairs, name+": "+hidden)
+		pairs = append(pairs, name+": "+secret.Masked)
 	}
 	return strings.Join(pairs, ", ")
 }
@@ -189,4 +191,9 @@ func toJSON(n *yaml.Node) (string, error) {
 		return marshal(v), nil
 	}
 	return marshal(n.Value), nil
+}
+
+// Secrets returns the settings of g that may hold a secret.
+func (g Gates) Secrets() secret.Sources {
+	return secret.Sources{APIKey: g.APIKey, Headers: g.Headers, URLs: []string{g.URL, g.Against}}
 }

@@ -9,24 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSafeURL(t *testing.T) {
-	for raw, want := range map[string]string{
-		"":                          "",
-		"http://h:8000/v1":          "http://h:8000/v1",
-		"http://h/@cf/model":        "http://h/@cf/model",
-		"http://u:pw@h/v1":          "http://u:xxxxx@h/v1",
-		"http://token@h":            "http://xxxxx@h",
-		"http://token:@h":           "http://xxxxx:@h",
-		"u:pw@h:8000":               "u:xxxxx@h:8000",
-		"http://u:p/w@x%zz@h":       "http://u:xxxxx@h",
-		"http://u:p#w@h":            "http://u:xxxxx",
-		"http://h/?key=a&v=1&b&c=":  "http://h/?key=xxxxx&v=xxxxx&xxxxx&c=",
-		"http://h:1/?key=half@half": "http://h:xxxxx",
-	} {
-		assert.Equal(t, want, SafeURL(raw), raw)
-	}
-}
-
 func TestSecrets(t *testing.T) {
 	g := Gates{
 		APIKey:  "sk-abc",
@@ -34,14 +16,14 @@ func TestSecrets(t *testing.T) {
 		URL:     "http://u:p%40ss@localhost",
 		Against: "http://localhost/?v=1&api_key=a%2Bb&x=0123456789abcdef",
 	}
-	assert.Equal(t, []string{"0123456789abcdef", "Bearer tok", "dTpwQHNz", "p%40ss", "sk-abc", "a%2Bb", "p@ss", "a+b", "tok"}, Secrets(g))
+	assert.Equal(t, []string{"0123456789abcdef", "Bearer tok", "dTpwQHNz", "p%40ss", "sk-abc", "a%2Bb", "p@ss", "a+b", "tok"}, g.Secrets().Find())
 
 	shown := fmt.Sprint(Values(g))
 	for _, secret := range []string{"0123456789abcdef", "Bearer", "p%40ss", "sk-abc", "a%2Bb"} {
 		assert.NotContains(t, shown, secret)
 	}
 	assert.Contains(t, shown, "Authorization: xxxxx")
-	assert.Empty(t, Secrets(Defaults[Gates]()))
+	assert.Empty(t, Defaults[Gates]().Secrets().Find())
 }
 
 func TestErrorsShowNoSecret(t *testing.T) {
@@ -64,7 +46,7 @@ func TestErrorsShowNoSecret(t *testing.T) {
 func TestKeyLosesItsTrailingNewline(t *testing.T) {
 	cleanEnv(t)
 	t.Setenv("TARE_API_KEY", "sk-abc\r\n")
-	g, err := LoadWith[Gates](nil)
+	g, err := loadWith[Gates](nil)
 	require.NoError(t, err)
 	assert.Equal(t, "sk-abc", g.APIKey)
 }

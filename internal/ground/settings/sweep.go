@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/tarebench/tare/internal/ground/secret"
 )
 
 // maxVariants is far more runs than fit in a day; a larger sweep is a mistake.
@@ -106,7 +108,7 @@ func parseAxis(part string) (axis, error) {
 		return a, fmt.Errorf("%s has an empty value", a.name)
 	case len(items) > maxVariants:
 		return a, errTooManyVariants
-	case s.tag.Get("secret") == "url" && slices.ContainsFunc(items, func(u string) bool { return SafeURL(u) != u }):
+	case s.tag.Get("secret") == "url" && slices.ContainsFunc(items, func(u string) bool { return secret.SafeURL(u) != u }):
 		return a, fmt.Errorf("%s: a URL with a password or a query cannot be swept, since it would be in the name of a test", a.name)
 	}
 	for _, item := range items {

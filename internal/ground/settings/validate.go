@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/secret"
 )
 
 // Validate checks each setting and how they go together. Its error names every
@@ -132,7 +133,7 @@ func (s setting) checkString(x string) error {
 		return checkURL(x)
 	case s.name == "mock_addr":
 		if _, port, err := net.SplitHostPort(x); err != nil || !isPort(port) {
-			return fmt.Errorf("%s is not a host:port, such as 127.0.0.1:9000", quote(SafeURL(x)))
+			return fmt.Errorf("%s is not a host:port, such as 127.0.0.1:9000", quote(secret.SafeURL(x)))
 		}
 	case s.name == "sweep":
 		_, err := parseSweep(x)
@@ -149,8 +150,8 @@ func isPort(s string) bool {
 }
 
 func checkURL(raw string) error {
-	shown := escape.Line(escape.Cut(SafeURL(raw), 200))
-	if !scheme.MatchString(raw) {
+	shown := escape.Line(escape.Cut(secret.SafeURL(raw), 200))
+	if !secret.HasScheme(raw) {
 		return fmt.Errorf(`"%s" has no scheme; write it as http://%s`, shown, strings.TrimPrefix(shown, "//"))
 	}
 	// The error of url.Parse quotes the password, so it is not passed on.
@@ -160,7 +161,7 @@ func checkURL(raw string) error {
 		return fmt.Errorf(`"%s" is not a valid URL; check its port, and percent-encode any space, or any / ? # or %% in a password`, shown)
 	case !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme):
 		return fmt.Errorf(`"%s" must begin with http://, https://, ws:// or wss://`, shown)
-	case u.User == nil && hasPassword(raw), strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") && u.User != nil:
+	case u.User == nil && secret.HasPassword(raw), strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") && u.User != nil:
 		// A part of the password would be taken for the host, and looked up.
 		return fmt.Errorf(`"%s" has an @ after its host; write it as %%40, and percent-encode any / ? or # in a password`, shown)
 	case u.Hostname() == "":

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tarebench/tare/internal/ground/secret"
 )
 
 // parse reads a value, the same way from every source, and checks its range.
@@ -69,10 +71,10 @@ func (s setting) format(v reflect.Value) string {
 	switch x := v.Interface().(type) {
 	case string:
 		if x != "" && s.tag.Get("secret") == "true" {
-			return hidden
+			return secret.Masked
 		}
 		if s.tag.Get("secret") == "url" {
-			return SafeURL(x)
+			return secret.SafeURL(x)
 		}
 		return x
 	case float64:

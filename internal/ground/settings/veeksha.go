@@ -54,7 +54,7 @@ func (f *file) checks(e entry) error {
 	var words []string
 	for _, c := range pathwayChecks {
 		on := len(chosen) == 0 || slices.ContainsFunc(c.words, func(w string) bool { return slices.Contains(chosen, w) })
-		f.implied = append(f.implied, given{c.setting, strconv.FormatBool(on), f.at(e.line)})
+		f.implied = append(f.implied, given{c.setting, strconv.FormatBool(on), FromFile, f.at(e.line)})
 		words = append(words, c.words...)
 	}
 	for _, word := range chosen {

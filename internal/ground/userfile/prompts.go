@@ -150,7 +150,7 @@ func (l *promptList) readLines(r io.Reader, jsonl bool) error {
 	for ; sc.Scan() && sc.Err() == nil; n++ {
 		// Files joined with cat have a byte order mark where each began.
 		line := strings.TrimSpace(strings.TrimPrefix(sc.Text(), byteOrderMark))
-		if err := checkText(line, n); err != nil {
+		if err := checkUTF8(line, n); err != nil {
 			return err
 		}
 		var err error

@@ -1,15 +1,11 @@
 // Package userfile reads the files that users hand to tare, as their editors
 // and tools really save them, in bounded memory.
 //
-// Text may be UTF-8, UTF-16 or UTF-32, with or without a byte order mark (UTF-32
-// needs one), and with any line ends. Other encodings cannot be told apart, so
-// they are refused rather than guessed at. Every error names the file.
+// Text may be UTF-8, or UTF-16 with its byte order mark, with any line ends. Anything
+// else is refused. Every error names the file.
 package userfile
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 )
 
@@ -31,7 +26,7 @@ func Text(path string, limit int64) (string, error) {
 		if _, err := io.Copy(&b, decode(r)); err != nil {
 			return "", err
 		}
-		return b.String(), checkText(b.String(), 1)
+		return b.String(), checkUTF8(b.String(), 1)
 	})
 }
 
@@ -89,61 +84,47 @@ func size(n int64) string {
 }
 
 // decode returns r as UTF-8 with LF line ends and no byte order mark. Invalid
-// UTF-8 passes through, for checkText to find.
+// UTF-8 passes through, for checkUTF8 to find.
 func decode(r io.Reader) io.Reader {
-	br := bufio.NewReaderSize(r, 64<<10)
-	head, err := br.Peek(4)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return failing{err}
-	}
-	begins := func(s string) bool { return bytes.HasPrefix(head, []byte(s)) }
-	r = br
-	switch {
-	case begins(byteOrderMark):
-		_, _ = br.Discard(len(byteOrderMark)) // it was peeked, so it is there
-	case begins("\xFF\xFE\x00\x00"), begins("\x00\x00\xFE\xFF"):
-		r = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder().Reader(br)
-	case begins("\xFF\xFE"), begins("\xFE\xFF"), len(head) == 4 && head[0] != 0 && head[1] == 0 && head[3] == 0:
-		r = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(br)
-	case len(head) == 4 && head[0] == 0 && head[1] != 0 && head[2] == 0:
-		r = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Reader(br)
-	}
-	return transform.NewReader(r, &lineEnds{})
+	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), &textLines{}))
 }
 
-type failing struct{ err error }
+// textLines turns CRLF and a lone CR into LF, and refuses a zero byte.
+type textLines struct {
+	afterCR bool
+	ended   int // lines so far
+}
 
-func (f failing) Read([]byte) (int, error) { return 0, f.err }
+func (l *textLines) Reset() { *l = textLines{} }
 
-// lineEnds turns CRLF and a lone CR into LF.
-type lineEnds struct{ afterCR bool }
-
-func (l *lineEnds) Reset() { l.afterCR = false }
-
-func (l *lineEnds) Transform(dst, src []byte, _ bool) (nDst, nSrc int, err error) {
+func (l *textLines) Transform(dst, src []byte, _ bool) (nDst, nSrc int, err error) {
 	for ; nSrc < len(src); nSrc++ {
+		c := src[nSrc]
+		if c == 0 {
+			return nDst, nSrc, fmt.Errorf("line %d: has a zero byte, so this is not a text file in UTF-8, or in UTF-16 with its byte order mark; "+
+				"save it as UTF-8 text", l.ended+1)
+		}
 		if nDst == len(dst) {
 			return nDst, nSrc, transform.ErrShortDst
 		}
-		c := src[nSrc]
-		skip := l.afterCR && c == '\n'
-		if l.afterCR = c == '\r'; l.afterCR {
+		endsCRLF := l.afterCR && c == '\n'
+		l.afterCR = c == '\r'
+		if endsCRLF {
+			continue
+		}
+		if c == '\r' || c == '\n' {
 			c = '\n'
+			l.ended++
 		}
-		if !skip {
-			dst[nDst] = c
-			nDst++
-		}
+		dst[nDst] = c
+		nDst++
 	}
 	return nDst, nSrc, nil
 }
 
-// checkText refuses what is not text. s begins at the given line of its file.
-func checkText(s string, line int) error {
+// checkUTF8 refuses text in another encoding. s begins at the given line of its file.
+func checkUTF8(s string, line int) error {
 	for l := range strings.Lines(s) {
-		if strings.IndexByte(l, 0) >= 0 {
-			return fmt.Errorf("line %d: has a zero byte, so this is not a text file", line)
-		}
 		if !utf8.ValidString(l) {
 			return fmt.Errorf("line %d: is not valid UTF-8; save the file as UTF-8 text", line)
 		}

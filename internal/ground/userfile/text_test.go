@@ -27,9 +27,7 @@ func write(t *testing.T, name, content string) string {
 func saved(t *testing.T, text string) (files []string) {
 	for _, enc := range []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM,
-		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r"} {
 			file, err := enc.NewEncoder().String(strings.ReplaceAll(text, "\n", end))
@@ -58,14 +56,19 @@ func TestTextLimit(t *testing.T) {
 	require.EqualError(t, err, path+": the file is larger than the limit of 4 bytes")
 }
 
+func TestALinePastTheLimit(t *testing.T) {
+	_, err := userfile.Prompts(write(t, "f", strings.Repeat("a", 32<<20+1)))
+	require.ErrorContains(t, err, "line 1: longer than the limit of 32 MiB")
+}
+
 func TestEndlessFile(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no /dev/zero")
 	}
 	_, err := userfile.Text("/dev/zero", 1<<20)
-	require.ErrorContains(t, err, "larger than the limit of 1 MiB")
+	require.ErrorContains(t, err, "line 1: has a zero byte")
 	_, err = userfile.Prompts("/dev/zero")
-	require.ErrorContains(t, err, "line 1: longer than the limit of 32 MiB")
+	require.ErrorContains(t, err, "line 1: has a zero byte")
 	_, _, err = userfile.WAV("/dev/zero")
 	require.ErrorContains(t, err, "not a WAV file")
 }
@@ -79,4 +82,20 @@ func TestTextRefusesWhatIsNotText(t *testing.T) {
 	require.ErrorContains(t, err, "is a folder")
 	_, err = userfile.Text(filepath.Join(t.TempDir(), "none"), 100)
 	require.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestOtherEncodingsAreRefused(t *testing.T) {
+	for _, enc := range []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		for _, text := range []string{"Name a river.\n", `{"prompt": "Name a river."}` + "\n", `[{"prompt": "a"}]`} {
+			file, err := enc.NewEncoder().String(text)
+			require.NoError(t, err)
+			_, err = userfile.Text(write(t, "f", file), 1<<20)
+			require.ErrorContains(t, err, "UTF-8 text")
+			_, err = userfile.Prompts(write(t, "f.json", file))
+			require.ErrorContains(t, err, "UTF-8 text")
+		}
+	}
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarebench/tare/internal/gotest"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/tell"
 )
 
 // root is taken before any test can change the working folder.
@@ -37,7 +37,7 @@ func Main(m *testing.M) {
 // build runs a go command that makes one program, once in each process.
 func build(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	tell.NeverCache() // go test does not know that the result depends on that program's source
+	gotest.NeverCache() // go test does not know that the result depends on that program's source
 	built.Lock()
 	defer built.Unlock()
 	if built.dir == "" {
@@ -80,7 +80,7 @@ func Need(t testing.TB, program string) string {
 	if testing.Short() {
 		t.Skip("-short: needs " + program)
 	}
-	tell.NeverCache()
+	gotest.NeverCache()
 	path, err := exec.LookPath(program)
 	if err != nil && os.Getenv("_TARE_NEED_ALL") == "" {
 		t.Skip(err)

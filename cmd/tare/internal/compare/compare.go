@@ -139,13 +139,13 @@ func (check *Check) usable(side string, all []*report.Report) []*report.Report {
 	for _, r := range all {
 		switch {
 		case r.Name != check.Name:
-		case len(r.Shards) == 1 && r.Shards[0].Count > 1:
+		case r.IsShard():
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it is one shard of a run, for tare merge to pool", where(side, r)))
 		case len(figures(r)) == 0:
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it measured nothing (%s)", where(side, r), list(r.Reasons)))
 		case r.Aborted:
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it did not finish (%s)", where(side, r), list(r.Reasons)))
-		case len(r.Shards) > 1 && slices.ContainsFunc(runs, func(o *report.Report) bool { return o.Time.Equal(r.Time) }):
+		case slices.ContainsFunc(runs, r.Repeats):
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: its shards were merged before", where(side, r)))
 		default:
 			runs = append(runs, r)

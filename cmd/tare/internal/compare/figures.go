@@ -4,20 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 // A figure names one number of a run. Totals have no stat.
 type figure struct{ metric, stat string }
-
-const (
-	throughput = "output_tokens_per_s"
-	failed     = "failed_fraction"
-	capacity   = "capacity"
-)
 
 // A role says whether a figure can be a regression. Each role has a share of the
 // risk of a false alarm to itself, so that the many tails of a preflight do not
@@ -49,7 +44,7 @@ func figures(r *report.Report) map[figure]float64 {
 	}
 	for _, g := range r.Gates {
 		switch {
-		case g.Metric == capacity, g.Metric == failed:
+		case g.Metric == report.TotalCapacity, g.Metric == report.TotalFailedFraction:
 			add(g.Metric, "", g.Value)
 		case g.Unit == "ratio":
 			add(g.Metric, g.Stat+" ratio", g.Value)
@@ -63,12 +58,14 @@ func figures(r *report.Report) map[figure]float64 {
 	for name, m := range r.Metrics {
 		add(name, "p50", m.P50)
 		add(name, "p99", m.P99)
-		if strings.HasPrefix(name, "ttft_ms/") {
+		if strings.HasPrefix(name, report.MetricTTFT+"/") {
 			add(name, "p90", m.P90)
 		}
 	}
-	if r.Check == report.Serving && r.Requests.OK > 0 {
-		add(throughput, "", r.Totals.OutputTokensPerS)
+	for _, d := range report.Catalog() {
+		if r.Check == report.Serving && r.Requests.OK > 0 && d.Headline && d.Stored != nil {
+			add(d.Name, "", d.Value(nil, r.Totals, "")) // only a total has such a value
+		}
 	}
 	return found
 }
@@ -92,11 +89,12 @@ func changes(before, after []*report.Report) []Change {
 	all := maps.Clone(b)
 	maps.Copy(all, a)
 	newest := after[len(after)-1]
+	cfg := settings.FromValues[settings.Gates](newest.Settings)
 	var found []Change
 	for key := range all {
 		found = append(found, Change{
 			Metric: key.metric, Stat: key.stat, Before: b[key], After: a[key],
-			Limit: gateOf(newest, key).Limit, rule: ruleOf(newest, key),
+			Limit: gateOf(newest, key).Limit, rule: ruleOf(newest, cfg, key),
 		})
 	}
 	// Gated metrics come first, in the order of their gates.
@@ -124,61 +122,42 @@ func gateOf(r *report.Report, key figure) report.Gate {
 	return report.Gate{}
 }
 
-// ruleOf takes the tolerances of a figure from the settings of r's own gates.
-func ruleOf(r *report.Report, key figure) rule {
-	setting := func(name string, fallback float64) float64 {
-		if v, err := strconv.ParseFloat(r.Settings[name], 64); err == nil && v >= 0 {
-			return v
-		}
-		return fallback
-	}
-	base, _, _ := strings.Cut(key.metric, "/")
-	ru := rule{tolerance: setting("serving.latency_limit_pct", 10) / 100, floor: setting("ttft.noise_floor_ms", 2)}
+// ruleOf takes the tolerances of a figure from cfg, the settings of r's own gates.
+func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
+	d := report.Define(key.metric)
+	pct, floor := regress.LoadLimit(cfg, d)
+	ru := rule{higher: d.HigherIsBetter, tolerance: pct / 100, floor: floor}
 	watched := supporting
-	if key.stat == "p50" {
+	if key.stat == "p50" || key.stat == "" {
 		watched = headline
 	}
 	switch {
-	case base == capacity:
+	case d.Name == report.TotalCapacity:
 		return rule{role: headline, higher: true, tolerance: 0.1}
-	case base == failed:
+	case d.Name == report.TotalFailedFraction:
 		return rule{role: headline, floor: 0.01}
-	case base == throughput:
-		return rule{role: headline, higher: true, tolerance: setting("serving.throughput_limit_pct", 5) / 100}
-	case strings.HasSuffix(base, "_per_s"):
-		ru.higher, ru.floor = true, 0
 	case strings.HasSuffix(key.stat, "ratio"):
 		ru.floor = 0
 	case r.Check == report.Preflight:
 		// The harness works in fractions of a millisecond, far under a server's noise floor.
 		ru = rule{tolerance: 0.1, floor: 0.1}
-		// The metric's name tells whose gate it is. Its blame does not, since that may have gone to the host.
-		if g := gateOf(r, figure{key.metric, "p99"}); g.Metric != "" && !strings.HasPrefix(g.Metric, "server_") {
-			ru.role, ru.ceiling = supporting, g.Limit
+		// The gate's blame does not tell whose it is, since that may have gone to the host.
+		if g := gateOf(r, figure{key.metric, "p99"}); g.Metric != "" && d.Source != report.FromMock {
+			ru.role = supporting
+			ru.ceiling = g.Limit
 		}
-	case r.Check == report.Serving && slices.Contains([]string{"ttft_ms", "itl_ms", "e2e_ms", "real_time_factor"}, base):
+	case r.Check == report.Serving && d.Headline && d.Source == report.FromClient:
 		ru.role = watched
-		switch base {
-		case "real_time_factor":
-			ru.floor = 0
-		case "itl_ms":
-			ru.floor /= 4 // as in the gate
+		if g := gateOf(r, key); g.Stage == regress.ObjectiveStage {
+			ru.ceiling = g.Limit
 		}
-		if key.stat == "p99" {
-			ru.ceiling = gateOf(r, key).Limit // an objective
-		}
-	case base == "ttft_ms" && key.stat != "p99": // p99 of so few samples is the slowest one
-		name, pct := "ttft.p90_limit_pct", 5.0
+	case d.Name == report.MetricTTFT && key.stat != "p99": // p99 of so few samples is the slowest one
+		limits := regress.TTFTLimits(cfg, r.Check, slices.Contains(strings.Split(r.Name, "/"), "warm"))
+		ru.role = watched
+		ru.tolerance = limits.P90Pct / 100
 		if key.stat == "p50" {
-			name, pct = "ttft.median_limit_pct", 3
+			ru.tolerance = limits.MedianPct / 100
 		}
-		if r.Check == report.Long {
-			name, pct = strings.Replace(name, "ttft", "long", 1), 5
-			if slices.Contains(strings.Split(r.Name, "/"), "warm") {
-				pct = 25
-			}
-		}
-		ru.role, ru.tolerance = watched, setting(name, pct)/100
 	}
 	return ru
 }

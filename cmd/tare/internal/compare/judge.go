@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/tarebench/tare/fidelity/report"
 )
 
 const (
@@ -30,7 +32,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	}
 	worse := (after > before) != c.rule.higher
 	matters := worse && c.rule.role != background && (c.rule.ceiling == nil || after >= farBelow**c.rule.ceiling)
-	// What can fail a build answers for every figure that could have.
+	// Bonferroni correction: over the figures of the role for a regression, and else over those of the check.
 	looks, level := inCheck, alpha
 	if matters {
 		looks, level = inRole, risk
@@ -40,7 +42,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	switch {
 	case gap(low, high) <= least && (clustered(c.Before, least) || clustered(c.After, least)):
 		c.read(Inconclusive, "the runs split into two clusters")
-	case c.backlogged() && c.Metric != "request_delivery_ms":
+	case c.backlogged() && c.Metric != report.MetricRequestDelivery:
 		// Chunks that queue up share one arrival time, so the lag is no longer measured.
 		c.read(Inconclusive, "far over its limit on both sides")
 	case change <= least:
@@ -97,18 +99,6 @@ func (c *Change) moved() bool { return c.Reading == Better || c.Reading == Worse
 
 func (c *Change) delta() float64 { return median(c.After) - median(c.Before) }
 
-var (
-	harnessStages = []string{"lifecycle_ready_to_dispatch_ms", "lifecycle_dispatch_to_pickup_ms", "lifecycle_pickup_to_send_ms"}
-	ttftStages    = slices.Concat(harnessStages, []string{"slot_wait_ms", "server_queue_wait_ms", "server_prompt_ms", "wire_ms"})
-
-	// stages lists the parts of each metric that has any.
-	stages = map[string][]string{
-		"lifecycle_ready_to_send_ms": harnessStages,
-		"ttft_ms":                    ttftStages,
-		"e2e_ms":                     slices.Concat(ttftStages, []string{"server_decode_ms"}),
-	}
-)
-
 // explain notes, from the other figures of its check, which stage moved c, and
 // whether the middle and the tail went opposite ways.
 func (c *Change) explain(all []Change) {
@@ -121,7 +111,7 @@ func (c *Change) explain(all []Change) {
 	for i := range all {
 		other := &all[i]
 		otherBase, otherLength, _ := strings.Cut(other.Metric, "/")
-		part := slices.Contains(stages[base], otherBase) && other.Stat == c.Stat && (otherLength == "" || otherLength == length)
+		part := slices.Contains(report.Define(otherBase).PartOf, base) && other.Stat == c.Stat && (otherLength == "" || otherLength == length)
 		if s := other.delta() / c.delta(); part && s > share {
 			stage, share = other, s
 		}

@@ -2,11 +2,11 @@ package compare
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/mapdiff"
 )
 
 // refusals returns the reasons why two sides, neither empty, cannot be compared.
@@ -25,13 +25,9 @@ func refusals(before, after []*report.Report) []string {
 				causes = append(causes, kind+": "+fmt.Sprintf(format, args...)+" in "+where(side, r))
 			}
 		}
-		first, got := identity(before[0]), identity(r)
-		all := maps.Clone(first)
-		maps.Copy(all, got)
-		for _, kind := range slices.Sorted(maps.Keys(all)) {
-			if first[kind] != got[kind] {
-				refuse(kind, "%q in %s, but %q", first[kind], where("BEFORE", before[0]), got[kind])
-			}
+		first, got := before[0].Conditions(), r.Conditions()
+		for _, name := range mapdiff.Keys(first, got) {
+			refuse("another "+name, "%q in %s, but %q", first[name], where("BEFORE", before[0]), got[name])
 		}
 		if r.Check == report.Capacity {
 			continue // a search overloads the mock on purpose
@@ -52,21 +48,6 @@ func refusals(before, after []*report.Report) []string {
 		return causes
 	}
 	return unlikeMocks(before, after)
-}
-
-// identity returns what comparable runs share, by the name of a mismatch in it.
-func identity(r *report.Report) map[string]string {
-	id := map[string]string{
-		"another kind of check":          string(r.Check),
-		"another machine":                r.Machine,
-		"another clock":                  r.Clock,
-		"another version of definitions": fmt.Sprint(r.Definitions),
-		"another percentile rule":        r.Percentiles,
-	}
-	for key, value := range r.Workload {
-		id["another workload ("+key+")"] = value
-	}
-	return id
 }
 
 // unlikeMocks refuses sides whose mocks both kept their schedule, but one of

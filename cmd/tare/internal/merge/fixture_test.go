@@ -17,8 +17,8 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/workload"
 )
 
 var startAt = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
@@ -45,12 +45,12 @@ func (f fleet) write(t testing.TB) (dirs []string) {
 	cfg.Serving.NumRequests, cfg.Serving.OutputTokens, cfg.Serving.Rate, cfg.Serving.Arrival = f.requests, f.tokens, 100, "constant"
 	uptimes := rand.New(rand.NewPCG(1, 0))
 	for index := range f.count {
-		share, err := serving.Split(cfg.Serving, index, f.count)
+		share, err := workload.Split(cfg.Serving, index, f.count)
 		require.NoError(t, err)
 		dir, began := filepath.Join(root, "node"+strconv.Itoa(index)), clients.Stamp(1+uptimes.Int64N(1e15))
 		require.NoError(t, os.Mkdir(dir, 0o777))
-		figures := serving.NewFigures(cfg, 0)
-		create(t, filepath.Join(dir, tell.RequestsFile), func(w io.Writer) error {
+		figures := metrics.NewLoad(cfg, 0)
+		create(t, filepath.Join(dir, runner.RequestsFile), func(w io.Writer) error {
 			return metrics.Write(w, func(yield func(metrics.Line) bool) {
 				for i, id := range share.IDs {
 					rec := record(id, began.Add(share.Arrivals[i]), f.answer(index))
@@ -60,8 +60,7 @@ func (f fleet) write(t testing.TB) (dirs []string) {
 				}
 			})
 		})
-		r := tell.Begin(report.Serving, "TestServing", cfg)
-		figures.Fill(r)
+		r := runner.Report(runner.NewHeader(report.Serving, "TestServing", cfg), runner.Outcome{Summary: figures.Summary()}, runner.InWords)
 		r.Verdict, r.Workload = report.Info, map[string]string{"model": "m", "host": "server.invalid", "num_requests": fmt.Sprint(f.requests)}
 		r.Shards = []report.Shard{{Index: index, Count: f.count, StartAt: startAt, Machine: r.Machine, Node: "n" + strconv.Itoa(index),
 			BeganAt: startAt, BeganNS: int64(began), Requests: r.Requests, Complete: true}}
@@ -106,11 +105,11 @@ func merged(t testing.TB, dirs []string, given map[string]string) (*merge.Run, *
 	if given["baseline_dir"] == "" {
 		cfg.BaselineDir = t.TempDir()
 	}
-	r, err := run.Pool(t.Context(), cfg)
-	if err == nil {
-		merge.Judge(r, cfg)
+	pooled, err := run.Pool(t.Context(), cfg)
+	if err != nil {
+		return run, nil, err
 	}
-	return run, r, err
+	return run, pooled.Conclude(cfg, runner.InWords), nil
 }
 
 func mustMerge(t testing.TB, f fleet, given map[string]string) *report.Report {

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/mapdiff"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
@@ -58,7 +58,7 @@ func Gather(dirs []string) (*Run, error) {
 	}
 	where := escape.Line(strings.Join(dirs, ", "))
 	if err := errors.Join(errs...); len(shards) == 0 && err == nil {
-		none := fmt.Errorf("%w in %s: want the output of TestServing with shard.count above 1", ErrNoShards, where)
+		none := fmt.Errorf("%w in %s: want the output of the serving check with shard.count above 1", ErrNoShards, where)
 		return nil, errors.Join(append([]error{none}, unplaced...)...)
 	} else if len(shards) == 0 {
 		return nil, err
@@ -99,15 +99,14 @@ func firstReason(r *report.Report) string {
 
 // identity returns what all shards of one run have in common.
 func (s shard) identity() map[string]string {
-	id := map[string]string{
-		"shard.count": strconv.Itoa(s.Count), "revision": s.report.Commit, "clock": s.report.Clock,
-		"target": s.report.Settings["target"], "test": s.report.Name,
-	}
+	id := s.report.Conditions()
+	delete(id, "machine") // each node may be of its own kind
+	id["shard.count"] = strconv.Itoa(s.Count)
+	id["revision"] = s.report.Commit
+	id["target"] = s.report.Settings["target"]
+	id["test"] = s.report.Name
 	if !s.StartAt.IsZero() {
 		id["shard.start_at"] = s.StartAt.UTC().Format(time.RFC3339Nano)
-	}
-	for key, value := range s.report.Workload {
-		id["workload "+key] = value
 	}
 	return id
 }
@@ -117,19 +116,21 @@ func typical(shards []shard) shard {
 	best, most, groups := shards[0], 0, map[string]int{}
 	for _, s := range shards {
 		key := fmt.Sprintf("%q", s.identity())
-		if groups[key]++; s.Complete && groups[key] > most {
-			best, most = s, groups[key]
+		groups[key]++
+		if s.Complete && groups[key] > most {
+			best = s
+			most = groups[key]
 		}
 	}
 	return best
 }
 
-const mostShards = 100_000 // as shard.count allows
+const maxShards = 100_000 // as shard.count allows
 
 // fault says why s cannot be pooled with usual, as far as their reports show.
 func (s shard) fault(usual shard) error {
 	switch r := s.report; {
-	case s.Index < 0 || s.Index >= s.Count || s.Count > mostShards:
+	case s.Index < 0 || s.Index >= s.Count || s.Count > maxShards:
 		return fmt.Errorf("%v is damaged: no run has such a shard", s)
 	case s.BeganAt.IsZero():
 		return fmt.Errorf("%v is cut short: it never began: %s", s, firstReason(r))
@@ -139,13 +140,9 @@ func (s shard) fault(usual shard) error {
 		return fmt.Errorf("%v is foreign: it has definitions %d, and this tare has %d; merge with the version that measured", s, r.Definitions, sample.Definitions)
 	}
 	got, want := s.identity(), usual.identity()
-	keys := maps.Clone(got)
-	maps.Copy(keys, want)
 	var differences []string
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if got[key] != want[key] {
-			differences = append(differences, fmt.Sprintf("%s is %q, not %q", key, escape.Cut(got[key], 200), escape.Cut(want[key], 200)))
-		}
+	for _, key := range mapdiff.Keys(got, want) {
+		differences = append(differences, fmt.Sprintf("%s is %q, not %q", key, escape.Cut(got[key], 200), escape.Cut(want[key], 200)))
 	}
 	if differences != nil {
 		return fmt.Errorf("%v is foreign to the run of %v: %s", s, usual, escape.Line(strings.Join(differences, "; ")))
@@ -158,7 +155,7 @@ func missing(shards []shard, count int) (absent []int) {
 	for _, s := range shards {
 		present[s.Index] = true
 	}
-	for i := range min(count, mostShards) {
+	for i := range min(count, maxShards) {
 		if !present[i] {
 			absent = append(absent, i)
 		}

@@ -22,8 +22,8 @@ func TestAFaultyReportIsNamed(t *testing.T) {
 	for want, edit := range map[string]func(*report.Report){
 		"foreign.*shard.start_at":         func(r *report.Report) { r.Shards[0].StartAt = startAt.Add(time.Second) },
 		"foreign.*shard.count":            func(r *report.Report) { r.Shards[0].Count = 4 },
-		`foreign.*model is "other"`:       func(r *report.Report) { r.Workload["model"] = "other" },
-		`foreign.*host is "", not`:        func(r *report.Report) { delete(r.Workload, "host") },
+		`foreign.*model\) is "other"`:     func(r *report.Report) { r.Workload["model"] = "other" },
+		`foreign.*host\) is "", not`:      func(r *report.Report) { delete(r.Workload, "host") },
 		"foreign.*revision":               func(r *report.Report) { r.Commit = "def" },
 		"foreign.*clock":                  func(r *report.Report) { r.Clock = "other" },
 		"foreign.*definitions":            func(r *report.Report) { r.Definitions++ },

@@ -5,63 +5,61 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
 )
 
-// Judge holds a pooled report to its objectives and its golden baseline, and
-// stores it there if cfg asks for that.
-func Judge(r *report.Report, cfg settings.Gates) {
-	golden, err := serving.OpenGolden(r, cfg)
-	if err != nil {
-		tell.Abort(r, err, tell.Rerun("when that is mended"))
-		return
+// Conclude holds the run to its objectives and its golden baseline, stores it there if cfg
+// asks for that, and returns its report.
+func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string) *report.Report {
+	out := p.Outcome
+	rounds := []metrics.LoadRound{{Figures: out.Summary.StoredFigures(), Pooled: out.Summary}}
+	out.Rounds = metrics.LoadRows(rounds)
+	var judge regress.Load
+	judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
+	if out.Err == nil {
+		judge.Merged = true
+		out.Decision = withholdIfApart(judge.Judge(rounds, true), out.Shards, out.Summary.Totals, cfg)
+		out.Entry = runner.Entry{Prompts: judge.Baseline.Prompts(), Series: judge.Series(rounds), Improved: judge.Improved}
 	}
-	serving.Judge(r, cfg, golden, true)
-	withholdIfApart(r, cfg)
-	if cfg.Update && golden.File != nil && slices.ContainsFunc(golden.File.Runs, func(stored baseline.Run) bool {
-		return stored.RecordedAt.Sub(r.Time).Abs() < time.Second
-	}) {
-		r.Notes = append(r.Notes, "not stored again: this run is already in the baseline")
-		return
-	}
-	serving.Store(r, cfg, golden, golden.Prompts())
+	return runner.Conclude(p.Header, out, command)
 }
 
 // withholdIfApart takes back what a run cannot show because its shards did not
 // begin together. The time between them lowers the throughput, and during it the
 // server has only a part of the load. That excuses no latency that is too high.
-func withholdIfApart(r *report.Report, cfg settings.Gates) {
-	const mostPctAtPartLoad = 25
+func withholdIfApart(d regress.Decision, shards []report.Shard, totals report.Totals, cfg settings.Gates) regress.Decision {
+	const maxPctAtPartLoad = 25
 	began := func(a, b report.Shard) int { return a.BeganAt.Compare(b.BeganAt) }
-	first, last := slices.MinFunc(r.Shards, began), slices.MaxFunc(r.Shards, began)
+	first, last := slices.MinFunc(shards, began), slices.MaxFunc(shards, began)
 	apart := last.BeganAt.Sub(first.BeganAt)
-	pct := 100 * apart.Seconds() / r.Totals.DurationS
-	skewed, partLoad := pct > cfg.Serving.ThroughputLimitPct/2, pct > mostPctAtPartLoad
+	pct := 100 * apart.Seconds() / totals.DurationS
+	skewed := pct > cfg.Serving.ThroughputLimitPct/2
 
-	var throughput, other bool // which gates failed
-	for _, g := range r.Gates {
+	withhold := skewed && (cfg.Update || cfg.Reset) || pct > maxPctAtPartLoad && d.Verdict == report.Pass
+	if d.Verdict == report.Fail {
+		withhold = skewed && onlyThroughputFailed(d.Gates)
+	}
+	if !withhold {
+		return d
+	}
+	for i, g := range d.Gates {
 		if g.Result == report.Fail {
-			throughput, other = throughput || g.Stage == serving.Throughput, other || g.Stage != serving.Throughput
+			d.Gates[i].Result = report.Inconclusive
 		}
 	}
-	switch {
-	case r.Verdict == report.Fail && (other || !throughput || !skewed):
-		return
-	case r.Verdict == report.Fail, skewed && (cfg.Update || cfg.Reset), partLoad && r.Verdict == report.Pass:
-	default:
-		return
-	}
-	for i, g := range r.Gates {
-		if g.Result == report.Fail {
-			r.Gates[i].Result = report.Inconclusive
-		}
-	}
-	r.Verdict = report.Inconclusive
-	r.Reasons = []string{fmt.Sprintf("shard %d began %v after shard %d, which is %.0f%% of the run, so the server did not get the load that was asked for",
+	d.Verdict = report.Inconclusive
+	d.Reasons = []string{fmt.Sprintf("shard %d began %v after shard %d, which is %.0f%% of the run, so the server did not get the load that was asked for",
 		last.Index, apart.Round(time.Millisecond), first.Index, pct)}
-	r.Next = []string{"run the shards again, with a TARE_SHARD_START_AT that all of them can meet"}
+	d.Advice = []remark.Advice{{Why: "run the shards again, with a TARE_SHARD_START_AT that all of them can meet", NoCommand: true}}
+	return d
+}
+
+func onlyThroughputFailed(gates []report.Gate) bool {
+	failed := slices.DeleteFunc(slices.Clone(gates), func(g report.Gate) bool { return g.Result != report.Fail })
+	return len(failed) > 0 && !slices.ContainsFunc(failed, func(g report.Gate) bool { return g.Stage != regress.ThroughputStage })
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/serving"
-	"github.com/tarebench/tare/internal/tell"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/workload"
 )
 
-func (s shard) requestsPath() string { return filepath.Join(s.dir, tell.RequestsFile) }
+func (s shard) requestsPath() string { return filepath.Join(s.dir, runner.RequestsFile) }
 
 // chunks returns how many chunks to make room for. The size of the file bounds
 // what a damaged report can ask.
@@ -67,12 +67,12 @@ func (s shard) move(rec *clients.Record) {
 
 // addTo adds the records of s to pool. They must be exactly its share, and give
 // the figures that its report has.
-func (s shard) addTo(ctx context.Context, pool *serving.Figures, cfg settings.Gates) error {
-	share, err := serving.Split(cfg.Serving, s.Index, s.Count)
+func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates) error {
+	share, err := workload.Split(cfg.Serving, s.Index, s.Count)
 	if err != nil {
 		return fmt.Errorf("%v is damaged: %w", s, err)
 	}
-	own, n := serving.NewFigures(cfg, s.chunks()), 0
+	own, n := metrics.NewLoad(cfg, s.chunks()), 0
 	err = s.read(func(l *metrics.Line) error {
 		switch {
 		case n == len(share.IDs):
@@ -91,20 +91,18 @@ func (s shard) addTo(ctx context.Context, pool *serving.Figures, cfg settings.Ga
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && n < len(share.IDs):
-		return fmt.Errorf("%v is cut short: %s has %d of its %d requests", s, tell.RequestsFile, n, len(share.IDs))
+		return fmt.Errorf("%v is cut short: %s has %d of its %d requests", s, runner.RequestsFile, n, len(share.IDs))
 	case err != nil:
-		return fmt.Errorf("%v is damaged: %s: %w", s, tell.RequestsFile, err)
+		return fmt.Errorf("%v is damaged: %s: %w", s, runner.RequestsFile, err)
 	}
-	var again report.Report
-	own.Fill(&again)
-	if what := disagreement(&again, s.report); what != "" {
-		return fmt.Errorf("%v is damaged: %s and report.json disagree on %s, so one was changed after the run", s, tell.RequestsFile, what)
+	if what := disagreement(own.Summary(), s.report); what != "" {
+		return fmt.Errorf("%v is damaged: %s and report.json disagree on %s, so one was changed after the run", s, runner.RequestsFile, what)
 	}
 	return nil
 }
 
 // disagreement names a figure of got that want does not have, if there is one.
-func disagreement(got, want *report.Report) string {
+func disagreement(got metrics.Summary, want *report.Report) string {
 	// Processors differ in the last bits of a sum of products.
 	near := func(a, b *float64) bool {
 		return a == b || a != nil && b != nil && math.Abs(*a-*b) <= 1e-9*max(math.Abs(*a), 1)
@@ -133,7 +131,8 @@ func (run *Run) WriteRequests(w io.Writer) error {
 		for _, s := range run.shards {
 			readErr = s.read(func(l *metrics.Line) error {
 				line := metrics.NewLine(&l.Record)
-				if line.Round = 1; !yield(line) {
+				line.Round = 1
+				if !yield(line) {
 					return io.ErrClosedPipe // gives way to the writer's own error
 				}
 				return nil

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/serving"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/runner"
 )
 
 // Inherited names the settings of the verdict. They come from the shards, unless
@@ -54,63 +56,72 @@ func (run *Run) Settings(given map[string]string) (settings.Gates, error) {
 	return cfg, errors.Join(errs...)
 }
 
-// Pool reads every request, and returns the pooled report, not yet judged. Its
+// A Pooled run has its figures, and is not yet judged.
+type Pooled struct {
+	Header  runner.Header
+	Outcome runner.Outcome
+}
+
+// Pool reads every request, and returns the pooled run. Its
 // error names each shard whose requests.jsonl is not what the shard measured.
-func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*report.Report, error) {
+func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
 	chunks := 0
 	for _, s := range run.shards {
 		chunks += s.chunks()
 	}
-	pool := serving.NewFigures(cfg, chunks)
+	pool := metrics.NewLoad(cfg, chunks)
 	var errs []error
 	for _, s := range run.shards {
-		if errs = append(errs, s.addTo(ctx, pool, cfg)); ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+		errs = append(errs, s.addTo(ctx, pool, cfg))
+		if ctx.Err() != nil {
+			return Pooled{}, context.Cause(ctx)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, err
+		return Pooled{}, err
 	}
-	r := run.describe(cfg)
-	pool.Fill(r)
-	r.Rounds = []report.Round{serving.Round(1, r)}
-	r.Notes = append(r.Notes, run.carried(r.Notes, func(r *report.Report) []string { return r.Notes })...)
-	r.Notes = append(r.Notes, fmt.Sprintf("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards)))
-	r.Warnings = append(r.Warnings, run.carried(r.Warnings, func(r *report.Report) []string { return r.Warnings })...)
-	run.warnIfApart(r)
-	return r, nil
+	summary := pool.Summary()
+	summary.Add(remark.List{
+		Notes:    run.carried(summary.Notes, func(r *report.Report) []string { return r.Notes }),
+		Warnings: run.carried(summary.Warnings, func(r *report.Report) []string { return r.Warnings }),
+	}, run.overlapRemarks())
+	summary.Notef("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards))
+
+	out := runner.Outcome{Subject: run.subject(cfg), Summary: summary}
+	for _, s := range run.shards {
+		s.BeganNS += int64(s.offset)
+		out.Shards = append(out.Shards, s.Shard)
+	}
+	return Pooled{run.header(cfg), out}, nil
 }
 
-// describe returns a report with all that is known before the lines are read.
-func (run *Run) describe(cfg settings.Gates) *report.Report {
+func (run *Run) header(cfg settings.Gates) runner.Header {
 	first := run.shards[0].report
-	r := &report.Report{
-		Schema: report.Schema, Definitions: sample.Definitions, Percentiles: sample.Rule,
-		Name: first.Name, Check: report.Serving, Clock: first.Clock, Commit: first.Commit,
-		Workload: map[string]string{}, Settings: map[string]string{},
-		Server:  run.distinct(", ", func(s shard) string { return s.report.Server }),
-		Machine: run.distinct("+", func(s shard) string { return s.Machine }),
+	h := runner.Header{
+		Name: first.Name, Check: report.Serving, Clock: first.Clock, Commit: first.Commit, Settings: map[string]string{},
 		// In a folder that holds the shards too, this makes the pooled run the newest.
 		Time: slices.MaxFunc(run.shards, byBeginning).BeganAt,
 	}
-	maps.Copy(r.Workload, first.Workload)
-	maps.Copy(r.Settings, first.Settings)
-	r.Settings["shard.index"] = ""
+	maps.Copy(h.Settings, first.Settings)
+	h.Settings["shard.index"] = ""
 	values := settings.Values(cfg)
 	for _, name := range slices.Concat(Inherited, Own) {
-		r.Settings[name] = values[name]
+		h.Settings[name] = values[name]
 	}
-	if cfg.Target != "" {
-		r.Machine = cfg.Target
-		if first.Settings["url"] != "" { // the embedded engine never stands for a target
-			delete(r.Workload, "host")
-		}
+	return h
+}
+
+func (run *Run) subject(cfg settings.Gates) runner.Subject {
+	first := run.shards[0].report
+	s := runner.Subject{
+		Server:   run.distinct(", ", func(s shard) string { return s.report.Server }),
+		Machine:  cmp.Or(cfg.Target, run.distinct("+", func(s shard) string { return s.Machine })),
+		Workload: maps.Clone(first.Workload),
 	}
-	for _, s := range run.shards {
-		s.BeganNS += int64(s.offset)
-		r.Shards = append(r.Shards, s.Shard)
+	if cfg.Target != "" && first.Settings["url"] != "" { // the embedded engine never stands for a target
+		delete(s.Workload, "host")
 	}
-	return r
+	return s
 }
 
 func (run *Run) distinct(separator string, of func(shard) string) string {
@@ -141,14 +152,15 @@ func (run *Run) carried(made []string, of func(*report.Report) []string) (remark
 	return remarks
 }
 
-// warnIfApart warns when the server cannot have had the whole load at any moment.
-func (run *Run) warnIfApart(r *report.Report) {
+// overlapRemarks warns when the server cannot have had the whole load at any moment.
+func (run *Run) overlapRemarks() (remarks remark.List) {
 	last := slices.MaxFunc(run.shards, byBeginning)
 	for _, s := range run.shards {
 		if took := s.report.Totals.DurationS; took > 0 && last.BeganAt.Sub(s.BeganAt).Seconds() > took {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("shard %d began later than shard %d's whole run lasted, so the server did not have the whole load at once, "+
-				"and the rates count the time between them", last.Index, s.Index))
-			return
+			remarks.Warnf("shard %d began later than shard %d's whole run lasted, so the server did not have the whole load at once, "+
+				"and the rates count the time between them", last.Index, s.Index)
+			break
 		}
 	}
+	return remarks
 }

@@ -1,0 +1,161 @@
+package load
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/fault"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+)
+
+// Play sends the sessions of s through client. It returns their records in the order
+// of the sessions, and of the turns within each. When ctx ends, requests under way
+// fail, and those that were never dispatched have no record.
+func Play(ctx context.Context, client clients.Client, s Schedule) []clients.Record {
+	p := &player{Schedule: s, client: client, clock: clock.Clock{Portable: s.PortableClock}, faults: fault.From(ctx)}
+	helpers, stopHelpers := context.WithCancel(ctx)
+	defer p.helpers.Wait()
+	defer stopHelpers()
+
+	p.prepare(helpers)
+	opening := min(p.timetable.dueBy(connectLead), p.slots)
+	p.connect(ctx, opening)
+	for range min(opening, p.maxWorkers()) {
+		p.addWorker(ctx)
+	}
+	p.warm.Wait()
+
+	p.start = clock.Now()
+	if s.Start != nil {
+		p.start = s.Start()
+	}
+	p.helpers.Go(func() { p.schedule(helpers) })
+	p.helpers.Go(func() { p.connectAhead(helpers) })
+	played := p.dispatch(ctx)
+	close(p.jobs)
+	p.workers.Wait()
+
+	records := make([]clients.Record, 0, len(played))
+	for _, turns := range played {
+		records = append(records, turns.first)
+		records = append(records, turns.later...)
+	}
+	return records
+}
+
+// unbounded stands for the slots of an open loop with no Concurrency.
+const unbounded = math.MaxInt32
+
+// A player is a Schedule under way.
+type player struct {
+	Schedule
+	client clients.Client
+	clock  clock.Clock
+	faults fault.Set
+
+	slots     int
+	timetable timetable
+	start     clock.Time
+
+	prepared chan job           // builder to dispatcher
+	arrivals chan time.Duration // builder to scheduler: the offsets of the timetable
+	due      chan notice        // scheduler to dispatcher
+	freed    chan clock.Time    // worker to dispatcher, in a bounded open loop: when a slot became free
+	jobs     chan job           // dispatcher to worker
+
+	inFlight   atomic.Int64
+	dispatched atomic.Int64
+	started    int // workers; only the dispatcher changes it once the run is on
+
+	workers, warm, helpers sync.WaitGroup
+}
+
+// A notice says that the next session is ready.
+type notice struct{ due, noticed clock.Time }
+
+// A job is a session whose first request has been built.
+type job struct {
+	at      time.Duration
+	call    clients.Call
+	next    func(*clients.Record) (clients.Request, time.Duration, bool)
+	records *sessionRecords
+}
+
+type sessionRecords struct {
+	first clients.Record
+	later []clients.Record
+}
+
+// schedule makes sessions ready by the timetable. In a closed loop that is only
+// the first of each slot, and the end of a session makes the next one ready.
+func (p *player) schedule(ctx context.Context) {
+	for {
+		offset, ok := receive(ctx, p.arrivals)
+		if !ok {
+			return
+		}
+		due := p.start.Add(offset)
+		if p.clock.SleepUntil(ctx, due) != nil {
+			return
+		}
+		p.makeReady(due)
+	}
+}
+
+// makeReady never waits: p.due has room for all that can be ready.
+func (p *player) makeReady(due clock.Time) {
+	if late := p.faults.LateScheduler; late > 0 {
+		time.AfterFunc(due.Add(late).Sub(clock.Now()), func() { p.due <- notice{due, clock.Now()} })
+		return
+	}
+	p.due <- notice{due, clock.Now()}
+}
+
+// isOver reports whether a request that is due at that time comes after Duration.
+func (p *player) isOver(due clock.Time) bool { return p.Duration > 0 && due.Sub(p.start) >= p.Duration }
+
+// dispatch returns the records of the sessions that it handed to workers.
+func (p *player) dispatch(ctx context.Context) []*sessionRecords {
+	played := make([]*sessionRecords, 0, cap(p.prepared))
+	for {
+		j, ok := receive(ctx, p.prepared)
+		if !ok {
+			return played
+		}
+		n, ok := receive(ctx, p.due)
+		if !ok || p.isOver(n.due) {
+			return played
+		}
+		rec := &j.records.first
+		rec.Ready, rec.Noticed = n.due, n.noticed
+		if p.OpenLoop && len(played) >= p.slots {
+			free, ok := receive(ctx, p.freed)
+			if !ok {
+				return played
+			}
+			rec.SlotWait = max(free.Sub(rec.Ready), 0)
+		}
+		time.Sleep(p.faults.SlowDispatcher)
+		rec.Dispatched = clock.Now()
+		p.dispatched.Add(1)
+		inFlight := int(p.inFlight.Add(1))
+		if inFlight > p.started && p.started < p.maxWorkers() {
+			p.addWorker(ctx)
+		}
+		p.jobs <- j
+		played = append(played, j.records)
+	}
+}
+
+// receive returns false once from is closed or ctx has ended.
+func receive[T any](ctx context.Context, from <-chan T) (v T, ok bool) {
+	select {
+	case v, ok = <-from:
+	case <-ctx.Done():
+	}
+	return v, ok && ctx.Err() == nil
+}

@@ -1,0 +1,58 @@
+// Package load decides when each request is due, and records when it left.
+//
+// Play sends the sessions of a Schedule, and Run a plain list of requests.
+//
+// A session passes three stages. The scheduler makes it ready, the dispatcher
+// gives it a slot and hands it on, and a worker makes its calls. Ready is when
+// a request was due, not when anyone noticed, so a slow stage always shows in
+// the stamps and never just lowers the load.
+package load
+
+import (
+	"iter"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+)
+
+// A Session is one request, or several that each wait for the answer before.
+type Session struct {
+	At    time.Duration   // when First is due, from the start; unused in a closed loop
+	First clients.Request // built ahead of time
+
+	// Next, if set, returns the following turn, which is due think after prev ended.
+	// It is called after a failed turn too, and ends the session with false.
+	Next func(prev *clients.Record) (req clients.Request, think time.Duration, ok bool)
+}
+
+// A Schedule says what to send, and when.
+type Schedule struct {
+	// Sessions is read once, a bounded way ahead of time. It may be endless if Duration
+	// is set. In an open loop the sessions come in the order of At.
+	Sessions iter.Seq[Session]
+
+	// OpenLoop makes each session due at its own time. In a closed loop one is due
+	// when another ends.
+	OpenLoop bool
+
+	// Duration, if set, is the time from the start after which no request is due. Those
+	// under way may finish.
+	Duration time.Duration
+
+	// Concurrency bounds the sessions under way, thinking ones included. 0 is one in a
+	// closed loop, and no bound in an open one.
+	Concurrency int
+
+	Rampup  time.Duration // a closed loop's first sessions are spread over this
+	Workers int           // bounds the sessions being played; 0 is one for each slot
+	Timeout time.Duration // of each request; 0 is none
+
+	// Start, if set, is called when all is prepared, and returns when to start.
+	Start func() clients.Stamp
+
+	// Finished, if set, is told of each record as it is finished, from any
+	// goroutine. It must be quick.
+	Finished func(*clients.Record)
+
+	PortableClock bool // use plain timers, even on Linux
+}

@@ -1,0 +1,118 @@
+package config
+
+import "time"
+
+// TTFT holds the settings of the cold, warm and paired TTFT gates.
+type TTFT struct {
+	// Prompt lengths, in tokens as the server counts them.
+	PromptLengths []int `tare:"prompt_lengths" default:"256,1024,4096" min:"16" max:"131072"`
+
+	// Samples of each length in a round.
+	Repeats int `tare:"repeats" default:"12" min:"1" max:"200"`
+
+	// Largest rise of the median, in percent.
+	MedianLimitPct float64 `tare:"median_limit_pct" default:"3" min:"0" max:"100"`
+
+	// Largest rise of p90, in percent.
+	P90LimitPct float64 `tare:"p90_limit_pct" default:"5" min:"0" max:"100"`
+
+	// A rise no larger than this never fails. It holds for every latency gate; inter-token latency
+	// gets a quarter of it.
+	NoiseFloor time.Duration `tare:"noise_floor_ms" default:"2" min:"0"`
+
+	// Most rounds spent on a suspicion.
+	MaxRounds int `tare:"max_rounds" default:"10" min:"1" max:"100"`
+}
+
+// Long holds the settings of the long-prompt gates.
+type Long struct {
+	// Kind of model. Setting it turns TestLongPrompt on; each profile has its own baseline.
+	Profile string `tare:"profile" oneof:",dense,moe"`
+
+	// Fewest prompt tokens that the server must count.
+	MinPromptTokens int `tare:"min_prompt_tokens" default:"32768" min:"1" max:"1048576"`
+
+	// Text to send in place of the built-in one.
+	PromptFile string `tare:"prompt_file" path:"true"`
+
+	// Samples in a round.
+	Repeats int `tare:"repeats" default:"1" min:"1" max:"200"`
+
+	// Largest rise of the median, in percent. Unset, it is 5 cold and 25 warm.
+	MedianLimitPct *float64 `tare:"median_limit_pct" min:"0" max:"100"`
+
+	// Largest rise of p90, in percent. Unset, it is 5 cold and 25 warm.
+	P90LimitPct *float64 `tare:"p90_limit_pct" min:"0" max:"100"`
+}
+
+// Serving holds the settings of the gate under load.
+type Serving struct {
+	// Protocol to load.
+	Pathway string `tare:"pathway" default:"chat" oneof:"chat,completions,tts,realtime_tts,vajra_tts_stream,stt"`
+
+	// Requests in a round, over all shards.
+	NumRequests int `tare:"num_requests" default:"32" min:"1" max:"100000000"`
+
+	// Requests in flight, over all shards. Unset, it is 8 in a closed loop and unbounded under a rate.
+	Concurrency *int `tare:"concurrency" min:"1" max:"10000000"`
+
+	// Requests per second, over all shards. Unset or 0 is a closed loop.
+	Rate float64 `tare:"rate" min:"0"`
+
+	// Spacing of requests under a rate.
+	Arrival string `tare:"arrival" default:"poisson" oneof:"poisson,constant"`
+
+	// Length of each built-in prompt.
+	InputTokens int `tare:"input_tokens" default:"128" min:"1" max:"1048576"`
+
+	// Tokens to ask for.
+	OutputTokens int `tare:"output_tokens" default:"128" min:"1" max:"1048576"`
+
+	// Your own prompts: plain lines, JSONL or ShareGPT JSON.
+	PromptsFile string `tare:"prompts_file" path:"true"`
+
+	// Speech for the stt pathway, as a mono 16-bit WAV file. Unset, a tone is sent.
+	AudioFile string `tare:"audio_file" path:"true"`
+
+	// The objectives.
+	SLO SLO `tare:"slo"`
+
+	// Largest share of requests that may fail.
+	MaxFailedFraction float64 `tare:"max_failed_fraction" min:"0" max:"1"`
+
+	// Largest rise of a latency over the baseline's rounds, in percent.
+	LatencyLimitPct float64 `tare:"latency_limit_pct" default:"10" min:"0" max:"1000"`
+
+	// Largest fall of throughput under the baseline's rounds, in percent.
+	ThroughputLimitPct float64 `tare:"throughput_limit_pct" default:"5" min:"0" max:"100"`
+
+	// Most rounds spent on a suspicion.
+	MaxRounds int `tare:"max_rounds" default:"6" min:"1" max:"100"`
+}
+
+// SLO holds the objectives of a serving run. One that is zero is not applied.
+type SLO struct {
+	// Objective for time to first token, held against its p99.
+	TTFT time.Duration `tare:"ttft_ms" min:"0"`
+
+	// Objective for inter-token latency, held against its p99.
+	ITL time.Duration `tare:"itl_ms" min:"0"`
+
+	// Objective for end-to-end time, held against its p99.
+	E2E time.Duration `tare:"e2e_ms" min:"0"`
+}
+
+// Engine shapes the embedded mock engine, which the gates use when URL is unset.
+type Engine struct {
+	// Time to read 1,000 uncached prompt tokens.
+	Prefill time.Duration `tare:"prefill_ms" default:"20" min:"0"`
+
+	// Time to make one token.
+	Decode time.Duration `tare:"decode_ms" default:"1" min:"0"`
+
+	// Requests served at once. The rest queue.
+	Slots int `tare:"slots" default:"8" min:"1" max:"1000000"`
+
+	// Longest prompt that it accepts.
+	ContextTokens int `tare:"context_tokens" default:"131200" min:"1"`
+}

@@ -1,0 +1,54 @@
+package config
+
+import "time"
+
+// Text is the workload of the chat and completions pathways.
+type Text struct {
+	// Words in the prompt.
+	InputTokens int `tare:"input_tokens" default:"100" min:"1" max:"1000000"`
+
+	// Chunks in a streamed answer.
+	NumResponseChunks int `tare:"num_response_chunks" default:"100" min:"1" max:"1000000"`
+
+	// Time from the request to the mock's first chunk.
+	ServerTTFC time.Duration `tare:"server_ttfc_ms" default:"200" min:"0"`
+
+	// Time between the mock's chunks.
+	ServerTPOC time.Duration `tare:"server_tpoc_ms" default:"20" min:"0"`
+
+	// Certify the completions pathway in streaming mode.
+	CompletionsStream bool `tare:"completions_stream"`
+}
+
+// TTS is the workload of the three text-to-speech pathways.
+type TTS struct {
+	// Words to speak.
+	InputTokens int `tare:"input_tokens" default:"100" min:"1" max:"1000000"`
+
+	// How text reaches a speech server.
+	TTSInput
+
+	// Audio chunks in an answer.
+	NumResponseChunks int `tare:"num_response_chunks" default:"100" min:"1" max:"1000000"`
+
+	// Time from the end of input to the mock's first chunk.
+	ServerTTFC time.Duration `tare:"server_ttfc_ms" default:"200" min:"0"`
+
+	// Time between the mock's chunks.
+	ServerTPOC time.Duration `tare:"server_tpoc_ms" default:"20" min:"0"`
+}
+
+// STT is the workload of the speech-to-text pathway.
+type STT struct {
+	// What audio reaches a transcription server.
+	STTInput
+
+	// Transcript deltas in an answer.
+	NumResponseChunks int `tare:"num_response_chunks" default:"40" min:"1" max:"1000000"`
+
+	// Time from the end of input to the mock's first delta.
+	ServerTTFC time.Duration `tare:"server_ttfc_ms" default:"200" min:"0"`
+
+	// Time between the mock's deltas.
+	ServerTPOC time.Duration `tare:"server_tpoc_ms" default:"50" min:"0"`
+}

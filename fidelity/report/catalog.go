@@ -1,0 +1,116 @@
+package report
+
+// The names of the metrics, which are the keys of Report.Metrics. The manual gives
+// their formulas.
+const (
+	// What a user of the server sees.
+	MetricTTFT           = "ttft_ms"           // time to first token; by prompt length as "ttft_ms/256"
+	MetricReferenceTTFT  = "reference_ttft_ms" // the same of a paired run's reference
+	MetricPrimingTTFT    = "priming_ttft_ms"   // the same of the request that fills the cache
+	MetricITL            = "itl_ms"            // gaps between chunks with output
+	MetricTTFC           = "ttfc_ms"           // time to first chunk, with output or without
+	MetricTPOC           = "tpoc_ms"           // gaps between all chunks
+	MetricE2E            = "e2e_ms"            // time to the end of the answer
+	MetricRealTimeFactor = "real_time_factor"  // end-to-end time over the length of the audio
+	MetricSlotWait       = "slot_wait_ms"      // under a rate, the wait for a free slot
+
+	// How late the harness was.
+	MetricReadyToDispatch    = "lifecycle_ready_to_dispatch_ms"
+	MetricDispatchToPickup   = "lifecycle_dispatch_to_pickup_ms"
+	MetricPickupToSend       = "lifecycle_pickup_to_send_ms"
+	MetricReadyToSend        = "lifecycle_ready_to_send_ms"
+	MetricRequestDelivery    = "request_delivery_ms"
+	MetricInputPacing        = "input_pacing_abs_error_ms"
+	MetricInputDelivery      = "input_delivery_ms"
+	MetricFirstChunkDelivery = "first_chunk_delivery_ms"
+	MetricResponseDelivery   = "response_delivery_ms"
+	MetricReadLag            = "read_lag_ms"
+	MetricHarnessTTFTShare   = "harness_ttft_share_ms"
+
+	// How the preflight's mock kept its schedule, by its own stamps and by the client's.
+	MetricMockTTFCError     = "server_ttfc_abs_error_ms"
+	MetricMockTPOCError     = "server_tpoc_abs_error_ms"
+	MetricMockDeadlineError = "server_deadline_abs_error_ms"
+	MetricObservedTTFC      = "client_observed_ttfc_ms"
+	MetricObservedTPOC      = "client_observed_tpoc_ms"
+
+	// What a server says of its own work.
+	MetricServerQueueWait        = "server_queue_wait_ms"
+	MetricServerExecution        = "server_execution_ms"
+	MetricServerTotal            = "server_total_ms"
+	MetricServerTTFT             = "server_ttft_ms"
+	MetricServerPrompt           = "server_prompt_ms"
+	MetricServerDecode           = "server_decode_ms"
+	MetricServerTokensPerS       = "server_tokens_per_s"
+	MetricServerDecodeTokensPerS = "server_decode_tokens_per_s"
+	MetricWire                   = "wire_ms" // the time that the server does not account for
+)
+
+// The names of figures of a whole run, as a Gate has them.
+const (
+	TotalOutputTokensPerS = "output_tokens_per_s"
+	TotalRequestsPerS     = "requests_per_s"
+	TotalGoodputPerS      = "goodput_per_s"
+	TotalFailedFraction   = "failed_fraction"
+	TotalCapacity         = "capacity" // the most streams that the harness can time
+)
+
+var (
+	partOfTTFT    = []string{MetricTTFT, MetricE2E}
+	partOfSending = []string{MetricTTFT, MetricE2E, MetricReadyToSend}
+)
+
+// catalog defines every figure, in display order. The names of stored series are part
+// of the golden file format, and never change.
+var catalog = []Definition{
+	{Name: MetricTTFT, Unit: "ms", Floor: 1, Headline: true,
+		Stored: []StoredSeries{{"p50", "ttft_ms p50"}, {"p90", "ttft_ms p90"}}},
+	{Name: MetricReferenceTTFT, Unit: "ms", Floor: 1, Headline: true},
+	{Name: MetricPrimingTTFT, Unit: "ms", Floor: 1},
+	{Name: MetricITL, Unit: "ms", Floor: 0.25, Headline: true,
+		Stored: []StoredSeries{{"p50", "itl_ms p50"}, {"p90", "itl_ms p90"}}},
+	{Name: MetricTTFC, Unit: "ms", Floor: 1},
+	{Name: MetricTPOC, Unit: "ms", Floor: 1},
+	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true},
+	{Name: MetricRealTimeFactor, Unit: "ratio", Headline: true},
+	{Name: MetricSlotWait, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
+
+	{Name: MetricReadyToDispatch, Source: FromHarness, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfSending},
+	{Name: MetricDispatchToPickup, Source: FromHarness, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfSending},
+	{Name: MetricPickupToSend, Source: FromHarness, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfSending},
+	{Name: MetricReadyToSend, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true},
+	{Name: MetricRequestDelivery, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true, Stage: true},
+	{Name: MetricInputPacing, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true},
+	{Name: MetricInputDelivery, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true, Stage: true},
+	{Name: MetricFirstChunkDelivery, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true, Stage: true},
+	{Name: MetricResponseDelivery, Source: FromHarness, Unit: "ms", Floor: 1, Headline: true, Stage: true},
+	{Name: MetricReadLag, Source: FromHarness, Unit: "ms", Floor: 1, Stage: true},
+	{Name: MetricHarnessTTFTShare, Source: FromHarness, Unit: "ms", Floor: 1},
+
+	{Name: MetricMockTTFCError, Source: FromMock, Unit: "ms", Floor: 1},
+	{Name: MetricMockTPOCError, Source: FromMock, Unit: "ms", Floor: 1},
+	{Name: MetricMockDeadlineError, Source: FromMock, Unit: "ms", Floor: 1},
+	{Name: MetricObservedTTFC, Source: FromMock, Unit: "ms", Floor: 1},
+	{Name: MetricObservedTPOC, Source: FromMock, Unit: "ms", Floor: 1},
+
+	{Name: MetricServerQueueWait, Source: FromServer, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
+	{Name: MetricServerExecution, Source: FromServer, Unit: "ms", Floor: 1},
+	{Name: MetricServerTotal, Source: FromServer, Unit: "ms", Floor: 1},
+	{Name: MetricServerTTFT, Source: FromServer, Unit: "ms", Floor: 1},
+	{Name: MetricServerPrompt, Source: FromServer, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
+	{Name: MetricServerDecode, Source: FromServer, Unit: "ms", Floor: 1, Stage: true, PartOf: []string{MetricE2E}},
+	{Name: MetricServerTokensPerS, Source: FromServer, Unit: "tokens/s", HigherIsBetter: true},
+	{Name: MetricServerDecodeTokensPerS, Source: FromServer, Unit: "tokens/s", HigherIsBetter: true},
+	{Name: MetricWire, Source: FromServer, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
+
+	{Name: TotalOutputTokensPerS, Unit: "tokens/s", HigherIsBetter: true, Headline: true,
+		Stored: []StoredSeries{{"", "output_tokens_per_s"}},
+		total:  func(t Totals) *float64 { return t.OutputTokensPerS }},
+	{Name: TotalRequestsPerS, Unit: "requests/s", HigherIsBetter: true,
+		Stored: []StoredSeries{{"", "requests_per_s"}},
+		total:  func(t Totals) *float64 { return t.RequestsPerS }},
+	{Name: TotalGoodputPerS, Unit: "good-requests/s", HigherIsBetter: true, Headline: true,
+		total: func(t Totals) *float64 { return t.GoodputPerS }},
+	{Name: TotalFailedFraction, Unit: "fraction"},
+	{Name: TotalCapacity, Unit: "streams", HigherIsBetter: true},
+}

@@ -1,0 +1,80 @@
+package gates
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/ground/settings"
+)
+
+// Config holds the settings of the checks that judge a server. Start from Settings or
+// Defaults. Package config describes the fields of each group, and the tags.
+type Config struct {
+	// Folders, baselines and what else every check has.
+	config.Common
+
+	// Base URL of an OpenAI-compatible server, with or without /v1. Unset, the gates use the embedded
+	// mock engine.
+	URL string `tare:"url" secret:"url"`
+
+	// Fail rather than fall back on the embedded mock engine.
+	RequireURL bool `tare:"require_url"`
+
+	// Name of a remote server in baselines. It stands for both the machine and the host, so runners
+	// and addresses may change.
+	Target string `tare:"target"`
+
+	// How long to wait through refused connections and 503s.
+	WaitReady time.Duration `tare:"wait_ready_s" min:"0"`
+
+	// Model to ask for. Unset, it is the first that the server lists.
+	Model string `tare:"model"`
+
+	// Sent as a bearer token. It reaches no report, baseline, log or error.
+	APIKey string `tare:"api_key" secret:"true"`
+
+	// More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values
+	// are kept as secret as the key.
+	Headers http.Header `tare:"headers" secret:"true"`
+
+	// Members to add to each request body, as a YAML or JSON map. A null removes a member.
+	ExtraBody map[string]json.RawMessage `tare:"extra_body"`
+
+	// Name of the length limit in chat requests.
+	MaxTokensField string `tare:"max_tokens_field" default:"max_tokens" oneof:"max_tokens,max_completion_tokens"`
+
+	// PEM certificates to trust beside the system's.
+	CAFile string `tare:"ca_file" path:"true"`
+
+	// Base URL of the reference server. Setting it turns TestPaired on.
+	Against string `tare:"against" secret:"url"`
+
+	// Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.
+	LifecycleWarn time.Duration `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+
+	// The cold, warm and paired TTFT gates.
+	TTFT config.TTFT `tare:"ttft"`
+
+	// The long-prompt gates.
+	Long config.Long `tare:"long"`
+
+	// The gate under load.
+	Serving config.Serving `tare:"serving"`
+
+	// The place of this process in a run that spans machines.
+	Shard config.Shard `tare:"shard"`
+
+	// The embedded mock engine.
+	Engine config.Engine `tare:"engine"`
+
+	// How text reaches a speech server.
+	TTS config.TTSInput `tare:"tts"`
+
+	// What audio reaches a transcription server.
+	STT config.STTInput `tare:"stt"`
+}
+
+// Defaults returns the default settings.
+func Defaults() Config { return Config(settings.Defaults[settings.Gates]()) }

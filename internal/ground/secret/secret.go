@@ -1,0 +1,141 @@
+// Package secret finds the secrets among what a user gives tare, and keeps them out
+// of what it shows.
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Hidden stands for a secret in a server's text.
+const Hidden = "[hidden]"
+
+var (
+	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|sig|cred|code|session|jwt`)
+	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|api-?key) +`)
+)
+
+// Sources are the places that may hold a secret.
+type Sources struct {
+	APIKey  string
+	Headers http.Header
+	URLs    []string
+}
+
+// Find returns the strings that must never be shown, longest first: the key, the
+// passwords of URLs, and the values of headers and queries, in each form in which a
+// server might echo them.
+//
+// A value of three bytes or fewer counts only if its name suggests a secret. Counting
+// all would blot every 1 out of a report because of ?v=1.
+func (s Sources) Find() []string {
+	const longestHarmless = 3
+	return s.find(func(v namedValue) bool { return len(v.text) > longestHarmless || secretName.MatchString(v.name) })
+}
+
+// FindAsInOldKeys returns what the first release hid in the key of a golden file, so
+// that the files that it wrote can be found.
+func (s Sources) FindAsInOldKeys() []string {
+	return s.find(func(v namedValue) bool { return !v.inQuery || len(v.text) >= 16 || secretName.MatchString(v.name) })
+}
+
+// A namedValue is that of a header, or of a URL's query.
+type namedValue struct {
+	name, text string
+	inQuery    bool
+}
+
+func (s Sources) find(isSecret func(namedValue) bool) []string {
+	found := credentialForms(s.APIKey)
+	for name, values := range s.Headers {
+		for _, value := range values {
+			if isSecret(namedValue{name: name, text: value}) {
+				found = append(found, credentialForms(value)...)
+			}
+		}
+	}
+	for _, raw := range s.URLs {
+		found = append(found, inURL(raw, isSecret)...)
+	}
+	slices.SortFunc(found, longestFirst)
+	return slices.DeleteFunc(slices.Compact(found), func(s string) bool { return s == "" })
+}
+
+func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+
+func credentialForms(value string) []string {
+	value = strings.TrimSpace(value) // a key that was read from a file is sent without its line break
+	forms := []string{value, authScheme.ReplaceAllString(value, "")}
+	// After a scheme of any other name, the last word is the credential.
+	const shortestCredential = 8
+	if last := value[strings.LastIndexByte(value, ' ')+1:]; len(last) >= shortestCredential {
+		forms = append(forms, last)
+	}
+	return forms
+}
+
+func inURL(raw string, isSecret func(namedValue) bool) (found []string) {
+	for _, p := range privateParts(raw) {
+		text := raw[p.from:p.to]
+		if p.password || isSecret(namedValue{name: p.name, text: text, inQuery: true}) {
+			inPath, _ := url.PathUnescape(text)
+			inQuery, _ := url.QueryUnescape(text)
+			found = append(found, text, inPath, inQuery)
+		}
+	}
+	if u, err := url.Parse(raw); err == nil && u.User != nil {
+		password, _ := u.User.Password()
+		found = append(found, password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	return found
+}
+
+// A Hider hides secrets in text, also where they are quoted for JSON, Go or a URL.
+type Hider struct {
+	forms    []string
+	replacer *strings.Replacer
+}
+
+// NewHider returns the Hider of some secrets.
+func NewHider(secrets []string) *Hider {
+	var forms, pairs []string
+	for _, s := range secrets {
+		inJSON, _ := json.Marshal(s) // a string always encodes
+		inGo := strconv.Quote(s)
+		forms = append(forms, s, string(inJSON[1:len(inJSON)-1]), inGo[1:len(inGo)-1],
+			strings.ReplaceAll(s, "/", `\/`), url.QueryEscape(s), url.PathEscape(s))
+	}
+	slices.SortFunc(forms, longestFirst) // one secret may begin with another
+	for _, form := range forms {
+		pairs = append(pairs, form, Hidden)
+	}
+	return &Hider{forms, strings.NewReplacer(pairs...)}
+}
+
+// Hide returns text without any whole secret.
+func (h *Hider) Hide(text string) string { return h.replacer.Replace(text) }
+
+// HideTruncated is Hide for a text that may have been cut in the middle of a secret.
+func (h *Hider) HideTruncated(text string) string {
+	const shortestPrefix = 4 // fewer bytes give nothing away, and match by chance
+	text = h.Hide(text)
+	longest := 0
+	for _, form := range h.forms {
+		for n := min(len(form), len(text)); n >= shortestPrefix && n > longest; n-- {
+			if strings.HasSuffix(text, form[:n]) {
+				longest = n
+			}
+		}
+	}
+	if longest == 0 {
+		return text
+	}
+	return text[:len(text)-longest] + Hidden
+}

@@ -1,0 +1,71 @@
+package regress
+
+import (
+	"strings"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
+)
+
+// A Baseline is what a run is compared with, and what the user asked to be done with it.
+type Baseline struct {
+	File        *baseline.File // nil if there is none, or under Reset
+	Differences []string       // how the nearest other file differs, when there is none
+
+	Update, Reset, Required bool
+}
+
+// Recording reports whether the run is to start a baseline.
+func (b Baseline) Recording() bool { return b.File == nil && (b.Update || b.Reset) }
+
+// Prompts returns the stored sizes of the prompts, if there is a file.
+func (b Baseline) Prompts() map[string]baseline.Prompt {
+	if b.File == nil {
+		return nil
+	}
+	return b.File.Prompts
+}
+
+// Missing says why the run has nothing to be compared with.
+func (b Baseline) Missing() string {
+	const none = "there is no baseline for this machine and workload"
+	if len(b.Differences) == 0 {
+		return none
+	}
+	return none + "; the nearest one differs in " + strings.Join(b.Differences, "; ")
+}
+
+// decideWithoutFile returns the decision of a sound run that has no baseline.
+func (b Baseline) decideWithoutFile() Decision {
+	d := Decision{Verdict: report.Info, Reasons: []string{b.Missing()}}
+	d.Notef("with no baseline, this run could have caught no slowdown")
+	switch {
+	case b.Reset:
+		d.Reasons[0] = "this run starts the baseline afresh"
+	case b.Update:
+		d.Reasons[0] += ", so this run becomes the baseline"
+	case b.Required:
+		d.Verdict = report.Fail
+		d.Reasons[0] += ", and require_baseline is set"
+	}
+	if !b.Recording() {
+		d.Advise(remark.Rerun("record one", remark.On("update")))
+	}
+	return d
+}
+
+// decideAgainstBaseline is decide, with the next step for a golden baseline.
+func decideAgainstBaseline(outcome Outcome, gates []report.Gate) Decision {
+	d := decide(outcome, gates)
+	switch d.Verdict {
+	case report.Fail:
+		d.Advise(remark.Rerun("if the slowdown is intended, accept it", remark.On("reset")))
+	case report.Inconclusive:
+		d.Advise(remark.Advice{
+			Why: "noise hides the answer; a paired run cancels it: start the previous build too, and run",
+			Run: string(report.Paired), Set: []remark.Setting{{Name: "against", Value: "<its URL>"}},
+		})
+	}
+	return d
+}

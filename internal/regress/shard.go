@@ -1,0 +1,36 @@
+package regress
+
+import (
+	"fmt"
+
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+// Shard judges one of several shards. It has only a part of the samples, so the
+// objectives and the baseline are left to the merge.
+type Shard struct {
+	Index, Count int
+	Common       config.Common
+}
+
+// Judge is a Judge of the shard's one round.
+func (j Shard) Judge(rounds []metrics.LoadRound, _ bool) (d Decision) {
+	if q := rounds[0].Pooled.Requests; q.OK == 0 {
+		d.fail("no request of this shard completed: " + q.Failures[0].Example)
+		return d
+	}
+	merge := "tare merge"
+	if j.Common.Update {
+		merge += " --update"
+	}
+	if j.Common.Reset {
+		merge += " --reset"
+	}
+	d.Verdict = report.Info
+	d.Reasons = []string{fmt.Sprintf("this is shard %d of %d, and the verdict belongs to the pooled run", j.Index, j.Count)}
+	d.Advise(remark.Advice{Why: "gather every shard's output folder, and run: " + merge + " -o OUT DIR...", NoCommand: true})
+	return d
+}

@@ -1,0 +1,189 @@
+package regress
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+// TTFT judges the gates that send one request at a time.
+type TTFT struct {
+	Lengths        []int // rising
+	Repeats        int
+	Warm           bool
+	Paired         bool // it compares with the reference side, and has no Baseline
+	Limits         Limits
+	BaselineRounds int // of a new baseline
+	MaxRounds      int // to confirm a slowdown
+	Baseline       Baseline
+}
+
+// NewTTFT returns the judge of a check, with no baseline yet.
+func NewTTFT(cfg settings.Gates, check report.Check, warm bool) TTFT {
+	j := TTFT{
+		Lengths: slices.Sorted(slices.Values(cfg.TTFT.PromptLengths)), Repeats: cfg.TTFT.Repeats,
+		Warm: warm, Paired: check == report.Paired, Limits: TTFTLimits(cfg, check, warm),
+		BaselineRounds: BaselineRounds, MaxRounds: cfg.TTFT.MaxRounds,
+	}
+	if check == report.Long {
+		const longRounds = 3 // a sample can take a minute
+		j.Lengths = []int{cfg.Long.MinPromptTokens}
+		j.Repeats = cfg.Long.Repeats
+		j.BaselineRounds, j.MaxRounds = longRounds, longRounds
+	}
+	return j
+}
+
+// Judge is a Judge of rounds in which no request failed.
+func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
+	cache := j.judgeCache(rounds)
+	var d Decision
+	switch {
+	case j.Paired:
+		d = j.judgePairs(rounds, last)
+	case j.Baseline.File != nil:
+		d = j.judgeSeries(rounds, last)
+	case cache.Verdict == report.Pass || j.Baseline.Required && !j.Baseline.Recording():
+		d = j.Baseline.decideWithoutFile()
+	}
+	d.Gates = append(d.Gates, cache.Gates...)
+	d.Add(cache.List)
+	if cache.Verdict == report.Pass {
+		return d
+	}
+	d.Reasons = append(cache.Reasons, d.Reasons...)
+	if d.Verdict != report.Fail {
+		d.Verdict = cache.Verdict
+	}
+	d.Advice = []remark.Advice{remark.Rerun("check the server's prefix cache and its flags, and then")}
+	return d
+}
+
+func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
+	series := make([]Series, len(j.Lengths))
+	for i, length := range j.Lengths {
+		series[i].Stored = storedRuns(j.Baseline.File.History(baseline.TTFTSeries(length)))
+		for _, round := range rounds {
+			series[i].Rounds = append(series[i].Rounds, round.TTFTs(length, metrics.Candidate))
+		}
+	}
+	outcome, findings := Golden(series, j.Limits, false)
+	if last {
+		for i := range series {
+			if outcome == Pass {
+				series[i].Allowed = j.MaxRounds
+			}
+		}
+		outcome, findings = Golden(series, j.Limits, true)
+	}
+	return decideAgainstBaseline(outcome, j.gates(findings, "ms"))
+}
+
+func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
+	series := make([]PairedRounds, len(j.Lengths))
+	for i, length := range j.Lengths {
+		for _, round := range rounds {
+			series[i] = append(series[i], pairsIn(round, length))
+		}
+	}
+	outcome, findings := Paired(series, j.Limits, last)
+	d := decide(outcome, j.gates(findings, "ratio"))
+	switch d.Verdict {
+	case report.Fail:
+		d.Advise(remark.Rerun("find what made url slower than against, and then"))
+	case report.Inconclusive:
+		d.Advise(morePairs(j.Repeats))
+	}
+	return d
+}
+
+// pairsIn returns the repeats of one length in which both sides gave a token.
+func pairsIn(round metrics.Sequence, length int) (pairs []Pair) {
+	references := map[int]time.Duration{}
+	for t := range metrics.Measured(length, metrics.Reference, round) {
+		references[t.Repeat] = metrics.TTFT(&t.Record)
+	}
+	for t := range metrics.Measured(length, metrics.Candidate, round) {
+		if reference, ok := references[t.Repeat]; ok {
+			pairs = append(pairs, Pair{Candidate: metrics.TTFT(&t.Record), Reference: reference})
+		}
+	}
+	return pairs
+}
+
+// morePairs advises four times the pairs, as far as the settings allow.
+func morePairs(repeats int) remark.Advice {
+	const maxRepeats = 200
+	if repeats >= maxRepeats {
+		return remark.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine")
+	}
+	return remark.Rerun("take more pairs", remark.Setting{Name: "ttft.repeats", Value: strconv.Itoa(min(4*max(repeats, 3), maxRepeats))})
+}
+
+// gates returns the rows of findings, of which there is one for each length.
+func (j TTFT) gates(findings []Finding, unit string) (gates []report.Gate) {
+	for i, f := range findings {
+		gate := func(stat string) report.Gate {
+			length := j.Lengths[i]
+			return report.Gate{Metric: report.AtLength(report.MetricTTFT, length), Stat: stat, Unit: unit, Stage: fmt.Sprintf("at %d tokens", length)}
+		}
+		if f.Fastest != nil {
+			gates = append(gates, f.Fastest.with(gate("min")))
+		}
+		gates = append(gates, f.Median.with(gate("p50")), f.P90.with(gate("p90")))
+	}
+	return gates
+}
+
+// SeriesNames returns the series that a golden file must hold.
+func (j TTFT) SeriesNames() (names []string) {
+	for _, length := range j.Lengths {
+		names = append(names, baseline.TTFTSeries(length))
+	}
+	return names
+}
+
+// Series returns rounds as a golden file keeps them.
+func (j TTFT) Series(rounds []metrics.Sequence) map[string]baseline.Rounds {
+	series := map[string]baseline.Rounds{}
+	for _, length := range j.Lengths {
+		name := baseline.TTFTSeries(length)
+		for _, round := range rounds {
+			series[name] = append(series[name], sample.OfDurations(round.TTFTs(length, metrics.Candidate)))
+		}
+	}
+	return series
+}
+
+// Improved returns the rounds of a lasting improvement in a stored series, if it has one.
+func (j TTFT) Improved(series string, history []baseline.Rounds) (rounds baseline.Rounds) {
+	if !slices.Contains(j.SeriesNames(), series) {
+		return nil
+	}
+	for _, round := range (Series{Stored: storedRuns(history)}).Improved(j.Limits) {
+		rounds = append(rounds, sample.OfDurations(round))
+	}
+	return rounds
+}
+
+func storedRuns(history []baseline.Rounds) [][]Round {
+	runs := make([][]Round, len(history))
+	for i, rounds := range history {
+		for _, values := range rounds {
+			round := make(Round, len(values))
+			for k, ms := range values {
+				round[k] = sample.FromMillis(ms)
+			}
+			runs[i] = append(runs[i], round)
+		}
+	}
+	return runs
+}

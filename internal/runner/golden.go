@@ -1,0 +1,164 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/mapdiff"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
+)
+
+// A Golden is the golden file of one run: what the run is compared with, and where it
+// would be stored.
+type Golden struct {
+	regress.Baseline
+	ReadOnly bool // this process is one of several shards
+
+	store  baseline.Store
+	key    baseline.Key
+	stored bool
+}
+
+// An Entry is what a golden file keeps of a run.
+type Entry struct {
+	Prompts map[string]baseline.Prompt
+	Series  map[string]baseline.Rounds
+
+	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
+	Improved func(series string, history []baseline.Rounds) baseline.Rounds
+}
+
+// OpenGolden loads the golden file of a check and a subject. Under reset the file is
+// checked for damage, but the run is not compared with it. The Golden is never nil.
+func OpenGolden(c config.Common, check string, s Subject) (*Golden, error) {
+	g := &Golden{
+		Baseline: regress.Baseline{Update: c.Update, Reset: c.Reset, Required: c.RequireBaseline},
+		store:    baseline.Store{Dir: settings.Path(c.BaselineDir)},
+		key:      keyOf(cmp.Or(s.Machine, Machine(c)), check, s.Workload),
+	}
+	file, err := g.store.Load(g.key)
+	if missing, ok := errors.AsType[*baseline.MissingError](err); ok {
+		file = g.findByAlias(s.Aliases)
+		if file == nil {
+			g.Differences = missing.Differences
+			return g, nil
+		}
+		g.key = file.Key
+	} else if err != nil {
+		return g, err
+	}
+	if !c.Reset {
+		g.File = file
+	}
+	return g, nil
+}
+
+func keyOf(machine, check string, workload map[string]string) baseline.Key {
+	key := baseline.Key{Machine: machine, Check: check, Host: workload["host"], Model: workload["model"], Workload: maps.Clone(workload)}
+	delete(key.Workload, "host")
+	delete(key.Workload, "model")
+	return key
+}
+
+// workloadOf is the inverse of keyOf.
+func workloadOf(key baseline.Key) map[string]string {
+	workload := map[string]string{"host": key.Host, "model": key.Model}
+	maps.Copy(workload, key.Workload)
+	return workload
+}
+
+// findByAlias returns the file whose key differs from g's only in spelling, or nil.
+func (g *Golden) findByAlias(aliases map[string][]string) *baseline.File {
+	files, _ := g.store.List(g.key.Machine, g.key.Check) // a damaged file is reported by the run that it belongs to
+	for _, file := range files {
+		stored := workloadOf(file.Key)
+		differs := func(name string) bool { return !slices.Contains(aliases[name], stored[name]) }
+		if !slices.ContainsFunc(mapdiff.Keys(stored, workloadOf(g.key)), differs) {
+			return file
+		}
+	}
+	return nil
+}
+
+// Require returns an error that calls the file damaged, if there is one and it lacks one
+// of the series.
+func (g *Golden) Require(series []string) error {
+	if g.File == nil {
+		return nil
+	}
+	return g.store.Require(g.File, series...)
+}
+
+// describe returns g as a report shows it.
+func (g *Golden) describe() *report.Baseline {
+	b := &report.Baseline{Path: g.store.Path(g.key), Found: g.File != nil, Stored: g.stored}
+	if !b.Found {
+		return b
+	}
+	anchor := g.File.Runs[0]
+	b.RecordedAt = anchor.RecordedAt
+	b.Commit = anchor.Commit
+	for _, run := range g.File.Runs {
+		longest := 0
+		for _, rounds := range run.Series {
+			longest = max(longest, len(rounds))
+		}
+		b.Rounds += longest
+	}
+	return b
+}
+
+// save stores a run, if that was asked for and it may be kept.
+func (g *Golden) save(h Header, verdict report.Verdict, e Entry) (remarks remark.List, err error) {
+	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(h.Time) }
+	switch {
+	case !g.Update && !g.Reset:
+	case verdict != report.Pass && verdict != report.Info:
+		remarks.Notef("the baseline is unchanged: a run that ends in %s is never stored", verdict)
+	case g.ReadOnly:
+		remarks.Notef("not stored: a shard never changes a golden file")
+	case g.File != nil && slices.ContainsFunc(g.File.Runs, sameRun):
+		remarks.Notef("not stored again: this run is already in the baseline")
+	default:
+		return g.write(h, e)
+	}
+	return remarks, nil
+}
+
+func (g *Golden) write(h Header, e Entry) (remarks remark.List, err error) {
+	write := g.store.Add
+	if g.Reset {
+		write = g.store.Reset
+	}
+	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Series: e.Series}); err != nil {
+		return remarks, err
+	}
+	g.stored = true
+	remarks.Notef("stored in the baseline %s", g.store.Path(g.key))
+	if g.File == nil || e.Improved == nil {
+		return remarks, nil
+	}
+	names, err := g.store.Improve(g.key, e.Improved)
+	switch {
+	case err != nil:
+		remarks.Warnf("the run is stored, but the baseline's level could not be checked for an improvement: %v", err)
+	case names != nil:
+		remarks.Notef("three runs in a row were clearly better, so later ones are compared with them in %s", strings.Join(names, ", "))
+	}
+	return remarks, nil
+}
+
+// OpenLoadJudge returns the judge of a run under load, with its golden file.
+func OpenLoadJudge(cfg settings.Gates, s Subject) (regress.Load, *Golden, error) {
+	golden, err := OpenGolden(cfg.Common, "serving-"+cfg.Serving.Pathway, s)
+	judge := regress.Load{Settings: cfg, Baseline: golden.Baseline}
+	return judge, golden, cmp.Or(err, golden.Require(judge.SeriesNames()))
+}

@@ -1,0 +1,81 @@
+package target
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
+)
+
+// An address is where a server listens, and what reports and baselines call it.
+type address struct{ url, label, host string }
+
+// A Conn is the client of a server that is ready.
+type Conn struct {
+	*clients.Builtin
+	Label string // of the server, with no secret
+	Model string // as requests name it; it may hold a secret
+	remark.List
+
+	cfg        settings.Gates
+	host       string
+	stopServer func() // nil unless tare started it
+}
+
+func dial(ctx context.Context, o Options, at address) (*Conn, error) {
+	cfg := o.Settings
+	tlsConfig, err := tlsConfig(cfg.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	client := o.Client
+	client.URL = at.url
+	client.TLS = tlsConfig
+	client.APIKey = cfg.APIKey
+	client.Headers = cfg.Headers
+	client.ExtraBody = cfg.ExtraBody
+	client.MaxTokensField = cfg.MaxTokensField
+	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
+
+	c := &Conn{Label: at.label, cfg: cfg, host: at.host}
+	client.Model, err = c.findModel(ctx, o.Pathway, client)
+	if err != nil {
+		return nil, err
+	}
+	c.Model = client.Model
+	c.Builtin, err = clients.New(o.Pathway, client)
+	return c, err
+}
+
+// Close closes the connections, and stops a server that tare started.
+func (c *Conn) Close() {
+	c.Builtin.Close()
+	if c.stopServer != nil {
+		c.stopServer()
+	}
+}
+
+func tlsConfig(caFile string) (*tls.Config, error) {
+	const maxBytes = 8 << 20
+	if caFile == "" {
+		return new(tls.Config), nil
+	}
+	pem, err := userfile.Text(settings.Path(caFile), maxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("ca_file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM([]byte(pem)) {
+		return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}

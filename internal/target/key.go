@@ -1,0 +1,47 @@
+package target
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tarebench/tare/internal/ground/secret"
+)
+
+// ShownModel returns the model's name without any secret that it holds.
+func (c *Conn) ShownModel() string { return secret.NewHider(c.cfg.Secrets().Find()).Hide(c.Model) }
+
+// Key returns the server's part of a baseline's key. A value that holds a secret is given
+// as a digest. So that finding a file never depends on what is secret today, aliases has
+// every spelling that a file may have for each value.
+func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
+	values := map[string]string{"model": c.Model}
+	if len(c.cfg.ExtraBody) > 0 {
+		values["extra_body"] = canonical(c.cfg.ExtraBody)
+	}
+	hider := secret.NewHider(c.cfg.Secrets().Find())
+	oldHider := secret.NewHider(c.cfg.Secrets().FindAsInOldKeys())
+	key, aliases = map[string]string{}, map[string][]string{}
+	for name, value := range values {
+		digest := fmt.Sprintf("hidden-%.6x", sha256.Sum256([]byte(value)))
+		aliases[name] = []string{value, digest, oldHider.Hide(value)}
+		key[name] = value
+		if hider.Hide(value) != value {
+			key[name] = digest
+		}
+	}
+	if c.host == embeddedHost || c.host != "" && c.cfg.Target == "" {
+		key["host"] = c.host
+	}
+	return key, aliases
+}
+
+// canonical returns the same text for the same members, however they were written.
+func canonical(members map[string]json.RawMessage) string {
+	var tree any
+	text, _ := json.Marshal(members) // the client has checked them
+	if json.Unmarshal(text, &tree) == nil {
+		text, _ = json.Marshal(tree)
+	}
+	return string(text)
+}
