@@ -47,12 +47,18 @@ tasks:
     desc: The same against tare mock, on two Slurm nodes made in a network namespace (needs root)
     cmds:
       - go build -o bin/tare ./cmd/tare
-      - go test -c -o bin/fidelity.test ./fidelity
       - deploy/slurm/sandbox.sh bin/tare deploy/slurm/run.sh -b bin {{.CLI_ARGS}}
 
   kubernetes:validate:
     desc: Have a real API server accept the manifests (needs kube-apiserver, etcd and kubectl)
     cmds: [deploy/kubernetes/validate.sh]
+
+  dist:
+    desc: Build the tare command for Linux, macOS and Windows, in dist
+    env: {CGO_ENABLED: 0}
+    cmds:
+      - for: {matrix: {OS: [linux, darwin, windows], ARCH: [amd64, arm64]}}
+        cmd: GOOS={{.ITEM.OS}} GOARCH={{.ITEM.ARCH}} go build -trimpath -ldflags=-s -o dist/{{.ITEM.OS}}-{{.ITEM.ARCH}}/ ./cmd/tare
 
   bench:
     desc: Measure tare beside a plain net/http pair and the floor probe (-- -count 3, or -- -loads)

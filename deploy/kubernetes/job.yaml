@@ -1,4 +1,4 @@
-# One shard of TestServing in each pod. docs/distributed.md is the manual.
+# One shard of the serving check in each pod. docs/distributed.md is the manual.
 # Keep completions, parallelism and TARE_SHARD_COUNT equal.
 apiVersion: batch/v1
 kind: Job
@@ -34,7 +34,7 @@ spec:
       initContainers:
         - name: preflight
           image: &image tare:latest # put your own registry's name for it here
-          args: ["-test.run=^TestPreflight$/^chat$", "-tare.require_baseline=false"]
+          args: [run, preflight/chat, --require_baseline=false]
           envFrom: &settings
             - configMapRef: {name: tare} # TARE_URL, TARE_SHARD_START_AT and the workload
           env: &env
@@ -64,7 +64,7 @@ spec:
       containers:
         - name: load
           image: *image
-          args: ["-test.run=^TestServing$"]
+          args: [run, serving]
           envFrom: *settings
           env: *env
           resources: *resources

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs TestServing as one shard on each node of a Slurm job, and merges the results.
+# Runs the serving check as one shard on each node of a Slurm job, and merges the results.
 # It needs no shared file system. docs/distributed.md is the manual.
 #SBATCH --job-name=tare --nodes=2 --exclusive
 # shellcheck disable=SC2016 # the scripts in single quotes are expanded on the nodes
@@ -15,7 +15,7 @@ Settings are TARE_ variables, or the file that TARE_CONFIG names.
   -N  nodes to load from (default: all of the allocation, or else 2)
   -o  output folder (default: TARE_OUTPUT_DIR, or tare-report)
   -l  time that the shards get to warm up before the common start (default 30)
-  -b  folder with fidelity.test and tare, already built (default: build them)
+  -b  folder with tare, already built (default: build it)
   -t  folder on each node for the binary and its results (default /tmp)
 END
 }
@@ -49,7 +49,7 @@ while getopts N:o:l:b:t:h option; do
 done
 shift $((OPTIND - 1))
 nodes=${nodes:-${SLURM_JOB_NUM_NODES:-2}}
-[[ $nodes =~ ^[1-9][0-9]*$ && $nodes -ge 2 ]] || die 2 "want 2 nodes or more, and got $nodes; on one machine, run go test ./fidelity/..."
+[[ $nodes =~ ^[1-9][0-9]*$ && $nodes -ge 2 ]] || die 2 "want 2 nodes or more, and got $nodes; on one machine, use tare run"
 [[ $lead =~ ^[1-9][0-9]*$ ]] || die 2 "-l wants whole seconds, and got $lead"
 [[ $scratch == /* ]] || die 2 "-t wants an absolute path, and got $scratch"
 [[ -z ${SLURM_JOB_ID:-} || $# -eq 0 ]] || die 2 "options for salloc have no use inside an allocation: $*"
@@ -60,7 +60,7 @@ for variable in "${shipped[@]}"; do
   [[ -z ${!variable:-} || -f ${!variable} ]] || die 2 "$variable: ${!variable} is not a file"
 done
 
-work=$(mktemp -d -t tare.XXXXXXXX) own_job='' remote=''
+work=$(mktemp -d -t tare.XXXXXXXX) own_job='' remote='' merger=''
 clean_up() {
   rm -rf "$work"
   if [[ $remote ]]; then # sbcast reaches every node of the allocation, also those that -N leaves out
@@ -74,10 +74,13 @@ if [[ -z $bin ]]; then
   [[ -d cmd/tare ]] || die 2 "run this at the root of tare's checkout, or give -b"
   say "building"
   bin=$work/bin
-  CGO_ENABLED=0 go test -c -o "$bin/fidelity.test" ./fidelity
-  CGO_ENABLED=0 GOARCH='' go build -o "$bin/tare" ./cmd/tare
+  CGO_ENABLED=0 go build -o "$bin/tare" ./cmd/tare
+  if [[ ${GOARCH:-} ]]; then # the nodes have another processor than this machine, which merges
+    merger=$work/tare
+    CGO_ENABLED=0 GOARCH='' go build -o "$merger" ./cmd/tare
+  fi
 fi
-[[ -x $bin/fidelity.test && -x $bin/tare ]] || die 2 "$bin must hold the programs fidelity.test and tare"
+[[ -x $bin/tare ]] || die 2 "$bin must hold the program tare"
 
 if [[ -z ${SLURM_JOB_ID:-} ]]; then
   # With a command of its own, salloc would give the nodes up on Ctrl-C, before the
@@ -96,7 +99,7 @@ all=$(IFS=,; echo "${names[*]}")
 ship() {
   local bundle=$work/bundle variable baselines=${TARE_BASELINE_DIR:-testdata/baselines}
   mkdir -p "$bundle/baselines"
-  cp "$bin/fidelity.test" "$bundle/"
+  cp "$bin/tare" "$bundle/"
   # A copy of the baselines tells each node what load it is certified for.
   [[ ! -d $baselines ]] || cp -R "$baselines/." "$bundle/baselines"
   {
@@ -114,10 +117,10 @@ ship() {
   label=1 on "$all" 'mkdir -m 700 "$dir"; mkdir "$dir/out"; tar -C "$dir" --no-overwrite-dir -xof "$0.tar"'
 }
 
-# measure runs the test binary on every node. On Ctrl-C it interrupts them itself, since
+# measure runs checks on every node. On Ctrl-C it interrupts them itself, since
 # srun would kill them before they had written what they measured.
 measure() {
-  label=1 on "$all" 'cd "$dir"; . ./environment; echo $$ >pid; exec ./fidelity.test -test.v -test.timeout=0 "$@"' "$@" &
+  label=1 on "$all" 'cd "$dir"; . ./environment; echo $$ >pid; exec ./tare run "$@"' "$@" &
   local step=$! status=0
   trap 'interrupted=1; on "$all" "kill -INT \$(cat \"\$dir/pid\")" || true' INT TERM
   until wait "$step"; do # a signal also ends the wait
@@ -147,14 +150,14 @@ if [[ -z ${TARE_REVISION:-} ]] && ! grep -qs '^revision *:' "${TARE_CONFIG:-/dev
   export TARE_REVISION
 fi
 # Only the file knows its own pathway, so then every pathway that it leaves on is checked.
-pathway=${TARE_SERVING_PATHWAY:-chat}
-[[ -n ${TARE_SERVING_PATHWAY:-} ]] || ! grep -qs pathway "${TARE_CONFIG:-/dev/null}" || pathway='.*'
+preflight=preflight/${TARE_SERVING_PATHWAY:-chat}
+[[ -n ${TARE_SERVING_PATHWAY:-} ]] || ! grep -qs pathway "${TARE_CONFIG:-/dev/null}" || preflight=preflight
 
 say "shipping to $all"
 ship
 
 say "running the preflight on each node"
-if ! measure -test.run="^TestPreflight\$/^$pathway\$" -tare.text.completions_stream -tare.require_baseline=false || [[ $interrupted ]]; then
+if ! measure "$preflight" --text.completions_stream --require_baseline=false || [[ $interrupted ]]; then
   gather
   die 1 "the preflight did not pass on every node, so no load was sent; the reports are in $gathered"
 fi
@@ -162,9 +165,8 @@ fi
 start=$(date -u -d "@$(($(date +%s) + lead))" +%Y-%m-%dT%H:%M:%SZ)
 say "the load starts at $start"
 loaded=0 merged=0
-measure -test.run='^TestServing$' -tare.shard.start_at="$start" || loaded=$?
+measure serving --shard.start_at="$start" || loaded=$?
 gather
-# This shell may itself be a task of the job, and the merge is no shard.
-env -u SLURM_PROCID "$bin/tare" merge -o "$out" -- "$gathered" || merged=$?
+"${merger:-$bin/tare}" merge -o "$out" -- "$gathered" || merged=$?
 [[ $loaded -eq 0 ]] || die 1 "the load did not end well on every node (srun's status was $loaded); what the nodes measured is kept in $gathered"
 exit "$merged"

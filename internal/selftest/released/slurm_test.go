@@ -23,7 +23,7 @@ case ${0##*/} in
 esac
 `
 
-var commonStart = regexp.MustCompile(`-tare\.shard\.start_at=(\S+)`)
+var commonStart = regexp.MustCompile(`shard\.start_at=(\S+)`)
 
 // runSlurmScript runs the script with stubs, and returns the calls that it made.
 func runSlurmScript(t *testing.T, lead time.Duration, options ...string) string {

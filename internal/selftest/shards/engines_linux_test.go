@@ -56,8 +56,7 @@ text: {num_response_chunks: 5, server_ttfc_ms: 10}
 serving: {num_requests: 41, rate: 40, output_tokens: 4, slo: {ttft_ms: 60000}}
 `), 0o666))
 	c.Env = append(c.Env, "TARE_CONFIG=light load.yaml")
-	testsupport.TareBinary(t) // is built beside the other
-	c.script = []string{testsupport.Path("deploy", "slurm", "run.sh"), "-b", filepath.Dir(testsupport.FidelityBinary(t)), "-t", c.scratch, "-l", "2"}
+	c.script = []string{testsupport.Path("deploy", "slurm", "run.sh"), "-b", filepath.Dir(testsupport.TareBinary(t)), "-t", c.scratch, "-l", "2"}
 	return c
 }
 
@@ -104,7 +103,7 @@ func (c *cluster) loadOn(node string) int {
 	for _, proc := range folders {
 		// A process may end at any moment, and then matches nothing.
 		if cwd, _ := os.Readlink(proc + "/cwd"); filepath.Dir(cwd) == c.scratch && strings.HasSuffix(cwd, "."+node) {
-			if args, _ := os.ReadFile(proc + "/cmdline"); strings.HasPrefix(string(args), "./fidelity.test") && strings.Contains(string(args), "TestServing") {
+			if args, _ := os.ReadFile(proc + "/cmdline"); strings.HasPrefix(string(args), "./tare\x00run\x00serving") {
 				pid, _ := strconv.Atoi(filepath.Base(proc))
 				return pid
 			}
