@@ -3,6 +3,7 @@ package fidelity
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
@@ -120,7 +121,7 @@ func attempts(ctx context.Context, w workload, newClient NewClient) runner.Outco
 		rows = append(rows, row)
 		if !void || n >= w.MaxAttempts || !runner.Fits(ctx, w.estimate()) {
 			out.Rounds = rows
-			out.Files = append(files, runner.File{Name: runner.RequestsFile, Write: m.WriteRequests})
+			out.Files = slices.Concat(files, []runner.File{{Name: runner.RequestsFile, Write: m.WriteRequests}})
 			return out
 		}
 		name := fmt.Sprintf("void-attempt-%d", n)

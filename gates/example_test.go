@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
+	"testing"
+	"time"
 
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
 	"github.com/tarebench/tare/mockserver"
@@ -34,4 +37,41 @@ func ExampleRun_objective() {
 
 	fmt.Println(r.Verdict, "with", r.Requests.OK, "completed, and a goodput of", *r.Totals.GoodputFraction)
 	// Output: FAIL with 32 completed, and a goodput of 0
+}
+
+// In a test, pass its t and gates.Settings(t). An example has neither, so a benchmark lends
+// this one a testing.TB.
+func ExampleAssert() {
+	test := func(t testing.TB) {
+		cfg := gates.Defaults()
+		cfg.OutputDir = t.TempDir()
+		cfg.Serving.OutputTokens = 4
+		cfg.Serving.SLO = config.SLO{TTFT: time.Minute}
+
+		r := gates.Assert(t, gates.Check{Kind: report.Serving}, cfg)
+
+		if p99 := *r.Metrics[report.MetricE2E].P99; p99 > 60_000 {
+			t.Errorf("e2e p99 is %.0f ms, want at most a minute", p99)
+		}
+		fmt.Println(r.Verdict, "with", r.Metrics[report.MetricTTFT].N, "samples")
+	}
+	testing.Benchmark(func(b *testing.B) {
+		test(b)
+		b.SkipNow() // once is enough
+	})
+	// Output: PASS with 32 samples
+}
+
+// Under go test -bench, the figures are printed on the benchmark's line.
+func ExampleBenchmark() {
+	benchmarkTTFT := func(b *testing.B) {
+		cfg := gates.Defaults()
+		cfg.TTFT.PromptLengths = []int{256}
+		gates.Benchmark(b, gates.Check{Kind: report.TTFT}, cfg)
+	}
+	figures := testing.Benchmark(benchmarkTTFT).Extra
+
+	// The embedded engine takes 20 ms for 1,000 tokens.
+	fmt.Println(figures["256-ttft-p50-sec"] > 0.004, figures["256-ttft-p90-sec"] >= figures["256-ttft-p50-sec"])
+	// Output: true true
 }

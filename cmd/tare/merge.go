@@ -23,7 +23,7 @@ func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge -o OUT DIR...",
 		Short: "Pool the shards of one distributed run into one report",
-		Long: `Pool the raw samples of all shards of one TestServing run, and hold the result
+		Long: `Pool the raw samples of all shards of one serving run, and hold the result
 to the objectives and the golden baseline. Each DIR is an output folder or a
 run's folder. OUT gets an ordinary report, bench.txt and page.
 
@@ -50,7 +50,13 @@ that is missing, repeated, cut short or foreign. It is 2 for a wrong call.`,
 		RunE:              func(cmd *cobra.Command, dirs []string) error { return mergeFolders(cmd, out, dirs) },
 	}
 	cmd.Flags().StringVarP(&out, "output", "o", "", "output `folder` of the result")
-	addSettings(cmd, mergeSettings)
+	flags := describe(mergeSettings)
+	for i, d := range flags {
+		if slices.Contains(merge.Inherited, d.Name) {
+			flags[i].Default = "" // it is the shards' own
+		}
+	}
+	addSettings(cmd, flags, hyphenated)
 	return cmd
 }
 
@@ -113,7 +119,7 @@ func mergeAgain(cmd *cobra.Command, out string, dirs []string, a remark.Advice) 
 	var set []remark.Setting
 	for _, name := range mergeSettings {
 		if f := cmd.Flags().Lookup(name); f.Changed && name != "update" && name != "reset" {
-			set = append(set, remark.Setting{Name: name, Value: f.Value.String()})
+			set = append(set, remark.Setting{Name: f.Name, Value: f.Value.String()})
 		}
 	}
 	words := slices.Concat([]string{"tare", "merge", "-o", out}, asFlags(set))

@@ -53,7 +53,7 @@ another tool's figures can be held against the truth.`,
 	}
 	cmd.Flags().StringVar(&addr, "addr", defaultAddr, "`host:port` of the six mocks; port 0 is any free one")
 	cmd.Flags().StringVar(&engineAddr, "engine-addr", "127.0.0.1:0", "`host:port` of the mock engine")
-	addSettings(cmd, mockSettings)
+	addSettings(cmd, describe(mockSettings), hyphenated)
 	return cmd
 }
 

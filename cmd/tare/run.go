@@ -33,11 +33,7 @@ func runCommand() *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions(checkCompletions(), cobra.ShellCompDirectiveNoFileComp),
 		RunE:              func(cmd *cobra.Command, names []string) error { return runChecks(cmd, names, timeout) },
 	}
-	var names []string
-	for _, d := range settings.Describe() {
-		names = append(names, d.Name)
-	}
-	addSettings(cmd, names)
+	addSettings(cmd, settings.Describe(), underscored)
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "Time limit of the whole command, such as 30m. Unset, there is none.")
 	cmd.SetUsageFunc(writeGroupedUsage)
 	cmd.SetFlagErrorFunc(suggestSetting)

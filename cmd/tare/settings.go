@@ -29,12 +29,27 @@ func (f *settingFlag) Set(text string) error {
 	return nil
 }
 
-// addSettings gives cmd a flag for each of the named settings, with its help and completion.
-func addSettings(cmd *cobra.Command, names []string) {
-	for _, d := range settings.Describe() {
-		if !slices.Contains(names, d.Name) {
-			continue
-		}
+// describe returns the named settings.
+func describe(names []string) []settings.Description {
+	return slices.DeleteFunc(settings.Describe(), func(d settings.Description) bool { return !slices.Contains(names, d.Name) })
+}
+
+// underscored is the spelling of a flag that is its setting's name.
+func underscored(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+// hyphenated is the spelling of the flags of merge and mock. A setting in a group keeps its name.
+func hyphenated(name string) string {
+	if strings.Contains(name, ".") {
+		return underscored(name)
+	}
+	return strings.ReplaceAll(name, "_", "-")
+}
+
+// addSettings gives cmd a flag for each setting, with its help and completion. Both
+// spellings of a name are accepted, and the help shows one.
+func addSettings(cmd *cobra.Command, all []settings.Description, spelling func(string) string) {
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName { return pflag.NormalizedName(spelling(name)) })
+	for _, d := range all {
 		help := d.Help
 		if len(d.Choices) > 0 {
 			help += " One of " + strings.Join(d.Choices, ", ") + "."
@@ -48,13 +63,6 @@ func addSettings(cmd *cobra.Command, names []string) {
 			_ = cmd.RegisterFlagCompletionFunc(d.Name, cobra.FixedCompletions(d.Choices, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
-	// Hyphens and underscores are the same in a setting's name.
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		if underscored := strings.ReplaceAll(name, "-", "_"); slices.Contains(names, underscored) {
-			name = underscored
-		}
-		return pflag.NormalizedName(name)
-	})
 }
 
 // settingFlags returns the values of the settings that cmd was given as flags, by name. A
@@ -98,7 +106,7 @@ func joinBoolValues(args []string) []string {
 }
 
 func isBoolSetting(name string) bool {
-	name = strings.ReplaceAll(name, "-", "_")
+	name = underscored(name)
 	return slices.ContainsFunc(settings.Describe(), func(d settings.Description) bool { return d.Name == name && d.Kind == settings.Bool })
 }
 

@@ -1,6 +1,7 @@
 package testsupport
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,4 +88,21 @@ func Need(t testing.TB, program string) string {
 	}
 	require.NoError(t, err)
 	return path
+}
+
+// ReleasedFidelityBinary is FidelityBinary of the first release, built from the
+// repository's history. Like Need, it may skip the test.
+func ReleasedFidelityBinary(t testing.TB) string {
+	t.Helper()
+	const commit = "5bf6e62"
+	dir := t.TempDir()
+	archive, err := exec.Command(Need(t, "git"), "-C", root, "archive", commit).Output()
+	if err != nil && os.Getenv("_TARE_NEED_ALL") == "" {
+		t.Skipf("the history has no commit %s: %v", commit, err)
+	}
+	require.NoError(t, err)
+	unpack := exec.Command(Need(t, "tar"), "-x", "-C", dir)
+	unpack.Stdin = bytes.NewReader(archive)
+	require.NoError(t, unpack.Run())
+	return build(t, "released.test", "test", "-C", dir, "-c", "./fidelity")
 }
