@@ -68,6 +68,7 @@ func Find(name string) (Pathway, error) {
 type Builtin struct {
 	cfg     Config
 	base    *url.URL
+	path    string // of the pathway
 	clock   clock.Clock
 	pool    *pool
 	hider   *secret.Hider
@@ -95,7 +96,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
 		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
 	}
-	c := &Builtin{cfg: cfg, base: base, clock: clock.Clock{Portable: cfg.PortableClock}}
+	c := &Builtin{cfg: cfg, base: base, path: p.path, clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.pool = newPool(base, cfg.TLS, c.clock)
 	c.hider = secret.NewHider(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}}.Find())
 	c.prepare = p.open(c)
@@ -116,6 +117,9 @@ func (c *Builtin) Prepare(req Request) Call {
 		return c.explain(ctx, call(ctx, rec))
 	}
 }
+
+// Path returns the path that the pathway's requests go to now.
+func (c *Builtin) Path() string { return c.endpoint(c.path).Path }
 
 // Connect implements Connector.
 func (c *Builtin) Connect(ctx context.Context, n int) error {

@@ -23,6 +23,8 @@ const (
 	CauseIncomplete  = "incomplete answer"
 	CauseNoOutput    = "no output"
 	CauseLimit       = "past a size limit"
+	CauseAborted     = "aborted by the server"
+	CauseBadCount    = "impossible token count"
 	CauseOther       = "error"
 )
 

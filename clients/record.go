@@ -32,15 +32,34 @@ type Record struct {
 	ReadLags []time.Duration `json:"read_lags_ns,omitempty"`    // from each output's kernel stamp to our read; tuned path only
 	Inputs   []Input         `json:"inputs,omitempty"`
 
-	OutputBytes []int32       `json:"output_bytes,omitempty"`   // PCM16 in each output of a speech pathway
-	SampleRate  int           `json:"sample_rate,omitempty"`    // of that audio; 0 if it is not PCM16
-	InputAudio  time.Duration `json:"input_audio_ns,omitempty"` // length of the audio to transcribe
+	// Choices holds the index of the choice of each output, and is nil while all are of
+	// choice 0. An event with output of several choices gives one output for each.
+	Choices []int32 `json:"output_choices,omitempty"`
+
+	// FinishReason is why a text answer ended. Among several choices, a failure wins,
+	// and then a reason that is not known.
+	FinishReason string `json:"finish_reason,omitempty"`
+	FinishedAt   Stamp  `json:"finished_ns,omitempty"` // arrival of the last finish reason
+
+	Blank         bool `json:"blank,omitempty"`          // all the text of the answer was white space
+	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not JSON
+
+	OutputBytes []int32       `json:"output_bytes,omitempty"`        // PCM16 in each output of a speech pathway
+	SampleRate  int           `json:"sample_rate,omitempty"`         // of that audio; 0 if it is not PCM16
+	RateAssumed bool          `json:"sample_rate_assumed,omitempty"` // the server stated no sample rate
+	InputAudio  time.Duration `json:"input_audio_ns,omitempty"`      // length of the audio to transcribe
 
 	Usage   Usage   `json:"usage,omitzero"`
 	Timings Timings `json:"server_timings,omitzero"`
 
 	// Resent is set if a connection that the server had already closed was replaced.
 	Resent bool `json:"resent,omitempty"`
+
+	// Dropped is set if the request was Resent, and a stale connection does not explain that.
+	Dropped bool `json:"dropped,omitempty"`
+
+	// RetryAfter is how long a refusal asked the client to wait: at least 1 ns if it asked at all.
+	RetryAfter time.Duration `json:"retry_after_ns,omitempty"`
 
 	Cause  string `json:"cause,omitempty"`  // the kind of failure; empty on success
 	Error  string `json:"error"`            // the failure in full
@@ -61,6 +80,7 @@ type Usage struct {
 	Prompt     *int `json:"prompt_tokens,omitempty"`
 	Completion *int `json:"completion_tokens,omitempty"`
 	Cached     *int `json:"cached_tokens,omitempty"`
+	Reasoning  *int `json:"reasoning_tokens,omitempty"`
 }
 
 // MarkSent stamps the request as sent. Call it just before the write.

@@ -28,6 +28,10 @@ type Clock struct{ Portable bool }
 // Named returns the Clock of the setting "clock".
 func Named(name string) Clock { return Clock{Portable: name == "portable"} }
 
+// Fallback returns a note for the report if the tuned clock was asked for by name, and
+// the kernel turned out to give no stamps. Otherwise it returns "".
+func Fallback(name string) string { return "" }
+
 // Tuned reports whether c uses kernel stamps and the timer thread.
 func (c Clock) Tuned() bool { return canTune && !c.Portable }
 

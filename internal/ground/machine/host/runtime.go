@@ -31,8 +31,9 @@ var settled struct {
 }
 
 // Settle readies the Go runtime for a measurement of so many streams, and keeps
-// the process on cpus unless that is empty. The result undoes it.
-func Settle(cpus []int, streams int) (undo func()) {
+// the process on cpus unless that is empty. The servers are the URLs that are
+// measured. The result undoes it.
+func Settle(cpus []int, streams int, servers ...string) (undo func()) {
 	settled.Lock()
 	defer settled.Unlock()
 	if settled.holders++; settled.holders == 1 {
