@@ -13,8 +13,9 @@ import (
 	"time"
 )
 
-// Schema is the version of the golden file format that this release writes.
-const Schema = 1
+// Schema is the version of the golden file format that this release writes. Version 2
+// adds [Run.Clock] and [Run.Answers]; a file of version 1 reads as one without them.
+const Schema = 2
 
 // A Key says what a golden file is the baseline of. Runs with different keys
 // are never compared.
@@ -77,7 +78,20 @@ type Run struct {
 	RecordedAt time.Time `json:"recorded_at"`
 	Commit     string    `json:"commit"`
 
+	// Clock is tuned or portable. It is empty where that is not known.
+	Clock string `json:"clock,omitempty"`
+
+	// Answers describes the text that each round under load got.
+	Answers []Answers `json:"answers,omitempty"`
+
 	// Series holds the rounds of each figure, such as "ttft_ms/256". A round is a
 	// list of samples, in the unit that the figure's name gives.
 	Series map[string]Rounds `json:"series"`
+}
+
+// Answers says what the answers of a round were like, on average. A later run is the same
+// work only if its answers are as long, and has the same gaps only if its chunks are as large.
+type Answers struct {
+	Tokens         float64 `json:"tokens"`
+	TokensPerChunk float64 `json:"tokens_per_chunk,omitempty"` // 0 where that is not known
 }

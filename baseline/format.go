@@ -30,6 +30,11 @@ var (
 func (f File) encode() ([]byte, error) {
 	f.Runs = slices.Clone(f.Runs)
 	for i, run := range f.Runs {
+		f.Runs[i].Answers = nil
+		for _, a := range run.Answers {
+			means := rounded([]float64{a.Tokens, a.TokensPerChunk})
+			f.Runs[i].Answers = append(f.Runs[i].Answers, Answers{Tokens: means[0], TokensPerChunk: means[1]})
+		}
 		f.Runs[i].Series = map[string]Rounds{}
 		for name, rounds := range run.Series {
 			for _, round := range rounds {

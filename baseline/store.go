@@ -81,7 +81,8 @@ func (s Store) Require(f *File, series ...string) error {
 
 // Add stores run in the baseline of k, which it creates if need be. The file
 // keeps its first run and the newest four others. Prompts that it already has
-// stay as they are, since its runs were measured with them.
+// stay as they are, since its runs were measured with them. The first run gains the
+// series and the Answers that it lacks, and keeps all that it has.
 func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 	return s.update(k, prompts, run, func(old, f *File) error {
 		if how := old.outdated(); len(how) > 0 {
@@ -90,9 +91,19 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 		maps.Copy(f.Prompts, old.Prompts)
 		f.Improved = old.Improved
 		recent := slices.Concat(old.Runs[1:], f.Runs)
-		f.Runs = slices.Concat(old.Runs[:1], recent[max(0, len(recent)-recentRuns):])
+		f.Runs = slices.Concat([]Run{old.Runs[0].completedBy(run)}, recent[max(0, len(recent)-recentRuns):])
 		return nil
 	})
+}
+
+func (r Run) completedBy(later Run) Run {
+	series := maps.Clone(later.Series)
+	maps.Copy(series, r.Series)
+	r.Series = series
+	if r.Answers == nil {
+		r.Answers = later.Answers
+	}
+	return r
 }
 
 // Reset starts the baseline of k afresh, with run as its anchor.

@@ -21,7 +21,7 @@ func testKey() Key {
 }
 
 func testRun(commit string) Run {
-	return Run{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), commit, map[string][][]float64{"ttft_ms/256": {{10.5, 11}, {12}}}}
+	return Run{RecordedAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Commit: commit, Series: map[string][][]float64{"ttft_ms/256": {{10.5, 11}, {12}}}}
 }
 
 // filled returns a store that has one run, "first", under testKey.
@@ -148,7 +148,7 @@ func TestABadFileIsNamedAndLeft(t *testing.T) {
 		{whole, "{}", "no schema number"},
 		{whole, "null", "no schema number"},
 		{whole, "\x00\x00\x00\x00", "not a text file"},
-		{whole, `{"schema": 2, "runs": 7}`, "a newer tare wrote it"},
+		{whole, `{"schema": 3, "runs": 7}`, "a newer tare wrote it"},
 		{runs, "[]}", "no runs"},
 		{`  "runs"`, "<<<<<<< HEAD\n  \"runs\"", "a merge conflict is marked on line 11"},
 		{"[12]", "[]", "an empty round"},
@@ -207,9 +207,9 @@ func TestOpensFormat1(t *testing.T) {
 			map[string]string{"ttft.prompt_lengths": "256,1024", "ttft.repeats": "3"}},
 		Prompts: map[string]Prompt{"ttft_ms/256": {190, 256}, "ttft_ms/1024": {790, 1023}},
 		Runs: []Run{
-			{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), "1111111", map[string][][]float64{
+			{RecordedAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Commit: "1111111", Series: map[string][][]float64{
 				"ttft_ms/256": {{10.5, 11, 10.125}, {10.75, 10.5, 12}}, "ttft_ms/1024": {{40, 41.5, 40.001}, {42, 40, 41}}}},
-			{time.Date(2026, 2, 3, 4, 5, 6, 0, time.UTC), "2222222", map[string][][]float64{
+			{RecordedAt: time.Date(2026, 2, 3, 4, 5, 6, 0, time.UTC), Commit: "2222222", Series: map[string][][]float64{
 				"ttft_ms/256": {{10.25, 10.5, 11}}, "ttft_ms/1024": {{40.5, 41, 39.75}}}},
 		},
 	}

@@ -10,14 +10,18 @@ type TTFT struct {
 	// Samples of each length in a round.
 	Repeats int `tare:"repeats" default:"12" min:"1" max:"200"`
 
+	// Tokens to ask for, in every gate that sends one request at a time. A model that reasons
+	// unseen needs enough to reach its answer.
+	MaxTokens int `tare:"max_tokens" default:"8" min:"1" max:"1048576"`
+
 	// Largest rise of the median, in percent.
 	MedianLimitPct float64 `tare:"median_limit_pct" default:"3" min:"0" max:"100"`
 
 	// Largest rise of p90, in percent.
 	P90LimitPct float64 `tare:"p90_limit_pct" default:"5" min:"0" max:"100"`
 
-	// A rise no larger than this never fails. It holds for every latency gate; inter-token latency
-	// gets a quarter of it.
+	// A rise no larger than this never fails. It holds for every latency gate; time per token
+	// and gaps get a quarter of it.
 	NoiseFloor time.Duration `tare:"noise_floor_ms" default:"2" min:"0"`
 
 	// Most rounds spent on a suspicion.
@@ -68,7 +72,7 @@ type Serving struct {
 	// Tokens to ask for.
 	OutputTokens int `tare:"output_tokens" default:"128" min:"1" max:"1048576"`
 
-	// Your own prompts: plain lines, JSONL or ShareGPT JSON.
+	// Your own prompts: plain lines, JSONL, ShareGPT JSON or CSV, gzipped or not.
 	PromptsFile string `tare:"prompts_file" path:"true"`
 
 	// Speech for the stt pathway, as a mono 16-bit WAV file. Unset, a tone is sent.
@@ -80,7 +84,8 @@ type Serving struct {
 	// Largest share of requests that may fail.
 	MaxFailedFraction float64 `tare:"max_failed_fraction" min:"0" max:"1"`
 
-	// Largest rise of a latency over the baseline's rounds, in percent.
+	// Largest rise of a latency over the baseline's rounds, in percent. A p99 may rise five times
+	// as much.
 	LatencyLimitPct float64 `tare:"latency_limit_pct" default:"10" min:"0" max:"1000"`
 
 	// Largest fall of throughput under the baseline's rounds, in percent.
@@ -92,14 +97,20 @@ type Serving struct {
 
 // SLO holds the objectives of a serving run. One that is zero is not applied.
 type SLO struct {
-	// Objective for time to first token, held against its p99.
+	// Objective for time to first token, held at the percentile.
 	TTFT time.Duration `tare:"ttft_ms" min:"0"`
 
-	// Objective for inter-token latency, held against its p99.
+	// Objective for time per output token, held at the percentile.
+	TPOT time.Duration `tare:"tpot_ms" min:"0"`
+
+	// Objective for the gaps between chunks, held at the percentile.
 	ITL time.Duration `tare:"itl_ms" min:"0"`
 
-	// Objective for end-to-end time, held against its p99.
+	// Objective for end-to-end time, held at the percentile.
 	E2E time.Duration `tare:"e2e_ms" min:"0"`
+
+	// The percentile that every objective is held at. 0 stands for the default.
+	Percentile float64 `tare:"percentile" default:"99" min:"0" max:"100"`
 }
 
 // Engine shapes the embedded mock engine, which the gates use when URL is unset.

@@ -78,6 +78,9 @@ func findCapacity(ctx context.Context, w workload, inShard bool) (out runner.Out
 	s.best, s.finished = search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) { return s.try(ctx, streams) })
 	out.Summary = s.shown.Summary
 	out.Summary.Timeline, out.Summary.Warnings = nil, nil // they would describe one step
+	if attempts := len(s.shown.Rounds); attempts > 1 {
+		out.Summary.Warnf("the step that this verdict rests on took %d attempts: stalls of the host voided the others", attempts)
+	}
 	out.Host = s.shown.Host
 	out.Files = s.shown.Files
 	out.Rounds = s.rows

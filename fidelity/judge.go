@@ -139,6 +139,8 @@ const (
 	blamesHost = "host"
 	unpaired   = "unpaired_fraction"
 	clockFault = "clock_faults"
+
+	stageCutStreams = "failed or cut streams"
 )
 
 func pairingGate(w workload, p report.Pairing) report.Gate {
@@ -150,7 +152,7 @@ func pairingGate(w workload, p report.Pairing) report.Gate {
 		g.Detail = fmt.Sprintf("of %d requests, %d were lost, %d repeated, and %d failed or were cut short; %d more were strays",
 			w.NumSessions, p.Lost, p.Repeated, p.Mismatched, p.Stray)
 		counts := []int{p.Lost, p.Repeated, p.Mismatched, p.Stray}
-		g.Stage = []string{"lost ids", "repeated ids", "failed or cut streams", "stray ids"}[slices.Index(counts, slices.Max(counts))]
+		g.Stage = []string{"lost ids", "repeated ids", stageCutStreams, "stray ids"}[slices.Index(counts, slices.Max(counts))]
 	}
 	return g
 }
@@ -193,7 +195,7 @@ func nameStages(gates []report.Gate, w workload, timelines []timeline) {
 // decide gives the verdict of the gates, and reports whether the host voided the run.
 func decide(gates []report.Gate, w workload, hostTroubles []string) (d regress.Decision, void bool) {
 	d.Gates = gates
-	var lateMock, mocksOwn, harnessOwn, stalled, badClock bool
+	var lateMock, mocksOwn, harnessOwn, stalled, untimed bool
 	for _, g := range gates {
 		if g.Result != report.Fail {
 			continue
@@ -202,7 +204,7 @@ func decide(gates []report.Gate, w workload, hostTroubles []string) (d regress.D
 		d.Advise(advice(g, w))
 		ofMock := g.Value != nil && report.Define(g.Metric).Source == report.FromMock
 		lateMock = lateMock || ofMock
-		badClock = badClock || g.Metric == clockFault
+		untimed = untimed || g.Metric == clockFault || g.Metric == unpaired && g.Stage != stageCutStreams
 		switch {
 		case g.Blames == blamesHost:
 			stalled = true
@@ -213,13 +215,15 @@ func decide(gates []report.Gate, w workload, hostTroubles []string) (d regress.D
 		}
 	}
 	switch {
-	case badClock: // no figure can be trusted, the mock's included
+	case untimed: // a late mock explains neither a wrong clock nor a lost id
+		d.Verdict = report.Fail
+	case mocksOwn:
+		d.Verdict = report.ServerAtCapacity
+	case harnessOwn: // a stall does not void what it does not explain
 		d.Verdict = report.Fail
 	case lateMock:
 		d.Verdict = report.ServerAtCapacity
-		void = !mocksOwn
-	case harnessOwn:
-		d.Verdict = report.Fail
+		void = true
 	case stalled:
 		d.Verdict = report.Inconclusive
 		void = true

@@ -52,20 +52,12 @@ func Measure(ctx context.Context, cfg Config, pathway string, newClient NewClien
 	m := &Measurement{Config: cfg, Pathway: pathway, OwnClient: newClient != nil}
 	w, err := newWorkload(settings.Preflight(cfg), pathway, m.OwnClient)
 	m.header = runner.NewHeader(report.Preflight, pathway, w.Preflight)
-	m.Err = cmp.Or(err, settings.Validate(w.Preflight), enoughFiles(w))
+	m.Err = cmp.Or(err, settings.Validate(w.Preflight), host.CheckFiles(w.streams(), "concurrency"),
+		w.footprint().Check("num_sessions, concurrency, or the length of the input or the answers"))
 	if m.Err == nil {
 		m.Err = m.run(ctx, w, newClient)
 	}
 	return m
-}
-
-func enoughFiles(w workload) error {
-	const spare = 32
-	if limit, known := host.FileLimit(); known && limit < w.streams()+spare {
-		return fmt.Errorf("host: too few file descriptors: %d streams need about %d, and the limit is %d; raise ulimit -n, or lower concurrency",
-			w.streams(), w.streams()+spare, limit)
-	}
-	return nil
 }
 
 // burstOnOneCPU is the most requests that one CPU can finish and send anew within a
@@ -106,7 +98,7 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		defer builtin.Close()
 		client = builtin
 	}
-	defer host.Settle(cpus, w.streams())()
+	defer host.Settle(cpus, w.streams(), url)()
 
 	if w.Warmup {
 		warm := load.Run(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams()))

@@ -8,6 +8,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
 )
 
@@ -101,7 +102,7 @@ func preflightTask(cfg settings.Preflight, pathway string, newClient NewClient, 
 		out := attempts(ctx, w, newClient)
 		out.Summary, out.Decision = withDrift(out.Summary, out.Decision, golden.Baseline)
 		out.Golden = golden
-		out.Entry = runner.Entry{Series: p99s(out.Summary)}
+		out.Entry = regress.Entry{Series: p99s(out.Summary)}
 		return out
 	}}
 }
@@ -120,6 +121,9 @@ func attempts(ctx context.Context, w workload, newClient NewClient) runner.Outco
 		}
 		rows = append(rows, row)
 		if !void || n >= w.MaxAttempts || !runner.Fits(ctx, w.estimate()) {
+			if n > 1 {
+				out.Decision.Warnf("this verdict took %d attempts: stalls of the host voided the %d before, whose files are kept", n, n-1)
+			}
 			out.Rounds = rows
 			out.Files = slices.Concat(files, []runner.File{{Name: runner.RequestsFile, Write: m.WriteRequests}})
 			return out

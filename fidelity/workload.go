@@ -11,6 +11,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/mockserver"
@@ -81,6 +82,15 @@ func (w workload) estimate() time.Duration {
 	}
 	const century = 100 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
 	return time.Duration(min(sessions*float64(w.session())+float64(w.rampup()), float64(century/16)))
+}
+
+// footprint counts each chunk and segment twice, since there are two books.
+func (w workload) footprint() host.Footprint {
+	f := host.Footprint{Requests: w.NumSessions, InFlight: w.streams(), Chunks: 2 * w.schedule.Chunks, Segments: 2 * w.segments, PromptWords: w.words}
+	if w.Kind == clients.Transcript {
+		f.AudioBytes = 2 * w.STT.InputLength.Seconds() * float64(w.STT.SampleRate)
+	}
+	return f
 }
 
 func (w workload) mock() mockserver.Config {

@@ -59,7 +59,8 @@ func (r Result) WriteRequests(w io.Writer) error {
 
 // Run measures and judges one gate without a testing.T. It reads the golden
 // baseline, and writes it under Update or Reset. A run that cannot be made, or that
-// ctx ends, has the verdict FAIL and keeps what was measured.
+// ctx ends, has the verdict FAIL and keeps what was measured. It waits for a measurement
+// of another process on this machine to end.
 func Run(ctx context.Context, c Check, cfg Config) Result {
 	result := runner.Evaluate(ctx, c.job(cfg), runner.FrontEnd{Name: c.String(), Command: runner.InWords})
 	if len(result.Files) == 0 {

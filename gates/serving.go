@@ -3,13 +3,12 @@ package gates
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
@@ -42,22 +41,30 @@ type servingRun struct {
 	place   *placement
 	records [][]clients.Record // by round
 	pool    *metrics.Load      // of all of them
+	failed  atomic.Int64       // requests, in all rounds
 }
 
 func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 	run := &servingRun{cfg: cfg}
-	out.Subject.Server = secret.SafeURL(cfg.URL)
+	out.Subject.Server = cfg.Secrets().SafeURL(cfg.URL)
 	run.place, out.Err = newPlacement(cfg)
 	if out.Err != nil {
 		return out
 	}
 	// A shard is marked at once, so that one that fails to start is still known for what it is.
 	out.Shards = run.place.shards()
+	out.Err = workload.CheckResources(cfg, run.place.Count, 1)
+	if out.Err != nil {
+		return out
+	}
 	run.work, out.Err = workload.NewServing(cfg, run.place.Index, run.place.Count)
 	if out.Err != nil {
 		return out
 	}
-	run.conn, out.Err = target.New(cfg.URL, target.Options{Settings: cfg, Pathway: cfg.Serving.Pathway, Client: run.work.Client}).Open(ctx)
+	run.conn, out.Err = target.New(cfg.URL, target.Options{
+		Settings: cfg, Pathway: cfg.Serving.Pathway, Client: run.work.Client,
+		Names: target.SettingNames{Prompt: run.work.LengthSetting(), Answer: "serving.output_tokens"},
+	}).Open(ctx)
 	if out.Err != nil {
 		return out
 	}
@@ -66,12 +73,13 @@ func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 	judge := regress.Load{Settings: cfg}
 	if !run.place.sharded() {
 		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
+		out.Err = cmp.Or(out.Err, workload.CheckResources(cfg, 1, judge.MaxRounds()))
 		if out.Err != nil {
 			return out
 		}
 	}
 
-	defer host.Settle(nil, cmp.Or(run.work.Share.Slots, run.work.Requests()))()
+	defer host.Settle(nil, cmp.Or(run.work.Share.Slots, run.work.Requests()), cfg.URL)()
 	warmUpRemarks, err := run.warmUp(ctx, judge.Baseline)
 	out.Remarks.Add(warmUpRemarks)
 	if err == nil {
@@ -89,7 +97,7 @@ func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 	rounds, out.Decision, out.Err = loop.Run(ctx)
 	out.Summary = rounds[len(rounds)-1].Pooled
 	out.Summary.Add(run.hints(), run.work.Remarks(run.records), certification(cfg, out.Summary.Totals.PeakConcurrency), run.place.remarks())
-	out.Entry = runner.Entry{Prompts: run.work.Sizes, Series: judge.Series(rounds), Improved: judge.Improved}
+	out.Entry = judge.Entry(rounds, run.work.Sizes)
 	out.Files = []runner.File{runner.RequestsOf(metrics.LoadLines(run.records))}
 	if run.place.sharded() {
 		out.Shards = run.place.finished(out.Summary, run.pool.OwnP99(report.MetricReadyToSend), out.Err == nil)
@@ -97,66 +105,4 @@ func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 		out.Rounds = metrics.LoadRows(rounds)
 	}
 	return out
-}
-
-// warmUp outlasts a failure that may pass. How often a server fails is for the measured
-// requests to show.
-func (run *servingRun) warmUp(ctx context.Context, b regress.Baseline) (remarks remark.List, err error) {
-	err = run.work.WarmUp(retry(probeOf(ctx, run.conn, run.work.LengthSetting())), b.Prompts())
-	if target.IsTransient(err) {
-		remarks.Warnf("%v", err)
-		return remarks, nil
-	}
-	return remarks, err
-}
-
-func retry(probe workload.Probe) workload.Probe {
-	const tries = 3
-	return func(prompt string) (tokens int, err error) {
-		for range tries {
-			tokens, err = probe(prompt)
-			if !target.IsTransient(err) {
-				break
-			}
-		}
-		return tokens, err
-	}
-}
-
-func (run *servingRun) measure(ctx context.Context, n int) (metrics.LoadRound, error) {
-	round := runner.Round{Common: run.cfg.Common, Client: run.conn, Workload: run.work, Number: n}
-	if n == 1 {
-		round.Start = run.place.start
-	}
-	records, err := round.Measure(ctx)
-	run.records = append(run.records, records)
-	run.pool = metrics.PoolRounds(run.cfg, run.work.Requests(), run.records...)
-	pooled := run.pool.Summary()
-	own := pooled
-	if n > 1 {
-		own = metrics.PoolRounds(run.cfg, run.work.Requests(), records).Summary()
-	}
-	return metrics.LoadRound{Figures: own.StoredFigures(), Pooled: pooled}, cmp.Or(err, run.work.CheckRead(records))
-}
-
-// hints says, for each cause of failure, which setting may fix it.
-func (run *servingRun) hints() (remarks remark.List) {
-	seen := map[string]bool{}
-	for _, records := range run.records {
-		for i := range records {
-			rec := &records[i]
-			if rec.OK() || seen[rec.Cause] {
-				continue
-			}
-			seen[rec.Cause] = true
-			hint := target.Hint(rec, run.work.LengthSetting()+" and serving.output_tokens")
-			if rec.Cause == clients.CauseNoOutput && run.work.SendsTone() {
-				hint = "; a tone has no words to transcribe: set serving.audio_file"
-			}
-			if hint != "" {
-				remarks.Warnf("%s%s", rec.Cause, hint)
-			}
-		}
-	}
-	return remarks
 }

@@ -1,10 +1,8 @@
 package gates
 
 import (
-	"context"
 	"maps"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
@@ -28,11 +26,4 @@ func describe(cfg settings.Gates, work workload.Workload, sides ...*target.Conn)
 		}
 	}
 	return s, remarks
-}
-
-// probeOf lets a workload send unmeasured prompts to a server.
-func probeOf(ctx context.Context, conn *target.Conn, lengthSetting string) workload.Probe {
-	return func(prompt string) (int, error) {
-		return conn.Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer}, lengthSetting)
-	}
 }

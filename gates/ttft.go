@@ -5,13 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
@@ -40,19 +37,21 @@ type ttftRun struct {
 	judge regress.TTFT
 	work  *workload.Sequence
 	sides []*target.Conn // by metrics.Side
+
+	templates map[metrics.Side]int // as in metrics.Timed, once measured
 }
 
 func runTTFT(ctx context.Context, c Check, cfg settings.Gates) (out runner.Outcome) {
 	if c.Kind == report.Long {
 		cfg.ExtraBody = withoutThinking(cfg.ExtraBody)
 	}
-	run := ttftRun{cfg: cfg, judge: regress.NewTTFT(cfg, c.Kind, c.Warm)}
-	out.Subject.Server = secret.SafeURL(cfg.URL)
+	run := ttftRun{cfg: cfg, judge: regress.NewTTFT(cfg, c.Kind, c.Warm), templates: map[metrics.Side]int{}}
+	out.Subject.Server = cfg.Secrets().SafeURL(cfg.URL)
 	run.work, out.Err = workload.NewSequence(cfg, workload.Shape{Check: c.Kind, Warm: c.Warm, Lengths: run.judge.Lengths, Repeats: run.judge.Repeats})
 	if out.Err != nil {
 		return out
 	}
-	run.sides, out.Err = openSides(ctx, cfg, run.judge.Paired)
+	run.sides, out.Err = run.openSides(ctx)
 	defer closeAll(run.sides)
 	if out.Err != nil {
 		return out
@@ -60,7 +59,6 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) (out runner.Outco
 	out.Subject, out.Remarks = describe(cfg, run.work, run.sides...)
 	if !run.judge.Paired {
 		out.Golden, out.Err = runner.OpenGolden(cfg.Common, goldenName(c, cfg), out.Subject)
-		out.Err = cmp.Or(out.Err, out.Golden.Require(run.judge.SeriesNames()))
 		if out.Err != nil {
 			return out
 		}
@@ -68,8 +66,15 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) (out runner.Outco
 		run.judge.Baseline = out.Golden.Baseline
 	}
 
-	defer host.Settle(nil, 1)()
-	out.Err = run.work.WarmUp(run.probes(ctx), run.judge.Baseline.Prompts())
+	defer host.Settle(nil, 1, cfg.URL, cfg.Against)()
+	leftOut, err := run.work.WarmUp(run.servers(ctx), run.judge.Baseline.Prompts())
+	out.Remarks.Add(leftOut)
+	run.judge.Lengths = run.work.Lengths
+	run.judge.CountHint = run.sides[metrics.Candidate].CountHint()
+	out.Err = err
+	if out.Golden != nil {
+		out.Err = cmp.Or(out.Golden.Require(run.judge.SeriesNames()), err)
+	}
 	if out.Err != nil {
 		return out
 	}
@@ -79,8 +84,11 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) (out runner.Outco
 	if out.Summary.Requests.OK > 0 {
 		out.Summary.Add(run.work.LearnSizes(metrics.FewestPromptTokens(rounds, run.work.Lengths)))
 	}
+	for _, conn := range run.sides {
+		out.Summary.Add(conn.Backoff.Remarks())
+	}
 	out.Rounds = metrics.SequenceRows(rounds, run.work.Lengths)
-	out.Entry = runner.Entry{Prompts: run.work.Sizes, Series: run.judge.Series(rounds), Improved: run.judge.Improved}
+	out.Entry = regress.Entry{Prompts: run.work.Sizes, Series: run.judge.Series(rounds), Improved: run.judge.Improved}
 	out.Files = []runner.File{runner.RequestsOf(metrics.SequenceLines(rounds, run.judge.Paired))}
 	return out
 }
@@ -100,15 +108,16 @@ func goldenName(c Check, cfg settings.Gates) string {
 }
 
 // openSides returns those that it opened, also with an error.
-func openSides(ctx context.Context, cfg settings.Gates, paired bool) (sides []*target.Conn, err error) {
+func (run ttftRun) openSides(ctx context.Context) (sides []*target.Conn, err error) {
+	cfg := run.cfg
 	urls := []string{cfg.URL}
-	if paired {
+	if run.judge.Paired {
 		if cfg.URL == "" || cfg.Against == "" {
 			return nil, errors.New("a paired run needs both url, the server to judge, and against, the reference")
 		}
 		urls = append(urls, cfg.Against)
 	}
-	options := target.Options{Settings: cfg, Pathway: "chat"}
+	options := target.Options{Settings: cfg, Pathway: "chat", Names: target.SettingNames{Prompt: run.work.LengthSetting(), Answer: "ttft.max_tokens"}}
 	for _, url := range urls {
 		conn, err := target.New(url, options).Open(ctx)
 		if err != nil {
@@ -124,67 +133,4 @@ func closeAll(conns []*target.Conn) {
 	for _, conn := range conns {
 		conn.Close()
 	}
-}
-
-func (run ttftRun) probes(ctx context.Context) (probes []workload.Probe) {
-	for _, conn := range run.sides {
-		probes = append(probes, probeOf(ctx, conn, run.work.LengthSetting()))
-	}
-	return probes
-}
-
-// A router sends each request to the server that its id says.
-type router func(id int) clients.Client
-
-func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
-
-// measure sends one round. It stops at the first request that invalidates the run.
-func (run ttftRun) measure(ctx context.Context, n int) (metrics.Sequence, error) {
-	steps, firstID := run.work.Steps(n), run.work.FirstID(n)
-	records, err := runner.Round{
-		Common: run.cfg.Common, Workload: run.work, Number: n,
-		Client: router(func(id int) clients.Client { return run.sides[steps[id-firstID].Side] }),
-		Check:  func(rec *clients.Record) error { return run.validate(steps[rec.ID-firstID], rec) },
-	}.Measure(ctx)
-	round := make(metrics.Sequence, len(records))
-	for i, rec := range records {
-		round[i] = metrics.Timed{Step: steps[i], Record: rec}
-	}
-	if err != nil {
-		return round, err
-	}
-	return round, run.enoughSamples(round, n)
-}
-
-// validate returns why a request ends the run, if it does. An answer without output
-// does not: it is only no sample.
-func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
-	conn := run.sides[step.Side]
-	var err error
-	switch {
-	case !rec.OK() && step.Priming:
-		err = fmt.Errorf("a priming request failed: %s%s", rec.Error, target.Hint(rec, run.work.LengthSetting()))
-	case !rec.OK() && rec.Cause != clients.CauseNoOutput:
-		err = fmt.Errorf("a request failed: %s%s", rec.Error, target.Hint(rec, run.work.LengthSetting()))
-	default:
-		err = run.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == run.sides[metrics.Candidate].Model)
-	}
-	if err != nil {
-		return fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err)
-	}
-	return nil
-}
-
-// enoughSamples fails a round unless three quarters of the requests of each length and
-// side gave a sample.
-func (run ttftRun) enoughSamples(round metrics.Sequence, n int) error {
-	for _, length := range run.work.Lengths {
-		for side, conn := range run.sides {
-			if got := len(round.TTFTs(length, metrics.Side(side))); 4*got < 3*run.work.Repeats {
-				return fmt.Errorf("at %d tokens, on %s: only %d of %d requests in round %d gave a token, and a round needs three quarters: the rest had no generated output",
-					length, conn.Label, got, run.work.Repeats, n)
-			}
-		}
-	}
-	return nil
 }

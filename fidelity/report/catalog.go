@@ -4,15 +4,18 @@ package report
 // their formulas.
 const (
 	// What a user of the server sees.
-	MetricTTFT           = "ttft_ms"           // time to first token; by prompt length as "ttft_ms/256"
-	MetricReferenceTTFT  = "reference_ttft_ms" // the same of a paired run's reference
-	MetricPrimingTTFT    = "priming_ttft_ms"   // the same of the request that fills the cache
-	MetricITL            = "itl_ms"            // gaps between chunks with output
-	MetricTTFC           = "ttfc_ms"           // time to first chunk, with output or without
-	MetricTPOC           = "tpoc_ms"           // gaps between all chunks
-	MetricE2E            = "e2e_ms"            // time to the end of the answer
-	MetricRealTimeFactor = "real_time_factor"  // end-to-end time over the length of the audio
-	MetricSlotWait       = "slot_wait_ms"      // under a rate, the wait for a free slot
+	MetricTTFT              = "ttft_ms"               // time to first token; by prompt length as "ttft_ms/256"
+	MetricReferenceTTFT     = "reference_ttft_ms"     // the same of a paired run's reference
+	MetricPrimingTTFT       = "priming_ttft_ms"       // the same of the request that fills the cache
+	MetricResponse          = "response_ms"           // on a paced pathway, from the end of the input to the next output
+	MetricTPOT              = "tpot_ms"               // time per output token, after the first
+	MetricTokensPerSPerUser = "tokens_per_s_per_user" // the inverse of that
+	MetricITL               = "itl_ms"                // gaps between chunks with output
+	MetricTTFC              = "ttfc_ms"               // time to first chunk, with output or without
+	MetricTPOC              = "tpoc_ms"               // gaps between all chunks
+	MetricE2E               = "e2e_ms"                // time to the end of the answer
+	MetricRealTimeFactor    = "real_time_factor"      // end-to-end time over the length of the audio
+	MetricSlotWait          = "slot_wait_ms"          // under a rate, the wait for a free slot
 
 	// How late the harness was.
 	MetricReadyToDispatch    = "lifecycle_ready_to_dispatch_ms"
@@ -49,10 +52,13 @@ const (
 // The names of figures of a whole run, as a Gate has them.
 const (
 	TotalOutputTokensPerS = "output_tokens_per_s"
+	TotalInputTokensPerS  = "input_tokens_per_s"
+	TotalCachedFraction   = "cached_fraction"
 	TotalRequestsPerS     = "requests_per_s"
 	TotalGoodputPerS      = "goodput_per_s"
 	TotalFailedFraction   = "failed_fraction"
-	TotalCapacity         = "capacity" // the most streams that the harness can time
+	TotalDroppedFraction  = "dropped_fraction" // requests that the server dropped, and tare resent
+	TotalCapacity         = "capacity"         // the most streams that the harness can time
 )
 
 var (
@@ -64,14 +70,20 @@ var (
 // of the golden file format, and never change.
 var catalog = []Definition{
 	{Name: MetricTTFT, Unit: "ms", Floor: 1, Headline: true,
-		Stored: []StoredSeries{{"p50", "ttft_ms p50"}, {"p90", "ttft_ms p90"}}},
+		Stored: []StoredSeries{{"p50", "ttft_ms p50"}, {"p90", "ttft_ms p90"}, {"p99", "ttft_ms p99"}}},
 	{Name: MetricReferenceTTFT, Unit: "ms", Floor: 1, Headline: true},
 	{Name: MetricPrimingTTFT, Unit: "ms", Floor: 1},
+	{Name: MetricResponse, Unit: "ms", Floor: 1, Headline: true,
+		Stored: []StoredSeries{{"p50", "response_ms p50"}, {"p90", "response_ms p90"}}},
+	{Name: MetricTPOT, Unit: "ms", Floor: 0.25, Headline: true,
+		Stored: []StoredSeries{{"p50", "tpot_ms p50"}, {"p90", "tpot_ms p90"}}},
+	{Name: MetricTokensPerSPerUser, Unit: "tokens/s", HigherIsBetter: true},
 	{Name: MetricITL, Unit: "ms", Floor: 0.25, Headline: true,
 		Stored: []StoredSeries{{"p50", "itl_ms p50"}, {"p90", "itl_ms p90"}}},
 	{Name: MetricTTFC, Unit: "ms", Floor: 1},
 	{Name: MetricTPOC, Unit: "ms", Floor: 1},
-	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true},
+	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true,
+		Stored: []StoredSeries{{"p50", "e2e_ms p50"}, {"p90", "e2e_ms p90"}, {"p99", "e2e_ms p99"}}},
 	{Name: MetricRealTimeFactor, Unit: "ratio", Headline: true},
 	{Name: MetricSlotWait, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
 
@@ -106,11 +118,16 @@ var catalog = []Definition{
 	{Name: TotalOutputTokensPerS, Unit: "tokens/s", HigherIsBetter: true, Headline: true,
 		Stored: []StoredSeries{{"", "output_tokens_per_s"}},
 		total:  func(t Totals) *float64 { return t.OutputTokensPerS }},
+	{Name: TotalInputTokensPerS, Unit: "tokens/s", HigherIsBetter: true,
+		total: func(t Totals) *float64 { return t.InputTokensPerS }},
+	{Name: TotalCachedFraction, Unit: "fraction", HigherIsBetter: true,
+		total: func(t Totals) *float64 { return t.CachedFraction }},
 	{Name: TotalRequestsPerS, Unit: "requests/s", HigherIsBetter: true,
 		Stored: []StoredSeries{{"", "requests_per_s"}},
 		total:  func(t Totals) *float64 { return t.RequestsPerS }},
 	{Name: TotalGoodputPerS, Unit: "good-requests/s", HigherIsBetter: true, Headline: true,
 		total: func(t Totals) *float64 { return t.GoodputPerS }},
 	{Name: TotalFailedFraction, Unit: "fraction"},
+	{Name: TotalDroppedFraction, Unit: "fraction"},
 	{Name: TotalCapacity, Unit: "streams", HigherIsBetter: true},
 }

@@ -186,6 +186,9 @@ func (r *Report) headline() string {
 		return "nothing measured"
 	}
 	line := r.mainStat() + ": " + strings.Join(parts[:min(len(parts), most)], " · ")
+	if r.Check == Preflight && len(r.Rounds) > 1 {
+		line += fmt.Sprintf(" · after %d attempts", len(r.Rounds))
+	}
 	if rate := r.Totals.OutputTokensPerS; r.Check == Serving && rate != nil {
 		line += " · " + number(rate) + " tokens/s"
 	}

@@ -15,6 +15,7 @@ type Metric struct {
 	Min    *float64 `json:"min"`
 	P50    *float64 `json:"p50"`
 	P90    *float64 `json:"p90"`
+	P95    *float64 `json:"p95"`
 	P99    *float64 `json:"p99"`
 	Max    *float64 `json:"max"`
 	Jitter *float64 `json:"jitter"` // population standard deviation
@@ -40,7 +41,7 @@ func Summarize(values []float64) Metric {
 	m := Metric{
 		N: len(s), Mean: Figure(s.Mean()), Jitter: Figure(s.Jitter()),
 		Min: Figure(s[0]), Max: Figure(s[len(s)-1]),
-		P50: Figure(s.Percentile(50)), P90: Figure(s.Percentile(90)), P99: Figure(s.Percentile(99)),
+		P50: Figure(s.Percentile(50)), P90: Figure(s.Percentile(90)), P95: Figure(s.Percentile(95)), P99: Figure(s.Percentile(99)),
 	}
 	for _, q := range curvePermille {
 		m.Curve = append(m.Curve, s.Quantile(q, 1000))
@@ -59,6 +60,8 @@ func (m Metric) Stat(name string) *float64 {
 		return m.P50
 	case "p90":
 		return m.P90
+	case "p95":
+		return m.P95
 	case "p99":
 		return m.P99
 	case "max":

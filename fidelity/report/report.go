@@ -107,6 +107,11 @@ type Totals struct {
 	DurationS        float64  `json:"duration_s"`
 	OutputTokens     int      `json:"output_tokens"`
 	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
+	InputTokens      int      `json:"input_tokens,omitempty"` // of successful requests, by the server's count
+	InputTokensPerS  *float64 `json:"input_tokens_per_s,omitempty"`
+	CachedFraction   *float64 `json:"cached_fraction,omitempty"`  // of those tokens; nil if the server does not say
+	Resent           int      `json:"resent,omitempty"`           // requests that went again on a new connection
+	Dropped          int      `json:"dropped,omitempty"`          // those of them that no stale connection explains
 	RequestsPerS     *float64 `json:"requests_per_s,omitempty"`   // successful requests over the duration
 	RatePerS         *float64 `json:"rate_per_s,omitempty"`       // the rate at which requests really left
 	GoodputPerS      *float64 `json:"goodput_per_s,omitempty"`    // requests that met every objective, over the duration
@@ -121,7 +126,7 @@ type Totals struct {
 // A Gate is one figure held to one limit.
 type Gate struct {
 	Metric string `json:"metric"` // a key of Report.Metrics, or the name of a total or a fraction
-	Stat   string `json:"stat"`   // min, p50, p90, p99, or empty for a figure that is not a percentile
+	Stat   string `json:"stat"`   // min, a percentile such as p99, or empty for a figure that is not a percentile
 	Unit   string `json:"unit"`   // of Value, Limit and Baseline: ms, tokens/s, ratio, fraction, count
 
 	Value *float64 `json:"value"`

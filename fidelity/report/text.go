@@ -54,6 +54,9 @@ func (r *Report) summaryLines() []string {
 	q, t := r.Requests, r.Totals
 	if q.Scheduled > 0 {
 		line := fmt.Sprintf("requests: %d scheduled, %d ok, %d failed", q.Scheduled, q.OK, q.Failed)
+		if t.Resent > 0 {
+			line += fmt.Sprintf(", %d resent", t.Resent)
+		}
 		if q.Pairing != nil {
 			line += fmt.Sprintf(", %d paired", q.Pairing.Paired)
 		}
@@ -68,6 +71,12 @@ func (r *Report) summaryLines() []string {
 	}
 	if r.Check == Serving && q.OK > 0 {
 		line := fmt.Sprintf("throughput: %s tokens/s, %s requests/s", number(t.OutputTokensPerS), number(t.RequestsPerS))
+		if t.InputTokensPerS != nil {
+			line += fmt.Sprintf("; input %s tokens/s", number(t.InputTokensPerS))
+		}
+		if t.CachedFraction != nil {
+			line += fmt.Sprintf(", %.1f%% cached", 100**t.CachedFraction)
+		}
 		if t.GoodputFraction != nil {
 			line += fmt.Sprintf("; goodput %s requests/s (%.1f%%)", number(t.GoodputPerS), 100**t.GoodputFraction)
 		}
@@ -125,7 +134,7 @@ func (r *Report) preflightGateRows() [][]string {
 
 // metricRows lists the client's own metrics or those that the server reported.
 func (r *Report) metricRows(title string, reported bool) [][]string {
-	rows := [][]string{{title, "n", "mean", "min", "p50", "p90", "p99", "max"}}
+	rows := [][]string{{title, "n", "mean", "min", "p50", "p90", "p95", "p99", "max"}}
 	if r.Check == Preflight {
 		rows[0] = append(rows[0], "drift")
 	}
@@ -135,7 +144,7 @@ func (r *Report) metricRows(title string, reported bool) [][]string {
 			continue
 		}
 		m := r.Metrics[name]
-		row := []string{name, strconv.Itoa(m.N), number(m.Mean), number(m.Min), number(m.P50), number(m.P90), number(m.P99), number(m.Max)}
+		row := []string{name, strconv.Itoa(m.N), number(m.Mean), number(m.Min), number(m.P50), number(m.P90), number(m.P95), number(m.P99), number(m.Max)}
 		if r.Check == Preflight {
 			row = append(row, percent(m.DriftPct))
 		}

@@ -162,6 +162,10 @@ func annotate(t testing.TB, result runner.Result) {
 	t.Attr("verdict", string(r.Verdict))
 	t.Attr("requests.ok", strconv.Itoa(r.Requests.OK))
 	t.Attr("requests.failed", strconv.Itoa(r.Requests.Failed))
+	if r.Check == report.Preflight {
+		t.Attr("attempts", strconv.Itoa(len(r.Rounds)))
+	}
+	t.Attr("warnings", strconv.Itoa(len(r.Warnings)))
 	for _, f := range runner.Headline(r) {
 		t.Attr(strings.ReplaceAll(f.Label, " ", "."), strconv.FormatFloat(f.Value, 'g', 6, 64))
 	}

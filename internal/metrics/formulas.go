@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -16,7 +18,14 @@ var loadFormulas = map[string]formula{
 	report.MetricTTFT:           always(TTFT),
 	report.MetricTTFC:           always(ttfc),
 	report.MetricE2E:            always(e2e),
+	report.MetricResponse:       response,
 	report.MetricRealTimeFactor: realTimeFactor,
+}
+
+// textFormulas holds those that only text has.
+var textFormulas = map[string]formula{
+	report.MetricTPOT:              tpot,
+	report.MetricTokensPerSPerUser: tokensPerSPerUser,
 }
 
 // always is the formula of a latency that every successful request has.
@@ -32,15 +41,68 @@ func ttfc(rec *clients.Record) time.Duration {
 	return first.Sub(rec.Origin())
 }
 
-func e2e(rec *clients.Record) time.Duration {
+func e2e(rec *clients.Record) time.Duration { return answerEnd(rec).Sub(rec.Origin()) }
+
+// answerEnd returns the arrival of a text answer's finish reason, or of its last output if
+// that is later. A server may make tokens that it does not stream. An answer with no
+// finish reason ends at its last chunk.
+func answerEnd(rec *clients.Record) clients.Stamp {
+	if rec.FinishedAt != 0 && len(rec.Outputs) > 0 {
+		return max(rec.FinishedAt, rec.Outputs[len(rec.Outputs)-1])
+	}
 	_, last, _ := chunkSpan(rec)
-	return last.Sub(rec.Origin())
+	return last
+}
+
+// tpot is of one choice, since the choices of an answer are made side by side.
+func tpot(rec *clients.Record) (float64, bool) {
+	tokens := tokensPerChoice(rec)
+	return sample.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2
+}
+
+func tokensPerChoice(rec *clients.Record) float64 {
+	return float64(rec.OutputTokens()) / float64(len(byChoice(rec)))
+}
+
+func tokensPerSPerUser(rec *clients.Record) (float64, bool) {
+	ms, ok := tpot(rec)
+	return 1000 / ms, ok && ms > 0
+}
+
+// response leaves out the time that tare itself takes to send paced input.
+func response(rec *clients.Record) (float64, bool) {
+	if len(rec.Inputs) == 0 {
+		return 0, false
+	}
+	inputEnd := rec.Inputs[len(rec.Inputs)-1].Sent
+	i := slices.IndexFunc(rec.Outputs, func(at clients.Stamp) bool { return at > inputEnd })
+	if i < 0 {
+		return 0, false
+	}
+	return sample.Millis(rec.Outputs[i].Sub(inputEnd)), true
+}
+
+// byChoice returns the outputs of each choice that has any.
+func byChoice(rec *clients.Record) [][]clients.Stamp {
+	if len(rec.Choices) == 0 || len(rec.Choices) != len(rec.Outputs) {
+		return [][]clients.Stamp{rec.Outputs}
+	}
+	outputs := map[int32][]clients.Stamp{}
+	for i, choice := range rec.Choices {
+		outputs[choice] = append(outputs[choice], rec.Outputs[i])
+	}
+	return slices.Collect(maps.Values(outputs))
 }
 
 // meanGap is 0 for an answer of one chunk.
 func meanGap(rec *clients.Record) time.Duration {
-	gaps := len(rec.Outputs) - 1
-	return rec.Outputs[gaps].Sub(rec.Outputs[0]) / time.Duration(max(gaps, 1))
+	var total time.Duration
+	gaps := 0
+	for _, outputs := range byChoice(rec) {
+		total += outputs[len(outputs)-1].Sub(outputs[0])
+		gaps += len(outputs) - 1
+	}
+	return total / time.Duration(max(gaps, 1))
 }
 
 // chunkSpan returns the arrival of the first and last chunk, with output or without.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
@@ -13,8 +12,10 @@ import (
 type gaps struct{ both, itlOnly, tpocOnly []float64 }
 
 func (g *gaps) add(rec *clients.Record) {
-	if len(rec.Others) == 0 {
-		g.both = appendGaps(g.both, rec.Outputs)
+	if len(rec.Others) == 0 || len(rec.Choices) > 0 { // a chunk without output has no known choice
+		for _, outputs := range byChoice(rec) {
+			g.both = appendGaps(g.both, outputs)
+		}
 		return
 	}
 	chunks := slices.Concat(rec.Others, rec.Outputs)
@@ -48,12 +49,13 @@ func appendGaps(to []float64, stamps []clients.Stamp) []float64 {
 	return to
 }
 
-// summarize uses the gaps up.
-func (g *gaps) summarize() (itl, tpoc report.Metric) {
-	outputs := g.both
-	if len(g.itlOnly) > 0 {
-		outputs = slices.Concat(g.both, g.itlOnly)
+// itl returns the gaps between outputs. They share their memory with g.
+func (g *gaps) itl() []float64 {
+	if len(g.itlOnly) == 0 {
+		return g.both
 	}
-	itl = report.Summarize(outputs)
-	return itl, report.Summarize(append(g.both, g.tpocOnly...))
+	return slices.Concat(g.both, g.itlOnly)
 }
+
+// tpoc uses the gaps up.
+func (g *gaps) tpoc() []float64 { return append(g.both, g.tpocOnly...) }

@@ -25,9 +25,10 @@ type Line struct {
 	PromptTokens *int     `json:"prompt_tokens"`
 	CachedTokens *int     `json:"cached_tokens"`
 
-	Round  int    `json:"round,omitempty"`  // from 1
-	Length int    `json:"length,omitempty"` // the prompt length that it is a sample of
-	Side   string `json:"side,omitempty"`   // in a paired run: candidate or reference
+	Round   int    `json:"round,omitempty"`   // from 1
+	Length  int    `json:"length,omitempty"`  // the prompt length that it is a sample of
+	Side    string `json:"side,omitempty"`    // in a paired run: candidate or reference
+	Priming bool   `json:"priming,omitempty"` // such a request has a line only if it failed
 
 	clients.Record
 	Mock *MockSide `json:"mock,omitempty"`
@@ -52,8 +53,9 @@ func NewLine(rec *clients.Record) Line {
 		l.Outcome = "ok"
 	}
 	since := func(at clients.Stamp) *float64 { return new(sample.Millis(at.Sub(rec.Origin()))) }
-	if first, last, found := chunkSpan(rec); found && rec.Origin() != 0 {
-		l.TTFC, l.E2E = since(first), since(last)
+	if first, _, found := chunkSpan(rec); found && rec.Origin() != 0 {
+		l.TTFC = since(first)
+		l.E2E = since(answerEnd(rec))
 		if len(rec.Outputs) > 0 {
 			l.TTFT = since(rec.Outputs[0])
 		}
@@ -89,7 +91,8 @@ func SequenceLines(rounds []Sequence, paired bool) iter.Seq[Line] {
 				if paired {
 					line.Side = t.Side.String()
 				}
-				if !t.Priming && !yield(line) {
+				line.Priming = t.Priming
+				if t.isCounted() && !yield(line) {
 					return
 				}
 			}

@@ -1,10 +1,10 @@
 package metrics
 
 import (
-	"time"
+	"slices"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
@@ -17,27 +17,32 @@ type Load struct {
 	cfg  settings.Gates
 	kind clients.Kind
 
-	gaps   gaps
-	firsts []moment
-	server ServerTimings
+	share float64 // of the whole load: 1, but for a shard
+
+	objectives []Objective
+	gaps       gaps
+	served     []served
+	roundStart int // in served, of the last round
+	server     ServerTimings
 
 	good      int // requests that met every objective
 	waited    int // requests that found no free slot
-	offSize   int // answers with more or fewer tokens than were asked for
-	cached    int // prompts of which a cache served more than half
 	underruns int
-}
 
-type moment struct {
-	at clients.Stamp
-	ms float64
+	answerTokens float64 // summed over requests, of one choice
+	offSize      int     // answers with more or fewer tokens than were asked for
+	cached       int     // prompts of which a cache served more than half
+	unseen       int     // answers with reasoning that was not streamed
 }
 
 // NewLoad returns an empty Load, with room for so many chunks.
 func NewLoad(cfg settings.Gates, chunks int) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	l := &Load{Tally: NewTally(), cfg: cfg, kind: pathway.Kind, gaps: gaps{both: make([]float64, 0, chunks)}}
+	l := &Load{Tally: NewTally(), share: 1, cfg: cfg, kind: pathway.Kind, objectives: objectivesOf(cfg.Serving.SLO), gaps: gaps{both: make([]float64, 0, chunks)}}
 	l.Samples.Expect(report.MetricTTFT, report.MetricTTFC, report.MetricE2E)
+	if l.kind == clients.Text {
+		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
+	}
 	return l
 }
 
@@ -50,7 +55,9 @@ func PoolRounds(cfg settings.Gates, requests int, rounds ...[]clients.Record) *L
 		}
 	}
 	l := NewLoad(cfg, chunks)
+	l.share = min(float64(requests)/float64(cfg.Serving.NumRequests), 1)
 	for _, records := range rounds {
+		l.roundStart = len(l.served)
 		for i := range records {
 			l.Add(&records[i])
 		}
@@ -72,47 +79,57 @@ func (l *Load) Add(rec *clients.Record) {
 	if !rec.OK() {
 		return
 	}
-	for name, formula := range loadFormulas {
+	l.apply(loadFormulas, rec)
+	l.served = append(l.served, served{rec.Origin(), TTFT(rec), e2e(rec)})
+	l.gaps.add(rec)
+	l.server.Add(l.Samples, "", rec)
+	_, underruns := playback(rec)
+	l.underruns += underruns
+	l.good += count(!slices.ContainsFunc(l.objectives, func(o Objective) bool { return !o.isMetBy(rec) }))
+	if l.kind == clients.Text {
+		l.addText(rec)
+	}
+}
+
+func (l *Load) apply(formulas map[string]formula, rec *clients.Record) {
+	for name, formula := range formulas {
 		if v, ok := formula(rec); ok {
 			l.Samples[name] = append(l.Samples[name], v)
 		}
 	}
-	l.firsts = append(l.firsts, moment{rec.Origin(), sample.Millis(TTFT(rec))})
-	l.gaps.add(rec)
-	l.server.Add(l.Samples, "", rec)
-
-	_, underruns := playback(rec)
-	l.underruns += underruns
-	if meetsObjectives(rec, l.cfg.Serving.SLO) {
-		l.good++
-	}
-	if rec.OutputTokens() != l.cfg.Serving.OutputTokens {
-		l.offSize++
-	}
-	if u := rec.Usage; u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64) {
-		l.cached++
-	}
 }
 
-func meetsObjectives(rec *clients.Record, slo config.SLO) bool {
-	meets := func(got, objective time.Duration) bool { return objective == 0 || got <= objective }
-	return meets(TTFT(rec), slo.TTFT) && meets(meanGap(rec), slo.ITL) && meets(e2e(rec), slo.E2E)
+func (l *Load) addText(rec *clients.Record) {
+	l.apply(textFormulas, rec)
+	tokens, u := tokensPerChoice(rec), rec.Usage
+	l.answerTokens += tokens
+	l.offSize += count(tokens != float64(l.cfg.Serving.OutputTokens))
+	l.cached += count(u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64))
+	l.unseen += count(u.Reasoning != nil && *u.Reasoning > 0 && len(rec.Outputs) <= rec.OutputTokens()-*u.Reasoning)
 }
 
 // Summary uses the samples up, and may be called once.
 func (l *Load) Summary() Summary {
+	l.Samples[report.MetricITL] = l.gaps.itl()
 	s := l.Tally.Summary(l.kind == clients.Text)
-	s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
+	for _, o := range l.objectives {
+		s.Objectives = append(s.Objectives, o.measured(l.Samples[o.Metric], percentileOf(l.cfg.Serving.SLO)))
+	}
+	s.Metrics[report.MetricTPOC] = report.Summarize(l.gaps.tpoc())
 	s.Timeline = Timeline(report.MetricTTFT, func(yield func(clients.Stamp, float64) bool) {
-		for _, m := range l.firsts {
-			if !yield(m.at, m.ms) {
+		for _, r := range l.served {
+			if !yield(r.due, sample.Millis(r.ttft)) {
 				return
 			}
 		}
 	})
-	if l.cfg.Serving.SLO != (config.SLO{}) {
+	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))
+	}
+	if l.cfg.Serving.Rate > 0 {
+		succeeded := float64(s.Requests.OK) / float64(s.Requests.Scheduled)
+		s.Add(backlogRemarks(l.served[l.roundStart:], l.cfg.Serving.Rate*l.share*succeeded))
 	}
 	switch l.kind {
 	case clients.Speech:
@@ -123,6 +140,7 @@ func (l *Load) Summary() Summary {
 	case clients.Transcript:
 		s.Notef("ttft_ms is the time to the first visible transcript, and itl_ms the gaps between its parts")
 	default:
+		s.Answers = l.answers(s)
 		s.Add(l.tokenRemarks(s), SharedReadRemarks(s.Totals))
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
@@ -133,18 +151,31 @@ func (l *Load) Summary() Summary {
 	return s
 }
 
+func (l *Load) answers(s Summary) baseline.Answers {
+	if s.Requests.OK == 0 {
+		return baseline.Answers{}
+	}
+	return baseline.Answers{
+		Tokens:         l.answerTokens / float64(s.Requests.OK),
+		TokensPerChunk: float64(s.Totals.OutputTokens) / float64(s.Totals.Chunks),
+	}
+}
+
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens, s.Totals.Chunks
 	if l.offSize > 0 {
 		remarks.Warnf("%d of %d answers differ from the %d tokens asked for, with %.1f on average: "+
-			"the server may not honour ignore_eos or the length limit", l.offSize, ok, l.cfg.Serving.OutputTokens, float64(tokens)/float64(ok))
+			"the server may not honour ignore_eos or the length limit", l.offSize, ok, l.cfg.Serving.OutputTokens, s.Answers.Tokens)
 	}
 	// An answer's last token is often an end mark that no chunk carries.
 	if tokens > chunks+ok+chunks/50 {
-		remarks.Warnf("chunks hold several tokens (%.2f on average), so itl_ms is the gap between chunks, not tokens", float64(tokens)/float64(chunks))
+		remarks.Warnf("chunks hold several tokens (%.2f on average), so itl_ms is the gap between chunks, not tokens: see tpot_ms", float64(tokens)/float64(chunks))
 	}
 	if l.cached > 0 {
-		remarks.Warnf("a cache served most of %d prompts, though each began with a new tag", l.cached)
+		remarks.Warnf("a cache served most of %d prompts, though each began with a new tag: does the chat template have a long system prompt?", l.cached)
+	}
+	if l.unseen > 0 {
+		remarks.Warnf("%d of %d answers count reasoning tokens that seem not to be streamed: their time is in ttft_ms, and makes tpot_ms too low", l.unseen, ok)
 	}
 	return remarks
 }

@@ -216,7 +216,10 @@ func TestWarnings(t *testing.T) {
 // Golden files are keyed by these names, so they are written out.
 func TestStoredNames(t *testing.T) {
 	stored := figures(defaults(), answer(0, 100, 100)).StoredFigures()
-	assert.Equal(t, map[string]float64{"ttft_ms p50": 100, "ttft_ms p90": 100, "itl_ms p50": 0.001, "itl_ms p90": 0.001, "output_tokens_per_s": 20}, stored)
+	assert.Equal(t, map[string]float64{
+		"ttft_ms p50": 100, "ttft_ms p90": 100, "ttft_ms p99": 100, "itl_ms p50": 0.001, "itl_ms p90": 0.001, "output_tokens_per_s": 20,
+		"tpot_ms p50": 0.001, "tpot_ms p90": 0.001, "e2e_ms p50": 100, "e2e_ms p90": 100, "e2e_ms p99": 100,
+	}, stored)
 
 	cfg := defaults()
 	cfg.Serving.Pathway = "tts"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
@@ -34,7 +35,14 @@ type Step struct {
 type Timed struct {
 	Step
 	clients.Record
+
+	// Template is the server's count of the shortest prompt: what its chat template adds,
+	// and the tag. It is 0 if that was not measured.
+	Template int
 }
+
+// isCounted reports whether t is among the requests of the report.
+func (t *Timed) isCounted() bool { return !t.Priming || !t.OK() }
 
 // A Sequence is one round of requests that were sent one at a time.
 type Sequence []Timed
@@ -76,7 +84,7 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 	}
 	s := tally.Summary(true)
 	s.Totals.RatePerS, s.Totals.MeanConcurrency = nil, nil // one request at a time is no load
-	s.Add(tally.LatenessRemarks(lateLimit), timings.Remarks())
+	s.Add(tally.LatenessRemarks(lateLimit), timings.Remarks(), bufferingRemarks(rounds))
 	if s.Requests.Failed > 0 && s.Requests.Failures[0].Cause == clients.CauseNoOutput {
 		s.Warnf("%d answers had no output, and gave no sample", s.Requests.Failures[0].Count)
 	}
@@ -93,8 +101,10 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 
 func (t *Timed) addTo(tally *Tally, timings *ServerTimings) {
 	rec, suffix := &t.Record, "/"+strconv.Itoa(t.Length)
-	if !t.Priming {
+	if t.isCounted() {
 		tally.Add(rec)
+	} else {
+		tally.oddities.addResend(rec)
 	}
 	switch {
 	case !rec.OK():
@@ -128,16 +138,25 @@ func roundRow(n int, figures map[string]float64) report.Round {
 	return report.Round{Label: fmt.Sprintf("round %d", n), Figures: figures}
 }
 
-// FewestPromptTokens returns the server's lowest count of the prompts of each length
-// that it counted.
-func FewestPromptTokens(rounds []Sequence, lengths []int) map[int]int {
-	fewest := map[int]int{}
-	for _, length := range lengths {
-		for t := range Measured(length, Candidate, rounds...) {
-			if n := t.Usage.Prompt; n != nil && *n > 0 && (fewest[length] == 0 || *n < fewest[length]) {
-				fewest[length] = *n
+// bufferingRemarks warns if most answers came all at once.
+func bufferingRemarks(rounds []Sequence) (remarks remark.List) {
+	const (
+		minTokens  = 4
+		atOnceTPOT = 0.05 // ms; no model makes tokens that fast
+	)
+	answers, atOnce := 0, 0
+	for _, round := range rounds {
+		for i := range round {
+			if t := &round[i]; t.OK() && !t.Priming && t.OutputTokens() >= minTokens {
+				ms, _ := tpot(&t.Record)
+				answers++
+				atOnce += count(ms < atOnceTPOT)
 			}
 		}
 	}
-	return fewest
+	if 2*atOnce > answers {
+		remarks.Warnf("%d of %d answers arrived all at once, as when a proxy buffers the stream: ttft_ms is then the time of the whole answer; "+
+			"turn the proxy's buffering off", atOnce, answers)
+	}
+	return remarks
 }

@@ -73,7 +73,7 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 	s[report.MetricWire+suffix] = append(s[report.MetricWire+suffix], wire)
 }
 
-func orZero(v *float64) float64 {
+func orZero[T int | float64](v *T) T {
 	if v == nil {
 		return 0
 	}

@@ -12,7 +12,7 @@ import (
 // A span is one unbroken stretch of load.
 type span struct {
 	begun, completed bool
-	first, lastChunk clients.Stamp
+	first, last      clients.Stamp
 	sent, ended      []clients.Stamp // of the requests that left
 	openLoop         bool
 }
@@ -22,9 +22,11 @@ func (s *span) add(rec *clients.Record) {
 		s.first = origin
 		s.begun = true
 	}
-	if _, last, found := chunkSpan(rec); found && (s.lastChunk == 0 || last > s.lastChunk) {
-		s.lastChunk = last
+	end := rec.Ended // a request that hangs keeps the run going
+	if rec.OK() {
+		end = answerEnd(rec)
 	}
+	s.last = max(s.last, end)
 	s.completed = s.completed || rec.OK()
 	s.openLoop = rec.OpenLoop
 	if rec.Sent != 0 && rec.Ended != 0 {
@@ -34,7 +36,7 @@ func (s *span) add(rec *clients.Record) {
 }
 
 type spanTotals struct {
-	duration time.Duration // first request to last chunk; nothing for a span in which none completed
+	duration time.Duration // first request to the end of the last; nothing for a span in which none completed
 	sending  time.Duration // the time in which
 	sends    int           // so many requests left
 	loaded   time.Duration // first send to last end
@@ -44,7 +46,7 @@ type spanTotals struct {
 
 func (t *spanTotals) add(s *span) {
 	if s.completed && s.begun {
-		t.duration += max(s.lastChunk.Sub(s.first), 0)
+		t.duration += max(s.last.Sub(s.first), 0)
 	}
 	last := len(s.sent) - 1
 	if last < 0 {

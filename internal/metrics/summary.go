@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
 )
@@ -13,6 +14,10 @@ type Summary struct {
 	Metrics  map[string]report.Metric
 	Totals   report.Totals
 	Timeline *report.Timeline
+
+	Objectives []Objective      // of a run under load
+	Answers    baseline.Answers // of text under load
+
 	remark.List
 }
 
@@ -24,7 +29,13 @@ func (s Summary) Value(d report.Definition, stat string) *float64 {
 // A LoadRound is one round under load.
 type LoadRound struct {
 	Figures map[string]float64 // its own, by the names of their stored series
+	Answers baseline.Answers   // its own; zero for audio
 	Pooled  Summary            // of this round and those before it
+}
+
+// NewLoadRound returns a round from its own summary, and that of all rounds so far.
+func NewLoadRound(own, pooled Summary) LoadRound {
+	return LoadRound{Figures: own.StoredFigures(), Answers: own.Answers, Pooled: pooled}
 }
 
 // LoadRows returns a report's row for each round.

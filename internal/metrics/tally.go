@@ -43,7 +43,8 @@ type Tally struct {
 	tokens   int
 	chunks   int
 	shared   int
-	resent   int
+	input    inputTokens
+	oddities oddities
 
 	round  span
 	closed spanTotals
@@ -66,18 +67,18 @@ func (t *Tally) Add(rec *clients.Record) {
 	t.own.Between(report.MetricReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
 	t.round.add(rec)
 	t.requests.Scheduled++
-	if rec.Resent {
-		t.resent++
-	}
+	t.oddities.add(rec)
 	if !rec.OK() {
 		t.fail(rec)
 		return
 	}
 	t.requests.OK++
 	t.tokens += rec.OutputTokens()
+	t.input.add(rec.Usage)
 	t.chunks += len(rec.Outputs)
 	for i := 1; i < len(rec.Outputs); i++ {
-		if rec.Outputs[i] == rec.Outputs[i-1] {
+		sameChoice := len(rec.Choices) != len(rec.Outputs) || rec.Choices[i] == rec.Choices[i-1]
+		if rec.Outputs[i] == rec.Outputs[i-1] && sameChoice {
 			t.shared++
 		}
 	}
@@ -92,6 +93,37 @@ func (t *Tally) fail(rec *clients.Record) {
 		t.requests.Failures = append(t.requests.Failures, report.Failure{Cause: cause, Example: rec.Error})
 	}
 	t.requests.Failures[i].Count++
+}
+
+// inputTokens sums the server's counts of the prompts.
+type inputTokens struct {
+	total, cached int
+	cacheStated   bool
+}
+
+func (in *inputTokens) add(u clients.Usage) {
+	if u.Prompt == nil {
+		return
+	}
+	in.total += *u.Prompt
+	if u.Cached == nil {
+		return // a server that states the count elsewhere leaves out a count of 0
+	}
+	in.cacheStated = true
+	in.cached += *u.Cached
+	if *u.Cached > *u.Prompt {
+		in.total += *u.Cached // its count of the prompt leaves them out
+	}
+}
+
+func (in inputTokens) figures(seconds float64) (perS, cachedFraction *float64) {
+	if in.total > 0 {
+		perS = report.Figure(float64(in.total) / seconds)
+	}
+	if in.cacheStated {
+		cachedFraction = report.Figure(float64(in.cached) / float64(in.total))
+	}
+	return perS, cachedFraction
 }
 
 // Unsent counts requests that were scheduled and never dispatched.
@@ -115,13 +147,15 @@ func (t *Tally) Summary(countTokens bool) Summary {
 	if countTokens {
 		s.Totals.OutputTokens = t.tokens
 		s.Totals.OutputTokensPerS = report.Figure(float64(t.tokens) / s.Totals.DurationS)
+		s.Totals.InputTokens = t.input.total
+		s.Totals.InputTokensPerS, s.Totals.CachedFraction = t.input.figures(s.Totals.DurationS)
 	}
 	for name, values := range t.Samples {
 		s.Metrics[name] = report.Summarize(values)
 	}
-	if t.resent > 0 {
-		s.Notef("%d requests found their connection already closed by the server, and went on a new one", t.resent)
-	}
+	s.Totals.Resent = t.oddities.resent
+	s.Totals.Dropped = t.oddities.dropped
+	s.Add(t.oddities.remarks(t.requests))
 	return s
 }
 

@@ -51,7 +51,7 @@ func TestFailuresAreGroupedByCause(t *testing.T) {
 	assert.Equal(t, report.Requests{Scheduled: 5, Failed: 3, Failures: []report.Failure{
 		{Cause: "http 429", Count: 2, Example: "http 429: b"}, {Cause: "timeout", Count: 1, Example: "timeout: a"},
 	}}, r.Requests)
-	assert.Equal(t, report.Totals{}, r.Totals)
+	assert.Equal(t, report.Totals{Resent: 1}, r.Totals)
 	assert.Equal(t, report.Metric{}, r.Metrics[report.MetricReadyToSend], "stamps that were never taken give no sample")
 	assert.Contains(t, r.Notes[0], "1 requests found their connection already closed")
 }

@@ -16,6 +16,16 @@ type Baseline struct {
 	Update, Reset, Required bool
 }
 
+// An Entry is what a golden file keeps of a run.
+type Entry struct {
+	Prompts map[string]baseline.Prompt
+	Series  map[string]baseline.Rounds
+	Answers []baseline.Answers
+
+	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
+	Improved func(series string, history []baseline.Rounds) baseline.Rounds
+}
+
 // Recording reports whether the run is to start a baseline.
 func (b Baseline) Recording() bool { return b.File == nil && (b.Update || b.Reset) }
 

@@ -1,23 +1,24 @@
 package regress
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
 const (
-	// coldAllowance is what a cold prompt may find in the cache whatever its length:
-	// the start of the chat template.
-	coldAllowance = 64
+	// ColdAllowance is what a cold prompt may find in the cache whatever its length: the
+	// start of a usual chat template. One that is measured to be longer gets its own length.
+	ColdAllowance = 64
 
 	// clearlyFaster is the most that warm TTFT may be of its priming request's, to show
 	// a cache where the server states no count.
 	clearlyFaster = 0.7
-
-	reportFlags = "start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report"
 )
 
 // judgeCache weighs the evidence that a warm run was served by the cache, and a cold
@@ -29,22 +30,13 @@ func (j TTFT) judgeCache(rounds []metrics.Sequence) Decision {
 		sides = append(sides, metrics.Reference)
 	}
 	for _, side := range sides {
-		switch {
-		case statesCachedTokens(rounds, side):
-			for _, length := range j.Lengths {
-				d.Gates = append(d.Gates, j.countGate(rounds, length, side))
-			}
-		case j.Warm:
-			g := speedGate(rounds, j.Lengths[len(j.Lengths)-1], side)
-			d.Gates = append(d.Gates, g)
-			if g.Result == report.Pass {
-				d.Notef("the server states no cached token count, so the evidence of a cache is speed alone; to get the count, %s", reportFlags)
-			}
-		}
+		gates, remarks := j.cacheGates(rounds, side)
+		d.Gates = append(d.Gates, gates...)
+		d.Add(remarks)
 	}
 	for _, g := range d.Gates {
 		switch {
-		case g.Result != report.Pass:
+		case g.Result == report.Fail || g.Result == report.Inconclusive:
 			d.Reasons = append(d.Reasons, g.Stage+": "+g.Detail)
 			if d.Verdict != report.Fail {
 				d.Verdict = g.Result
@@ -56,15 +48,62 @@ func (j TTFT) judgeCache(rounds []metrics.Sequence) Decision {
 	return d
 }
 
-func statesCachedTokens(rounds []metrics.Sequence, side metrics.Side) bool {
-	for _, round := range rounds {
-		for i := range round {
-			if t := &round[i]; t.Side == side && !t.Priming && t.Usage.Cached != nil {
-				return true
-			}
-		}
+func (j TTFT) cacheGates(rounds []metrics.Sequence, side metrics.Side) (gates []report.Gate, remarks remark.List) {
+	byLength := make([][]metrics.CacheUse, len(j.Lengths))
+	for i, length := range j.Lengths {
+		byLength[i] = metrics.CacheUses(rounds, length, side)
 	}
-	return false
+	all := slices.Concat(byLength...)
+	if !slices.ContainsFunc(all, func(use metrics.CacheUse) bool { return use.Stated }) {
+		return j.speedGates(rounds, side)
+	}
+	for i, length := range j.Lengths {
+		g := j.countGate(byLength[i], length, side)
+		if j.Warm && g.Result == report.Fail && isBelowCacheUnit(byLength[i], length, byLength[:i], slices.Concat(byLength[i+1:]...)) {
+			remarks.Notef("%s: nothing was cached, while longer prompts were: the cache works in blocks larger than this prompt, so its warm TTFT is that of a cold one", g.Stage)
+			g.Result, g.Detail = "", ""
+		}
+		gates = append(gates, g)
+	}
+	if i := slices.IndexFunc(all, func(use metrics.CacheUse) bool { return use.Template > ColdAllowance }); i >= 0 {
+		remarks.Notef("the shortest prompt counts %d tokens with the server's chat template, so a cold one may find that many cached", all[i].Template)
+	}
+	if inferred := slices.DeleteFunc(all, func(use metrics.CacheUse) bool { return !use.Inferred }); len(inferred) > 0 {
+		remarks.Notef("%d warm answers count fewer prompt tokens than their priming requests, and the rest are taken to be cached", len(inferred))
+	}
+	return gates, remarks
+}
+
+func anyHit(uses []metrics.CacheUse) bool {
+	return slices.ContainsFunc(uses, func(use metrics.CacheUse) bool { return use.Cached > 0 })
+}
+
+// isBelowCacheUnit reports whether prompts got no hit only because the cache keeps whole
+// blocks, which the hits of longer prompts show to be larger.
+func isBelowCacheUnit(uses []metrics.CacheUse, length int, shorter [][]metrics.CacheUse, longer []metrics.CacheUse) bool {
+	if anyHit(uses) || slices.ContainsFunc(shorter, anyHit) || !anyHit(longer) {
+		return false
+	}
+	unit := 0 // what all hits are a multiple of
+	for _, use := range longer {
+		unit = gcd(unit, use.Cached)
+	}
+	// Blocks are whole pages of a server's cache. Hosted APIs also keep nothing under a minimum.
+	const page, hostedStep, hostedMinimum = 16, 64, 1024
+	if unit%page != 0 {
+		return false
+	}
+	if unit%hostedStep == 0 {
+		unit = max(unit, hostedMinimum)
+	}
+	return cmp.Or(uses[0].Tokens, length) <= unit // the last token is never cached
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 func cacheGate(metric string, length int, side metrics.Side) report.Gate {
@@ -78,24 +117,17 @@ func cacheGate(metric string, length int, side metrics.Side) report.Gate {
 
 // countGate judges the server's own count. Three quarters of the samples must be
 // on the right side of the limit.
-func (j TTFT) countGate(rounds []metrics.Sequence, length int, side metrics.Side) report.Gate {
+func (j TTFT) countGate(uses []metrics.CacheUse, length int, side metrics.Side) report.Gate {
 	var counts []float64
 	wrong, limit := 0, 0
-	for t := range metrics.Measured(length, side, rounds...) {
-		// A server that states a count elsewhere in the run leaves out a count of 0.
-		cached, tokens := 0, length
-		if n := t.Usage.Cached; n != nil {
-			cached = *n
-		}
-		if n := t.Usage.Prompt; n != nil && *n > 0 {
-			tokens = *n
-		}
-		counts = append(counts, float64(cached))
-		limit = max(tokens/10, coldAllowance)
+	for _, use := range uses {
+		tokens := cmp.Or(use.Tokens, length)
+		counts = append(counts, float64(use.Cached))
+		limit = max(tokens/10, ColdAllowance, use.Template)
 		if j.Warm {
 			limit = (tokens + 1) / 2
 		}
-		if j.Warm && cached < limit || !j.Warm && cached > limit {
+		if j.Warm && use.Cached < limit || !j.Warm && use.Cached > limit {
 			wrong++
 		}
 	}
@@ -105,7 +137,7 @@ func (j TTFT) countGate(rounds []metrics.Sequence, length int, side metrics.Side
 	g.Limit = new(float64(limit))
 	switch {
 	case wrong > 0 && j.Warm:
-		g.Detail = fmt.Sprintf("the cache did not serve %d of %d warm requests: want at least %d cached tokens, and the median is %.0f; is the server's prefix cache on?", wrong, len(counts), limit, *g.Value)
+		g.Detail = fmt.Sprintf("the cache did not serve %d of %d warm requests: want at least %d cached tokens, and the median is %.0f; is the server's prefix cache on, and are its blocks shorter than the prompt?", wrong, len(counts), limit, *g.Value)
 	case wrong > 0:
 		g.Detail = fmt.Sprintf("the cache served %d of %d cold requests: want at most %d cached tokens, and the median is %.0f; does a long system prompt come first?", wrong, len(counts), limit, *g.Value)
 	}
@@ -115,8 +147,12 @@ func (j TTFT) countGate(rounds []metrics.Sequence, length int, side metrics.Side
 	return g
 }
 
-// speedGate stands in for a count: no count is not a count of 0.
-func speedGate(rounds []metrics.Sequence, length int, side metrics.Side) report.Gate {
+// speedGates stand in for a count in a warm run: no count is not a count of 0.
+func (j TTFT) speedGates(rounds []metrics.Sequence, side metrics.Side) (gates []report.Gate, remarks remark.List) {
+	if !j.Warm {
+		return nil, remarks
+	}
+	length := j.Lengths[len(j.Lengths)-1]
 	var ratios []float64
 	for _, round := range rounds {
 		for i := 1; i < len(round); i++ {
@@ -133,7 +169,9 @@ func speedGate(rounds []metrics.Sequence, length int, side metrics.Side) report.
 	if g.Value == nil || *g.Value > clearlyFaster {
 		g.Result = report.Inconclusive
 		g.Detail = "the server states no cached token count, and warm requests are not clearly faster than their priming ones, " +
-			"so nothing shows that the cache served them; to get the count, " + reportFlags
+			"so nothing shows that the cache served them" + j.CountHint
+	} else {
+		remarks.Notef("the server states no cached token count, so the evidence of a cache is speed alone%s", j.CountHint)
 	}
-	return g
+	return []report.Gate{g}, remarks
 }

@@ -116,6 +116,12 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 		f.Outcome = Fail
 		return f
 	}
+	inOrder := c.run.inOrder(p, 100)
+	if c.last && isRising(inOrder) && above(typical, f.Base+max(passing, failNoise*max(baseNoise, largestFall(inOrder)))) {
+		f.Outcome = Fail
+		f.Why += worsened(inOrder, " ms")
+		return f
+	}
 	f.Outcome = undecided(c.last)
 	f.Why += spread(rounds, stored, " ms")
 	return f

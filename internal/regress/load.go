@@ -1,10 +1,12 @@
 package regress
 
 import (
+	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
@@ -17,6 +19,10 @@ const (
 	ObjectiveStage  = "objective"
 )
 
+// tailFactor widens the limit of a p99. In a round of the usual size that is the slowest
+// request, and its gate is for a few requests that take many times as long.
+const tailFactor = 5
+
 // Load judges a run under load: by its failures and objectives, and then against its baseline.
 type Load struct {
 	Settings settings.Gates
@@ -24,40 +30,79 @@ type Load struct {
 	Merged   bool // it is one round of pooled shards, which cannot be repeated
 }
 
+// MaxRounds returns the most rounds that a run can take.
+func (j Load) MaxRounds() int {
+	switch {
+	case j.Baseline.Recording():
+		return BaselineRounds
+	case j.Baseline.File != nil:
+		return j.Settings.Serving.MaxRounds
+	}
+	return 1
+}
+
 // Judge is a Judge. Objectives are held on all rounds together, and a miss is final, so
 // that more rounds cannot wash it out.
 func (j Load) Judge(rounds []metrics.LoadRound, last bool) Decision {
-	objectives := judgeObjectives(rounds[len(rounds)-1].Pooled, j.Settings.Serving)
+	pooled := rounds[len(rounds)-1].Pooled
+	objectives := judgeObjectives(pooled, j.Settings.Serving)
 	if objectives.Verdict == report.Fail {
-		objectives.Advise(remark.Rerun("see each request in requests.jsonl; lower the load or fix the server, and then"))
+		objectives.Advise(remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then"))
 		return objectives
 	}
 	var d Decision
 	if j.Baseline.File == nil {
 		d = j.Baseline.decideWithoutFile()
 	} else {
-		d = j.judgeTrends(rounds, last)
+		d = j.judgeAgainstFile(rounds, last)
 	}
-	if d.Verdict == report.Info && j.Settings.Serving.SLO != (config.SLO{}) {
+	if d.Verdict == report.Info && len(pooled.Objectives) > 0 {
 		d.Verdict = report.Pass
 		d.Notes = append(d.Notes, d.Reasons...)
 		d.Reasons = nil
 	}
 	d.Gates = append(objectives.Gates, d.Gates...)
+	d.Add(objectives.List)
 	return d
 }
 
-// judgeTrends compares rounds with the baseline, in every figure that the baseline has.
-func (j Load) judgeTrends(rounds []metrics.LoadRound, last bool) Decision {
+// judgeAgainstFile compares rounds with the baseline, in every figure that the baseline has
+// and that still means the same.
+func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
+	if change, changed := j.workChange(rounds); changed {
+		return j.decideOnOtherWork(rounds, change, last)
+	}
+	chunks, unlike := j.chunkChange(rounds)
+	d := decideAgainstBaseline(j.judgeFigures(rounds, last, func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL }))
+	if unlike {
+		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)
+	}
+	if lacking := j.lackingSeries(rounds[0]); len(lacking) > 0 {
+		d.Notef("the baseline has no %s, and gains them at its next passing update", strings.Join(lacking, ", "))
+		// A new figure needs as many rounds as a new baseline, to show its noise.
+		d.Pending = d.Pending || j.Baseline.Update && len(rounds) < BaselineRounds
+	}
+	return d
+}
+
+// lackingSeries returns the series that a round has and the baseline does not.
+func (j Load) lackingSeries(round metrics.LoadRound) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(round.Figures)), func(name string) bool { return j.anchor().Series[name] != nil })
+}
+
+func (j Load) anchor() baseline.Run { return j.Baseline.File.Runs[0] }
+
+// judgeFigures compares the chosen figures that the baseline has.
+func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(report.Definition) bool) (Outcome, []report.Gate) {
 	var gates []report.Gate
 	var trends []Trend
 	for _, d := range report.Catalog() {
 		for _, series := range d.Stored {
 			history := j.Baseline.File.History(series.Name)
-			if len(history[0]) == 0 {
+			if len(history[0]) == 0 || !chosen(d) {
 				continue
 			}
-			trend := j.trend(d, history)
+			trend := j.trend(d, series.Stat, history)
 			trend.Rounds = valuesOf(rounds, series.Name)
 			trends = append(trends, trend)
 			gates = append(gates, loadGate(d, series.Stat))
@@ -67,7 +112,7 @@ func (j Load) judgeTrends(rounds []metrics.LoadRound, last bool) Decision {
 	for i, f := range figures {
 		gates[i] = f.with(gates[i])
 	}
-	return decideAgainstBaseline(outcome, gates)
+	return outcome, gates
 }
 
 func (j Load) applyRule(trends []Trend, last bool) (Outcome, []Figure) {
@@ -107,9 +152,12 @@ func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
 }
 
 // trend returns a figure's limits and stored rounds.
-func (j Load) trend(d report.Definition, history []baseline.Rounds) Trend {
+func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds) Trend {
 	t := Trend{HigherIsBetter: d.HigherIsBetter}
 	t.LimitPct, t.Floor = LoadLimit(j.Settings, d)
+	if stat == "p99" {
+		t.LimitPct *= tailFactor
+	}
 	for _, rounds := range history {
 		var values []float64
 		for _, round := range rounds {
@@ -122,18 +170,52 @@ func (j Load) trend(d report.Definition, history []baseline.Rounds) Trend {
 	return t
 }
 
-// SeriesNames returns the series that a golden file must hold.
+// SeriesNames returns the series that every golden file has had, and so must hold.
 func (j Load) SeriesNames() (names []string) {
-	throughput := report.TotalOutputTokensPerS
-	if f := j.Baseline.File; f != nil && f.Runs[0].Series[report.Define(report.TotalRequestsPerS).Stored[0].Name] != nil {
-		throughput = report.TotalRequestsPerS
+	throughput := report.Define(report.TotalOutputTokensPerS).Stored[0]
+	if ofAudio := report.Define(report.TotalRequestsPerS).Stored[0]; j.Baseline.File != nil && j.anchor().Series[ofAudio.Name] != nil {
+		throughput = ofAudio
 	}
-	for _, figure := range []string{report.MetricTTFT, throughput} {
-		for _, series := range report.Define(figure).Stored {
+	for _, series := range report.Define(report.MetricTTFT).Stored {
+		if series.Stat != "p99" {
 			names = append(names, series.Name)
 		}
 	}
-	return names
+	return append(names, throughput.Name)
+}
+
+// Entry returns what a golden file keeps of rounds.
+func (j Load) Entry(rounds []metrics.LoadRound, prompts map[string]baseline.Prompt) Entry {
+	unlike := false
+	if j.Baseline.File != nil {
+		_, unlike = j.chunkChange(rounds)
+	}
+	e := Entry{Prompts: prompts, Series: j.Series(rounds)}
+	for _, round := range rounds {
+		if unlike {
+			round.Answers.TokensPerChunk = 0 // an anchor that gained it would take its gaps for those of such chunks
+		}
+		if round.Answers.Tokens > 0 {
+			e.Answers = append(e.Answers, round.Answers)
+		}
+	}
+	e.Improved = func(name string, history []baseline.Rounds) baseline.Rounds {
+		for _, d := range report.Catalog() {
+			i := slices.IndexFunc(d.Stored, func(s report.StoredSeries) bool { return s.Name == name })
+			if i >= 0 && (!unlike || d.Name != report.MetricITL) {
+				return asRounds(j.trend(d, d.Stored[i].Stat, history).Improved())
+			}
+		}
+		return nil
+	}
+	return e
+}
+
+func asRounds(values []float64) (rounds baseline.Rounds) {
+	for _, v := range values {
+		rounds = append(rounds, []float64{v})
+	}
+	return rounds
 }
 
 // Series returns rounds as a golden file keeps them.
@@ -145,19 +227,4 @@ func (Load) Series(rounds []metrics.LoadRound) map[string]baseline.Rounds {
 		}
 	}
 	return series
-}
-
-// Improved returns the rounds of a lasting improvement in a stored series, if it has one.
-func (j Load) Improved(name string, history []baseline.Rounds) (rounds baseline.Rounds) {
-	for _, d := range report.Catalog() {
-		for _, series := range d.Stored {
-			if series.Name != name {
-				continue
-			}
-			for _, v := range j.trend(d, history).Improved() {
-				rounds = append(rounds, []float64{v})
-			}
-		}
-	}
-	return rounds
 }

@@ -1,6 +1,7 @@
 package regress_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +34,7 @@ func defaults() settings.Gates { return settings.Defaults[settings.Gates]() }
 
 func roundOf(cfg settings.Gates, records ...clients.Record) metrics.LoadRound {
 	s := metrics.PoolRounds(cfg, len(records), records).Summary()
-	return metrics.LoadRound{Figures: s.StoredFigures(), Pooled: s}
+	return metrics.NewLoadRound(s, s)
 }
 
 func TestObjectives(t *testing.T) {
@@ -68,42 +69,157 @@ func TestMetObjectiveDoesNotStandForARequiredBaseline(t *testing.T) {
 	assert.Equal(t, report.Fail, r.Verdict)
 }
 
-// making returns a round of one request, which makes so many tokens.
-func making(tokens int, rec clients.Record) metrics.LoadRound {
-	rec.Usage.Completion = &tokens
-	return roundOf(defaults(), rec)
+// A pace is how a server answers each request of a round: in so many chunks, of so many tokens.
+type pace struct {
+	ttft, gap        float64
+	chunks, perChunk int
+	slow             func(request, chunk int) float64 // more time before a chunk
 }
 
-func round(ttft, itl float64, tokens int) metrics.LoadRound {
-	return making(tokens, answer(ttft, ttft+itl))
+var usual = pace{ttft: 100, gap: 60, chunks: 32, perChunk: 1}
+
+// rounds returns n equal rounds of 100 requests, a tenth of a second apart.
+func (p pace) rounds(n int) []metrics.LoadRound {
+	cfg := loadSettings()
+	var records []clients.Record
+	for request := range 100 {
+		var outputs []float64
+		now := 100*float64(request) + p.ttft - p.gap
+		for chunk := range p.chunks {
+			now += p.gap
+			if p.slow != nil {
+				now += p.slow(request, chunk)
+			}
+			outputs = append(outputs, now)
+		}
+		rec := answer(outputs...)
+		rec.Sent = rec.Sent.Add(time.Duration(request) * 100 * time.Millisecond)
+		rec.Usage.Completion = new(p.chunks * p.perChunk)
+		records = append(records, rec)
+	}
+	return slices.Repeat([]metrics.LoadRound{roundOf(cfg, records...)}, n)
 }
+
+func (p pace) with(change func(*pace)) pace {
+	change(&p)
+	return p
+}
+
+func loadSettings() settings.Gates {
+	cfg := defaults()
+	cfg.Serving.OutputTokens = 32
+	return cfg
+}
+
+// against returns a judge whose baseline has these rounds.
+func against(stored []metrics.LoadRound) regress.Load {
+	judge := regress.Load{Settings: loadSettings()}
+	e := judge.Entry(stored, nil)
+	judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: e.Series, Answers: e.Answers}}}
+	return judge
+}
+
+// againstSchema1 is against with only what the first release stored.
+func againstSchema1(stored []metrics.LoadRound) regress.Load {
+	judge := against(stored)
+	anchor := &judge.Baseline.File.Runs[0]
+	anchor.Answers = nil
+	maps.DeleteFunc(anchor.Series, func(name string, _ baseline.Rounds) bool {
+		return !slices.Contains([]string{"ttft_ms p50", "ttft_ms p90", "itl_ms p50", "itl_ms p90", "output_tokens_per_s"}, name)
+	})
+	return judge
+}
+
+var speculative = pace{ttft: 100, gap: 120, chunks: 8, perChunk: 4}
 
 func TestRoundsAgainstABaseline(t *testing.T) {
-	usual := round(900, 100, 100)
-	steady := slices.Repeat([]metrics.LoadRound{usual}, 5)
-	six := func(r metrics.LoadRound) []metrics.LoadRound { return slices.Repeat([]metrics.LoadRound{r}, 6) }
+	const pass, fail, unsure = report.Pass, report.Fail, report.Inconclusive
+	stalled := usual.with(func(p *pace) { p.ttft = 2000 })
 	for name, c := range map[string]struct {
-		stored, run []metrics.LoadRound
-		verdict     report.Verdict
-		reason      string
+		stored       pace
+		run          []metrics.LoadRound
+		now, schema1 report.Verdict
+		says         string
 	}{
-		"unchanged":        {steady, steady[:1], report.Pass, ""},
-		"on the limits":    {steady, six(round(990, 110, 110)), report.Pass, ""},
-		"slower ttft":      {steady, six(round(991, 100, 110)), report.Fail, "ttft_ms p50 is FAIL: 991 against 900"},
-		"slower itl":       {steady, six(round(889, 111, 100)), report.Fail, "itl_ms p90 is FAIL"},
-		"less throughput":  {steady, six(round(900, 100, 94)), report.Fail, "output_tokens_per_s is FAIL: 94 against 100"},
-		"one bad round":    {steady, []metrics.LoadRound{round(2000, 100, 100), usual, usual}, report.Pass, ""},
-		"every other bad":  {steady, slices.Repeat([]metrics.LoadRound{round(2000, 100, 100), usual}, 3), report.Inconclusive, "rounds ranged from 900 to 2000"},
-		"the gaps vanish":  {steady, six(making(100, answer(900))), report.Fail, "missing"},
-		"nothing is known": {[]metrics.LoadRound{{Figures: map[string]float64{"other": 1}}}, steady, report.Fail, "none of the figures"},
+		"unchanged":       {usual, usual.rounds(1), pass, pass, ""},
+		"on the limits":   {usual, usual.with(func(p *pace) { p.ttft, p.gap = 110, 66 }).rounds(6), pass, pass, ""},
+		"slower ttft":     {usual, usual.with(func(p *pace) { p.ttft = 111 }).rounds(6), fail, fail, "ttft_ms p50 is FAIL: 111 against 100"},
+		"slower decoding": {usual, usual.with(func(p *pace) { p.gap = 67 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL: 67 against 60"},
+		"less throughput": {usual, usual.with(func(p *pace) { p.gap = 90 }).rounds(6), fail, fail, "output_tokens_per_s is FAIL"},
+		"one bad round":   {usual, slices.Concat(stalled.rounds(1), usual.rounds(2)), pass, pass, ""},
+		"every other bad": {usual, slices.Repeat(slices.Concat(stalled.rounds(1), usual.rounds(1)), 3), unsure, unsure, "rounds ranged from 100 to 2000"},
+
+		"speculation doubles the speed": {usual, speculative.rounds(6), pass, pass, "itl_ms is not compared, since chunks hold 4 tokens"},
+		"larger chunks, and slower":     {usual, speculative.with(func(p *pace) { p.gap = 400 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL"},
+		"like chunks, and slower":       {speculative, speculative.with(func(p *pace) { p.gap = 140 }).rounds(6), fail, fail, "itl_ms p50 is FAIL"},
+		"speculation is lost":           {speculative, usual.rounds(6), fail, fail, "tpot_ms p50 is FAIL"},
+		"a pause at every twelfth token": {usual, usual.with(func(p *pace) {
+			p.slow = func(_, chunk int) float64 { return float64(chunk % 12 / 11 * 200) }
+		}).rounds(6), fail, pass, "e2e_ms p50 is FAIL"},
+		"three in a hundred start late": {usual, usual.with(func(p *pace) {
+			p.slow = func(request, chunk int) float64 { return map[bool]float64{true: 500}[request%33 == 5 && chunk == 0] }
+		}).rounds(6), fail, pass, "ttft_ms p99 is FAIL"},
+		"three in a hundred crawl": {usual, usual.with(func(p *pace) {
+			p.slow = func(request, _ int) float64 { return map[bool]float64{true: 60}[request%33 == 5] }
+		}).rounds(6), fail, pass, "e2e_ms p99 is FAIL"},
+		"shorter answers":         {usual, usual.with(func(p *pace) { p.chunks = 10 }).rounds(3), unsure, unsure, "the work changed: answers have 10 tokens on average, and had 32"},
+		"shorter and slower":      {usual, usual.with(func(p *pace) { p.chunks, p.gap = 10, 90 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL"},
+		"answers of one token":    {usual, usual.with(func(p *pace) { p.chunks = 1 }).rounds(3), unsure, fail, "the work changed"},
+		"always short, as before": {usual.with(func(p *pace) { p.chunks = 10 }), usual.with(func(p *pace) { p.chunks = 10 }).rounds(1), pass, pass, ""},
 	} {
-		judge := regress.Load{Settings: defaults()}
-		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: judge.Series(c.stored)}}}
-		r := judge.Judge(c.run, true)
-		assert.Equal(t, c.verdict, r.Verdict, name)
-		assert.Contains(t, strings.Join(r.Reasons, "\n"), c.reason, name)
-		if c.verdict == report.Pass {
-			assert.Equal(t, name == "one bad round", judge.Judge(c.run[:1], false).Pending, name)
+		d := against(c.stored.rounds(5)).Judge(c.run, true)
+		assert.Equal(t, c.now, d.Verdict, name)
+		assert.Contains(t, strings.Join(slices.Concat(d.Reasons, d.Notes), "\n"), c.says, name)
+		assert.Equal(t, c.schema1, againstSchema1(c.stored.rounds(5)).Judge(c.run, true).Verdict, "%s, against schema 1", name)
+	}
+}
+
+func TestOnlyASuspicionTakesAnotherRound(t *testing.T) {
+	judge := against(usual.rounds(5))
+	assert.False(t, judge.Judge(usual.rounds(1), false).Pending)
+	assert.True(t, judge.Judge(usual.with(func(p *pace) { p.ttft = 2000 }).rounds(1), false).Pending)
+}
+
+func TestABaselineOfOtherFiguresFails(t *testing.T) {
+	d := against([]metrics.LoadRound{{Figures: map[string]float64{"other": 1}}}).Judge(usual.rounds(1), true)
+	assert.Equal(t, report.Fail, d.Verdict)
+	assert.Contains(t, d.Reasons[0], "none of the figures")
+}
+
+func TestAnUpdateTakesTheRoundsThatNewFiguresNeed(t *testing.T) {
+	judge := againstSchema1(usual.rounds(5))
+	assert.False(t, judge.Judge(usual.rounds(1), false).Pending)
+	judge.Baseline.Update = true
+	assert.True(t, judge.Judge(usual.rounds(4), false).Pending)
+	assert.False(t, judge.Judge(usual.rounds(5), false).Pending)
+
+	// Its gaps are of single tokens, and must not be taken for those of these chunks.
+	assert.Zero(t, judge.Entry(speculative.rounds(5), nil).Answers[0].TokensPerChunk)
+}
+
+func TestAnObjectiveOnGapsExplainsItsRule(t *testing.T) {
+	cfg := defaults()
+	cfg.Serving.SLO.ITL = 3 * time.Millisecond
+	round := roundOf(cfg, answer(1, 2, 3, 4, 9))
+	d := regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{round}, true)
+	assert.Equal(t, report.Fail, d.Verdict)
+	assert.Equal(t, new(1.0), round.Pooled.Totals.GoodputFraction)
+	assert.Regexp(t, "p99 of all gaps.*mean gap.*serving.slo.tpot_ms", d.Notes[0])
+	assert.Contains(t, d.Warnings[0], "itl_ms p99 is the worst of only 4 samples")
+}
+
+func TestDroppedRequests(t *testing.T) {
+	for _, c := range []struct {
+		dropped, of int
+		mayFail     float64
+		want        report.Verdict
+	}{{4, 32, 0, report.Fail}, {1, 32, 0, report.Info}, {4, 32, 0.2, report.Info}, {9, 1000, 0, report.Info}, {11, 1000, 0, report.Fail}} {
+		cfg := defaults()
+		cfg.Serving.MaxFailedFraction = c.mayFail
+		records := slices.Repeat([]clients.Record{answer(1)}, c.of)
+		for i := range c.dropped {
+			records[i].Resent, records[i].Dropped = true, true
 		}
+		assert.Equal(t, c.want, regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{roundOf(cfg, records...)}, true).Verdict, c)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
@@ -25,19 +24,37 @@ func judgeObjectives(s metrics.Summary, cfg config.Serving) Decision {
 	if q.OK == 0 && d.Verdict == report.Pass {
 		d.fail("no request completed; " + failures.Detail)
 	}
-	for _, o := range []struct {
-		metric string
-		limit  time.Duration
-	}{{report.MetricTTFT, cfg.SLO.TTFT}, {report.MetricITL, cfg.SLO.ITL}, {report.MetricE2E, cfg.SLO.E2E}} {
-		if o.limit > 0 {
-			d.addCeiling(report.Gate{Metric: o.metric, Stat: "p99", Unit: "ms", Stage: ObjectiveStage,
-				Value: s.Metrics[o.metric].P99, Limit: new(sample.Millis(o.limit))}, "serving.slo."+o.metric)
+	d.addDropped(s.Totals.Dropped, q.Scheduled, cfg.MaxFailedFraction)
+	for _, o := range s.Objectives {
+		g := report.Gate{Metric: o.Metric, Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(sample.Millis(o.Limit))}
+		d.addCeiling(g, "serving.slo."+o.Metric)
+		if o.IsWorst {
+			d.Warnf("%s is the worst of only %d samples, so one slow request decides it: raise serving.num_requests", g.Label(), o.Samples)
+		}
+		if o.Metric == report.MetricITL {
+			d.Notef("serving.slo.itl_ms is held against the %s of all gaps between chunks, but goodput holds each request's mean gap to it, "+
+				"so the two can disagree; for an objective on each request's speed, use serving.slo.tpot_ms", o.Stat)
 		}
 	}
 	return d
 }
 
-// addCeiling adds a gate whose value may not exceed its limit, which setting gives.
+// addDropped fails a run in which the server dropped more requests than may fail. tare
+// resent them, so they are not among the failures. One, or one in a hundred, can be a close
+// that crossed a request.
+func (d *Decision) addDropped(dropped, requests int, mayFail float64) {
+	if dropped == 0 {
+		return
+	}
+	const byChance = 0.01
+	d.addCeiling(report.Gate{
+		Metric: report.TotalDroppedFraction, Unit: "fraction", Stage: "failures",
+		Value: new(float64(dropped) / float64(requests)), Limit: new(max(mayFail, byChance, 1/float64(requests))),
+		Detail: fmt.Sprintf("the server reset the connection of %d of %d requests, which were resent, and stale connections do not explain that", dropped, requests),
+	}, "")
+}
+
+// addCeiling adds a gate whose value may not exceed its limit, which a setting may give.
 func (d *Decision) addCeiling(g report.Gate, setting string) {
 	g.Result = report.Pass
 	g.Blames = "server"
@@ -47,7 +64,10 @@ func (d *Decision) addCeiling(g report.Gate, setting string) {
 		if g.Value != nil {
 			got = "is " + decimal(*g.Value)
 		}
-		reason := fmt.Sprintf("%s %s, want at most %s (%s)", g.Label(), got, decimal(*g.Limit), setting)
+		reason := fmt.Sprintf("%s %s, want at most %s", g.Label(), got, decimal(*g.Limit))
+		if setting != "" {
+			reason += " (" + setting + ")"
+		}
 		if g.Detail != "" {
 			reason += "; " + g.Detail
 		}

@@ -35,12 +35,15 @@ func sideOf(rounds []Round) side {
 }
 
 // byRound returns the quantile num/den of every round.
-func (s side) byRound(num, den int) sample.Set {
+func (s side) byRound(num, den int) sample.Set { return sample.Of(s.inOrder(num, den)) }
+
+// inOrder is byRound in the order of the rounds.
+func (s side) inOrder(num, den int) []float64 {
 	values := make([]float64, len(s.rounds))
 	for i, r := range s.rounds {
 		values[i] = r.Quantile(num, den)
 	}
-	return sample.Of(values)
+	return values
 }
 
 // rankJitter returns how far a sample lies from those of the same rank in the

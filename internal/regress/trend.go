@@ -50,7 +50,11 @@ func Rounds(trends []Trend, last bool) (Outcome, []Figure) {
 		if taken >= minEvidence {
 			fail = min(fail, max(worst*gross, worst/gross)) // a throughput's cost is negative
 		}
-		return t.figure(stored, run, bounds{pass: pass, fail: max(pass, fail)}, last)
+		b := bounds{pass: pass, fail: max(pass, fail)}
+		if inOrder := t.costsInOrder(t.Rounds); isRising(inOrder) {
+			b.worsening = above(middle(run), max(pass, base+failSpans*(span(stored)+largestFall(inOrder))))
+		}
+		return t.figure(stored, run, b, last)
 	})
 }
 
@@ -78,7 +82,10 @@ func judgeTrends(trends []Trend, judge func(t Trend, stored, run sample.Set) Fig
 }
 
 // bounds are the worst cost that passes, and the worst that does not fail.
-type bounds struct{ pass, fail float64 }
+type bounds struct {
+	pass, fail float64
+	worsening  bool // the run got worse round after round, and its middle is beyond all other noise
+}
 
 func (t Trend) figure(stored, run sample.Set, b bounds, last bool) Figure {
 	base, sign := middle(stored), t.sign()
@@ -97,6 +104,11 @@ func (t Trend) figure(stored, run sample.Set, b bounds, last bool) Figure {
 		num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(run), "round"))
 	if last && above(run[0], b.fail) {
 		f.Outcome = Fail
+		return f
+	}
+	if last && b.worsening {
+		f.Outcome = Fail
+		f.Why += worsened(t.Rounds, "")
 		return f
 	}
 	f.Outcome = undecided(last)
@@ -124,12 +136,14 @@ func (t Trend) sign() float64 {
 	return 1
 }
 
-func (t Trend) costs(values []float64) sample.Set {
+func (t Trend) costs(values []float64) sample.Set { return sample.Of(t.costsInOrder(values)) }
+
+func (t Trend) costsInOrder(values []float64) []float64 {
 	costs := make([]float64, len(values))
 	for i, v := range values {
 		costs[i] = t.sign() * v
 	}
-	return sample.Of(costs)
+	return costs
 }
 
 // measured reports whether there are values, all finite and above 0.

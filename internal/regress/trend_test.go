@@ -47,6 +47,10 @@ func TestRounds(t *testing.T) {
 		{"one lucky round", latency(100, 101, 100), cycle(130, 100, 130, 130, 130, 130), regress.Inconclusive, 6},
 		{"a stall on each side", latency(100, 101, 150, 100, 102), cycle(130, 131, 180, 132, 130, 131), regress.Fail, 6},
 		{"a spell in the run", latency(100, 101, 102), cycle(125, 118, 140, 131, 122, 135), regress.Inconclusive, 6},
+		{"a rise of its own", latency(61, 63, 62, 65, 63), cycle(77, 104, 133, 163, 193, 220), regress.Fail, 6},
+		{"a rise with a dip", latency(61, 63, 62, 65, 63), cycle(72, 104, 101, 163, 193, 220), regress.Fail, 6},
+		{"a fall of its own", throughput(200, 201, 199), cycle(188, 170, 150, 120, 100, 90), regress.Fail, 6},
+		{"the same rounds in another order", latency(61, 63, 62, 65, 63), cycle(163, 77, 220, 104, 193, 133), regress.Inconclusive, 6},
 		{"a noisy baseline", latency(100, 125, 104, 130, 112), cycle(150), regress.Inconclusive, 6},
 	} {
 		figure, rounds := follow(c.trend, c.run, 6)

@@ -24,6 +24,7 @@ type TTFT struct {
 	BaselineRounds int // of a new baseline
 	MaxRounds      int // to confirm a slowdown
 	Baseline       Baseline
+	CountHint      string // ends a sentence with how to make the server count cached tokens
 }
 
 // NewTTFT returns the judge of a check, with no baseline yet.
@@ -56,6 +57,13 @@ func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 	}
 	d.Gates = append(d.Gates, cache.Gates...)
 	d.Add(cache.List)
+	if dropped := judgeDropped(rounds); dropped.Verdict == report.Fail {
+		d.Verdict = report.Fail
+		d.Gates = append(d.Gates, dropped.Gates...)
+		d.Reasons = append(dropped.Reasons, cache.Reasons...)
+		d.Advice = nil
+		return d
+	}
 	if cache.Verdict == report.Pass {
 		return d
 	}
@@ -64,6 +72,20 @@ func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 		d.Verdict = cache.Verdict
 	}
 	d.Advice = []remark.Advice{remark.Rerun("check the server's prefix cache and its flags, and then")}
+	return d
+}
+
+func judgeDropped(rounds []metrics.Sequence) (d Decision) {
+	dropped, requests := 0, 0
+	for _, round := range rounds {
+		requests += len(round)
+		for i := range round {
+			if round[i].Dropped {
+				dropped++
+			}
+		}
+	}
+	d.addDropped(dropped, requests, 0)
 	return d
 }
 

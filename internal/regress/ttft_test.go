@@ -119,7 +119,7 @@ func TestVerdictsOnASteadyServer(t *testing.T) {
 func TestNoiseMakesARunInconclusive(t *testing.T) {
 	run := writtenRun(check{Kind: report.TTFT})
 	for i := range run.MaxRounds {
-		run.addRound(func(metrics.Step) clients.Record { return took(float64(100+20*i), nil) })
+		run.addRound(func(metrics.Step) clients.Record { return took(float64(100+20*(i*7%10)), nil) })
 	}
 	assert.Equal(t, report.Inconclusive, run.judged(slices.Repeat([][]float64{shaped(100, 100)}, 5)).Verdict)
 }
@@ -162,7 +162,7 @@ func TestCacheEvidence(t *testing.T) {
 		"warm with less":               {true, all(499), 1000, report.Fail, "want at least 500 cached tokens"},
 		"warm with a third missed":     {true, first(8), 1000, report.Fail, "did not serve 4 of 12"},
 		"no count, clearly faster":     {true, first(0), 100, report.Pass, "speed alone"},
-		"no count, not clearly so":     {true, first(0), 99, report.Inconclusive, "--enable-cache-report"},
+		"no count, not clearly so":     {true, first(0), 99, report.Inconclusive, "nothing shows that the cache served them"},
 		"a count of 0 is not no count": {true, all(0), 1000, report.Fail, "did not serve 12 of 12"},
 	} {
 		run := writtenRun(check{Kind: report.TTFT, Warm: c.warm})
@@ -190,5 +190,47 @@ func TestShortColdPromptMayFindItsTemplateCached(t *testing.T) {
 			return rec
 		})
 		assert.Equal(t, want, run.judged([][]float64{shaped(10, 10)}).Verdict)
+	}
+}
+
+func TestARunThatKeepsGettingSlowerFails(t *testing.T) {
+	run := writtenRun(check{Kind: report.TTFT})
+	for _, ms := range []float64{66, 104, 133, 130, 163, 193, 220} {
+		run.addRound(func(metrics.Step) clients.Record { return took(ms, nil) })
+	}
+	d := run.judged([][]float64{shaped(61, 62), shaped(63, 64), shaped(62, 63), shaped(65, 66), shaped(63, 64)})
+	assert.Equal(t, report.Fail, d.Verdict)
+	assert.Contains(t, d.Reasons[0], "worse round after round, from 66 to 220 ms")
+}
+
+func TestLengthsBelowTheCachesUnit(t *testing.T) {
+	blocks := func(unit, minimum int) func(int) int {
+		return func(tokens int) int { return (tokens - 1) / unit * unit * min(tokens/max(minimum, 1), 1) }
+	}
+	for name, c := range map[string]struct {
+		cached func(tokens int) int
+		want   report.Verdict
+		noted  int
+	}{
+		"blocks of 16":             {blocks(16, 0), report.Pass, 0},
+		"blocks of 528":            {blocks(528, 0), report.Pass, 1},
+		"blocks of 2,096":          {blocks(2096, 0), report.Pass, 2},
+		"nothing under 1,025":      {blocks(128, 1025), report.Pass, 2},
+		"no hit at any length":     {blocks(8320, 0), report.Fail, 0},
+		"small blocks, yet a miss": {blocks(16, 300), report.Fail, 0},
+		"tokens, yet a miss":       {blocks(1, 2000), report.Fail, 0},
+		"a miss between two hits":  {func(n int) int { return map[bool]int{true: n - 64}[n != 1024] }, report.Fail, 0},
+	} {
+		judge := regress.NewTTFT(settings.Defaults[settings.Gates](), report.TTFT, true)
+		var round metrics.Sequence
+		for _, length := range judge.Lengths {
+			rec := took(10, new(c.cached(length)))
+			rec.Usage.Prompt = &length
+			round = append(round, metrics.Timed{Step: metrics.Step{Length: length}, Record: rec})
+		}
+		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: judge.Series([]metrics.Sequence{round})}}}
+		d := judge.Judge([]metrics.Sequence{round}, true)
+		assert.Equal(t, c.want, d.Verdict, name)
+		assert.Equal(t, c.noted, strings.Count(strings.Join(d.Notes, ""), "blocks larger than this prompt"), name)
 	}
 }

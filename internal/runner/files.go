@@ -72,8 +72,8 @@ func Publish(outputDir string, result Result, terminal io.Writer) error {
 	if summary := os.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {
 		errs = append(errs, appendTo(summary, r.WriteMarkdown))
 	}
-	// The terminal comes last, since a write to a pipe that has closed ends the process.
-	errs = append(errs, r.WriteText(terminal))
+	// The terminal comes last, and nothing is lost if nobody reads it any more.
+	_ = r.WriteText(terminal)
 	fmt.Fprintln(terminal, escape.Line("  files:   "+result.Dir))
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("the results could not all be written: %w", err)

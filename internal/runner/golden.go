@@ -10,8 +10,10 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 	"github.com/tarebench/tare/internal/ground/mapdiff"
 	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
 )
@@ -25,15 +27,6 @@ type Golden struct {
 	store  baseline.Store
 	key    baseline.Key
 	stored bool
-}
-
-// An Entry is what a golden file keeps of a run.
-type Entry struct {
-	Prompts map[string]baseline.Prompt
-	Series  map[string]baseline.Rounds
-
-	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
-	Improved func(series string, history []baseline.Rounds) baseline.Rounds
 }
 
 // OpenGolden loads the golden file of a check and a subject. Under reset the file is
@@ -78,10 +71,14 @@ func workloadOf(key baseline.Key) map[string]string {
 // findByAlias returns the file whose key differs from g's only in spelling, or nil.
 func (g *Golden) findByAlias(aliases map[string][]string) *baseline.File {
 	files, _ := g.store.List(g.key.Machine, g.key.Check) // a damaged file is reported by the run that it belongs to
+	current := workloadOf(g.key)
 	for _, file := range files {
 		stored := workloadOf(file.Key)
-		differs := func(name string) bool { return !slices.Contains(aliases[name], stored[name]) }
-		if !slices.ContainsFunc(mapdiff.Keys(stored, workloadOf(g.key)), differs) {
+		differs := func(name string) bool {
+			spelling := secret.HideMembers(stored[name], secret.Hidden) // the first release left them in
+			return spelling != current[name] && !slices.Contains(aliases[name], spelling)
+		}
+		if !slices.ContainsFunc(mapdiff.Keys(stored, current), differs) {
 			return file
 		}
 	}
@@ -116,8 +113,23 @@ func (g *Golden) describe() *report.Baseline {
 	return b
 }
 
+// remarks warns of a file that a run can be compared with only in part, or that is unsafe to share.
+func (g *Golden) remarks(h Header) (remarks remark.List) {
+	if g.File == nil {
+		return remarks
+	}
+	usual := clock.Named("tuned").String() // which a file of schema 1 is taken to have
+	if stored := cmp.Or(g.File.Runs[0].Clock, usual); stored != h.Clock {
+		remarks.Warnf("this run is on the %s clock, and its baseline on the %s one: the portable clock can add about a millisecond to a latency", h.Clock, stored)
+	}
+	if body := g.key.Workload["extra_body"]; secret.HideMembers(body, secret.Hidden) != body {
+		remarks.Warnf("the baseline's key holds a secret member of extra_body: delete the file and record it again, and replace the secret if the file was shared")
+	}
+	return remarks
+}
+
 // save stores a run, if that was asked for and it may be kept.
-func (g *Golden) save(h Header, verdict report.Verdict, e Entry) (remarks remark.List, err error) {
+func (g *Golden) save(h Header, verdict report.Verdict, e regress.Entry) (remarks remark.List, err error) {
 	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(h.Time) }
 	switch {
 	case !g.Update && !g.Reset:
@@ -133,12 +145,12 @@ func (g *Golden) save(h Header, verdict report.Verdict, e Entry) (remarks remark
 	return remarks, nil
 }
 
-func (g *Golden) write(h Header, e Entry) (remarks remark.List, err error) {
+func (g *Golden) write(h Header, e regress.Entry) (remarks remark.List, err error) {
 	write := g.store.Add
 	if g.Reset {
 		write = g.store.Reset
 	}
-	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Series: e.Series}); err != nil {
+	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Series: e.Series}); err != nil {
 		return remarks, err
 	}
 	g.stored = true

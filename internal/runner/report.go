@@ -24,13 +24,14 @@ import (
 
 // A Header is what is known of a run when it starts.
 type Header struct {
-	Check    report.Check
-	Name     string
-	Settings map[string]string
-	Machine  string
-	Clock    string
-	Commit   string
-	Time     time.Time
+	Check     report.Check
+	Name      string
+	Settings  map[string]string
+	Machine   string
+	Clock     string
+	ClockNote string // why it is not the one that was asked for, if it is not
+	Commit    string
+	Time      time.Time
 }
 
 // NewHeader returns the header of a run that starts now.
@@ -45,7 +46,7 @@ func (j Job) header(name string) Header {
 	}
 	return Header{
 		Check: j.Check, Name: name, Settings: j.Settings, Machine: Machine(j.Common),
-		Clock: clock.Named(j.Common.Clock).String(), Commit: commit, Time: time.Now().UTC(),
+		Clock: clock.Named(j.Common.Clock).String(), ClockNote: clock.Fallback(j.Common.Clock), Commit: commit, Time: time.Now().UTC(),
 	}
 }
 
@@ -78,9 +79,9 @@ type Outcome struct {
 	Host     *report.Host
 	Shards   []report.Shard
 
-	Golden *Golden // nil if the check has no golden file
-	Entry  Entry   // what that file would keep of the run
-	Files  []File  // requests.jsonl, and any others
+	Golden *Golden       // nil if the check has no golden file
+	Entry  regress.Entry // what that file would keep of the run
+	Files  []File        // requests.jsonl, and any others
 
 	Err error // why the run could not be made or finished
 }
@@ -97,6 +98,7 @@ func (out Outcome) Verdict() report.Verdict {
 // and returns its report.
 func Conclude(h Header, out Outcome, command func(remark.Advice) string) *report.Report {
 	if out.Golden != nil && out.Err == nil {
+		out.Decision.Add(out.Golden.remarks(h))
 		remarks, err := out.Golden.save(h, out.Decision.Verdict, out.Entry)
 		out.Decision.Add(remarks)
 		if err != nil {
@@ -121,8 +123,11 @@ func Report(h Header, out Outcome, command func(remark.Advice) string) *report.R
 	var remarks remark.List
 	remarks.Add(out.Remarks, out.Summary.List, d.List)
 	remarks.Advice = slices.Concat(d.Advice, out.Remarks.Advice, out.Summary.Advice) // the verdict comes first
-	if tooLong, ok := errors.AsType[*timeLimitError](out.Err); ok {
-		remarks.Advise(remark.Advice{Why: "give it more time", Timeout: tooLong.enough})
+	if advised, ok := errors.AsType[*remark.AdvisedError](out.Err); ok {
+		remarks.Advice = []remark.Advice{advised.Advice}
+	}
+	if h.ClockNote != "" {
+		remarks.Notef("%s", h.ClockNote)
 	}
 	if len(remarks.Advice) == 0 && d.Verdict != report.Pass && d.Verdict != report.Info {
 		remarks.Advise(remark.Rerun("when that is fixed"))

@@ -47,8 +47,18 @@ func Run(ctx context.Context, job Job, front FrontEnd) (Result, error) {
 	return result, Publish(outputDir, result, front.Output)
 }
 
-// Evaluate is Run with no output folder.
+// Evaluate is Run with no output folder. Calls within one process share the machine, since
+// a caller that makes several at once means them to overlap.
 func Evaluate(ctx context.Context, job Job, front FrontEnd) Result {
+	unlock, err := processLock.acquire(ctx, job.Sharded)
+	if err != nil {
+		return evaluate(ctx, job.Refused(err), front)
+	}
+	defer unlock()
+	return evaluate(ctx, job, front)
+}
+
+func evaluate(ctx context.Context, job Job, front FrontEnd) Result {
 	header := job.header(front.Name)
 	out := job.Run(ctx)
 	return Result{Report: Conclude(header, out, front.Command), Files: out.Files}
@@ -59,14 +69,14 @@ func runLocked(ctx context.Context, job Job, front FrontEnd) (result Result, unl
 		fmt.Fprintln(front.Progress, "waiting for another measurement on this machine to end")
 	})
 	if err != nil {
-		return Evaluate(ctx, job.Refused(err), front), func() {}
+		return evaluate(ctx, job.Refused(err), front), func() {}
 	}
 	if err := MustFit(ctx, job.Estimate); err != nil {
 		job = job.Refused(err)
 	}
 	var meter progress.Meter
 	defer showProgress(&meter, front)()
-	return Evaluate(progress.With(ctx, &meter), job, front), unlock
+	return evaluate(progress.With(ctx, &meter), job, front), unlock
 }
 
 // Refused returns a job that measures nothing, and fails with err.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/tarebench/tare/internal/ground/remark"
 )
 
 // A TimeLimit says whose limit ends a run, for messages.
@@ -19,7 +21,7 @@ type limitKey struct{}
 func WithTimeLimit(ctx context.Context, deadline time.Time, limit TimeLimit) (context.Context, context.CancelFunc) {
 	left := time.Until(deadline)
 	margin := min(left/10, 10*time.Second)
-	reached := &timeLimitError{fmt.Sprintf("%s is about to end the run: raise %s", limit.Name, limit.Setter), enoughFor(left)}
+	reached := needsTime(enoughFor(left), fmt.Errorf("%s is about to end the run: raise %s", limit.Name, limit.Setter))
 	return context.WithDeadlineCause(context.WithValue(ctx, limitKey{}, limit), deadline.Add(-margin), reached)
 }
 
@@ -30,13 +32,10 @@ func limitOf(ctx context.Context) TimeLimit {
 	return TimeLimit{Name: "the context's deadline", Setter: "its timeout"}
 }
 
-// A timeLimitError says that a run needs more time.
-type timeLimitError struct {
-	text   string
-	enough time.Duration
+// needsTime returns err with the advice to allow so much time.
+func needsTime(enough time.Duration, err error) error {
+	return &remark.AdvisedError{Err: err, Advice: remark.Advice{Why: "give it more time", Timeout: enough}}
 }
-
-func (e *timeLimitError) Error() string { return e.text }
 
 // enoughFor returns a time limit with ample room for work that takes d.
 func enoughFor(d time.Duration) time.Duration { return (2*d + 10*time.Minute).Truncate(time.Minute) }
@@ -59,8 +58,8 @@ func MustFit(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 	limit, left := limitOf(ctx), max(timeLeft(ctx), 0)
-	return &timeLimitError{enough: enoughFor(d), text: fmt.Sprintf("this run needs about %v, and %s leaves %v: pass %s %v or more, or ask for less",
-		d.Round(time.Second), limit.Name, left.Round(time.Second), limit.Setter, enoughFor(d))}
+	return needsTime(enoughFor(d), fmt.Errorf("this run needs about %v, and %s leaves %v: pass %s %v or more, or ask for less",
+		d.Round(time.Second), limit.Name, left.Round(time.Second), limit.Setter, enoughFor(d)))
 }
 
 // RefuseUnlessAllFit returns jobs as they are if those that will run fit in the time

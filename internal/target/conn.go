@@ -5,10 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/ground/userfile"
 )
@@ -19,13 +21,20 @@ type address struct{ url, label, host string }
 // A Conn is the client of a server that is ready.
 type Conn struct {
 	*clients.Builtin
-	Label string // of the server, with no secret
-	Model string // as requests name it; it may hold a secret
+	Label   string // of the server, with no secret
+	Model   string // as requests name it; it may hold a secret
+	Backoff Backoff
 	remark.List
 
-	cfg        settings.Gates
-	host       string
-	stopServer func() // nil unless tare started it
+	cfg           settings.Gates
+	names         SettingNames
+	pinned        bool
+	hider         *secret.Hider
+	host          string
+	product       product
+	contextTokens int       // as the server lists it; 0 if it does not
+	readyBy       time.Time // until then, it may be starting
+	stopServer    func()    // nil unless tare started it
 }
 
 func dial(ctx context.Context, o Options, at address) (*Conn, error) {
@@ -43,14 +52,35 @@ func dial(ctx context.Context, o Options, at address) (*Conn, error) {
 	client.MaxTokensField = cfg.MaxTokensField
 	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
 
-	c := &Conn{Label: at.label, cfg: cfg, host: at.host}
-	client.Model, err = c.findModel(ctx, o.Pathway, client)
+	c := &Conn{
+		Label: at.label, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
+		hider: secret.NewHider(cfg.Secrets().Find()), readyBy: time.Now().Add(cfg.WaitReady),
+	}
+	lister, err := clients.New(o.Pathway, client)
 	if err != nil {
 		return nil, err
 	}
-	c.Model = client.Model
+	defer lister.Close()
+	pathway, _ := clients.Find(o.Pathway) // New has found it
+	listing, err := c.listModels(ctx, lister, pathway.Kind)
+	if err != nil {
+		return nil, err
+	}
+	c.product = identify(listing)
+	c.chooseModel(listing.Models, client.Model)
+	client.Model = c.Model
 	c.Builtin, err = clients.New(o.Pathway, client)
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	// A gateway lists its models before they have loaded. A warm-up would wait for them.
+	if cfg.WaitReady > 0 && !cfg.Warmup {
+		if _, err := c.Probe(ctx, clients.Request{Prompt: "Hello.", MaxTokens: 1}); err != nil {
+			c.Close()
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 // Close closes the connections, and stops a server that tare started.

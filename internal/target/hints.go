@@ -12,22 +12,43 @@ import (
 // isStarting reports whether e is what a server does while it starts. A port
 // forwarder in front of one accepts the connection and then closes it.
 func isStarting(e *clients.Error) bool {
-	return e.Status == http.StatusServiceUnavailable || e.Status == http.StatusBadGateway || e.Cause == clients.CauseIncomplete ||
-		e.Cause == clients.CauseConnect && !strings.Contains(e.Text, "tls:")
+	if connectionHint(e.Text) != "" {
+		return false
+	}
+	return e.Status == http.StatusServiceUnavailable || e.Status == http.StatusBadGateway ||
+		e.Cause == clients.CauseIncomplete || e.Cause == clients.CauseConnect
 }
 
+// connectionHint is for a failure that no wait will fix.
+func connectionHint(text string) string {
+	switch {
+	case strings.Contains(text, "speaks only HTTP/2"):
+		return "; tare speaks HTTP/1.1: turn that on in the server, or in a proxy before it"
+	case strings.Contains(text, "has no subject alternative name"):
+		return "; issue the certificate again with the host as a subjectAltName, since ca_file cannot help"
+	case strings.Contains(text, "x509: certificate is"), strings.Contains(text, "x509: cannot validate certificate for"):
+		return "; use a host in url that the certificate names"
+	case strings.Contains(text, "x509: certificate has expired"):
+		return "; renew the certificate, or check this machine's clock"
+	case strings.Contains(text, "x509:"):
+		return "; to trust a private certificate, set ca_file"
+	case strings.Contains(text, "tls:"):
+		return "; check whether url should start with http or https"
+	}
+	return ""
+}
+
+// listHint is for a failure to list the models.
 func listHint(e *clients.Error) string {
 	switch {
 	case e.Status == http.StatusServiceUnavailable:
 		return "; if it is still loading, set wait_ready_s"
-	case e.Status == http.StatusNotFound:
-		return "; check url, which should be the server's base, such as http://127.0.0.1:8000"
-	case strings.Contains(e.Text, "x509:"):
-		return "; to trust a private certificate, set ca_file"
-	case strings.Contains(e.Text, "tls:"):
-		return "; check whether url should start with http or https"
+	case lacksRoute(e):
+		return "; check url, which should be the server's base, such as http://127.0.0.1:8000, or set model if the server has no list of models"
 	case isStarting(e):
 		return "; check url and that the server runs, or set wait_ready_s to wait for it"
+	case e.Status == 0:
+		return connectionHint(e.Text)
 	}
 	return keyHint(e.Status)
 }
@@ -39,25 +60,37 @@ func keyHint(status int) string {
 	return ""
 }
 
-var (
-	tooLong       = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|too (long|large|many tokens)|max(imum)?[ _](model|seq\w*|input|prompt|num)[ _]|must (have less than|be <=) \d+`)
-	unknownMember = regexp.MustCompile(`(?i)ignore_eos|top_k|chat_template_kwargs|stream_options|extra (inputs|fields)`)
-)
+var tooLong = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|too (long|large|many tokens)|max(imum)?[ _](model|seq\w*|input|prompt|num)[ _]|must (have less than|be <=) \d+`)
 
-// Hint says which setting may fix a failed request. lengthSetting is the
-// one that sets the prompt's length.
-func Hint(rec *clients.Record, lengthSetting string) string {
+func isTooLong(rec *clients.Record) bool {
+	if rec.Status == http.StatusTooManyRequests || rec.Status == 0 && rec.Cause != clients.CauseServer {
+		return false // a rate limit also speaks of too many tokens, and tare's own limits of things too long
+	}
+	return rec.Status == http.StatusRequestEntityTooLarge || tooLong.MatchString(rec.Error)
+}
+
+// ReasonedUnseen reports whether an answer had no output because reasoning that the server
+// does not stream used up its tokens.
+func ReasonedUnseen(rec *clients.Record) bool {
+	return rec.Cause == clients.CauseNoOutput && rec.Usage.Reasoning != nil && *rec.Usage.Reasoning > 0
+}
+
+// Hint says which setting may fix a failed request. It is empty, or continues the error's text.
+func (c *Conn) Hint(rec *clients.Record) string {
+	if isTooLong(rec) {
+		return fmt.Sprintf("; the server's context is too small for this prompt: lower %s, or %s", c.names.Prompt, c.LargerContext())
+	}
+	if fix, ok := c.fixFor(rec); ok {
+		return fix.hint
+	}
 	switch {
-	case rec.Status == http.StatusTooManyRequests, rec.Status == 0 && rec.Cause != clients.CauseServer:
-		return "" // a rate limit also speaks of too many tokens, and tare's own limits of things too long
-	case rec.Status == http.StatusRequestEntityTooLarge || tooLong.MatchString(rec.Error):
-		return fmt.Sprintf("; the server's context is too small for this prompt: lower %s, or start the server with a larger context", lengthSetting)
-	case rec.Status != 0 && strings.Contains(rec.Error, "max_completion_tokens"):
-		return "; see the setting max_tokens_field"
-	case rec.Status != 0 && unknownMember.MatchString(rec.Error):
-		return `; to leave a member out of the request, set it to null in extra_body, such as {"top_k": null}`
+	case ReasonedUnseen(rec), rec.Cause == clients.CauseNoOutput && rec.FinishReason == "length":
+		return fmt.Sprintf("; it used up its tokens with none streamed, as a model does that reasons unseen: raise %s to %d or more, "+
+			`and ask for less reasoning in extra_body, such as {"reasoning_effort":"low"}`, c.names.Answer, reasoningTokens)
 	case rec.Status == http.StatusNotFound:
 		return "; check url and model"
+	case rec.Cause == clients.CauseConnect:
+		return connectionHint(rec.Error)
 	}
 	return keyHint(rec.Status)
 }

@@ -9,24 +9,24 @@ import (
 )
 
 // ShownModel returns the model's name without any secret that it holds.
-func (c *Conn) ShownModel() string { return secret.NewHider(c.cfg.Secrets().Find()).Hide(c.Model) }
+func (c *Conn) ShownModel() string { return c.hider.Hide(c.Model) }
 
-// Key returns the server's part of a baseline's key. A value that holds a secret is given
-// as a digest. So that finding a file never depends on what is secret today, aliases has
+// Key returns the server's part of a baseline's key. The secret members of extra_body are
+// hidden by their names, and a value that holds another secret is given as a digest.
+// So that finding a file never depends on what is secret today, aliases has
 // every spelling that a file may have for each value.
 func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	values := map[string]string{"model": c.Model}
 	if len(c.cfg.ExtraBody) > 0 {
-		values["extra_body"] = canonical(c.cfg.ExtraBody)
+		values["extra_body"] = secret.HideMembers(canonical(c.cfg.ExtraBody), secret.Hidden)
 	}
-	hider := secret.NewHider(c.cfg.Secrets().Find())
 	oldHider := secret.NewHider(c.cfg.Secrets().FindAsInOldKeys())
 	key, aliases = map[string]string{}, map[string][]string{}
 	for name, value := range values {
 		digest := fmt.Sprintf("hidden-%.6x", sha256.Sum256([]byte(value)))
 		aliases[name] = []string{value, digest, oldHider.Hide(value)}
 		key[name] = value
-		if hider.Hide(value) != value {
+		if c.hider.Hide(value) != value {
 			key[name] = digest
 		}
 	}

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/escape"
 	"github.com/tarebench/tare/internal/ground/progress"
 )
 
@@ -19,49 +20,88 @@ const (
 	retryPause  = 200 * time.Millisecond
 )
 
-// findModel waits for the server to list its models, and returns the one to use: that of
-// the settings, or else client.Model if it is listed, or else the first.
-func (c *Conn) findModel(ctx context.Context, pathway string, client clients.Config) (string, error) {
-	lister, err := clients.New(pathway, client)
-	if err != nil {
-		return "", err
-	}
-	defer lister.Close()
-	p, _ := clients.Find(pathway) // New has found it
-
-	models, failure := c.listModels(ctx, lister)
+// listModels asks until the server has started, or wait_ready_s is over. A server need not
+// have a list if the model is known, and a speech server need not either.
+func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind clients.Kind) (clients.Listing, error) {
+	listing, failure := c.awaitListing(ctx, lister)
+	path := c.cfg.Secrets().SafeURL(listing.Path)
+	needsList := c.cfg.Model == "" && kind == clients.Text
 	switch {
-	case failure == nil && c.cfg.Model == "" && len(models) == 0 && p.Kind == clients.Text:
-		return "", fmt.Errorf("%s lists no model at /v1/models: check url, or set model", c.Label)
-	case failure != nil && (p.Kind == clients.Text || !lacksRoute(failure)): // not every speech server lists its models
-		waited := ""
-		if isStarting(failure) && c.cfg.WaitReady > 0 {
-			waited = fmt.Sprintf(" after waiting %v", c.cfg.WaitReady)
-		}
-		return "", fmt.Errorf("%s is not ready%s: GET /v1/models: %w%s", c.Label, waited, failure, listHint(failure))
-	case c.cfg.Model == "" && slices.Contains(models, client.Model):
-		return client.Model, nil
+	case failure == nil && needsList && len(listing.Models) == 0:
+		return listing, fmt.Errorf("%s lists no model at %s: check url, or set model", c.Label, path)
+	case failure == nil:
+		return listing, nil
+	case !needsList && lacksRoute(failure):
+		c.Notef("GET %s gave %s, so the model's name could not be checked", path, failure.Cause)
+		return listing, nil
 	}
-	return cmp.Or(c.cfg.Model, cmp.Or(models...), "default"), nil
+	waited := ""
+	if isStarting(failure) && c.cfg.WaitReady > 0 {
+		waited = fmt.Sprintf(" after waiting %v", c.cfg.WaitReady)
+	}
+	return listing, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, listHint(failure))
 }
 
+// lacksRoute reports whether a server that is up has no list of models, or none for this key.
 func lacksRoute(e *clients.Error) bool {
-	return e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed
+	return slices.Contains([]int{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone, http.StatusNotImplemented,
+	}, e.Status)
 }
 
-// listModels asks until the server has started, or wait_ready_s is over.
-func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin) ([]string, *clients.Error) {
+func (c *Conn) awaitListing(ctx context.Context, lister *clients.Builtin) (clients.Listing, *clients.Error) {
 	progress.Begin(ctx, "waiting for "+c.Label, 0)
 	limit := min(listTimeout, max(c.cfg.RequestTimeout, time.Second))
-	giveUp := time.Now().Add(c.cfg.WaitReady)
 	for {
 		attempt, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %v", limit))
-		models, err := lister.Models(attempt)
+		listing, err := lister.List(attempt)
 		cancel()
 		failure, failed := errors.AsType[*clients.Error](err)
-		if !failed || !isStarting(failure) || time.Now().After(giveUp) || ctx.Err() != nil {
-			return models, failure
+		if !failed || !isStarting(failure) || time.Now().After(c.readyBy) || ctx.Err() != nil {
+			return listing, failure
 		}
-		_ = clock.Clock{Portable: true}.SleepUntil(ctx, clock.Now().Add(retryPause)) // the next attempt finds an ended ctx
+		pause(ctx, retryPause)
 	}
+}
+
+// chooseModel takes the model of the settings, or else preferred if that is listed, or else
+// the first. It warns where the choice may not be what the user means.
+func (c *Conn) chooseModel(models []clients.Model, preferred string) {
+	wanted := cmp.Or(c.cfg.Model, preferred)
+	i := slices.IndexFunc(models, func(m clients.Model) bool { return m.ID == wanted })
+	switch {
+	case len(models) == 0:
+		c.Model = cmp.Or(c.cfg.Model, "default")
+		return
+	case i >= 0:
+		c.Model = wanted
+	case c.cfg.Model != "":
+		c.Model = c.cfg.Model
+		// Ollama lists a tag, and Gemini a prefix, that a request may leave out.
+		i = slices.IndexFunc(models, func(m clients.Model) bool { return m.ID == wanted+":latest" || m.ID == "models/"+wanted })
+		if i < 0 {
+			c.Warnf("model is %s, which %s does not list, so another may answer under that name; it lists %s", c.ShownModel(), c.Label, c.listOf(models))
+			return
+		}
+	default:
+		i = 0
+		c.Model = models[0].ID
+		if len(models) > 1 {
+			c.Warnf("model is not set, so the first of the %d that %s lists is used; set it to one of %s", len(models), c.Label, c.listOf(models))
+		}
+	}
+	c.contextTokens = models[i].ContextTokens
+}
+
+// listOf names the first few models, with no secret.
+func (c *Conn) listOf(models []clients.Model) string {
+	const maxNames, maxLength = 10, 100
+	var names []string
+	for _, m := range models[:min(len(models), maxNames)] {
+		names = append(names, escape.Cut(c.hider.Hide(m.ID), maxLength))
+	}
+	if more := len(models) - maxNames; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }

@@ -2,7 +2,9 @@ package target
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"net/http"
+	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
@@ -10,37 +12,44 @@ import (
 	"github.com/tarebench/tare/internal/ground/progress"
 )
 
-// A refusedError is an unmeasured request that failed.
-type refusedError struct {
-	rec  clients.Record
-	hint string
+// Probe sends one unmeasured request. It waits for a server that is still starting, and
+// for one that says when to come back. An answer with no output is no error, since the
+// measured requests will show whether that is the rule.
+func (c *Conn) Probe(ctx context.Context, req clients.Request) (clients.Record, error) {
+	progress.Begin(ctx, "warming up", 0)
+	for {
+		records := c.Send(ctx, req)
+		if err := context.Cause(ctx); err != nil {
+			return clients.Record{}, err
+		}
+		rec := records[0]
+		wait, again := c.Backoff.Wait(&rec)
+		starting := isStarting(&clients.Error{Cause: rec.Cause, Status: rec.Status, Text: rec.Error})
+		switch {
+		case rec.OK() || rec.Cause == clients.CauseNoOutput:
+			c.readyBy = time.Time{} // it has started
+			return rec, nil
+		case starting && time.Now().Before(c.readyBy):
+			pause(ctx, retryPause)
+		case again:
+			pause(ctx, wait)
+		case rec.Status == http.StatusServiceUnavailable:
+			return rec, fmt.Errorf("%w; if the server is still loading, raise wait_ready_s", c.Explain("a warm-up request", &rec))
+		default:
+			return rec, c.Explain("a warm-up request", &rec)
+		}
+	}
 }
 
-func (e *refusedError) Error() string { return "a warm-up request failed: " + e.rec.Error + e.hint }
-
-// Probe sends one unmeasured request, and returns the server's count of its prompt's
-// tokens or 0. lengthSetting is as in Hint.
-func (c *Conn) Probe(ctx context.Context, req clients.Request, lengthSetting string) (tokens int, err error) {
-	progress.Begin(ctx, "warming up", 0)
-	records := load.Run(ctx, c, load.Plan{
-		Requests: 1, Request: func(int) clients.Request { return req },
+// Send sends unmeasured requests all at once.
+func (c *Conn) Send(ctx context.Context, requests ...clients.Request) []clients.Record {
+	return load.Run(ctx, c, load.Plan{
+		Requests: len(requests), Concurrency: len(requests), Request: func(i int) clients.Request { return requests[i] },
 		Timeout: c.cfg.RequestTimeout, PortableClock: !clock.Named(c.cfg.Clock).Tuned(),
 	})
-	if err := context.Cause(ctx); err != nil {
-		return 0, err
-	}
-	rec := records[0]
-	if !rec.OK() && rec.Cause != clients.CauseNoOutput { // the measured requests will show whether that is the rule
-		return 0, &refusedError{rec, Hint(&rec, lengthSetting)}
-	}
-	if rec.Usage.Prompt == nil {
-		return 0, nil
-	}
-	return *rec.Usage.Prompt, nil
 }
 
-// IsTransient reports whether err is a failed Probe whose fate the next request might not share.
-func IsTransient(err error) bool {
-	e, ok := errors.AsType[*refusedError](err)
-	return ok && e.hint == "" && e.rec.Cause != clients.CauseTimeout && e.rec.Cause != clients.CauseConnect
+// pause leaves it to the next request to find an ended ctx.
+func pause(ctx context.Context, d time.Duration) {
+	_ = clock.Clock{Portable: true}.SleepUntil(ctx, clock.Now().Add(d))
 }

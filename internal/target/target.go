@@ -9,7 +9,6 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/mockserver"
 )
@@ -24,11 +23,15 @@ type Target interface {
 type Options struct {
 	Settings settings.Gates
 	Pathway  string
+	Names    SettingNames
 
 	// Client holds the client's settings that belong to the check. Its Model, if set, is
 	// preferred among those that the server lists.
 	Client clients.Config
 }
+
+// SettingNames names, for advice, what sets the lengths of a check's prompts and answers.
+type SettingNames struct{ Prompt, Answer string }
 
 // New returns the server at url, or the embedded mock engine if that is empty.
 func New(url string, o Options) Target {
@@ -45,7 +48,7 @@ type remote struct {
 }
 
 func (r remote) Open(ctx context.Context) (*Conn, error) {
-	return dial(ctx, r.Options, address{url: r.url, label: secret.SafeURL(r.url), host: baseline.HostOf(r.url)})
+	return dial(ctx, r.Options, address{url: r.url, label: r.Settings.Secrets().SafeURL(r.url), host: baseline.HostOf(r.url)})
 }
 
 // embedded is the mock engine, in this process.

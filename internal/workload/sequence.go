@@ -20,15 +20,15 @@ const maxPromptBytes = 32 << 20
 
 // A Sequence is the Workload of the gates that send one request at a time.
 type Sequence struct {
-	Shape
+	Shape                            // its Lengths lack those that WarmUp left out
 	Sizes map[string]baseline.Prompt // by series, once WarmUp has settled them
 
-	cfg   settings.Gates
-	texts map[int]string // by length
-	own   string         // the text of long.prompt_file
-	seed  uint64         // of the order of the sides
-
-	sizedByBaseline bool
+	cfg    settings.Gates
+	asked  []int          // the lengths of the settings
+	texts  map[int]string // by length
+	own    string         // the text of long.prompt_file
+	seed   uint64         // of the order of the sides
+	remedy remedy
 }
 
 // A Shape says which requests a round of a Sequence has.
@@ -41,7 +41,7 @@ type Shape struct {
 
 // NewSequence reads the user's own text, if there is one.
 func NewSequence(cfg settings.Gates, shape Shape) (*Sequence, error) {
-	w := &Sequence{Shape: shape, Sizes: map[string]baseline.Prompt{}, cfg: cfg, texts: map[int]string{}, seed: rand.Uint64()}
+	w := &Sequence{Shape: shape, Sizes: map[string]baseline.Prompt{}, cfg: cfg, asked: shape.Lengths, texts: map[int]string{}, seed: rand.Uint64()}
 	file := cfg.Long.PromptFile
 	if shape.Check != report.Long || file == "" {
 		return w, nil
@@ -57,14 +57,18 @@ func NewSequence(cfg settings.Gates, shape Shape) (*Sequence, error) {
 	return w, nil
 }
 
-// Key implements Workload.
+// Key implements Workload. It has the lengths that were asked for, so that a context that
+// shrinks cannot turn the gate off.
 func (w *Sequence) Key() map[string]string {
 	key := map[string]string{
-		"prompt_lengths": strings.ReplaceAll(strings.Trim(fmt.Sprint(w.Lengths), "[]"), " ", ","),
+		"prompt_lengths": strings.ReplaceAll(strings.Trim(fmt.Sprint(w.asked), "[]"), " ", ","),
 		"repeats":        strconv.Itoa(w.Repeats), "prompt": "built-in " + textVersion, "warmup": strconv.FormatBool(w.cfg.Warmup),
 	}
 	if w.Check == report.Long {
 		key["profile"] = w.cfg.Long.Profile
+	}
+	if w.cfg.TTFT.MaxTokens != ShortAnswer {
+		key["max_tokens"] = strconv.Itoa(w.cfg.TTFT.MaxTokens)
 	}
 	if w.own != "" {
 		key["prompt"] = fmt.Sprintf("file %.8x", sha256.Sum256([]byte(w.own)))
@@ -107,7 +111,7 @@ func (w *Sequence) FirstID(round int) int { return (round - 1) * w.Requests() }
 // request is then cold, and shows what the cache saves.
 func (w *Sequence) Schedule(round int) load.Schedule {
 	return load.Schedule{Sessions: func(yield func(load.Session) bool) {
-		req := clients.Request{ID: w.FirstID(round), MaxTokens: ShortAnswer}
+		req := clients.Request{ID: w.FirstID(round), MaxTokens: w.cfg.TTFT.MaxTokens}
 		for _, step := range w.Steps(round) {
 			if step.Priming || !w.Warm {
 				req.Prompt = Fresh(w.texts[step.Length])

@@ -3,11 +3,13 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 const (
@@ -15,21 +17,49 @@ const (
 	longWarmUpWords = 64
 )
 
-// WarmUp settles the text of each length, and warms up the server of each probe. The
-// first is the candidate. Sizes that a baseline holds are kept, so that the work stays the same.
-func (w *Sequence) WarmUp(probes []Probe, stored map[string]baseline.Prompt) error {
-	w.sizedByBaseline = len(stored) > 0
-	sizer := probes[0].sizer()
-	for _, length := range w.Lengths {
-		if err := w.warmUpLength(length, sizer, probes, stored); err != nil {
-			return explainTruncation(fmt.Errorf("at %d tokens: %w", length, err), w.LengthSetting())
+// WarmUp settles the text of each length, and warms up the servers, of which the first is
+// the candidate. Sizes that a baseline holds are kept, so that the work stays the same.
+//
+// A default length that does not fit a server's context is left out, and stays out for as
+// long as the baseline lasts.
+func (w *Sequence) WarmUp(servers []Server, stored map[string]baseline.Prompt) (remarks remark.List, err error) {
+	w.remedy = remedy{w.LengthSetting(), servers[0].LargerContext, len(stored) > 0}
+	sizer := &Sizer{Count: servers[0].countFiller}
+	byDefault := w.Check != report.Long && slices.Equal(w.asked, settings.Defaults[settings.Gates]().TTFT.PromptLengths)
+	for i, length := range w.asked {
+		_, known := stored[baseline.TTFTSeries(length)]
+		optional := byDefault && i > 0 && !known
+		if optional && len(stored) > 0 {
+			w.Lengths = w.asked[:i]
+			remarks.Notef("%s left out, as in the baseline, whose server had too small a context; to gate it, %s, and set reset",
+				lengthsAre(w.asked[i:]), w.remedy.largerContext)
+			break
+		}
+		err := w.warmUpLength(length, sizer, servers, stored)
+		if optional && doesNotFit(err) {
+			w.Lengths = w.asked[:i]
+			delete(w.Sizes, baseline.TTFTSeries(length))
+			remarks.Notef("%s left out, since the server's context has no room for such a prompt and its answer; to gate it, %s",
+				lengthsAre(w.asked[i:]), w.remedy.largerContext)
+			break
+		}
+		if err != nil {
+			return remarks, w.remedy.explain(fmt.Errorf("at %d tokens: %w", length, err))
 		}
 	}
-	return nil
+	return remarks, nil
 }
 
-func (w *Sequence) warmUpLength(length int, sizer *Sizer, probes []Probe, stored map[string]baseline.Prompt) (err error) {
+func lengthsAre(lengths []int) string {
+	if len(lengths) == 1 {
+		return fmt.Sprintf("the default length %d is", lengths[0])
+	}
+	return fmt.Sprintf("the %d default lengths from %d up are", len(lengths), lengths[0])
+}
+
+func (w *Sequence) warmUpLength(length int, sizer *Sizer, servers []Server, stored map[string]baseline.Prompt) (err error) {
 	size, known := stored[baseline.TTFTSeries(length)]
+	sizedNow := false // by sending this very prompt to the candidate
 	switch {
 	case known:
 	case w.own != "":
@@ -40,22 +70,26 @@ func (w *Sequence) warmUpLength(length int, sizer *Sizer, probes []Probe, stored
 		size, err = sizer.AtLeast(length)
 	default:
 		size, err = sizer.Near(length)
-		probes = probes[1:] // the candidate has just had this prompt
-	}
-	if err != nil {
-		return err
+		sizedNow = true
 	}
 	w.Sizes[baseline.TTFTSeries(length)] = size
 	w.texts[length] = w.text(size)
-	if !w.cfg.Warmup {
-		return nil
+	if err != nil || !w.cfg.Warmup {
+		return err
 	}
 	words := size.Words
 	if w.Check == report.Long {
 		words = min(longWarmUpWords, length)
 	}
-	for _, probe := range probes {
-		if _, err := probe(Fresh(Filler(words))); err != nil {
+	for i, server := range servers {
+		tokens := size.Tokens
+		if i > 0 || !sizedNow {
+			tokens, err = server.countFiller(words)
+		}
+		if err == nil && sizedNow {
+			err = server.checkRoom(Filler(words), tokens)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +108,8 @@ func (w *Sequence) text(size baseline.Prompt) string {
 
 // CheckRead returns an error unless the server's count shows that it read a whole prompt
 // of this length. The prompt was sized on the candidate, and a server of another model
-// may count it otherwise.
+// may count it otherwise. Of a warm pair, check only the priming request, since some servers
+// leave cached tokens out of their count.
 func (w *Sequence) CheckRead(length int, counted *int, sameModel bool) error {
 	long, size := w.Check == report.Long, w.Sizes[baseline.TTFTSeries(length)]
 	switch {
@@ -84,7 +119,7 @@ func (w *Sequence) CheckRead(length int, counted *int, sameModel bool) error {
 		return fmt.Errorf("the server counts %d prompt tokens, fewer than long.min_prompt_tokens: "+
 			"long.prompt_file is too short, or the server cuts the prompt short to fit its context", *counted)
 	case long && *counted < length, sameModel && isTruncated(counted, size):
-		return truncatedError(*counted, max(length, size.Tokens), w.LengthSetting(), w.sizedByBaseline)
+		return w.remedy.truncated(*counted, max(length, size.Tokens))
 	}
 	return nil
 }
@@ -104,8 +139,7 @@ func (w *Sequence) LearnSizes(counted map[int]int) (remarks remark.List) {
 			size.Tokens = tokens
 			w.Sizes[baseline.TTFTSeries(length)] = size
 			if 4*tokens < 3*size.Words {
-				remarks.Warnf("the server counts %d tokens in a prompt of %d words, so it seems to cut the prompt short: "+
-					"lower %s, or start it with a larger context", tokens, size.Words, w.LengthSetting())
+				remarks.Warnf("the server counts %d tokens in a prompt of %d words, so it seems to cut the prompt short: %v", tokens, size.Words, w.remedy)
 			}
 		}
 		if max(tokens-size.Tokens, size.Tokens-tokens) > max(size.Tokens/20, 8) {

@@ -2,13 +2,11 @@ package workload
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
-	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
 )
 
@@ -24,8 +22,7 @@ type Serving struct {
 	texts   []string // request i takes text i, round and round
 	source  string   // of the texts or audio, for the key
 	builtIn bool
-
-	sizedByBaseline bool
+	remedy  remedy
 }
 
 // inputSeries is the name of the built-in prompt in a golden file.
@@ -33,11 +30,11 @@ const inputSeries = "input"
 
 // NewServing returns the work of shard index of count. It reads the user's files.
 func NewServing(cfg settings.Gates, index, count int) (*Serving, error) {
-	share, err := Split(cfg.Serving, index, count)
+	pathway, err := clients.Find(cfg.Serving.Pathway)
 	if err != nil {
 		return nil, err
 	}
-	pathway, err := clients.Find(cfg.Serving.Pathway)
+	share, err := Split(cfg.Serving, index, count)
 	if err != nil {
 		return nil, err
 	}
@@ -108,65 +105,6 @@ func (w *Serving) LengthSetting() string {
 		return "serving.input_tokens"
 	}
 	return "the length of the prompts in serving.prompts_file"
-}
-
-// WarmUp sends a few unmeasured requests, which also size a built-in prompt. A size
-// that a baseline holds is kept, so that the work stays the same.
-func (w *Serving) WarmUp(probe Probe, stored map[string]baseline.Prompt) error {
-	if !w.cfg.Warmup {
-		return nil
-	}
-	size, known := stored[inputSeries]
-	if w.builtIn && w.pathway.Kind == clients.Text {
-		if !known {
-			return w.size(probe)
-		}
-		w.sizedByBaseline = true
-		w.resize(size)
-	}
-	_, err := probe(Fresh(w.texts[0]))
-	return err
-}
-
-func (w *Serving) size(probe Probe) error {
-	size, err := probe.sizer().Near(w.cfg.Serving.InputTokens)
-	if err != nil {
-		size = baseline.Prompt{Words: w.cfg.Serving.InputTokens}
-	}
-	w.resize(size)
-	return explainTruncation(err, w.LengthSetting())
-}
-
-func (w *Serving) resize(size baseline.Prompt) {
-	w.texts = []string{Filler(size.Words)}
-	w.Sizes = map[string]baseline.Prompt{inputSeries: size}
-}
-
-// CheckRead returns an error if the server read less of a prompt than it has.
-func (w *Serving) CheckRead(records []clients.Record) error {
-	size := w.Sizes[inputSeries]
-	for i := range records {
-		if counted := records[i].Usage.Prompt; records[i].OK() && isTruncated(counted, size) {
-			return truncatedError(*counted, size.Tokens, w.LengthSetting(), w.sizedByBaseline)
-		}
-	}
-	return nil
-}
-
-// Remarks says how long the user's own prompts were by the server's count.
-func (w *Serving) Remarks(rounds [][]clients.Record) (remarks remark.List) {
-	var counts []int
-	for _, records := range rounds {
-		for i := range records {
-			if rec := &records[i]; rec.OK() && rec.Usage.Prompt != nil {
-				counts = append(counts, *rec.Usage.Prompt)
-			}
-		}
-	}
-	if len(counts) > 0 && !w.builtIn {
-		remarks.Notef("prompt tokens by the server's count: from %d to %d", slices.Min(counts), slices.Max(counts))
-	}
-	return remarks
 }
 
 // SendsTone reports whether the audio to transcribe has no words.

@@ -69,3 +69,12 @@ func (l *List) Add(others ...List) {
 		l.Advice = slices.Concat(l.Advice, other.Advice)
 	}
 }
+
+// An AdvisedError is an error with the next step that fixes it.
+type AdvisedError struct {
+	Err    error
+	Advice Advice
+}
+
+func (e *AdvisedError) Error() string { return e.Err.Error() }
+func (e *AdvisedError) Unwrap() error { return e.Err }

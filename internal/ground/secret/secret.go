@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Hidden stands for a secret in a server's text.
@@ -27,17 +29,26 @@ type Sources struct {
 	APIKey  string
 	Headers http.Header
 	URLs    []string
+	Body    map[string]json.RawMessage // members of a request
 }
 
 // Find returns the strings that must never be shown, longest first: the key, the
-// passwords of URLs, and the values of headers and queries, in each form in which a
-// server might echo them.
+// passwords of URLs, the values of headers and queries, and the members of the body whose
+// names suggest a secret, in each form in which a server might echo them.
 //
 // A value of three bytes or fewer counts only if its name suggests a secret. Counting
 // all would blot every 1 out of a report because of ?v=1.
 func (s Sources) Find() []string {
 	const longestHarmless = 3
-	return s.find(func(v namedValue) bool { return len(v.text) > longestHarmless || secretName.MatchString(v.name) })
+	found := s.find(func(v namedValue) bool { return len(v.text) > longestHarmless || secretName.MatchString(v.name) })
+	body, _ := json.Marshal(s.Body) // one that is not JSON is never sent
+	for _, v := range secretMembers(gjson.ParseBytes(body), false) {
+		if len(v.text) > longestHarmless {
+			found = append(found, credentialForms(v.text)...)
+		}
+	}
+	slices.SortFunc(found, longestFirst)
+	return slices.Compact(found)
 }
 
 // FindAsInOldKeys returns what the first release hid in the key of a golden file, so
@@ -95,6 +106,18 @@ func inURL(raw string, isSecret func(namedValue) bool) (found []string) {
 		found = append(found, password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
 	}
 	return found
+}
+
+// Mask returns text with Masked in place of each secret of s.
+func (s Sources) Mask(text string) string {
+	return strings.ReplaceAll(NewHider(s.Find()).Hide(text), Hidden, Masked)
+}
+
+// SafeURL is the function SafeURL, and also masks each secret of s in the path.
+func (s Sources) SafeURL(raw string) string {
+	safe := SafeURL(raw)
+	from, to := pathOf(safe)
+	return safe[:from] + s.Mask(safe[from:to]) + safe[to:]
 }
 
 // A Hider hides secrets in text, also where they are quoted for JSON, Go or a URL.

@@ -1,6 +1,9 @@
 package secret_test
 
 import (
+	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,4 +38,31 @@ func TestSecretsAreHidden(t *testing.T) {
 	hider = secret.NewHider([]string{"key/a b<"})
 	assert.Equal(t, "bad [hidden]", hider.HideTruncated("bad key%2F"))
 	assert.Equal(t, "a tweak", hider.HideTruncated("a tweak"))
+}
+
+func TestSecretMembers(t *testing.T) {
+	for name, isSecret := range map[string]bool{
+		"key": true, "api_key": true, "apiKey": true, "X-API-KEY": true, "accessToken": true, "token": true, "client_secret": true,
+		"secret_value": true, "password": true, "Authorization": true, "aws_secret_access_key": true,
+		"max_tokens": false, "top_k": false, "stop_token_ids": false, "monkey": false, "keyword": false, "author": false,
+	} {
+		body := fmt.Sprintf(`{"a":{"b":[{%q:"hunter2"}]},"z":1}`, name)
+		want := body
+		if isSecret {
+			want = strings.Replace(body, "hunter2", "xxxxx", 1)
+		}
+		assert.Equal(t, want, secret.HideMembers(body, secret.Masked))
+	}
+	assert.Equal(t, `{"auth":{"user":"*","ids":["*","*"],"on":true},"eos_token":2,"password":"*"}`,
+		secret.HideMembers(`{"auth":{"user":"me","ids":["a","b"],"on":true},"eos_token":2,"password":1234}`, "*"))
+	const schema = `{"schema":{"properties":{"password":{"type":"string"}}}}`
+	assert.Equal(t, schema, secret.HideMembers(schema, "*"))
+}
+
+func TestAKeyInThePath(t *testing.T) {
+	known := secret.Sources{APIKey: "hunter2", Headers: http.Header{"X-Priority": {"1"}}}
+	assert.Equal(t, "http://h1/botxxxxx/v1", known.SafeURL("http://h1/bothunter2/v1"))
+	assert.Equal(t, "http://h/xxxxx/v1", secret.SafeURL("http://h/sk-0123456789/v1"))
+	assert.Equal(t, "http://h/token/xxxxx/v1", secret.SafeURL("http://h/token/0123456789/v1"))
+	assert.Equal(t, "http://h/openai/deployments/gpt-4o-mini", secret.SafeURL("http://h/openai/deployments/gpt-4o-mini"))
 }

@@ -14,8 +14,8 @@ var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 // HasScheme reports whether raw begins as a URL does.
 func HasScheme(raw string) bool { return scheme.MatchString(raw) }
 
-// SafeURL returns raw with its password, query values and fragment hidden. It
-// works on the text, since a URL with a mistake in it is the one that errors
+// SafeURL returns raw with its password, query values, fragment and any key in its path
+// hidden. It works on the text, since a URL with a mistake in it is the one that errors
 // show. In doubt it hides too much.
 func SafeURL(raw string) string {
 	var b strings.Builder
@@ -54,6 +54,7 @@ func privateParts(raw string) (parts []privatePart) {
 			parts = append(parts, privatePart{from: start, to: start + len(strings.TrimSuffix(raw[start:at], ":")), password: true})
 		}
 	}
+	parts = append(parts, keysInPath(raw)...)
 	if mark := strings.IndexAny(raw, "?#"); mark >= 0 {
 		from := mark + 1
 		for pair := range strings.SplitSeq(raw[from:], "&") {
@@ -63,6 +64,27 @@ func privateParts(raw string) (parts []privatePart) {
 			}
 			from += len(pair) + 1
 		}
+	}
+	return parts
+}
+
+// pathOf returns the span of a URL's path, which may be empty.
+func pathOf(raw string) (from, to int) {
+	to = strings.IndexAny(raw+"?", "?#")
+	start := min(len(scheme.FindString(raw)), to)
+	if slash := strings.Index(raw[start:to], "/"); slash >= 0 {
+		return start + slash, to
+	}
+	return to, to
+}
+
+// keyInPath matches a segment that begins as API keys do, or follows a word such as "token".
+var keyInPath = regexp.MustCompile(`(?i)/(sk[-_][^/]{8,})|/(?:(?:api[-_]?)?(?:key|token)|secret|password)s?[/=]([^/]{8,})`)
+
+func keysInPath(raw string) (parts []privatePart) {
+	from, to := pathOf(raw)
+	for _, match := range keyInPath.FindAllStringSubmatchIndex(raw[from:to], -1) {
+		parts = append(parts, privatePart{from: from + max(match[2], match[4]), to: from + match[1], name: "key"})
 	}
 	return parts
 }

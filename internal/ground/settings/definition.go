@@ -195,5 +195,11 @@ func Values[C Config](c C) map[string]string {
 	for _, s := range definitionOf[C]() {
 		values[s.name] = s.format(s.in(&c))
 	}
+	if g, ok := any(c).(Gates); ok { // one setting may repeat the secret of another
+		secrets := g.Secrets()
+		values["url"] = secrets.SafeURL(g.URL)
+		values["against"] = secrets.SafeURL(g.Against)
+		values["extra_body"] = secrets.Mask(values["extra_body"])
+	}
 	return values
 }

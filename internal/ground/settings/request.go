@@ -131,7 +131,7 @@ func formatMembers(members map[string]json.RawMessage) string {
 	if len(members) == 0 {
 		return ""
 	}
-	return marshal(members)
+	return secret.HideMembers(marshal(members), secret.Masked)
 }
 
 // marshal leaves text such as <|end|> readable. It is empty for a value that
@@ -195,5 +195,5 @@ func toJSON(n *yaml.Node) (string, error) {
 
 // Secrets returns the settings of g that may hold a secret.
 func (g Gates) Secrets() secret.Sources {
-	return secret.Sources{APIKey: g.APIKey, Headers: g.Headers, URLs: []string{g.URL, g.Against}}
+	return secret.Sources{APIKey: g.APIKey, Headers: g.Headers, URLs: []string{g.URL, g.Against}, Body: g.ExtraBody}
 }

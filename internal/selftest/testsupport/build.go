@@ -2,6 +2,7 @@ package testsupport
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/internal/gotest"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/settings"
 )
 
@@ -27,8 +29,12 @@ var built struct {
 	paths map[string]string
 }
 
-// Main runs the tests of a package that builds programs, and then removes those.
+// Main runs the tests of a package that builds programs, and then removes those. The tests
+// get a lock of their own, since they need no quiet machine.
 func Main(m *testing.M) {
+	lock := filepath.Join(os.TempDir(), fmt.Sprintf("tare-test-%d.lock", os.Getpid()))
+	defer os.Remove(lock)
+	_ = os.Setenv(host.LockEnv, lock) // the name is sound
 	m.Run()
 	if built.dir != "" {
 		_ = os.RemoveAll(built.dir)

@@ -17,14 +17,14 @@ import (
 // asks for that, and returns its report.
 func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string) *report.Report {
 	out := p.Outcome
-	rounds := []metrics.LoadRound{{Figures: out.Summary.StoredFigures(), Pooled: out.Summary}}
+	rounds := []metrics.LoadRound{metrics.NewLoadRound(out.Summary, out.Summary)}
 	out.Rounds = metrics.LoadRows(rounds)
 	var judge regress.Load
 	judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
 	if out.Err == nil {
 		judge.Merged = true
 		out.Decision = withholdIfApart(judge.Judge(rounds, true), out.Shards, out.Summary.Totals, cfg)
-		out.Entry = runner.Entry{Prompts: judge.Baseline.Prompts(), Series: judge.Series(rounds), Improved: judge.Improved}
+		out.Entry = judge.Entry(rounds, judge.Baseline.Prompts())
 	}
 	return runner.Conclude(p.Header, out, command)
 }

@@ -53,7 +53,7 @@ func (s shard) move(rec *clients.Record) {
 			}
 		}
 	}
-	shift(&rec.Ready, &rec.Noticed, &rec.Dispatched, &rec.PickedUp, &rec.Sent, &rec.Ended)
+	shift(&rec.Ready, &rec.Noticed, &rec.Dispatched, &rec.PickedUp, &rec.Sent, &rec.FinishedAt, &rec.Ended)
 	for i := range rec.Outputs {
 		shift(&rec.Outputs[i])
 	}
@@ -112,11 +112,13 @@ func disagreement(got metrics.Summary, want *report.Report) string {
 		return "the number of failures"
 	case g.Chunks != w.Chunks || g.OutputTokens != w.OutputTokens:
 		return "the number of chunks or tokens"
-	case !near(&g.DurationS, &w.DurationS):
+	case got.Requests.Failed == 0 && !near(&g.DurationS, &w.DurationS): // the first release left failures out of it
 		return "the duration"
 	}
 	for _, metric := range slices.Sorted(maps.Keys(got.Metrics)) {
-		if g, w := got.Metrics[metric], want.Metrics[metric]; g.N != w.N || !near(g.Mean, w.Mean) || !near(g.Jitter, w.Jitter) {
+		g := got.Metrics[metric]
+		w, known := want.Metrics[metric] // an earlier release had fewer
+		if known && (g.N != w.N || !near(g.Mean, w.Mean) || !near(g.Jitter, w.Jitter)) {
 			return metric
 		}
 	}

@@ -1,0 +1,127 @@
+package gates
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/target"
+	"github.com/tarebench/tare/internal/workload"
+)
+
+// servers lets the workload send unmeasured prompts to each side.
+func (run ttftRun) servers(ctx context.Context) (servers []workload.Server) {
+	for _, conn := range run.sides {
+		count := func(prompt string) (int, error) {
+			rec, err := conn.Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: run.cfg.TTFT.MaxTokens})
+			if target.ReasonedUnseen(&rec) {
+				err = conn.Explain("a warm-up request", &rec)
+			}
+			return promptTokens(rec), err
+		}
+		servers = append(servers, workload.Server{Count: count, LargerContext: conn.LargerContext()})
+	}
+	return servers
+}
+
+// promptTokens is 0 if the server gives no count.
+func promptTokens(rec clients.Record) int {
+	if rec.Usage.Prompt == nil {
+		return 0
+	}
+	return *rec.Usage.Prompt
+}
+
+// A router sends each request to the server that its id says.
+type router func(id int) clients.Client
+
+func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
+
+// measure sends one round. It stops at the first request that invalidates the run.
+func (run ttftRun) measure(ctx context.Context, n int) (metrics.Sequence, error) {
+	steps, firstID := run.work.Steps(n), run.work.FirstID(n)
+	connOf := func(id int) *target.Conn { return run.sides[steps[id-firstID].Side] }
+	records, err := runner.Round{
+		Common: run.cfg.Common, Workload: run.work, Number: n,
+		Client: router(func(id int) clients.Client { return connOf(id) }),
+		Retry:  func(rec *clients.Record) (time.Duration, bool) { return connOf(rec.ID).Backoff.Wait(rec) },
+		Check:  func(rec *clients.Record) error { return run.validate(steps[rec.ID-firstID], rec) },
+	}.Measure(ctx)
+	round := make(metrics.Sequence, len(records))
+	for i, rec := range records {
+		round[i] = metrics.Timed{Step: steps[i], Record: rec}
+	}
+	if err != nil {
+		return round, err
+	}
+	if err := run.enoughSamples(round, n); err != nil {
+		return round, err
+	}
+	return round, run.addTemplates(ctx, round)
+}
+
+// addTemplates measures a server's chat template once a cold prompt has found more in the
+// cache than a usual one explains.
+func (run ttftRun) addTemplates(ctx context.Context, round metrics.Sequence) (err error) {
+	if run.work.Warm || !run.cfg.Warmup {
+		return nil
+	}
+	for _, t := range round {
+		_, measured := run.templates[t.Side]
+		if measured || t.Usage.Cached == nil || *t.Usage.Cached <= regress.ColdAllowance {
+			continue
+		}
+		run.templates[t.Side], err = run.servers(ctx)[t.Side].TemplateTokens()
+		if err != nil {
+			return err
+		}
+	}
+	for i := range round {
+		round[i].Template = run.templates[round[i].Side]
+	}
+	return nil
+}
+
+// validate returns why a request ends the run, if it does. An answer without output
+// does not: it is only no sample.
+func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
+	conn := run.sides[step.Side]
+	var err error
+	switch {
+	case !rec.OK() && step.Priming:
+		err = conn.Explain("a priming request", rec)
+	case !rec.OK() && rec.Cause != clients.CauseNoOutput:
+		err = conn.Explain("a request", rec)
+	case step.Priming || !run.work.Warm:
+		err = run.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == run.sides[metrics.Candidate].Model)
+	}
+	if err != nil {
+		return fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err)
+	}
+	return nil
+}
+
+// enoughSamples fails a round unless three quarters of the requests of each length and
+// side gave a sample.
+func (run ttftRun) enoughSamples(round metrics.Sequence, n int) error {
+	for _, length := range run.work.Lengths {
+		for side, conn := range run.sides {
+			got := len(round.TTFTs(length, metrics.Side(side)))
+			if 4*got >= 3*run.work.Repeats {
+				continue
+			}
+			hint := ""
+			if i := slices.IndexFunc(round, func(t metrics.Timed) bool { return !t.OK() }); i >= 0 {
+				hint = conn.Hint(&round[i].Record)
+			}
+			return fmt.Errorf("at %d tokens, on %s: only %d of %d requests in round %d gave a token, and a round needs three quarters: the rest had no generated output%s",
+				length, conn.Label, got, run.work.Repeats, n, hint)
+		}
+	}
+	return nil
+}

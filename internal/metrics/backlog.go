@@ -1,0 +1,59 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// A served request is one that succeeded.
+type served struct {
+	due       clients.Stamp
+	ttft, e2e time.Duration
+}
+
+// backlogRemarks warns when a round under a rate served clearly less than was offered. The
+// last answers always come after the last request, so that alone is no backlog: latency
+// must have grown too.
+func backlogRemarks(round []served, offeredPerS float64) (remarks remark.List) {
+	const (
+		minRequests    = 8
+		maxServedShare = 0.9
+	)
+	if len(round) < minRequests {
+		return remarks
+	}
+	round = slices.SortedFunc(slices.Values(round), func(a, b served) int { return cmp.Compare(a.due, b.due) })
+	var end clients.Stamp
+	for _, r := range round {
+		end = max(end, r.due.Add(r.e2e))
+	}
+	servedPerS := float64(len(round)) / end.Sub(round[0].due).Seconds()
+	if servedPerS > maxServedShare*offeredPerS {
+		return remarks
+	}
+	quarter := len(round) / 4
+	early, late := medianE2E(round[:quarter]), medianE2E(round[len(round)-quarter:])
+	sending := sample.Millis(round[len(round)-1].due.Sub(round[0].due))
+	switch {
+	case late-early > max(early/4, sending/20):
+		remarks.Warnf("the server falls behind: %.4g requests/s were offered and %.4g served, and the median e2e_ms grew from %.1f in the first quarter of the round "+
+			"to %.1f in the last; a longer run would be slower still", offeredPerS, servedPerS, early, late)
+	case early > sending:
+		remarks.Warnf("the run is too short to show whether the server keeps up: %.4g requests/s were offered and %.4g served, and all had left before the first "+
+			"answers ended; raise serving.num_requests", offeredPerS, servedPerS)
+	}
+	return remarks
+}
+
+func medianE2E(requests []served) float64 {
+	values := make([]time.Duration, len(requests))
+	for i, r := range requests {
+		values[i] = r.e2e
+	}
+	return sample.OfDurations(values).Percentile(50)
+}

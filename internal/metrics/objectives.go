@@ -1,0 +1,60 @@
+package metrics
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// An Objective is a limit on a percentile of one metric, with what a run measured.
+type Objective struct {
+	Metric string
+	Stat   string // such as p99
+	Limit  time.Duration
+
+	Value   *float64 // nil with no samples
+	Samples int
+	IsWorst bool // the samples are so few that the percentile is the worst of them
+
+	perRequest formula // what goodput holds each request to
+}
+
+// objectivesOf returns those that are set.
+func objectivesOf(slo config.SLO) (set []Objective) {
+	for _, o := range []Objective{
+		{Metric: report.MetricTTFT, Limit: slo.TTFT, perRequest: always(TTFT)},
+		{Metric: report.MetricTPOT, Limit: slo.TPOT, perRequest: tpot},
+		{Metric: report.MetricITL, Limit: slo.ITL, perRequest: always(meanGap)},
+		{Metric: report.MetricE2E, Limit: slo.E2E, perRequest: always(e2e)},
+	} {
+		if o.Limit > 0 {
+			o.Stat = "p" + strconv.FormatFloat(percentileOf(slo), 'f', -1, 64)
+			set = append(set, o)
+		}
+	}
+	return set
+}
+
+func percentileOf(slo config.SLO) float64 { return cmp.Or(slo.Percentile, 99) }
+
+// isMetBy is true of a request that has no such sample.
+func (o Objective) isMetBy(rec *clients.Record) bool {
+	ms, ok := o.perRequest(rec)
+	return !ok || ms <= sample.Millis(o.Limit)
+}
+
+// measured returns o with the percentile of its samples, which are sorted in place.
+func (o Objective) measured(values []float64, percentile float64) Objective {
+	const parts = 1_000_000 // whole numbers keep the rank exact
+	samples, share := sample.Of(values), int(math.Round(percentile*parts/100))
+	o.Samples = len(samples)
+	o.Value = report.Figure(samples.Quantile(share, parts))
+	o.IsWorst = o.Samples > 0 && share < parts && sample.Rank(o.Samples, share, parts) == o.Samples-1
+	return o
+}

@@ -1,0 +1,38 @@
+package regress
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// isRising reports whether costs, in the order of their rounds, rise too steadily for
+// chance. Such a run is getting worse, as with a leak or a queue that grows, and its spread
+// is not noise. This is the Mann-Kendall test at about 1%: one pair out of order among
+// six rounds, and none among five.
+func isRising(costs []float64) bool {
+	const z = 2.3
+	n := float64(len(costs))
+	score := 0.0
+	for i, earlier := range costs {
+		for _, later := range costs[i+1:] {
+			score += float64(cmp.Compare(later, earlier))
+		}
+	}
+	return score > z*math.Sqrt(n*(n-1)*(2*n+5)/18)
+}
+
+// largestFall returns the noise of a rising run: how far a round lies below an earlier one.
+func largestFall(costs []float64) (fall float64) {
+	peak := costs[0]
+	for _, cost := range costs {
+		peak = max(peak, cost)
+		fall = max(fall, peak-cost)
+	}
+	return fall
+}
+
+// worsened ends the evidence of a rising run.
+func worsened(rounds []float64, unit string) string {
+	return fmt.Sprintf(", and it got worse round after round, from %s to %s%s", num(rounds[0]), num(rounds[len(rounds)-1]), unit)
+}
