@@ -236,6 +236,17 @@ func TestStallsOfTheHost(t *testing.T) {
 	})
 }
 
+func TestALateMockDoesNotExcuseLostIDs(t *testing.T) {
+	for _, stalled := range []bool{true, false} {
+		m := books("chat", 10, lateness{ttfc: 50})
+		m.Mock = m.Mock[5:]
+		if stalled {
+			m.Host.Stalls = host.Stalls{{From: 1, To: m.Client[9].Ended}}
+		}
+		assert.Equal(t, report.Fail, fidelity.Judge(m).Verdict)
+	}
+}
+
 func TestAnInterruptedRunFailsAndKeepsItsFigures(t *testing.T) {
 	m := books("chat", 100, lateness{})
 	m.Client, m.Err = m.Client[:99], errors.New("interrupted")
