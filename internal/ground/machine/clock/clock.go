@@ -28,12 +28,22 @@ type Clock struct{ Portable bool }
 // Named returns the Clock of the setting "clock".
 func Named(name string) Clock { return Clock{Portable: name == "portable"} }
 
+// NoStampsEnv names a variable for tests. A process that starts with it set finds that
+// its kernel gives no stamps.
+const NoStampsEnv = "_TARE_NO_KERNEL_STAMPS"
+
 // Fallback returns a note for the report if the tuned clock was asked for by name, and
 // the kernel turned out to give no stamps. Otherwise it returns "".
-func Fallback(name string) string { return "" }
+func Fallback(name string) string {
+	if !canTune || Named(name).Portable || kernelStamps() {
+		return ""
+	}
+	return "this kernel gives no receive stamps, as under gVisor, so the portable clock was used: " +
+		"arrivals are stamped after the read, and timers may be about 1 ms late"
+}
 
 // Tuned reports whether c uses kernel stamps and the timer thread.
-func (c Clock) Tuned() bool { return canTune && !c.Portable }
+func (c Clock) Tuned() bool { return !c.Portable && kernelStamps() }
 
 // String names the path that c really takes.
 func (c Clock) String() string {

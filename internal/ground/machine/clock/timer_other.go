@@ -6,6 +6,8 @@ import "time"
 
 const canTune = false
 
+func kernelStamps() bool { return false }
+
 // Schedule fires task at the deadline, and again for as long as it asks.
 func Schedule(deadline Time, task Task) {
 	time.AfterFunc(deadline.Sub(Now()), func() {

@@ -35,21 +35,12 @@ type socket struct {
 	sent        int
 }
 
-// keepStamping holds one stamping socket open for good. The kernel turns
-// stamping off with the last such socket, and takes a moment to turn it on again.
-var keepStamping = sync.OnceFunc(func() {
-	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err == nil {
-		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) // without it, early reads are stamped late
-	}
-})
-
 // openSocket takes c over, or returns nil if c cannot give kernel stamps.
 func openSocket(c net.Conn, dialed bool) *socket {
 	tcp, ok := c.(*net.TCPConn)
 	if !ok {
 		return nil
 	}
-	keepStamping()
 	raw, err := tcp.SyscallConn()
 	if err != nil {
 		return nil
