@@ -2,11 +2,15 @@
 
 package host
 
+import "net/netip"
+
 // SplitCPUs returns nothing: only Linux lets a process choose its CPUs.
 func SplitCPUs() (harness, mock []int) { return nil, nil }
 
 // FileLimit reports that the limit on open files is not known here.
 func FileLimit() (limit int, known bool) { return 0, false }
+
+func listeners() (addresses []netip.AddrPort, known bool) { return nil, false }
 
 func pin([]int) (undo func())       { return func() {} }
 func counters() Evidence            { return Evidence{} }

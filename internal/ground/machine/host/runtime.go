@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
@@ -27,29 +28,44 @@ const (
 var settled struct {
 	sync.Mutex
 	holders int
-	undo    func()
+	undo    func() // nil while the runtime is as the user set it
 }
 
 // Settle readies the Go runtime for a measurement of so many streams, and keeps
-// the process on cpus unless that is empty. The servers are the URLs that are
-// measured. The result undoes it.
+// the process on cpus unless that is empty. The result undoes it.
+//
+// The servers are the URLs that are measured. If this process serves one of them, the
+// runtime is left as the user set it, since it is then part of what is measured.
 func Settle(cpus []int, streams int, servers ...string) (undo func()) {
+	sharesProcess := slices.ContainsFunc(servers, ServedHere)
 	settled.Lock()
 	defer settled.Unlock()
-	if settled.holders++; settled.holders == 1 {
+	settled.holders++
+	if sharesProcess {
+		unsettle()
+	} else if settled.holders == 1 {
 		settled.undo = settle(cpus, streams)
 	}
 	return func() {
 		settled.Lock()
 		defer settled.Unlock()
-		if settled.holders--; settled.holders == 0 {
-			settled.undo()
+		settled.holders--
+		if settled.holders == 0 {
+			unsettle()
 		}
+	}
+}
+
+func unsettle() {
+	if settled.undo != nil {
+		settled.undo()
+		settled.undo = nil
 	}
 }
 
 func settle(cpus []int, streams int) (undo func()) {
 	procs := runtime.GOMAXPROCS(0)
+	automatic := isDefaultProcs(procs)
 	working, unpin := procs, func() {}
 	if len(cpus) > 0 {
 		working, unpin = min(procs, len(cpus)), pin(cpus)
@@ -63,9 +79,25 @@ func settle(cpus []int, streams int) (undo func()) {
 	return func() {
 		release()
 		clock.SpareSlots.Store(false)
-		runtime.GOMAXPROCS(procs)
-		unpin()
+		unpin() // first, since the default depends on the CPUs
+		switch {
+		case runtime.GOMAXPROCS(0) != working+sleepers: // the user has set it since
+		case automatic:
+			runtime.SetDefaultGOMAXPROCS() // a number would no longer follow a container's quota
+		default:
+			runtime.GOMAXPROCS(procs)
+		}
 	}
+}
+
+// isDefaultProcs reports whether procs is the runtime's own choice of GOMAXPROCS. The
+// runtime does not tell, so this changes the setting to find out.
+func isDefaultProcs(procs int) bool {
+	if os.Getenv("GOMAXPROCS") != "" {
+		return false
+	}
+	runtime.SetDefaultGOMAXPROCS()
+	return runtime.GOMAXPROCS(0) == procs
 }
 
 // keepHeadroom makes each collection wait for headroom bytes of garbage, or a quarter
