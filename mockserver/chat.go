@@ -34,11 +34,13 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
 		return json.Unmarshal(data, (*string)(c))
 	}
-	var parts []struct{ Text content }
+	var parts []struct{ Text string }
 	err := json.Unmarshal(data, &parts)
+	var text strings.Builder
 	for _, part := range parts {
-		*c += part.Text
+		text.WriteString(part.Text)
 	}
+	*c = content(text.String())
 	return err
 }
 

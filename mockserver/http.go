@@ -14,7 +14,11 @@ func (x *exchange) stream(contentType string, s Schedule, start clock.Time, r re
 	if x.ownsSocket() {
 		const lastChunk = "0\r\n\r\n"
 		frame := func(p []byte, tail string) []byte { return fmt.Appendf(nil, "%x\r\n%s\r\n%s", len(p), p, tail) }
-		head := "HTTP/1.1 200 OK\r\nContent-Type: " + contentType + "\r\nCache-Control: no-cache\r\nTransfer-Encoding: chunked\r\n\r\n"
+		head := "HTTP/1.1 200 OK\r\nContent-Type: " + contentType + "\r\nCache-Control: no-cache\r\nTransfer-Encoding: chunked\r\n"
+		for name, values := range x.w.Header() {
+			head += name + ": " + values[0] + "\r\n"
+		}
+		head += "\r\n"
 		framed := reel{first: frame(r.first, ""), middle: frame(r.middle, ""), last: frame(r.last, lastChunk)}
 		if s.Chunks <= 1 {
 			framed.only = frame(r.only, lastChunk)

@@ -29,5 +29,6 @@ func serveTTS(x *exchange) error {
 		return err
 	}
 	x.accept()
+	x.w.Header().Set("X-Audio-Sample-Rate", "24000")
 	return x.stream("application/octet-stream", x.cfg.TTS, x.received, ttsReel)
 }
