@@ -77,6 +77,8 @@ func TestRealtimeTTSAsOpenAISpeaksIt(t *testing.T) {
 		require.Empty(t, rec.Error)
 		assert.Equal(t, []int32{2, 4}, rec.OutputBytes)
 		assert.Equal(t, 16000, rec.SampleRate)
+		assert.False(t, rec.RateAssumed)
+		assert.Equal(t, 1, rec.SkippedEvents)
 		h.Lock()
 		defer h.Unlock()
 		assert.Equal(t, []string{"session.update", "conversation.item.create", "conversation.item.create", "response.create"}, h.kinds)
@@ -147,6 +149,45 @@ func TestTypesOfAudio(t *testing.T) {
 	}
 	assert.Contains(t, answer("application/json").Error, "application/json, not audio: boom")
 	assert.False(t, replay(readAudio, false, write{0, chunkedHead + chunked(strings.Repeat("x", 2000))}).OK(), "a cut body")
+}
+
+func TestTheRateOfSpeech(t *testing.T) {
+	for name, c := range map[string]struct {
+		header, body string
+		rate         int
+		assumed      bool
+	}{
+		"not stated":     {rate: 24000, assumed: true},
+		"header":         {header: "x-audio-sample-rate: 44100\r\n", rate: 44100},
+		"stereo":         {header: "x-audio-sample-rate: 44100\r\nx-audio-channels: 2\r\n", rate: 88200},
+		"media type":     {header: "Content-Type: audio/pcm; rate=8000; channels=2\r\n", rate: 16000},
+		"nonsense":       {header: "x-audio-sample-rate: NaN\r\nx-audio-channels: -1\r\n", rate: 24000, assumed: true},
+		"WAV":            {body: wavHead, rate: 16000},
+		"WAV and header": {header: "x-audio-channels: 2\r\n", body: wavHead, rate: 16000},
+	} {
+		rec := replay(readAudio, false, write{0, "HTTP/1.0 200 OK\r\n" + c.header + "\r\n" + c.body + "sound."})
+		assert.Equal(t, c.rate, rec.SampleRate, name)
+		assert.Equal(t, c.assumed, rec.RateAssumed, name)
+	}
+	for pathway, script := range map[string][]string{
+		"vajra_tts_stream": {`{"type":"audio.start"}`, "#ab", `{"type":"session.done"}`},
+		"realtime_tts":     {`{"type":"response.audio.delta","delta":"AAA="}`, `{"type":"response.done","response":{"status":"completed"}}`},
+	} {
+		assert.True(t, ask(open(t, pathway, serveSocket(t, new(heard), script...), Config{})).RateAssumed, pathway)
+	}
+}
+
+func TestTheMockStatesItsRate(t *testing.T) {
+	onBothClocks(t, func(t *testing.T, cfg Config) {
+		srv, err := mockserver.Listen(mockserver.Config{PortableClock: cfg.PortableClock})
+		require.NoError(t, err)
+		defer srv.Close()
+		for _, p := range Pathways() {
+			rec := ask(open(t, p.Name, srv.URL, cfg))
+			assert.Empty(t, rec.Error, p.Name)
+			assert.False(t, rec.RateAssumed, p.Name)
+		}
+	})
 }
 
 func TestAMessageAllocatesOnlyInGorilla(t *testing.T) {

@@ -68,7 +68,9 @@ func Find(name string) (Pathway, error) {
 type Builtin struct {
 	cfg     Config
 	base    *url.URL
-	path    string // of the pathway
+	roots   roots
+	path    string // of the pathway, below the root
+	extras  extras
 	clock   clock.Clock
 	pool    *pool
 	hider   *secret.Hider
@@ -96,7 +98,8 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
 		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
 	}
-	c := &Builtin{cfg: cfg, base: base, path: p.path, clock: clock.Clock{Portable: cfg.PortableClock}}
+	c := &Builtin{cfg: cfg, base: base, path: p.path, extras: readExtras(p, cfg), clock: clock.Clock{Portable: cfg.PortableClock}}
+	c.roots.guess(base.Path, p)
 	c.pool = newPool(base, cfg.TLS, c.clock)
 	c.hider = secret.NewHider(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}}.Find())
 	c.prepare = p.open(c)
@@ -111,15 +114,29 @@ func (c *Builtin) Prepare(req Request) Call {
 	// Room for the stamps is made now, so that a chunk allocates nothing.
 	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
 	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)
+	asked := c.extras.size(req)
 	return func(ctx context.Context, rec *Record) error {
 		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, max(maxChunks, 2*req.MaxTokens)
 		outputs, lags = nil, nil // they belong to rec, should the Call be made again
-		return c.explain(ctx, call(ctx, rec))
+		ctx = cheapest(ctx)
+		err := call(ctx, rec)
+		rec.FinishReason = c.safeFinish(rec.FinishReason)
+		if asked.choices == 1 && rec.choicesCountChunks() {
+			rec.Choices = nil
+		}
+		badCount := rec.checkCounts(asked)
+		return c.explain(ctx, cmp.Or(err, badCount))
 	}
 }
 
-// Path returns the path that the pathway's requests go to now.
-func (c *Builtin) Path() string { return c.endpoint(c.path).Path }
+// cheapest returns the context that package load keeps for all the calls of a worker,
+// if ctx stands for one. A Builtin may use it, since it keeps none past a call.
+func cheapest(ctx context.Context) context.Context {
+	if own, ok := ctx.(interface{ WorkerContext() context.Context }); ok {
+		return own.WorkerContext()
+	}
+	return ctx
+}
 
 // Connect implements Connector.
 func (c *Builtin) Connect(ctx context.Context, n int) error {

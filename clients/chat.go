@@ -1,6 +1,6 @@
 package clients
 
-const chatPath = "/v1/chat/completions"
+const chatPath = "/chat/completions"
 
 func init() {
 	pathways = append(pathways, Pathway{Name: "chat", Kind: Text, path: chatPath,

@@ -33,7 +33,7 @@ type Client interface {
 
 // A Call sends one request and reads its answer. It calls rec.MarkSent just
 // before it writes, and rec.MarkOutput as each piece of output arrives. It
-// returns when the answer or ctx ends.
+// returns when the answer or ctx ends. Under package load, ctx ends when the Call returns.
 type Call func(ctx context.Context, rec *Record) error
 
 // A Connector is a Client that can open connections before they are needed.

@@ -1,6 +1,6 @@
 package clients
 
-const completionsPath = "/v1/completions"
+const completionsPath = "/completions"
 
 func init() {
 	pathways = append(pathways, Pathway{Name: "completions", Kind: Text, path: completionsPath,
@@ -21,7 +21,7 @@ func (c *Builtin) completions(req Request) Call {
 	return c.post(req, completionsPath, "application/json", encode(body), readWholeAnswer)
 }
 
-// readWholeAnswer gives one chunk, stamped when the whole body has arrived.
+// readWholeAnswer gives one chunk for each choice, stamped when the whole body has arrived.
 func readWholeAnswer(rec *Record, resp response) error {
 	rec.Timings.readHeader(resp.header)
 	text, err := readAll(resp.body)
@@ -32,11 +32,5 @@ func readWholeAnswer(rec *Record, resp response) error {
 	if !ok {
 		return &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text)}
 	}
-	switch c := readChunk(rec, object); {
-	case c.failed:
-		return &Error{Cause: CauseServer, Text: errorText(text)}
-	case c.output:
-		return rec.addOutput(resp.conn.arrival())
-	}
-	return nil
+	return readChunk(rec, object, resp.conn.arrival())
 }

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 )
 
 // Config says which server a client talks to, and how. Only URL is required.
 type Config struct {
-	URL       string // http or https, with or without /v1; a user and password become basic authentication
+	URL       string // http or https, a host, a base path or a whole endpoint; a user and password become basic authentication
 	Model     string
 	APIKey    string                     // sent as a bearer token
 	Headers   http.Header                // added to every request
@@ -37,31 +36,6 @@ type Config struct {
 	Audio        []byte // mono PCM16 to transcribe; see Tone
 	SampleRate   int    // of Audio; default 16000
 	SegmentBytes int    // audio in each input message; default 4096
-}
-
-// baseURL parses raw, and strips what endpoint will add.
-func baseURL(raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	if err == nil {
-		u.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
-	}
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
-		// The URL is not shown: it may hold a password.
-		return nil, fmt.Errorf("the URL must look like http://host:port or https://host/v1")
-	}
-	u.Path = strings.TrimRight(u.Path, "/")
-	for _, p := range pathways {
-		u.Path = strings.TrimSuffix(u.Path, p.path)
-	}
-	u.Path, u.RawPath, u.Fragment = strings.TrimSuffix(u.Path, "/v1"), "", ""
-	return u, nil
-}
-
-// endpoint returns the URL of path, which starts with /v1.
-func (c *Builtin) endpoint(path string) *url.URL {
-	u := *c.base
-	u.Path, u.User = u.Path+path, nil
-	return &u
 }
 
 // header returns the headers of a request. The user's own come last, and win.

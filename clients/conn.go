@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"io"
 	"net"
+	"syscall"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/fault"
@@ -17,15 +17,49 @@ import (
 type conn struct {
 	net.Conn
 	wire      *wire.Conn
+	pool      *pool
+	number    int64         // in the order of connecting, which is that in which the server accepts
 	in        *bufio.Reader // made when HTTP first needs it
 	roundTrip time.Duration // how long the TCP handshake took
-	idleSince clock.Time
-	served    int // answers that it has carried
+	idleSince clock.Time    // 0 if it was never idle
+	served    int           // answers that it has carried
 
-	received int   // bytes of the present answer
-	limit    int   // on received
-	broke    error // what ended reading
+	standing standing // guarded by pool.mu
+
+	began    clock.Time // when the present request took it
+	received int        // bytes of the present answer
+	limit    int        // on received
+	broke    error      // what ended reading
 	pause    time.Duration
+
+	resetBefore, resetMidway bool // a write failed at its first byte, or met a reset later
+}
+
+// begin readies c for a request.
+func (c *conn) begin(ctx context.Context) {
+	c.received = 0
+	c.limit = maxHeader
+	c.pause = fault.From(ctx).SlowReader
+	c.began = clock.Now()
+	if c.served == 0 {
+		c.pool.awaitFirstAnswer(c)
+	}
+}
+
+// idleFor returns how long c had been idle before the present request.
+func (c *conn) idleFor() time.Duration {
+	if c.idleSince == 0 {
+		return 0
+	}
+	return c.began.Sub(c.idleSince)
+}
+
+// writeRequest writes the first bytes of an exchange, and notes how that failed.
+func (c *conn) writeRequest(p []byte) (int, error) {
+	n, err := c.Write(p)
+	c.resetBefore = err != nil && n == 0
+	c.resetMidway = n > 0 && errors.Is(err, syscall.ECONNRESET)
+	return n, err
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -39,8 +73,15 @@ func (c *conn) Read(p []byte) (int, error) {
 		time.Sleep(c.pause)
 	}
 	n, err := c.Conn.Read(p)
+	first := c.received == 0 && n > 0
 	c.received += n
 	c.broke = err
+	if first {
+		if isHTTP2Frame(p[:n]) {
+			return 0, errOnlyHTTP2
+		}
+		c.pool.answered(c)
+	}
 	return n, err
 }
 
@@ -54,58 +95,32 @@ func (c *conn) arrival() arrival {
 func (c *conn) drop() { _ = c.wire.Close() }
 
 // withConn runs exchange on a connection, which it closes unless exchange says
-// that it may serve again. If the server had already closed the connection, the
-// exchange is made once more on a new one.
+// that it may serve again. If the server may have closed the connection before the
+// request, the exchange is made once more on a new one.
 func (c *Builtin) withConn(ctx context.Context, rec *Record, exchange func(*conn) (keep func(), err error)) error {
 	cn, err := c.pool.take(ctx)
 	for err == nil {
-		cn.received, cn.limit, cn.pause = 0, maxHeader, fault.From(ctx).SlowReader
-		began := clock.Now()
+		cn.begin(ctx)
 		stop := context.AfterFunc(ctx, cn.drop)
 		keep, err := exchange(cn)
-		if cn.received > 0 && cn.served > 0 {
-			c.pool.keepsAlive.Store(true)
-		}
 		if stop() && keep != nil {
 			keep()
 			return err
 		}
-		spent := err != nil && ctx.Err() == nil && !rec.Resent && c.pool.wasSpent(cn, began)
-		cn.drop()
-		if !spent {
+		fate := failed
+		if err != nil && ctx.Err() == nil && !rec.Resent {
+			fate = c.pool.judge(cn)
+		}
+		c.pool.discard(cn)
+		if fate == failed {
 			return err
 		}
 		rec.Resent = true
-		if cn, err = c.pool.dial(ctx); err != nil {
+		rec.Dropped = fate == dropped
+		cn, err = c.pool.dial(ctx, nil)
+		if err != nil {
 			return err
 		}
 	}
 	return err
-}
-
-// wasSpent reports whether cn failed because the server had closed it before the
-// request, and not because the server took the request and then gave up. To take
-// one for the other would hide a failure, or invent one.
-func (p *pool) wasSpent(cn *conn, began clock.Time) bool {
-	const (
-		crossing  = time.Second // the longest that a close and a request can be on their way past each other
-		idleClose = time.Second // servers close idle connections after this at the soonest
-	)
-	if cn.received > 0 || cn.idleSince == 0 || clock.Now().Sub(began) > crossing+2*cn.roundTrip {
-		return false
-	}
-	if cn.served > 0 && !p.keepsAlive.Load() {
-		p.closesEach.Store(true)
-	}
-	if !cn.wire.Tuned() && began.Sub(cn.idleSince) > idleClose {
-		return true // take could not see a close that came while it was idle
-	}
-	if cn.broke != nil && !errors.Is(cn.broke, io.EOF) {
-		return cn.served > 0
-	}
-	// A server that closed without reading the request answers it with a reset,
-	// after which a write fails. One that read it all sends none.
-	time.Sleep(2*cn.roundTrip + 10*time.Millisecond)
-	_, err := cn.wire.Write([]byte("\r\n"))
-	return err != nil
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -71,6 +74,48 @@ func refusal(resp *http.Response, body io.Reader) error {
 		text = "a redirect to " + to + ", which tare does not follow; use that address if it is the right one"
 	}
 	return &Error{Cause: fmt.Sprintf("http %d", resp.StatusCode), Status: resp.StatusCode, Text: text}
+}
+
+// withPath adds the path that was sent to an error that may be the path's fault.
+func withPath(err error, method, path string) error {
+	if !lacksRoute(err) {
+		return err
+	}
+	e, _ := errors.AsType[*Error](err)
+	return &Error{Cause: e.Cause, Status: e.Status, Text: method + " " + path + ": " + e.Text}
+}
+
+func lacksRoute(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed)
+}
+
+// retryAfter returns the wait that a refusal asks for: 0 if it does not, and else at least 1 ns.
+func retryAfter(h http.Header) time.Duration {
+	const longest = 365 * 24 * time.Hour
+	bounded := func(nanoseconds float64) time.Duration {
+		return time.Duration(min(max(nanoseconds, 1), float64(longest)))
+	}
+
+	millis, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64)
+	if err == nil && !math.IsNaN(millis) {
+		return bounded(millis * float64(time.Millisecond))
+	}
+	seconds, err := strconv.ParseFloat(h.Get("Retry-After"), 64)
+	if err == nil && !math.IsNaN(seconds) {
+		return bounded(seconds * float64(time.Second))
+	}
+	if until, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		now, err := http.ParseTime(h.Get("Date")) // the server's clock may differ from ours
+		if err != nil {
+			now = time.Now()
+		}
+		return bounded(float64(until.Sub(now)))
+	}
+	if h.Values("Retry-After") != nil || h.Values("Retry-After-Ms") != nil {
+		return time.Nanosecond
+	}
+	return 0
 }
 
 // errorText finds the message in an error body. Servers put it in different places.

@@ -1,6 +1,11 @@
 package clients
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/internal/ground/escape"
+)
 
 // A finishKind sorts finish reasons. Among the choices of an answer, the greatest wins.
 type finishKind int
@@ -25,14 +30,12 @@ var failureWords = []string{
 }
 
 func kindOfFinish(reason string) finishKind {
-	if reason == "" {
-		return noFinish
-	}
 	reason = strings.ToLower(reason)
-	for _, usual := range usualFinishes {
-		if reason == usual {
-			return usualFinish
-		}
+	switch {
+	case reason == "" || reason == "null" || reason == "none": // some servers quote the null of an unfinished choice
+		return noFinish
+	case slices.Contains(usualFinishes, reason):
+		return usualFinish
 	}
 	for _, word := range failureWords {
 		if strings.Contains(reason, word) {
@@ -40,6 +43,31 @@ func kindOfFinish(reason string) finishKind {
 		}
 	}
 	return unknownFinish
+}
+
+// addFinish notes the finish reason of one choice, and returns an error if it is a failure.
+func (r *Record) addFinish(reason string, a arrival) error {
+	reason = reason[:min(len(reason), maxErrorText)]
+	kind := kindOfFinish(reason)
+	if kind == noFinish {
+		return nil
+	}
+	r.FinishedAt = a.at
+	if reason != r.FinishReason && kind >= kindOfFinish(r.FinishReason) {
+		r.FinishReason = strings.Clone(reason)
+	}
+	if kind == failedFinish {
+		return &Error{Cause: CauseAborted, Text: "the answer ended with the finish reason " + r.FinishReason}
+	}
+	return nil
+}
+
+// safeFinish returns a finish reason that is short, and holds no secret.
+func (c *Builtin) safeFinish(reason string) string {
+	if kindOfFinish(reason) <= usualFinish {
+		return reason
+	}
+	return escape.Cut(c.hider.HideTruncated(reason), maxFinishReason)
 }
 
 // UnknownFinish reports whether the finish reason is neither a usual good one nor a

@@ -8,7 +8,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
+
+	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
 const (
@@ -26,12 +29,11 @@ type response struct {
 // post returns a Call that sends the JSON body and hands the answer to read.
 func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
 	header := c.header(req.ID, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	return c.send(http.MethodPost, path, header, c.withExtras(body), read)
+	return c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), read)
 }
 
 // send encodes the whole request now, so that sending it is one write.
-func (c *Builtin) send(method, path string, header http.Header, body []byte, read func(*Record, response) error) Call {
-	u := c.endpoint(path)
+func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byte, read func(*Record, response) error) Call {
 	req := &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}
 	if body != nil {
 		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
@@ -43,7 +45,8 @@ func (c *Builtin) send(method, path string, header http.Header, body []byte, rea
 		if err != nil {
 			return &Error{Cause: CauseOther, Text: "cannot encode the request: " + err.Error()}
 		}
-		return c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, encoded.Bytes(), rec, read) })
+		err := c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, encoded.Bytes(), rec, read) })
+		return withPath(err, method, u.Path)
 	}
 }
 
@@ -54,7 +57,7 @@ func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Re
 	rec.MarkSent()
 	// A server may refuse a long request and close before it is all written, so
 	// look for an answer even if the write fails.
-	_, writeErr := cn.Write(request)
+	_, writeErr := cn.writeRequest(request)
 	resp, err := readHead(cn.in) //nolint:bodyclose // the body is read through frame, and the connection is closed or kept as a whole
 	if err != nil {
 		if cn.received > 0 && cn.broke == nil && !errors.As(err, new(*Error)) {
@@ -67,6 +70,7 @@ func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Re
 	body, err := decode(resp.Header.Get("Content-Encoding"), framed)
 	if resp.StatusCode != http.StatusOK {
 		_ = cn.SetReadDeadline(time.Now().Add(refusalWait)) // fails only on a closed connection
+		rec.RetryAfter = retryAfter(resp.Header)
 		return nil, refusal(resp, body)
 	}
 	if err != nil {
@@ -76,10 +80,14 @@ func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Re
 		return nil, err
 	}
 	rec.Ended = cn.wire.Arrived()
+	if cn.broke != nil {
+		// A close or a silence ended it, and may have come long after the last byte.
+		rec.Ended = clock.Now()
+	}
 	if resp.Header.Get("Server") == "llama.cpp" {
 		// It promises keep-alive and closes after a stream. Through a port forwarder,
 		// that close would look like a request that was read and dropped.
-		c.pool.closesEach.Store(true)
+		c.pool.reuseNone()
 	}
 	if resp.Close || writeErr != nil || cn.broke != nil {
 		return nil, nil
@@ -111,7 +119,7 @@ func (c *Builtin) recycle(cn *conn, body *framedBody) {
 		if errors.Is(err, io.EOF) && cn.in.Buffered() == 0 && cn.SetReadDeadline(time.Time{}) == nil {
 			c.pool.put(cn)
 		} else {
-			cn.drop()
+			c.pool.discard(cn)
 		}
 	}()
 }

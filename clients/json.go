@@ -2,7 +2,6 @@ package clients
 
 import (
 	"encoding/json"
-	"math"
 	"strings"
 	"unsafe"
 
@@ -43,13 +42,6 @@ func hasContent(v gjson.Result) (found bool) {
 	return found || v.Str != ""
 }
 
-// setCount stores v if it is a count. Anything else states nothing.
-func setCount(to **int, v gjson.Result) {
-	if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 {
-		store(to, int(v.Num))
-	}
-}
-
 // store allocates only the first time, since a server may restate a figure in every event.
 func store[T any](to **T, v T) {
 	if *to == nil {
@@ -58,8 +50,15 @@ func store[T any](to **T, v T) {
 	**to = v
 }
 
-func (u *Usage) read(usage gjson.Result) {
-	setCount(&u.Prompt, usage.Get("prompt_tokens"))
-	setCount(&u.Completion, usage.Get("completion_tokens"))
-	setCount(&u.Cached, usage.Get("prompt_tokens_details.cached_tokens"))
+// eachMember visits the members of an object that are not null.
+func eachMember(object gjson.Result, visit func(name string, v gjson.Result)) {
+	if !object.IsObject() {
+		return
+	}
+	object.ForEach(func(name, v gjson.Result) bool {
+		if v.Type != gjson.Null {
+			visit(name.Str, v)
+		}
+		return true
+	})
 }

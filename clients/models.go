@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const modelsPath = "/v1/models"
+const modelsPath = "/models"
 
 // A Listing is a server's list of models. Its strings are as the server wrote them,
 // since requests must repeat an ID, so no secret is hidden in them.
@@ -26,16 +26,39 @@ type Model struct {
 }
 
 // List asks the server for its models. Path is set with an error too.
+//
+// If the URL leaves open whether /v1 belongs in the path, and the likelier place has no
+// list, List tries the other. When that one lists a model, later requests go there too.
 func (c *Builtin) List(ctx context.Context) (Listing, error) {
-	listing := Listing{Path: c.endpoint(modelsPath).Path}
+	root := c.roots.current()
+	listing, err := c.listAt(ctx, root)
+	if mayBeHTTP2(err) && c.pool.speaksHTTP2(ctx) {
+		listing, err = c.listAt(ctx, root) // the server may have just started, and speak both
+		if mayBeHTTP2(err) {
+			err = errOnlyHTTP2
+		}
+	}
+	other, ambiguous := c.roots.other()
+	if ambiguous && lacksRoute(err) {
+		found, otherErr := c.listAt(ctx, other)
+		if otherErr == nil && len(found.Models) > 0 {
+			c.roots.settle(other)
+			return found, nil
+		}
+	}
+	return listing, c.explain(ctx, err)
+}
+
+func (c *Builtin) listAt(ctx context.Context, root string) (Listing, error) {
+	listing := Listing{Path: root + modelsPath}
 	header := c.header(0, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
-	call := c.send(http.MethodGet, modelsPath, header, nil, func(_ *Record, resp response) error {
+	call := c.send(http.MethodGet, c.at(listing.Path), header, nil, func(_ *Record, resp response) error {
 		text, err := readAll(resp.body)
 		listing.Server = resp.header.Get("Server")
 		listing.Models = parseModels(text)
 		return err
 	})
-	err := c.explain(ctx, call(ctx, new(Record)))
+	err := call(ctx, new(Record))
 	return listing, err
 }
 

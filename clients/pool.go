@@ -4,21 +4,28 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 const (
-	connectTimeout = 30 * time.Second
-	parallelDials  = 16
+	parallelDials = 16
+
+	// Up to mostOrdered connections are opened in a known order: each waits for the one
+	// before to connect, or for dialStagger, by when that one's first packet has left.
+	mostOrdered = 64
+	dialStagger = 5 * time.Millisecond
+
+	// fill replaces a connection that has been idle so long. The portable path cannot see
+	// that one was closed, and neither can see that a router has forgotten it.
+	portableIdleLife = 1500 * time.Millisecond
+	tunedIdleLife    = 30 * time.Second
 )
 
 // A pool holds the idle connections to one server.
@@ -26,14 +33,14 @@ type pool struct {
 	address string
 	tls     *tls.Config // nil for plain HTTP
 	clock   clock.Clock
-
-	keepsAlive atomic.Bool // a connection has carried a second answer
-	closesEach atomic.Bool // one was closed on us, or the server is known to: stop trying unless keepsAlive
+	opened  atomic.Int64
 
 	mu      sync.Mutex
-	idle    []*conn // oldest first, which is the order in which a threaded server serves them
+	idle    []*conn // the first to be opened is last, and is taken first: a threaded server serves it first
 	dialing int
 	closed  bool
+	habits  habits
+	threads threads
 }
 
 func newPool(base *url.URL, config *tls.Config, clk clock.Clock) *pool {
@@ -47,106 +54,128 @@ func newPool(base *url.URL, config *tls.Config, clk clock.Clock) *pool {
 	return p
 }
 
-func (p *pool) dial(ctx context.Context) (*conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	began := time.Now()
-	tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", p.address)
-	if err != nil {
-		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			return nil, &Error{Cause: CauseConnect, Text: err.Error() + ": this host has too few file descriptors; raise ulimit -n"}
-		}
-		return nil, &Error{Cause: CauseConnect, Text: err.Error()}
-	}
-	stamped := wire.Dialed(tcp, p.clock)
-	c := &conn{Conn: stamped, wire: stamped, roundTrip: time.Since(began)}
-	if p.tls != nil {
-		secure := tls.Client(stamped, p.tls)
-		if err := secure.HandshakeContext(ctx); err != nil {
-			c.drop()
-			return nil, &Error{Cause: CauseConnect, Text: "TLS handshake with " + p.address + ": " + err.Error()}
-		}
-		c.Conn = secure
-	}
-	return c, nil
-}
-
 // take returns an idle connection that is not known to be closed, or a new one.
 func (p *pool) take(ctx context.Context) (*conn, error) {
 	for {
 		p.mu.Lock()
 		if len(p.idle) == 0 {
 			p.mu.Unlock()
-			return p.dial(ctx)
+			return p.dial(ctx, nil)
 		}
-		c := p.idle[0]
-		p.idle[0], p.idle = nil, p.idle[1:]
+		c := p.popIdle()
+		distrusted := p.habits.distrusts(c)
 		p.mu.Unlock()
-		if !c.wire.HungUp() && !p.distrusts(c) {
+		if !distrusted && !c.wire.HungUp() {
 			return c, nil
 		}
-		c.drop()
+		p.discard(c)
 	}
 }
 
-func (p *pool) distrusts(c *conn) bool {
-	return c.served > 0 && p.closesEach.Load() && !p.keepsAlive.Load()
+func (p *pool) popIdle() *conn {
+	last := len(p.idle) - 1
+	c := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	return c
 }
 
 func (p *pool) put(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || p.distrusts(c) {
-		c.drop()
+	if p.closed || p.habits.isUsedUp(c) {
+		p.discardLocked(c)
 		return
 	}
 	c.idleSince = clock.Now()
-	p.idle = append(p.idle, c)
+	i, _ := slices.BinarySearchFunc(p.idle, c.number, func(other *conn, number int64) int { return cmp.Compare(number, other.number) })
+	p.idle = slices.Insert(p.idle, i, c)
+	p.watchBlocker()
+}
+
+// discard closes a connection that is not idle.
+func (p *pool) discard(c *conn) {
+	c.drop()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.threads.move(c, unused)
+}
+
+func (p *pool) discardLocked(c *conn) {
+	c.drop()
+	p.threads.move(c, unused)
+}
+
+// reuseNone is for a server that is known to close after each answer.
+func (p *pool) reuseNone() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.habits.explainByCount(1)
 }
 
 // fill opens connections until n are idle or on their way.
 func (p *pool) fill(ctx context.Context, n int) error {
-	p.mu.Lock()
-	// take goes in order, so only the first n matter. Closed ones must not count.
-	for i := 0; i < min(n, len(p.idle)); i++ {
-		if c := p.idle[i]; c.wire.HungUp() || p.distrusts(c) {
-			c.drop()
-			p.idle = append(p.idle[:i], p.idle[i+1:]...)
-			i--
-		}
-	}
-	missing := max(n-len(p.idle)-p.dialing, 0)
-	p.dialing += missing
-	p.mu.Unlock()
-
+	missing := p.reserve(n)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var left atomic.Int64
-	left.Store(int64(missing))
-	var wg sync.WaitGroup
-	for range min(missing, parallelDials) {
-		wg.Go(func() {
-			for left.Add(-1) >= 0 {
-				if c, err := p.dial(ctx); err != nil {
-					fail(err)
-				} else {
-					p.put(c)
-				}
-				p.mu.Lock()
-				p.dialing--
-				p.mu.Unlock()
+	var dials sync.WaitGroup
+	slots := make(chan struct{}, parallelDials)
+	for range missing {
+		slots <- struct{}{}
+		connected := make(chan struct{})
+		dials.Go(func() {
+			c, err := p.dial(ctx, connected)
+			if err != nil {
+				fail(err)
+			} else {
+				p.put(c)
 			}
+			p.mu.Lock()
+			p.dialing--
+			p.mu.Unlock()
+			<-slots
 		})
+		if n <= mostOrdered {
+			select {
+			case <-connected:
+			case <-time.After(dialStagger):
+			}
+		}
 	}
-	wg.Wait()
+	dials.Wait()
 	return context.Cause(ctx)
+}
+
+// reserve returns how many connections are missing of n, and counts them as on their way.
+func (p *pool) reserve(n int) (missing int) {
+	life := portableIdleLife
+	if p.clock.Tuned() {
+		life = tunedIdleLife
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// take goes in order, so only the last n matter. Closed ones must not count.
+	good := 0
+	now := clock.Now()
+	for i := len(p.idle) - 1; i >= 0 && good < n; i-- {
+		c := p.idle[i]
+		if now.Sub(c.idleSince) > life || p.habits.distrusts(c) || c.wire.HungUp() {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.discardLocked(c)
+		} else {
+			good++
+		}
+	}
+	missing = max(n-len(p.idle)-p.dialing, 0)
+	p.dialing += missing
+	return missing
 }
 
 func (p *pool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.idle {
-		c.drop()
+		p.discardLocked(c)
 	}
-	p.idle, p.closed = nil, true
+	p.idle = nil
+	p.closed = true
 }

@@ -3,11 +3,9 @@ package clients
 import (
 	"fmt"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
-const realtimePath = "/v1/realtime"
+const realtimePath = "/realtime"
 
 func init() {
 	pathways = append(pathways, Pathway{Name: "realtime_tts", Kind: Speech, Paced: true, path: realtimePath,
@@ -35,9 +33,9 @@ func (c *Builtin) realtimeTTS(req Request) Call {
 func receiveRealtimeTTS(rec *Record, m message) (done bool, err error) {
 	switch m.kind {
 	case "session.updated":
-		rec.adoptRate(m.object.Get("session.audio.output.format.rate"))
+		rec.adoptRate(m.object.Get("session.audio.output.format.rate").Num)
 	case "response.output_audio.delta", "response.audio.delta":
-		rec.adoptRate(gjson.Result{})
+		rec.adoptRate(0)
 		encoded := strings.TrimRight(m.object.Get("delta").Str, "=")
 		return false, rec.addAudio(m.arrival, len(encoded)*3/4)
 	case "response.done":
@@ -52,10 +50,12 @@ func receiveRealtimeTTS(rec *Record, m message) (done bool, err error) {
 }
 
 // adoptRate takes the sample rate that a server states, or the usual one until it does.
-func (r *Record) adoptRate(rate gjson.Result) {
-	if rate.Num >= 1 && rate.Num <= 1e6 {
-		r.SampleRate = int(rate.Num)
+func (r *Record) adoptRate(rate float64) {
+	if rate >= 1 && rate <= maxSampleRate {
+		r.SampleRate = int(rate)
+		r.RateAssumed = false
 	} else if r.SampleRate == 0 {
 		r.SampleRate = speechRate
+		r.RateAssumed = true
 	}
 }

@@ -22,7 +22,7 @@ type Record struct {
 	Dispatched Stamp `json:"dispatched_ns,omitempty"` // when the dispatcher took it
 	PickedUp   Stamp `json:"picked_up_ns,omitempty"`  // when a worker took it
 	Sent       Stamp `json:"sent_ns,omitempty"`       // just before it was written, on an open connection
-	Ended      Stamp `json:"ended_ns,omitempty"`      // when the end of the answer arrived, or it failed
+	Ended      Stamp `json:"ended_ns,omitempty"`      // when the end of the answer arrived, or it failed, or the wait for its end did
 
 	OpenLoop bool          `json:"open_loop,omitempty"`    // it was due at a time of its own, under a rate
 	SlotWait time.Duration `json:"slot_wait_ns,omitempty"` // from Ready until a slot was free
@@ -42,7 +42,7 @@ type Record struct {
 	FinishedAt   Stamp  `json:"finished_ns,omitempty"` // arrival of the last finish reason
 
 	Blank         bool `json:"blank,omitempty"`          // all the text of the answer was white space
-	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not JSON
+	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not a JSON object
 
 	OutputBytes []int32       `json:"output_bytes,omitempty"`        // PCM16 in each output of a speech pathway
 	SampleRate  int           `json:"sample_rate,omitempty"`         // of that audio; 0 if it is not PCM16
@@ -65,7 +65,9 @@ type Record struct {
 	Error  string `json:"error"`            // the failure in full
 	Status int    `json:"status,omitempty"` // the HTTP status of a refusal
 
-	mostChunks int
+	mostChunks   int
+	textBytes    int  // of the output, which bounds the tokens that were shown
+	countedEarly bool // Usage.Completion was stated before any output
 }
 
 // An Input is one paced segment of a request.
@@ -149,6 +151,16 @@ func (r *Record) addOutput(a arrival) error {
 		r.ReadLags = append(r.ReadLags, a.lag)
 	}
 	return r.checkRoom()
+}
+
+func (r *Record) addChoiceOutput(a arrival, index int32) error {
+	if r.Choices == nil && index != 0 {
+		r.Choices = make([]int32, len(r.Outputs), cap(r.Outputs))
+	}
+	if r.Choices != nil {
+		r.Choices = append(r.Choices, index)
+	}
+	return r.addOutput(a)
 }
 
 func (r *Record) addAudio(a arrival, size int) error {

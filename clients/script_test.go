@@ -75,7 +75,7 @@ type reader = func(*Record, response) error
 func replay(read reader, hang bool, writes ...write) *Record {
 	stamped := wire.Dialed(&scriptedConn{start: time.Now(), writes: append([]write{}, writes...), hang: hang}, clock.Clock{Portable: true})
 	rec, c := &Record{mostChunks: maxChunks}, &Builtin{pool: &pool{}}
-	_, err := c.roundTrip(&conn{Conn: stamped, wire: stamped, limit: maxHeader}, nil, rec, read)
+	_, err := c.roundTrip(&conn{Conn: stamped, wire: stamped, pool: c.pool, limit: maxHeader}, nil, rec, read)
 	rec.Finish(err)
 	return rec
 }

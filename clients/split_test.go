@@ -29,7 +29,8 @@ func splinter(writes []write, seed uint64) (pieces []write) {
 // content returns what a record says, with its stamps only counted.
 func content(rec *Record) Record {
 	return Record{Outputs: make([]Stamp, len(rec.Outputs)), Others: make([]Stamp, len(rec.Others)), OutputBytes: rec.OutputBytes,
-		SampleRate: rec.SampleRate, Usage: rec.Usage, Timings: rec.Timings, Cause: rec.Cause, Error: rec.Error}
+		SampleRate: rec.SampleRate, Usage: rec.Usage, Timings: rec.Timings, Cause: rec.Cause, Error: rec.Error,
+		Choices: rec.Choices, FinishReason: rec.FinishReason, Blank: rec.Blank, SkippedEvents: rec.SkippedEvents, RateAssumed: rec.RateAssumed}
 }
 
 func TestSplittingAStreamChangesNothing(t *testing.T) {
@@ -78,6 +79,7 @@ func fuzzReader(f *testing.F, read reader, seeds ...string) {
 
 func FuzzTextStream(f *testing.F) {
 	fuzzReader(f, readTextStream, tokenEvent+finishEvent+doneEvent, data(`{"error":{"message":"x"}}`), `{"detail":"x"}`,
+		data(`{"choices":[{"index":2,"text":" ","finish_reason":"abort"}],"usage":{"completion_tokens":1e99}}`),
 		delta(`{"role":"a","tool_calls":[{}]}`)+data(`{"usage":{"prompt_tokens":1},"timings":{"predicted_n":1}}`))
 }
 

@@ -63,7 +63,7 @@ func receiveSTT(rec *Record, m message) (done bool, err error) {
 		}
 		return false, rec.addOther(m.arrival)
 	case "transcription.done":
-		rec.Usage.read(m.object.Get("usage"))
+		rec.readUsage(m.object.Get("usage"))
 		if len(rec.Outputs) == 0 && visible(m.object.Get("text").Str) {
 			return true, rec.addOutput(m.arrival)
 		}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"sync"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // usageWait bounds the wait for usage and [DONE] after a finish reason and the
@@ -44,7 +42,6 @@ type textStream struct {
 	opening []byte // the first bytes, until an event shows that this is a stream
 
 	sawEvent bool
-	finished bool // a finish reason came, so the answer is complete
 	done     bool // [DONE] came, and nothing follows it
 }
 
@@ -72,7 +69,7 @@ func readTextStream(rec *Record, resp response) error {
 			return s.end(readErr)
 		}
 		// One choice may go on long after another has finished.
-		if s.finished && (!waiting || len(rec.Outputs) > outputs) {
+		if s.finished() && (!waiting || len(rec.Outputs) > outputs) {
 			waiting = true
 			_ = resp.conn.SetReadDeadline(time.Now().Add(usageWait)) // as above
 		}
@@ -100,7 +97,7 @@ func (s *textStream) push(p []byte, a arrival) error {
 // end returns the outcome of a stream whose reading stopped with readErr.
 func (s *textStream) end(readErr error) error {
 	switch {
-	case s.done || s.finished:
+	case s.done || s.finished():
 		return nil
 	case !errors.Is(readErr, io.EOF):
 		return readErr
@@ -121,78 +118,14 @@ func (s *textStream) take(e event, a arrival) error {
 	}
 	object, ok := parseObject(text)
 	if !ok {
-		if object, ok = parseObject(withoutNonFinite.Replace(text)); !ok {
-			return nil
-		}
+		object, ok = parseObject(withoutNonFinite.Replace(text))
 	}
-	c := readChunk(s.rec, object)
-	s.finished = s.finished || c.finish
-	switch {
-	case c.failed:
-		return &Error{Cause: CauseServer, Text: errorText(text)}
-	case c.output:
-		return s.rec.addOutput(a)
-	case c.delta:
-		return s.rec.addOther(a)
+	if !ok {
+		s.rec.SkippedEvents++
+		return nil
 	}
-	return nil
+	return readChunk(s.rec, object, a)
 }
 
-// A chunk says what one JSON object of an answer holds.
-type chunk struct{ delta, output, finish, failed bool }
-
-// readChunk also stores the usage and timings that object states.
-func readChunk(rec *Record, object gjson.Result) (c chunk) {
-	eachMember(object, func(name string, v gjson.Result) {
-		switch name {
-		case "choices":
-			v.ForEach(func(_, choice gjson.Result) bool { c.readChoice(choice); return true })
-		case "error":
-			c.failed = true
-		case "object": // older vLLM and TensorRT-LLM
-			c.failed = c.failed || v.Str == "error"
-		case "usage":
-			rec.Usage.read(v)
-			rec.Timings.read(v)
-		case "timings", "timing", "metrics":
-			rec.Timings.read(v)
-		default:
-			rec.Timings.set(name, v)
-		}
-	})
-	return c
-}
-
-func (c *chunk) readChoice(choice gjson.Result) {
-	eachMember(choice, func(name string, v gjson.Result) {
-		switch name {
-		case "text":
-			c.output = c.output || v.Str != ""
-		case "finish_reason":
-			c.finish = c.finish || v.Str != ""
-		case "delta":
-			eachMember(v, c.readDelta)
-		}
-	})
-}
-
-func (c *chunk) readDelta(name string, v gjson.Result) {
-	c.delta = true
-	switch name {
-	case "content", "reasoning_content", "reasoning", "tool_calls", "refusal":
-		c.output = c.output || hasContent(v)
-	}
-}
-
-// eachMember visits the members of an object that are not null.
-func eachMember(object gjson.Result, visit func(name string, v gjson.Result)) {
-	if !object.IsObject() {
-		return
-	}
-	object.ForEach(func(name, v gjson.Result) bool {
-		if v.Type != gjson.Null {
-			visit(name.Str, v)
-		}
-		return true
-	})
-}
+// finished reports whether a finish reason came, which makes the answer complete.
+func (s *textStream) finished() bool { return s.rec.FinishReason != "" }

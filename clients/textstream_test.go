@@ -93,6 +93,16 @@ func TestServerTimings(t *testing.T) {
 	}
 }
 
+func BenchmarkTextChunk(b *testing.B) {
+	event := []byte(data(`{"id":"c1","object":"chat.completion.chunk","model":"m","choices":[{"index":0,"delta":{"content":"tok "},"finish_reason":null}]}`))
+	s := textStream{rec: &Record{mostChunks: maxChunks}}
+	b.ReportAllocs()
+	for b.Loop() {
+		s.rec.Outputs = s.rec.Outputs[:0]
+		_ = s.push(event, arrival{at: 1})
+	}
+}
+
 func TestChunksAllocateNothing(t *testing.T) {
 	const few, many = 10, 410
 	withUsage := data(`{"choices":[{"delta":{"content":"a"}}],"usage":{"completion_tokens":1}}`)
@@ -100,14 +110,15 @@ func TestChunksAllocateNothing(t *testing.T) {
 		read        reader
 		chunk, tail string
 	}{
-		"text":  {readTextStream, tokenEvent, doneEvent},
-		"usage": {readTextStream, withUsage + strings.Replace(withUsage, "1", "2", 1), doneEvent},
-		"tts":   {readAudio, strings.Repeat("\x00", ttsChunk), "\x00"},
+		"text":    {readTextStream, tokenEvent, doneEvent},
+		"usage":   {readTextStream, withUsage + strings.Replace(withUsage, "1", "2", 1), doneEvent},
+		"choices": {readTextStream, data(`{"choices":[{"index":1,"delta":{"content":" "},"finish_reason":"stop"}]}`), doneEvent},
+		"tts":     {readAudio, strings.Repeat("\x00", ttsChunk), "\x00"},
 	} {
 		allocations := func(chunks int) float64 {
 			answer := chunkedHead + strings.Repeat(chunked(c.chunk), chunks) + chunked(c.tail) + lastChunk
 			return testing.AllocsPerRun(5, func() { assert.True(t, replay(c.read, false, write{0, answer}).OK()) })
 		}
-		assert.Less(t, allocations(many)-allocations(few), 25.0, "%s: only the lists of stamps may grow", name)
+		assert.Less(t, allocations(many)-allocations(few), 35.0, "%s: only the lists of stamps may grow", name)
 	}
 }

@@ -6,20 +6,22 @@ import (
 	"errors"
 	"io"
 	"mime"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
-	ttsPath = "/v1/audio/speech"
+	ttsPath = "/audio/speech"
 
 	// ttsChunk is the unit in which an unframed body is stamped.
 	ttsChunk = 1024
 
-	speechRate = 24000
+	speechRate    = 24000
+	maxSampleRate = 1e7
+	maxChannels   = 64
 )
 
 func init() {
@@ -46,7 +48,7 @@ func readAudio(rec *Record, resp response) error {
 	switch {
 	case slices.Contains([]string{"", "application/octet-stream", "binary/octet-stream", "application/x-wav"}, kind),
 		strings.HasPrefix(kind, "audio/") && (strings.Contains(kind, "pcm") || strings.Contains(kind, "wav") || kind == "audio/l16" || kind == "audio/raw"):
-		rec.adoptRate(gjson.Parse(params["rate"]))
+		rec.adoptFormat(resp.header, params)
 	case !strings.HasPrefix(kind, "audio/"):
 		_ = resp.conn.SetReadDeadline(time.Now().Add(refusalWait))     // fails only on a closed connection
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
@@ -66,6 +68,19 @@ func readAudio(rec *Record, resp response) error {
 		if readErr != nil {
 			return readErr
 		}
+	}
+}
+
+// adoptFormat takes the rate of raw PCM from the headers, or from the parameters of its
+// media type. Several channels count as mono that takes as many bytes a second.
+func (r *Record) adoptFormat(h http.Header, params map[string]string) {
+	for _, stated := range []string{params["rate"], h.Get("X-Sample-Rate"), h.Get("X-Audio-Sample-Rate")} {
+		rate, _ := strconv.ParseFloat(stated, 64) // 0 states nothing
+		r.adoptRate(rate)
+	}
+	channels, err := strconv.Atoi(cmp.Or(h.Get("X-Audio-Channels"), params["channels"]))
+	if err == nil && channels >= 1 && channels <= maxChannels {
+		r.SampleRate *= channels
 	}
 }
 
@@ -115,7 +130,7 @@ func (s *audioStream) skipHeader() (sound []byte, ok bool) {
 		}
 		if name == "fmt " && size >= formatSize {
 			// As the rate of mono PCM16 that takes as many bytes a second.
-			s.rec.SampleRate = int(binary.LittleEndian.Uint32(rest[8:]) / 2)
+			s.rec.adoptRate(float64(binary.LittleEndian.Uint32(rest[8:]) / 2))
 		}
 		rest = rest[size:]
 	}

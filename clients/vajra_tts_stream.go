@@ -1,12 +1,8 @@
 package clients
 
-import (
-	"fmt"
+import "fmt"
 
-	"github.com/tidwall/gjson"
-)
-
-const vajraPath = "/v1/audio/speech/stream"
+const vajraPath = "/audio/speech/stream"
 
 func init() {
 	pathways = append(pathways, Pathway{Name: "vajra_tts_stream", Kind: Speech, Paced: true, path: vajraPath,
@@ -34,10 +30,10 @@ func (c *Builtin) vajraTTS(req Request) Call {
 func receiveVajra(rec *Record, m message) (done bool, err error) {
 	switch m.kind {
 	case "":
-		rec.adoptRate(gjson.Result{})
+		rec.adoptRate(0)
 		return false, rec.addAudio(m.arrival, len(m.binary))
 	case "audio.start":
-		rec.adoptRate(m.object.Get("sample_rate"))
+		rec.adoptRate(m.object.Get("sample_rate").Num)
 	case "audio.done":
 		if m.object.Get("error").Bool() {
 			return true, m.failure("message")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -45,6 +46,11 @@ type message struct {
 	arrival
 }
 
+func textMessage(data []byte, a arrival) (m message, ok bool) {
+	object, ok := parseObject(view(data))
+	return message{kind: object.Get("type").Str, object: object, arrival: a}, ok
+}
+
 func (m message) failure(paths ...string) error {
 	for _, path := range paths {
 		if v := m.object.Get(path); v.Str != "" {
@@ -73,7 +79,8 @@ func (c *Builtin) converse(req Request, s session) Call {
 			ws, resp, err := dialer.Dial(address, header) //nolint:bodyclose // the body is in memory
 			if err != nil {
 				if resp != nil {
-					err = refusal(resp, resp.Body)
+					rec.RetryAfter = retryAfter(resp.Header)
+					err = withPath(refusal(resp, resp.Body), http.MethodGet, s.url.Path)
 				}
 				return nil, err
 			}
@@ -92,7 +99,7 @@ func (keptOpen) Close() error { return nil }
 
 func (c *Builtin) run(ctx context.Context, s session, k *socket, rec *Record) error {
 	if s.greeting != "" {
-		m, err := k.read()
+		m, err := k.read(rec)
 		if err != nil {
 			return err
 		}
@@ -109,7 +116,7 @@ func (c *Builtin) run(ctx context.Context, s session, k *socket, rec *Record) er
 		sender.Wait()
 	}()
 	for {
-		m, err := k.read()
+		m, err := k.read(rec)
 		if err != nil {
 			return err
 		}
@@ -171,7 +178,7 @@ type socket struct {
 }
 
 // read skips text that is not a JSON object.
-func (k *socket) read() (message, error) {
+func (k *socket) read(rec *Record) (message, error) {
 	for {
 		format, r, err := k.ws.NextReader()
 		if err == nil {
@@ -184,15 +191,12 @@ func (k *socket) read() (message, error) {
 		if err != nil {
 			return message{}, err
 		}
-		m := message{arrival: k.conn.arrival()}
 		if format == websocket.BinaryMessage {
-			m.binary = k.buf.Bytes()
+			return message{binary: k.buf.Bytes(), arrival: k.conn.arrival()}, nil
+		}
+		if m, ok := textMessage(k.buf.Bytes(), k.conn.arrival()); ok {
 			return m, nil
 		}
-		var ok bool
-		if m.object, ok = parseObject(view(k.buf.Bytes())); ok {
-			m.kind = m.object.Get("type").Str
-			return m, nil
-		}
+		rec.SkippedEvents++
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tarebench/tare/internal/ground/fault"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 	_ "github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/mockserver"
 )
 
 const s = time.Second
@@ -128,6 +129,47 @@ func TestEachCallHasItsOwnDeadline(t *testing.T) {
 		assert.Equal(t, []time.Duration{5 * s, 5 * s, 5 * s, 5 * s}, left)
 		assert.Equal(t, []error{nil, nil, context.DeadlineExceeded, nil}, errs)
 	})
+}
+
+func TestACallsContextEndsWithIt(t *testing.T) {
+	for _, timeout := range []time.Duration{0, 5 * s} {
+		synctest.Test(t, func(t *testing.T) {
+			var kept []context.Context
+			play(t.Context(), clients.Func(func(ctx context.Context, req clients.Request, _ *clients.Record) error {
+				if req.ID > 0 {
+					assert.Equal(t, context.Canceled, kept[0].Err())
+				}
+				kept = append(kept, ctx)
+				if req.ID != 1 { // whose context is first looked at afterwards
+					assert.NoError(t, ctx.Err())
+				}
+				time.Sleep([]time.Duration{s, s, 6 * s}[req.ID])
+				return nil
+			}), Plan{Requests: 3, Timeout: timeout})
+			assert.Equal(t, context.Canceled, context.Cause(kept[0]), "and not the time-out of a later request")
+			assert.Equal(t, context.Canceled, context.Cause(kept[1]))
+			assert.Error(t, kept[2].Err())
+		})
+	}
+}
+
+func TestAWrappedBuiltinMakesNoContext(t *testing.T) {
+	srv, err := mockserver.Listen(mockserver.Config{})
+	require.NoError(t, err)
+	defer srv.Close()
+	builtin, err := clients.New("chat", clients.Config{URL: srv.URL, Model: mockserver.Model})
+	require.NoError(t, err)
+	defer builtin.Close()
+
+	watch := newWatchdog(t.Context(), time.Minute)
+	defer watch.close()
+	ctx := watch.start()
+	defer watch.stop(ctx)
+	wrapped := clients.Func(func(ctx context.Context, req clients.Request, rec *clients.Record) error {
+		return builtin.Prepare(req)(ctx, rec)
+	})
+	require.NoError(t, wrapped(ctx, clients.Request{Prompt: "p"}, new(clients.Record)))
+	assert.Nil(t, ctx.own)
 }
 
 func TestCancellingKeepsWhatWasMeasured(t *testing.T) {

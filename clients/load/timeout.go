@@ -14,8 +14,9 @@ func (d overdue) Error() string {
 	return fmt.Sprintf("no complete answer within %v (request_timeout_s)", time.Duration(d))
 }
 
-// A watchdog gives each call of one worker its time limit. It keeps one context until
-// a call overruns, since making and ending one for each is a tenth of a request's work.
+// A watchdog gives each call of one worker its time limit. For tare's own clients it
+// keeps one context until a call overruns, since making and ending one for each is a
+// tenth of a request's work.
 type watchdog struct {
 	parent context.Context
 	limit  time.Duration // 0 is none
@@ -40,16 +41,18 @@ func (w *watchdog) renew() {
 }
 
 // start returns the context of a call that begins now.
-func (w *watchdog) start() context.Context {
-	if w.limit <= 0 {
-		return w.ctx
+func (w *watchdog) start() *callContext {
+	call := &callContext{parent: w.parent, limit: w.limit, worker: limited{Context: w.ctx}}
+	if w.limit > 0 {
+		w.timer.Reset(w.limit)
+		call.worker.deadline = time.Now().Add(w.limit)
 	}
-	w.timer.Reset(w.limit)
-	return &limited{w.ctx, time.Now().Add(w.limit)}
+	return call
 }
 
 // stop follows each start.
-func (w *watchdog) stop() {
+func (w *watchdog) stop(call *callContext) {
+	call.end()
 	if w.limit > 0 && !w.timer.Stop() {
 		w.renew()
 	}
@@ -60,12 +63,13 @@ func (w *watchdog) close() { w.cancel(nil) }
 // limited makes a watchdog's context read as one with a deadline.
 type limited struct {
 	context.Context
-	deadline time.Time
+	deadline time.Time // zero is none
 }
 
 func (c *limited) Deadline() (time.Time, bool) {
-	if outer, ok := c.Context.Deadline(); ok && outer.Before(c.deadline) {
-		return outer, true
+	outer, ok := c.Context.Deadline()
+	if c.deadline.IsZero() || ok && outer.Before(c.deadline) {
+		return outer, ok
 	}
 	return c.deadline, true
 }

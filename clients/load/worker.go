@@ -73,7 +73,7 @@ func (p *player) send(watch *watchdog, call clients.Call, rec *clients.Record) {
 
 func callWithin(watch *watchdog, call clients.Call, rec *clients.Record) error {
 	ctx := watch.start()
-	defer watch.stop()
+	defer watch.stop(ctx)
 	err := call(ctx, rec)
 	if _, explained := err.(*clients.Error); err != nil && !explained && ctx.Err() != nil { //nolint:errorlint // only tare's own clients return one
 		return clients.Stopped(ctx)

@@ -1,0 +1,136 @@
+package clients
+
+import (
+	"math"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// readChunk stores what one JSON object of a text answer holds.
+func readChunk(rec *Record, object gjson.Result, a arrival) error {
+	var choices, usage gjson.Result
+	isError := false
+	eachMember(object, func(name string, v gjson.Result) {
+		switch name {
+		case "choices":
+			choices = v
+		case "error":
+			isError = true
+		case "object": // older vLLM and TensorRT-LLM
+			isError = isError || v.Str == "error"
+		case "usage":
+			usage = v
+			rec.Timings.read(v)
+		case "timings", "timing", "metrics":
+			rec.Timings.read(v)
+		default:
+			rec.Timings.set(name, v)
+		}
+	})
+	if isError {
+		return &Error{Cause: CauseServer, Text: errorText(object.Raw)}
+	}
+	err := readChoices(rec, choices, a)
+	if usage.Exists() {
+		rec.readUsage(usage)
+	}
+	return err
+}
+
+func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
+	const none = -1
+	var position int32
+	lastOutput := int32(none)
+	hasDelta := false
+	choices.ForEach(func(_, object gjson.Result) bool {
+		c := choice{rec: rec, index: position}
+		position++
+		eachMember(object, c.read)
+		hasDelta = hasDelta || c.hasDelta
+		if c.hasOutput && c.index != lastOutput {
+			lastOutput = c.index
+			err = rec.addChoiceOutput(a, c.index)
+		}
+		if err == nil && c.finish != "" {
+			err = rec.addFinish(c.finish, a)
+		}
+		return err == nil
+	})
+	if err == nil && hasDelta && lastOutput == none {
+		return rec.addOther(a)
+	}
+	return err
+}
+
+// A choice is one entry of a chunk's choices. It is valid until the next chunk is read.
+type choice struct {
+	rec                 *Record
+	index               int32
+	hasDelta, hasOutput bool
+	finish              string
+}
+
+func (c *choice) read(name string, v gjson.Result) {
+	switch name {
+	case "index":
+		if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 {
+			c.index = int32(v.Num)
+		}
+	case "text":
+		if v.Str != "" {
+			c.addText(v)
+		}
+	case "finish_reason":
+		c.finish = v.Str
+		if v.IsObject() { // as in SGLang's own API
+			c.finish = v.Get("type").Str
+		}
+	case "delta":
+		eachMember(v, c.readDelta)
+	}
+}
+
+func (c *choice) readDelta(name string, v gjson.Result) {
+	c.hasDelta = true
+	switch name {
+	case "content", "reasoning_content", "reasoning", "tool_calls", "refusal":
+		if hasContent(v) {
+			c.addText(v)
+		}
+	}
+}
+
+func (c *choice) addText(v gjson.Result) {
+	c.hasOutput = true
+	if c.rec.textBytes == 0 || c.rec.Blank {
+		c.rec.Blank = isBlank(v)
+	}
+	c.rec.textBytes += len(v.Raw)
+}
+
+// isBlank reports whether v is white space, or a list of parts whose text is.
+func isBlank(v gjson.Result) bool {
+	isSpace := func(text gjson.Result) bool { return text.Type == gjson.String && strings.TrimSpace(text.Str) == "" }
+	if !v.IsArray() {
+		return isSpace(v)
+	}
+	blank := true
+	v.ForEach(func(_, part gjson.Result) bool {
+		blank = isSpace(part.Get("text"))
+		return blank
+	})
+	return blank
+}
+
+// choicesCountChunks reports whether the index rose with every output. Some servers
+// number the chunks of their one choice so.
+func (r *Record) choicesCountChunks() bool {
+	const fewest = 3
+	for i := 1; i < len(r.Choices); i++ {
+		if r.Choices[i] <= r.Choices[i-1] {
+			return false
+		}
+	}
+	return len(r.Choices) >= fewest
+}

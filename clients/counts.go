@@ -1,0 +1,162 @@
+package clients
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// maxUnseenTokens is more than any model adds to a prompt, or thinks in one answer.
+	maxUnseenTokens = 1 << 19
+
+	// A server may pass the limit that it was given: up to twice that, and this many more.
+	overshoot = 64
+
+	// thinkingRate bounds the tokens a second of reasoning that is neither shown nor stated.
+	thinkingRate = 1000
+
+	maxChoices = 1024
+)
+
+// readUsage stores the counts in usage, unless they only hold a place.
+func (r *Record) readUsage(usage gjson.Result) {
+	prompt, completion := usage.Get("prompt_tokens"), usage.Get("completion_tokens")
+	cached := usage.Get("prompt_tokens_details.cached_tokens")
+	reasoning := usage.Get("completion_tokens_details.reasoning_tokens")
+	if isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
+		return
+	}
+	setCount(&r.Usage.Prompt, prompt)
+	setCount(&r.Usage.Completion, completion)
+	setCount(&r.Usage.Cached, cached)
+	setCount(&r.Usage.Reasoning, reasoning)
+	if completion.Exists() {
+		r.countedEarly = len(r.Outputs) == 0
+	}
+}
+
+// unknownCount is what some servers write for a count that they do not have.
+const unknownCount = -1
+
+func isPlaceholder(count gjson.Result) bool { return count.Num == 0 || count.Num == unknownCount }
+
+// setCount stores v if it is a number, for checkCounts to judge. Anything else states nothing.
+func setCount(to **int, v gjson.Result) {
+	const largest = math.MaxInt / 2
+	if v.Type == gjson.Number && v.Num != unknownCount {
+		store(to, int(min(max(v.Num, -largest), largest)))
+	}
+}
+
+// extras holds what a client's settings do to the size of each request.
+type extras struct {
+	keepsLimit bool // Request.MaxTokens is sent
+	limit      int  // the greatest length in ExtraBody; 0 if there is none
+	choices    int
+	bytes      int
+}
+
+func readExtras(p Pathway, cfg Config) extras {
+	field := "max_tokens"
+	if p.path == chatPath && cfg.MaxTokensField == "max_completion_tokens" {
+		field = cfg.MaxTokensField
+	}
+	_, replaced := cfg.ExtraBody[field]
+	e := extras{keepsLimit: p.Kind == Text && !replaced, choices: 1, bytes: len(cfg.Audio)}
+	for name, raw := range cfg.ExtraBody {
+		e.bytes += len(raw)
+		v := gjson.ParseBytes(raw)
+		switch name {
+		case "max_tokens", "max_completion_tokens", "max_new_tokens", "max_output_tokens", "n_predict", "min_tokens":
+			if v.Float() < 0 { // no limit
+				e.limit = maxUnseenTokens
+			}
+			e.limit = max(e.limit, int(min(max(v.Float(), 0), maxUnseenTokens)))
+		case "n", "best_of", "n_cmpl":
+			e.choices = max(e.choices, int(min(max(v.Float(), 1), maxChoices)))
+		}
+	}
+	return e
+}
+
+// A requestSize bounds the counts that the answer to a request can truly have.
+type requestSize struct {
+	limit   int // on the tokens of one choice; 0 is none
+	choices int
+	bytes   int // of input
+}
+
+func (e extras) size(req Request) requestSize {
+	size := requestSize{limit: e.limit, choices: e.choices, bytes: e.bytes + len(req.Prompt)}
+	switch {
+	case e.keepsLimit && req.MaxTokens <= 0:
+		size.limit = 0
+	case e.keepsLimit:
+		size.limit = max(e.limit, req.MaxTokens)
+	}
+	return size
+}
+
+// checkCounts returns an error, and forgets the usage, if a count cannot be true.
+func (r *Record) checkCounts(asked requestSize) error {
+	u := &r.Usage
+	if u.Completion != nil && *u.Completion == 0 && len(r.Outputs) > 0 && (r.countedEarly || valueOf(u.Reasoning) > 0) {
+		u.Completion = nil // it was stated before the output, or leaves out the reasoning that was shown
+	}
+	problem := r.badCount(asked)
+	if problem == "" {
+		return nil
+	}
+	r.Usage = Usage{}
+	return &Error{Cause: CauseBadCount, Text: problem}
+}
+
+func (r *Record) badCount(asked requestSize) (problem string) {
+	u := r.Usage
+	mostInput := float64(asked.choices) * float64(2*asked.bytes+maxUnseenTokens)
+	mostReasoning := float64(asked.choices*maxUnseenTokens + r.textBytes)
+	switch {
+	case isOutside(u.Prompt, mostInput):
+		return fmt.Sprintf("prompt_tokens is %d, for %d bytes of input", *u.Prompt, asked.bytes)
+	case isOutside(u.Cached, mostInput): // not bounded by the prompt's count, which may leave them out
+		return fmt.Sprintf("cached_tokens is %d, for %d bytes of input", *u.Cached, asked.bytes)
+	case isOutside(u.Reasoning, mostReasoning):
+		return fmt.Sprintf("reasoning_tokens is %d, which no model reaches", *u.Reasoning)
+	case u.Completion == nil:
+		return ""
+	case *u.Completion == 0 && len(r.Outputs) > 0:
+		return fmt.Sprintf("completion_tokens is 0, but %d chunks of output came", len(r.Outputs))
+	case !isOutside(u.Completion, r.mostOutputTokens(asked)):
+		return ""
+	case asked.limit == 0:
+		return fmt.Sprintf("completion_tokens is %d, but %d chunks of output came", *u.Completion, len(r.Outputs))
+	}
+	return fmt.Sprintf("completion_tokens is %d, but the limit was %d, and %d chunks of output came", *u.Completion, asked.limit, len(r.Outputs))
+}
+
+// mostOutputTokens adds up what the limit allows, what was shown at a token a byte, and
+// hidden reasoning.
+func (r *Record) mostOutputTokens(asked requestSize) float64 {
+	allowed := maxUnseenTokens
+	if asked.limit > 0 {
+		allowed = 2*min(asked.limit, maxUnseenTokens) + overshoot
+	}
+	hidden := float64(valueOf(r.Usage.Reasoning))
+	if hidden == 0 && len(r.Outputs) > 0 {
+		hidden = thinkingRate * max(r.Outputs[0].Sub(r.Sent).Seconds(), 0)
+	}
+	return float64(asked.choices)*(float64(allowed)+hidden) + float64(r.textBytes)
+}
+
+func isOutside(count *int, most float64) bool {
+	return count != nil && (*count < 0 || float64(*count) > most)
+}
+
+func valueOf(count *int) int {
+	if count == nil {
+		return 0
+	}
+	return *count
+}

@@ -1,0 +1,58 @@
+package clients
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/tarebench/tare/internal/ground/machine/wire"
+)
+
+const connectTimeout = 30 * time.Second
+
+// dial opens a connection. It closes connected, unless that is nil, once TCP is done.
+func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	began := time.Now()
+	tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", p.address)
+	number := p.opened.Add(1)
+	if connected != nil {
+		close(connected)
+	}
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return nil, &Error{Cause: CauseConnect, Text: err.Error() + ": this host has too few file descriptors; raise ulimit -n"}
+	}
+	if err != nil {
+		return nil, &Error{Cause: CauseConnect, Text: err.Error()}
+	}
+	stamped := wire.Dialed(tcp, p.clock)
+	c := &conn{Conn: stamped, wire: stamped, pool: p, number: number, roundTrip: time.Since(began)}
+	if p.tls != nil {
+		secure := tls.Client(stamped, p.tls)
+		if err := secure.HandshakeContext(ctx); err != nil {
+			c.drop()
+			return nil, p.handshakeError(err)
+		}
+		c.Conn = secure
+	}
+	return c, nil
+}
+
+func (p *pool) handshakeError(err error) error {
+	// crypto/tls has no exported type for an alert that it receives over TCP.
+	if strings.Contains(err.Error(), "no application protocol") {
+		return errOnlyHTTP2
+	}
+	text := err.Error()
+	mismatch, ok := errors.AsType[x509.HostnameError](err)
+	if ok && len(mismatch.Certificate.DNSNames) == 0 && len(mismatch.Certificate.IPAddresses) == 0 {
+		text = "tls: the certificate has no subject alternative name, and a common name alone is not accepted: issue one that names " + mismatch.Host
+	}
+	return &Error{Cause: CauseConnect, Text: "TLS handshake with " + p.address + ": " + text}
+}
