@@ -34,7 +34,7 @@ func (run *servingRun) warmUp(ctx context.Context, b regress.Baseline) (remarks 
 		}
 		return promptTokens(last), err
 	}
-	err = run.work.WarmUp(workload.Server{Count: count, LargerContext: run.conn.LargerContext()}, b.Prompts())
+	err = run.work.WarmUp(workload.Server{Count: count, Label: run.conn.Label, LargerContext: run.conn.LargerContext()}, b.Prompts())
 	remarks.Add(run.conn.Backoff.Remarks())
 	if target.IsTransient(err) {
 		remarks.Warnf("%v", err)

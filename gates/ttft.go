@@ -72,8 +72,8 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) (out runner.Outco
 	run.judge.Lengths = run.work.Lengths
 	run.judge.CountHint = run.sides[metrics.Candidate].CountHint()
 	out.Err = err
-	if out.Golden != nil {
-		out.Err = cmp.Or(out.Golden.Require(run.judge.SeriesNames()), err)
+	if err == nil && out.Golden != nil {
+		out.Err = out.Golden.Require(run.judge.SeriesNames())
 	}
 	if out.Err != nil {
 		return out

@@ -24,7 +24,7 @@ func (run ttftRun) servers(ctx context.Context) (servers []workload.Server) {
 			}
 			return promptTokens(rec), err
 		}
-		servers = append(servers, workload.Server{Count: count, LargerContext: conn.LargerContext()})
+		servers = append(servers, workload.Server{Count: count, Label: conn.Label, LargerContext: conn.LargerContext()})
 	}
 	return servers
 }

@@ -69,6 +69,7 @@ func dial(ctx context.Context, o Options, at address) (*Conn, error) {
 	c.product = identify(listing)
 	c.chooseModel(listing.Models, client.Model)
 	client.Model = c.Model
+	client.URL = lister.URL() // which has found out where /v1 belongs
 	c.Builtin, err = clients.New(o.Pathway, client)
 	if err != nil {
 		return nil, err

@@ -90,7 +90,8 @@ func (w *Sequence) warmUpLength(length int, sizer *Sizer, servers []Server, stor
 			err = server.checkRoom(Filler(words), tokens)
 		}
 		if err != nil {
-			return err
+			w.remedy.largerContext = server.LargerContext
+			return fmt.Errorf("on %s: %w", server.Label, err)
 		}
 	}
 	return nil

@@ -104,7 +104,8 @@ func TestBaselineKeepsThePromptSize(t *testing.T) {
 		cfg.URL = serve(t, again)
 		o := run(t, c, cfg, report.Pass)
 		assert.InDelta(t, 1000, *o.lines[len(o.lines)-1].PromptTokens, 6)
-		assert.LessOrEqual(t, len(again.completions()), len(o.lines)+2, "a warm-up for each length, and no sizing")
+		warmUps := map[gates.Check]int{cold: 2, serving: 1 + 8}[c] // one for each length, and under load a batch
+		assert.Len(t, again.completions(), len(o.lines)+warmUps, "no sizing")
 	}
 }
 
