@@ -26,6 +26,9 @@ func (r *Record) readUsage(usage gjson.Result) {
 	cached := usage.Get("prompt_tokens_details.cached_tokens")
 	reasoning := usage.Get("completion_tokens_details.reasoning_tokens")
 	if isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
+		if r.Usage.Cached == nil {
+			setCount(&r.Usage.Cached, cached) // a stated 0 is never evidence of a cache
+		}
 		return
 	}
 	setCount(&r.Usage.Prompt, prompt)

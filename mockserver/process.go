@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/fault"
@@ -58,7 +59,7 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 		data, _ := json.Marshal(r) // a reply always encodes
 		fmt.Fprintf(out, "\n%s%s\n", replyMark, data)
 	}
-	signal.Ignore(os.Interrupt) // Ctrl-C reaches the whole group, and the parent still wants the book
+	signal.Ignore(os.Interrupt, syscall.SIGHUP) // Ctrl-C reaches the whole group, and the parent still wants the book
 	var o order
 	var srv *Server
 	err := json.Unmarshal([]byte(text), &o)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
@@ -158,7 +159,8 @@ func (j TTFT) speedGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 		for i := 1; i < len(round); i++ {
 			warm, priming := &round[i], &round[i-1]
 			if warm.Length == length && warm.Side == side && !warm.Priming && warm.OK() && priming.OK() {
-				ratios = append(ratios, float64(metrics.TTFT(&warm.Record))/float64(metrics.TTFT(&priming.Record)))
+				// Below a millisecond, jitter could pass for a cache.
+				ratios = append(ratios, float64(max(metrics.TTFT(&warm.Record), time.Millisecond))/float64(max(metrics.TTFT(&priming.Record), time.Millisecond)))
 			}
 		}
 	}
