@@ -11,8 +11,11 @@ import (
 func readChunk(rec *Record, object gjson.Result, a arrival) error {
 	var choices, usage gjson.Result
 	isError := false
-	eachMember(object, func(name string, v gjson.Result) {
-		switch name {
+	object.ForEach(func(name, v gjson.Result) bool {
+		if v.Type == gjson.Null { // states nothing
+			return true
+		}
+		switch name.Str {
 		case "choices":
 			choices = v
 		case "error":
@@ -25,8 +28,11 @@ func readChunk(rec *Record, object gjson.Result, a arrival) error {
 		case "timings", "timing", "metrics":
 			rec.Timings.read(v)
 		default:
-			rec.Timings.set(name, v)
+			if v.Type == gjson.Number {
+				rec.Timings.set(name.Str, v)
+			}
 		}
+		return true
 	})
 	if isError {
 		return &Error{Cause: CauseServer, Text: errorText(object.Raw)}
@@ -46,7 +52,7 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 	choices.ForEach(func(_, object gjson.Result) bool {
 		c := choice{rec: rec, index: position}
 		position++
-		eachMember(object, c.read)
+		object.ForEach(func(name, v gjson.Result) bool { c.read(name.Str, &v); return true })
 		hasDelta = hasDelta || c.hasDelta
 		if c.hasOutput && c.index != lastOutput {
 			lastOutput = c.index
@@ -71,7 +77,7 @@ type choice struct {
 	finish              string
 }
 
-func (c *choice) read(name string, v gjson.Result) {
+func (c *choice) read(name string, v *gjson.Result) {
 	switch name {
 	case "index":
 		if v.Type == gjson.Number && v.Num >= 0 && v.Num <= math.MaxInt32 {
@@ -83,28 +89,31 @@ func (c *choice) read(name string, v gjson.Result) {
 		}
 	case "finish_reason":
 		c.finish = v.Str
-		if v.IsObject() { // as in SGLang's own API
+		if v.Type == gjson.JSON { // as in SGLang's own API
 			c.finish = v.Get("type").Str
 		}
 	case "delta":
-		eachMember(v, c.readDelta)
+		v.ForEach(func(name, v gjson.Result) bool { c.readDelta(name.Str, &v); return true })
 	}
 }
 
-func (c *choice) readDelta(name string, v gjson.Result) {
+func (c *choice) readDelta(name string, v *gjson.Result) {
+	if name == "" || v.Type == gjson.Null { // the delta is no object, or the member states nothing
+		return
+	}
 	c.hasDelta = true
 	switch name {
 	case "content", "reasoning_content", "reasoning", "tool_calls", "refusal":
-		if hasContent(v) {
+		if hasContent(*v) {
 			c.addText(v)
 		}
 	}
 }
 
-func (c *choice) addText(v gjson.Result) {
+func (c *choice) addText(v *gjson.Result) {
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {
-		c.rec.Blank = isBlank(v)
+		c.rec.Blank = isBlank(*v)
 	}
 	c.rec.textBytes += len(v.Raw)
 }

@@ -25,7 +25,7 @@ func (r *Record) readUsage(usage gjson.Result) {
 	prompt, completion := usage.Get("prompt_tokens"), usage.Get("completion_tokens")
 	cached := usage.Get("prompt_tokens_details.cached_tokens")
 	reasoning := usage.Get("completion_tokens_details.reasoning_tokens")
-	if isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
+	if completion.Exists() && isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
 		if r.Usage.Cached == nil {
 			setCount(&r.Usage.Cached, cached) // a stated 0 is never evidence of a cache
 		}

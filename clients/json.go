@@ -49,16 +49,3 @@ func store[T any](to **T, v T) {
 	}
 	**to = v
 }
-
-// eachMember visits the members of an object that are not null.
-func eachMember(object gjson.Result, visit func(name string, v gjson.Result)) {
-	if !object.IsObject() {
-		return
-	}
-	object.ForEach(func(name, v gjson.Result) bool {
-		if v.Type != gjson.Null {
-			visit(name.Str, v)
-		}
-		return true
-	})
-}
