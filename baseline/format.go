@@ -19,6 +19,13 @@ import (
 
 const maxFileBytes = 64 << 20
 
+// A later run builds a prompt of the stored size, so that size must be one that a run can have had.
+const (
+	maxBuiltInWords = 1 << 21 // twice the longest that the settings allow
+	maxOwnWords     = 1 << 24 // as many as fit in long.prompt_file
+	maxTokens       = 1 << 26
+)
+
 var (
 	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7}|\|{7})`)
 
@@ -142,8 +149,8 @@ func (f *File) check() error {
 		return errors.New("it does not name its definitions and percentiles")
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Prompts)) {
-		if p := f.Prompts[name]; p.Words < 1 || p.Tokens < 0 {
-			return fmt.Errorf("the prompt %q has no words, or a negative size", name)
+		if err := f.Prompts[name].check(); err != nil {
+			return fmt.Errorf("the prompt %q %w", name, err)
 		}
 	}
 	if len(f.Runs) == 0 {
@@ -156,6 +163,17 @@ func (f *File) check() error {
 	}
 	if len(f.Improved) > 0 {
 		return Run{Series: f.Improved}.check()
+	}
+	return nil
+}
+
+func (p Prompt) check() error {
+	if p.Words < 1 || p.Tokens < 0 {
+		return errors.New("has no words, or a negative size")
+	}
+	// Only the user's own text is longer than the built-in one, and the server has counted it.
+	if p.Tokens > maxTokens || p.Words > maxOwnWords || p.Words > max(maxBuiltInWords, 2*p.Tokens) {
+		return fmt.Errorf("has %d words and %d tokens, which no run can have sent", p.Words, p.Tokens)
 	}
 	return nil
 }
