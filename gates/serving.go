@@ -70,6 +70,7 @@ func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
 	}
 	defer run.conn.Close()
 	out.Subject, out.Remarks = describe(cfg, run.work, run.conn)
+	out.Remarks.Add(run.work.FileRemarks)
 	judge := regress.Load{Settings: cfg}
 	if !run.place.sharded() {
 		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)

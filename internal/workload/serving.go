@@ -17,6 +17,8 @@ type Serving struct {
 	Share  Share                      // this shard's part
 	Sizes  map[string]baseline.Prompt // of the built-in prompt, once WarmUp has sized it
 
+	FileRemarks remark.List // what is sent of the user's prompts, and what is not
+
 	cfg     settings.Gates
 	pathway clients.Pathway
 	texts   []string // request i takes text i, round and round

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/ground/userfile"
 )
@@ -21,20 +22,55 @@ func (w *Serving) loadAudio() (err error) {
 	if err != nil {
 		return fmt.Errorf("serving.audio_file: %w", err)
 	}
+	if has, want := w.Client.SampleRate, w.cfg.STT.SampleRate; has != want {
+		return fmt.Errorf("serving.audio_file: %s has %d samples a second, and stt.sample_rate is %d: if the server takes that rate, set stt.sample_rate=%d; "+
+			"or else convert the file with: ffmpeg -i IN -ac 1 -ar %d -c:a pcm_s16le OUT.wav", file, has, want, has, want)
+	}
 	w.source = fmt.Sprintf("file %.8x", sha256.Sum256(w.Client.Audio))
 	return nil
 }
 
 func (w *Serving) loadPrompts() error {
-	texts, err := userfile.Prompts(settings.Path(w.cfg.Serving.PromptsFile))
+	file, err := userfile.Prompts(settings.Path(w.cfg.Serving.PromptsFile), w.cfg.Serving.NumRequests)
 	if err != nil {
 		return fmt.Errorf("serving.prompts_file: %w", err)
 	}
-	w.texts = texts[:min(len(texts), w.cfg.Serving.NumRequests)]
+	w.texts = file.Prompts
+	w.FileRemarks = promptRemarks(file, w.cfg.Serving.NumRequests)
 	sum := sha256.New()
 	for _, text := range w.texts {
 		fmt.Fprintf(sum, "%d:%s", len(text), text)
 	}
 	w.source = fmt.Sprintf("file %.8x", sum.Sum(nil))
 	return nil
+}
+
+// promptRemarks says what a round of so many requests sends of a file, and what it does not.
+func promptRemarks(file userfile.PromptFile, requests int) (remarks remark.List) {
+	prompts := fmt.Sprintf("%d prompts", file.Total)
+	if file.Total == 1 {
+		prompts = "1 prompt"
+	}
+	use := "it has " + prompts
+	switch {
+	case file.Total > requests:
+		use = fmt.Sprintf("only the first %d of %s are used, since that is serving.num_requests", requests, prompts)
+	case file.Total < requests:
+		use += fmt.Sprintf(", repeated to make %d requests", requests)
+	}
+	remarks.Notef("serving.prompts_file is read as %s: %s", file.Form, use)
+	if file.Ignored != nil {
+		remarks.Notef("serving.prompts_file also has these, which are not used: %v", file.Ignored)
+	}
+	if file.Skipped != nil {
+		remarks.Warnf("serving.prompts_file has %s, %d skipped: %v", prompts, file.Skipped.Sum(), file.Skipped)
+	}
+	if file.Dropped != nil {
+		remarks.Warnf("serving.prompts_file sends one user message of each entry, and leaves these out of its %s: %v; "+
+			"replaying whole requests (serving.requests_file) is not in this release", prompts, file.Dropped)
+	}
+	for _, doubt := range file.Doubts {
+		remarks.Warnf("serving.prompts_file: %s", doubt)
+	}
+	return remarks
 }

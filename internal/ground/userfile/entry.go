@@ -3,7 +3,6 @@ package userfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,102 +12,118 @@ import (
 
 // promptMembers are the members that may hold an entry's prompt. The first with
 // any text wins: beside a question, an input or a text is its context or answer.
-var promptMembers = []string{"prompt", "messages", "conversations", "conversation", "question", "instruction", "text", "input"}
+// The order decides the prompts, and so the key of a baseline: a new name goes last.
+var promptMembers = []string{"prompt", "messages", "conversations", "conversation", "question", "instruction", "text", "input", "turns"}
 
-var knownMember = regexp.MustCompile(`(?i)["'](` + strings.Join(promptMembers, "|") + `)["']\s*:`)
+// turnMembers are those of them in which a list is one of turns, and not of parts.
+var turnMembers = []string{"messages", "conversations", "conversation", "turns"}
 
-// promptOf returns the prompt of one entry of valid JSON, which may be empty.
-func promptOf(entry []byte) (string, error) {
-	if !utf8.Valid(entry) {
-		return "", errors.New("is not valid UTF-8; save the file as UTF-8 text")
-	}
-	v := gjson.ParseBytes(entry)
-	if v.Type == gjson.String {
-		return v.Str, nil
-	}
-	members := membersOf(v)
-	if body := members["body"]; body.IsObject() { // a line of an OpenAI batch
-		members = membersOf(body)
-	}
+var errNoPromptMember = fmt.Errorf("want a string, or an object with one of %s, or a list of messages", strings.Join(promptMembers, ", "))
 
-	found := false
-	for _, name := range promptMembers {
-		value, ok := members[name]
-		if found = found || ok; !ok {
+// An entry is one prompt of a file, which may be blank, with all that came with it.
+type entry struct {
+	message
+	members members
+}
+
+// parseEntry reads one entry of valid JSON.
+func parseEntry(data []byte) (entry, error) {
+	if !utf8.Valid(data) {
+		return entry{}, errors.New("is not valid UTF-8; save the file as UTF-8 text")
+	}
+	v := gjson.ParseBytes(data)
+	switch {
+	case v.Type == gjson.String:
+		return entry{message: message{text: v.Str}}, nil
+	case isEmpty(v):
+		return entry{}, nil
+	case isConversation(v):
+		return conversationEntry(v)
+	}
+	ms := membersOf(v)
+	if body := ms.find("body"); body != nil && body.value.IsObject() { // a line of an OpenAI batch
+		body.used = true
+		e, err := entryOf(membersOf(body.value), promptMembers)
+		e.members = append(e.members, ms...)
+		return e, err
+	}
+	if isTurn(ms) {
+		return conversationEntry(gjson.Parse("[" + v.Raw + "]"))
+	}
+	return entryOf(ms, promptMembers)
+}
+
+func conversationEntry(turns gjson.Result) (entry, error) {
+	msg, ok := firstUserTurn(turns)
+	if !ok {
+		return entry{}, errors.New("the user's message has no content that is a string or a list of text parts")
+	}
+	return entry{message: msg}, nil
+}
+
+// entryOf takes the prompt from the first of the named members that has text.
+func entryOf(ms members, names []string) (entry, error) {
+	e := entry{members: ms}
+	if !ms.hasAny(names) && ms.find("context") == nil {
+		return e, errNoPromptMember
+	}
+	for _, name := range names {
+		m := ms.find(name)
+		if m == nil || name == "turns" && m.value.Type == gjson.Number {
 			continue
 		}
-		text, ok := textOf(value)
+		msg, ok := messageOf(*m)
 		if !ok {
-			return "", fmt.Errorf("%q is not a string, a list of text parts or a list of messages", name)
+			return e, fmt.Errorf("%q is not a string, a list of text parts or a list of messages", name)
 		}
-		if input := members["input"].Str; name == "instruction" && input != "" {
-			text += "\n\n" + input // Alpaca's two halves of one prompt
+		if input := ms.find("input"); name == "instruction" && input != nil && input.value.Str != "" {
+			msg.text += "\n\n" + input.value.Str // Alpaca's two halves of one prompt
+			input.used = true
 		}
-		if strings.TrimSpace(text) != "" {
-			if context := members["context"].Str; context != "" && (name == "instruction" || name == "question") {
-				text += "\n\n" + context // as in Dolly and SQuAD
-			}
-			// A copy, or the prompt would keep its whole conversation in memory.
-			return strings.Clone(text), nil
+		if !isBlank(msg.text) {
+			m.used = true
+			e.message = msg
+			e.addContext(name)
+			return e, nil
+		}
+		if msg.conversation {
+			e.message = msg
 		}
 	}
-	if !found {
-		return "", fmt.Errorf("want a string, or an object with one of %s", strings.Join(promptMembers, ", "))
-	}
-	return "", nil
+	e.text = ""
+	e.addContext("")
+	return e, nil
 }
 
-// membersOf returns an object's members by lower-case name.
-func membersOf(v gjson.Result) map[string]gjson.Result {
-	members := map[string]gjson.Result{}
-	if v.IsObject() {
-		for key, value := range v.ForEach {
-			members[strings.ToLower(strings.TrimSpace(key.Str))] = value
-		}
+func messageOf(m member) (msg message, ok bool) {
+	switch {
+	case isConversation(m.value):
+		return firstUserTurn(m.value)
+	case m.value.IsArray() && slices.Contains(turnMembers, m.name) && !m.value.Get("0.type").Exists():
+		return firstTurn(m.value)
 	}
-	return members
+	return contentOf(m.value)
 }
 
-// textOf returns the text of a conversation's first human turn, or of content.
-func textOf(v gjson.Result) (text string, ok bool) {
-	if !v.IsArray() {
-		return contentOf(v)
+// addContext puts the entry's context after the text of the named member, as Dolly,
+// SQuAD and LongBench need. With no such text, the context is the whole prompt.
+func (e *entry) addContext(name string) {
+	m := e.members.find("context")
+	if m == nil || e.conversation || isConversation(m.value) {
+		return
 	}
-	conversation := false
-	for _, turn := range v.ForEach {
-		m := membersOf(turn)
-		speaker := strings.ToLower(strings.TrimSpace(m["role"].Str + m["from"].Str))
-		if conversation = conversation || speaker != ""; !slices.Contains([]string{"user", "human"}, speaker) {
-			continue
-		}
-		for _, name := range []string{"content", "value", "text"} {
-			if content, ok := m[name]; ok {
-				return contentOf(content)
-			}
-		}
-		return "", false
+	context, ok := contentOf(m.value)
+	if !ok || context.text == "" {
+		return
 	}
-	if conversation {
-		return "", true
+	m.used = true
+	e.media += context.media
+	switch {
+	case e.text == "":
+		e.text = context.text
+	case name == "instruction", name == "question":
+		e.text += "\n\n" + context.text
+	case !isBlank(context.text) && !strings.Contains(e.text, context.text): // a finished prompt has it already
+		e.text += "\n\n" + context.text
 	}
-	return contentOf(v)
-}
-
-// contentOf reads a string, or joins the text among a list of parts.
-func contentOf(v gjson.Result) (text string, ok bool) {
-	if !v.IsArray() {
-		return v.Str, v.Type == gjson.String || v.Type == gjson.Null
-	}
-	var texts []string
-	for _, part := range v.ForEach {
-		switch m := membersOf(part); {
-		case part.Type == gjson.String:
-			texts = append(texts, part.Str)
-		case m["text"].Type == gjson.String:
-			texts = append(texts, m["text"].Str)
-		case !m["type"].Exists(): // with a type, it is an image or a sound
-			return "", false
-		}
-	}
-	return strings.Join(texts, "\n"), true
 }

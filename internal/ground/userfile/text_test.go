@@ -57,7 +57,7 @@ func TestTextLimit(t *testing.T) {
 }
 
 func TestALinePastTheLimit(t *testing.T) {
-	_, err := userfile.Prompts(write(t, "f", strings.Repeat("a", 32<<20+1)))
+	_, err := prompts(write(t, "f", strings.Repeat("a", 32<<20+1)))
 	require.ErrorContains(t, err, "line 1: longer than the limit of 32 MiB")
 }
 
@@ -67,7 +67,7 @@ func TestEndlessFile(t *testing.T) {
 	}
 	_, err := userfile.Text("/dev/zero", 1<<20)
 	require.ErrorContains(t, err, "line 1: has a zero byte")
-	_, err = userfile.Prompts("/dev/zero")
+	_, err = prompts("/dev/zero")
 	require.ErrorContains(t, err, "line 1: has a zero byte")
 	_, _, err = userfile.WAV("/dev/zero")
 	require.ErrorContains(t, err, "not a WAV file")
@@ -94,7 +94,7 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 			require.NoError(t, err)
 			_, err = userfile.Text(write(t, "f", file), 1<<20)
 			require.ErrorContains(t, err, "UTF-8 text")
-			_, err = userfile.Prompts(write(t, "f.json", file))
+			_, err = prompts(write(t, "f.json", file))
 			require.ErrorContains(t, err, "UTF-8 text")
 		}
 	}
