@@ -23,9 +23,10 @@ better, worse, neutral or inconclusive.
 Each side needs at least %d runs of a test, and 6 are better. Alternate the sides,
 so that a drift of the host falls on both.
 
-The exit status is 1 for a regression. Otherwise it is 2 for a wrong call or an
-invalid comparison (unpaired requests, a late mock, another machine, workload or
-clock), and 0 when no regression was shown.`, compare.MinRuns),
+The exit status is 1 for a regression: a figure that is worse, or a server that
+fails in runs after the change as it did not before. Otherwise it is 2 for a wrong
+call or an invalid comparison (unpaired requests, a late mock, another machine,
+workload or clock), and 0 when no regression was shown.`, compare.MinRuns),
 		Example: "  tare compare tare-report/before tare-report/after",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 2 {

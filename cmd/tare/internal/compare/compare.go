@@ -44,8 +44,10 @@ type Check struct {
 	Refusals      []string // why the comparison is invalid; if there are any, there are no Changes
 	Notes         []string
 	Changes       []Change
+	Failures      Failures // of the server; it has no Reading if there were none
 
-	order order
+	order       order
+	workChanged bool
 }
 
 // A Change is one figure on both sides.
@@ -58,7 +60,8 @@ type Change struct {
 	Regression bool     // it is worse, and that matters
 	Notes      []string // what qualifies the reading
 
-	rule rule
+	rule   rule
+	unlike string // why the sides cannot be compared in this figure, if so
 }
 
 // Runs compares two sets of runs, each oldest first, test by test. It is an
@@ -100,10 +103,10 @@ func Runs(before, after []*report.Report) (*Result, error) {
 	return &res, nil
 }
 
-// Regressed reports whether any figure is a regression.
+// Regressed reports whether any figure is a regression, or the server has begun to fail.
 func (r *Result) Regressed() bool {
 	return slices.ContainsFunc(r.Checks, func(check Check) bool {
-		return slices.ContainsFunc(check.Changes, func(c Change) bool { return c.Regression })
+		return check.Failures.Reading == Worse || slices.ContainsFunc(check.Changes, func(c Change) bool { return c.Regression })
 	})
 }
 
@@ -123,11 +126,26 @@ func gather(name string, allBefore, allAfter []*report.Report) Check {
 	check := Check{Name: name}
 	before, after := check.usable("BEFORE", allBefore), check.usable("AFTER", allAfter)
 	check.Before, check.After = len(before), len(after)
-	if len(check.Refusals) == 0 {
+	failures := compareFailures(trials(name, allBefore), trials(name, allAfter))
+	switch {
+	case len(before) == 0:
+		check.Refusals = []string{"BEFORE has no whole run that measured anything"}
+	case len(after) == 0 && failures.Reading != Worse:
+		check.Refusals = []string{"AFTER has no whole run that measured anything"}
+	case len(after) > 0:
 		check.Refusals = refusals(before, after)
 	}
-	if len(check.Refusals) == 0 {
-		check.order, check.Changes = orderOf(before, after), changes(before, after)
+	if len(check.Refusals) > 0 {
+		return check
+	}
+	check.Failures = failures
+	if failures.Reading == Neutral {
+		check.Notes = append(check.Notes, failures.Summary)
+	}
+	if len(after) > 0 {
+		check.order = orderOf(before, after)
+		check.Changes = changes(before, after)
+		check.markUnlikeAnswers(before, after)
 	}
 	return check
 }
@@ -141,10 +159,10 @@ func (check *Check) usable(side string, all []*report.Report) []*report.Report {
 		case r.Name != check.Name:
 		case r.IsShard():
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it is one shard of a run, for tare merge to pool", where(side, r)))
-		case len(figures(r)) == 0:
-			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it measured nothing (%s)", where(side, r), list(r.Reasons)))
+		case len(figures(r)) == 0, r.Requests.OK == 0 && r.Requests.Failed > 0:
+			check.Notes = append(check.Notes, fmt.Sprintf("no figures from %s: it measured nothing (%s)", where(side, r), list(r.Reasons)))
 		case r.Aborted:
-			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: it did not finish (%s)", where(side, r), list(r.Reasons)))
+			check.Notes = append(check.Notes, fmt.Sprintf("no figures from %s: it did not finish (%s)", where(side, r), list(r.Reasons)))
 		case slices.ContainsFunc(runs, r.Repeats):
 			check.Notes = append(check.Notes, fmt.Sprintf("left out %s: its shards were merged before", where(side, r)))
 		default:
@@ -153,9 +171,6 @@ func (check *Check) usable(side string, all []*report.Report) []*report.Report {
 				revisions = append(revisions, r.Commit)
 			}
 		}
-	}
-	if len(runs) == 0 {
-		check.Refusals = append(check.Refusals, side+" has no whole run that measured anything")
 	}
 	if len(revisions) > 1 {
 		check.Notes = append(check.Notes, side+" mixes the revisions "+list(revisions))

@@ -15,6 +15,7 @@ const (
 
 	farBelow = 0.5 // share of a fixed limit under which a rise does not matter
 	farOver  = 10  // times its limit at which a delivery lag is a backlog
+	large    = 2   // times its tolerance at which a change is not neutral, however noisy the runs
 )
 
 // judge sets the reading of c. The whole comparison has inRole figures in the
@@ -25,13 +26,12 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		return
 	}
 	before, after := median(c.Before), median(c.After)
-	change, least := math.Abs(after-before), max(c.rule.tolerance*math.Abs(before), c.rule.floor)
+	change, least := math.Abs(after-before), c.least()
 	low, high := c.Before, c.After
 	if after < before {
 		low, high = high, low
 	}
-	worse := (after > before) != c.rule.higher
-	matters := worse && c.rule.role != background && (c.rule.ceiling == nil || after >= farBelow**c.rule.ceiling)
+	worse, matters := c.worsened(), c.matters()
 	// Bonferroni correction: over the figures of the role for a regression, and else over those of the check.
 	looks, level := inCheck, alpha
 	if matters {
@@ -40,6 +40,8 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	p := rankP(low, high)
 
 	switch {
+	case c.unlike != "":
+		c.read(Inconclusive, "%s", c.unlike)
 	case gap(low, high) <= least && (clustered(c.Before, least) || clustered(c.After, least)):
 		c.read(Inconclusive, "the runs split into two clusters")
 	case c.backlogged() && c.Metric != report.MetricRequestDelivery:
@@ -47,7 +49,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		c.read(Inconclusive, "far over its limit on both sides")
 	case change <= least:
 		c.Reading = Neutral
-	case p > alpha && change <= spread(low, high):
+	case p > alpha && change <= spread(low, high) && !c.isLarge():
 		c.read(Neutral, "inside the spread of the runs")
 	case p > alpha:
 		c.read(Inconclusive, "the runs overlap")
@@ -70,6 +72,20 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	default:
 		c.Reading, c.Regression = Worse, matters
 	}
+}
+
+// least returns the largest change that is neutral in itself.
+func (c *Change) least() float64 {
+	return max(c.rule.tolerance*math.Abs(median(c.Before)), c.rule.floor)
+}
+
+func (c *Change) isLarge() bool { return math.Abs(c.delta()) > large*c.least() }
+
+func (c *Change) worsened() bool { return (c.delta() > 0) != c.rule.higher }
+
+// matters reports whether the change, if it is real, is a regression.
+func (c *Change) matters() bool {
+	return c.worsened() && c.rule.role != background && (c.rule.ceiling == nil || median(c.After) >= farBelow**c.rule.ceiling)
 }
 
 func (c *Change) read(r Reading, format string, args ...any) {

@@ -17,48 +17,19 @@ func (r *Result) WriteText(w io.Writer) error {
 	for _, check := range r.Checks {
 		check.write(&b)
 	}
-	var regressions, worse, better, open, few []string
+	var found findings
 	for _, check := range r.Checks {
-		if len(check.Refusals) == 0 && check.short() {
-			few = append(few, fmt.Sprintf("%s has %d before and %d after", check.Name, check.Before, check.After))
-			continue
-		}
-		for _, c := range check.shown() {
-			line := check.Name + " " + c.summary()
-			switch {
-			case c.Regression:
-				regressions = append(regressions, line)
-			case c.rule.role == background:
-			case c.Reading == Worse:
-				worse = append(worse, line)
-			case c.Reading == Better:
-				better = append(better, line)
-			case c.Reading == Inconclusive:
-				open = append(open, line)
-			}
-		}
+		found.add(check)
 	}
-	refused := r.Refused()
+	found.refused = r.Refused()
 	section(&b, "Not compared", r.Notes)
-	section(&b, "Too few runs", few)
-	section(&b, "Inconclusive", open)
-	section(&b, "Better", better)
-	section(&b, "Worse, but of no concern", worse)
-	section(&b, "Refused", refused)
-	section(&b, "Regressions", regressions)
-
-	switch {
-	case len(regressions) > 0:
-		fmt.Fprintf(&b, "REGRESSION in %s.\n", count(len(regressions), "figure"))
-	case len(refused) > 0:
-		b.WriteString("REFUSED: the comparison is not valid.\n")
-	case len(few) > 0:
-		fmt.Fprintf(&b, "INCONCLUSIVE: each side needs at least %d runs of a test, and 6 are better (go test -count=6).\n", MinRuns)
-	case len(open) > 0:
-		fmt.Fprintf(&b, "No regression shown, with %s inconclusive. More runs, alternating the sides, may settle that.\n", count(len(open), "figure"))
-	default:
-		b.WriteString("No regression.\n")
-	}
+	section(&b, "Too few runs", found.few)
+	section(&b, "Inconclusive", found.open)
+	section(&b, "Better", found.better)
+	section(&b, "Worse, but of no concern", found.worse)
+	section(&b, "Refused", found.refused)
+	section(&b, "Regressions", slices.Concat(found.failing, found.regressions))
+	b.WriteString(found.conclusion() + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }

@@ -1,0 +1,57 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tarebench/tare/fidelity/report"
+)
+
+// likeAnswers is the share by which the answers of the sides may differ, and still be the same work.
+const likeAnswers = 0.1
+
+var (
+	followChunks = []string{report.MetricITL, report.MetricTPOC}
+	followLength = []string{report.MetricE2E, report.TotalOutputTokensPerS, report.TotalRequestsPerS, report.TotalGoodputPerS}
+)
+
+// markUnlikeAnswers finds the figures that would differ even at the same speed, because
+// the server now cuts its answers into other chunks, or ends them elsewhere.
+func (check *Check) markUnlikeAnswers(before, after []*report.Report) {
+	if after[0].Check != report.Serving {
+		return
+	}
+	chunks := func(r *report.Report) int { return r.Totals.Chunks }
+	if b, a := tokensPer(chunks, before), tokensPer(chunks, after); differ(b, a) {
+		check.mark(followChunks, fmt.Sprintf("tokens per chunk went from %s to %s, so the gaps between chunks are not comparable", number(b), number(a)))
+	}
+	answers := func(r *report.Report) int { return r.Requests.OK }
+	if b, a := tokensPer(answers, before), tokensPer(answers, after); differ(b, a) {
+		check.mark(followLength, fmt.Sprintf("the work changed: an answer has %s tokens before and %s after", number(b), number(a)))
+		check.workChanged = true
+	}
+}
+
+func (check *Check) mark(metrics []string, why string) {
+	check.Notes = append(check.Notes, why)
+	for i := range check.Changes {
+		if slices.Contains(metrics, check.Changes[i].Metric) {
+			check.Changes[i].unlike = why
+		}
+	}
+}
+
+// tokensPer returns the median over runs of their tokens for each of some unit. It is NaN
+// if they count no tokens, as for audio.
+func tokensPer(units func(*report.Report) int, runs []*report.Report) float64 {
+	var ratios []float64
+	for _, r := range runs {
+		if r.Totals.OutputTokens > 0 && units(r) > 0 {
+			ratios = append(ratios, float64(r.Totals.OutputTokens)/float64(units(r)))
+		}
+	}
+	return median(ratios)
+}
+
+func differ(before, after float64) bool { return math.Abs(after-before) > likeAnswers*before }

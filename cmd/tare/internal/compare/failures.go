@@ -1,0 +1,111 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/mapdiff"
+)
+
+// Failures compares how often the server failed on the two sides. Medians cannot show
+// that: a run that failed has no figures, or only those of its lucky requests.
+type Failures struct {
+	Reading Reading // Worse, which is a regression, Inconclusive or Neutral
+	Summary string
+}
+
+// A trial is a run that shows the server's health.
+type trial struct {
+	*report.Report
+	ending ending
+}
+
+// trials returns those among one side's runs of a test.
+func trials(name string, all []*report.Report) (found []trial) {
+	for _, r := range all {
+		repeats := func(t trial) bool { return r.Repeats(t.Report) }
+		if r.Name != name || r.IsShard() || slices.ContainsFunc(found, repeats) {
+			continue
+		}
+		if e := endingOf(r); e != excused {
+			found = append(found, trial{r, e})
+		}
+	}
+	return found
+}
+
+// compareFailures also counts the broken runs alone, so that a few failed requests
+// before do not excuse a crash after.
+func compareFailures(before, after []trial) Failures {
+	whole := slices.IndexFunc(before, func(t trial) bool { return t.ending != broken })
+	if whole < 0 {
+		return Failures{}
+	}
+	// A run that was asked for other work may have been refused rightly.
+	otherWork := func(t trial) bool {
+		return t.ending == broken && len(t.Workload) > 0 && len(mapdiff.Keys(t.Workload, before[whole].Workload)) > 0
+	}
+	before = slices.DeleteFunc(slices.Clone(before), otherWork)
+	after = slices.DeleteFunc(slices.Clone(after), otherWork)
+
+	all := judgeFailures(before, after, lostRequests, "the server failed")
+	severe := judgeFailures(before, after, broken, "the server gave no figures")
+	if all.Reading != Worse && (severe.Reading == Worse || severe.Reading == Inconclusive) {
+		return severe
+	}
+	return all
+}
+
+// judgeFailures compares the shares of runs with an ending at least as bad as least.
+func judgeFailures(before, after []trial, least ending, what string) Failures {
+	failedBefore, failedAfter := failed(before, least), failed(after, least)
+	b, a := len(failedBefore), len(failedAfter)
+	if a+b == 0 {
+		return Failures{}
+	}
+	f := Failures{Summary: fmt.Sprintf("%s in %d of %s after, and %d of %d before", what, a, count(len(after), "run"), b, len(before))}
+	if a > 0 {
+		f.Summary += fmt.Sprintf("; first in %s: %s", where("AFTER", failedAfter[0].Report), failedAfter[0].cause())
+	}
+	switch {
+	case a*len(before) <= b*len(after):
+		f.Reading = Neutral
+	case b == 0 || fisherP(b, len(before), a, len(after)) <= alpha:
+		f.Reading = Worse
+	default:
+		f.Reading = Inconclusive
+	}
+	return f
+}
+
+func failed(all []trial, least ending) []trial {
+	return slices.DeleteFunc(slices.Clone(all), func(t trial) bool { return t.ending < least })
+}
+
+func (t trial) cause() string {
+	const maxBytes = 200
+	if t.Aborted || len(t.Requests.Failures) == 0 {
+		return escape.Cut(firstReason(t.Report), maxBytes)
+	}
+	return fmt.Sprintf("%d of %d requests failed, as with %s", t.Requests.Failed, t.Requests.Scheduled, escape.Cut(t.Requests.Failures[0].Example, maxBytes))
+}
+
+// fisherP returns the one-sided p-value of Fisher's exact test: the chance that equal
+// sides would have at least so many of their failures after.
+func fisherP(failedBefore, before, failedAfter, after int) (p float64) {
+	total := failedBefore + failedAfter
+	for k := failedAfter; k <= min(total, after); k++ {
+		p += math.Exp(logChoose(after, k) + logChoose(before, total-k) - logChoose(before+after, total))
+	}
+	return p
+}
+
+func logChoose(n, k int) (sum float64) {
+	for i := range k {
+		sum += math.Log(float64(n-i) / float64(i+1))
+	}
+	return sum
+}

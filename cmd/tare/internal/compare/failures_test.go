@@ -1,0 +1,146 @@
+package compare_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarebench/tare/cmd/tare/internal/compare"
+	"github.com/tarebench/tare/fidelity/report"
+)
+
+func lastLine(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return lines[len(lines)-1]
+}
+
+func abort(reason string) func(*report.Report) {
+	return func(r *report.Report) {
+		r.Aborted = true
+		r.Verdict = report.Fail
+		r.Reasons = []string{reason}
+	}
+}
+
+func neverStart(reason string) func(*report.Report) {
+	return func(r *report.Report) {
+		*r = report.Report{Name: r.Name, Check: r.Check, Time: r.Time}
+		abort(reason)(r)
+	}
+}
+
+func lose(n int, cause string) func(*report.Report) {
+	return func(r *report.Report) {
+		r.Requests.OK -= n
+		r.Requests.Failed = n
+		r.Requests.Failures = []report.Failure{{Cause: cause, Count: n, Example: cause + ": no"}}
+	}
+}
+
+func editAll(runs []*report.Report, edit func(*report.Report)) {
+	for _, r := range runs {
+		edit(r)
+	}
+}
+
+func TestWhichFailuresCount(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edit   func(*report.Report)
+		counts bool
+	}{
+		"an error":          {abort("at 256 tokens, on x: a request failed: http 500: no"), true},
+		"the server's word": {abort("a request failed: http 504: interrupted: context deadline exceeded"), true},
+		"a hang":            {abort("a request failed: timeout: no answer within 1m0s"), true},
+		"no tokens":         {abort("only 1 of 12 requests in round 1 gave a token"), true},
+		"a crash":           {neverStart("x is not ready: GET /v1/models: cannot connect: connection refused"), true},
+		"a failed warm-up":  {neverStart("at 256 tokens: a warm-up request failed: http 400: too long"), true},
+		"some requests":     {lose(5, "http 500"), true},
+		"all requests":      {lose(100, "incomplete answer"), true},
+
+		"one request in 100": {lose(1, "http 500"), false},
+		"a signal":           {abort(`interrupted by the signal "interrupt"`), false},
+		"a signal at first":  {neverStart(`x is not ready: GET /v1/models: interrupted: interrupted by the signal "interrupt"`), false},
+		"the time limit":     {abort("go test's time limit is about to end the run: raise -timeout"), false},
+		"the limit at first": {neverStart("x is not ready: GET /v1/models: timeout: the time limit is about to end the run"), false},
+		"no time":            {abort("a baseline takes 5 rounds: this run needs about 1h"), false},
+		"a wrong setting":    {neverStart("ttft.repeats: 0 is out of range"), false},
+		"a wrong key":        {lose(100, "http 401"), false},
+		"a wrong path":       {neverStart("x is not ready: GET /v1/models: http 404: no"), false},
+		"another model": {func(r *report.Report) {
+			abort("a warm-up request failed: http 404: no such model")(r)
+			r.Workload["model"] = "tiyn"
+		}, false},
+	} {
+		for _, check := range []report.Check{report.TTFT, report.Long, report.Paired, report.Serving} {
+			before, after := steadySides(check, "ttft_ms p50", 100, 100)
+			editAll(after[:2], tc.edit)
+			res, text := compared(t, before, after)
+			assert.Equal(t, tc.counts, res.Regressed(), "%s\n%s", name, text)
+			assert.Equal(t, tc.counts, strings.Contains(text, "in 2 of 6 runs after, and 0 of 6 before"), name)
+		}
+	}
+}
+
+func TestFailuresAreComparedWithThoseBefore(t *testing.T) {
+	crash := abort("a request failed: http 500: no")
+	for _, tc := range []struct {
+		before, after int
+		last          string
+	}{
+		{0, 1, "REGRESSION: the server fails in 1 test."},
+		{0, 6, "REGRESSION: the server fails in 1 test."},
+		{1, 5, "REGRESSION: the server fails in 1 test."},
+		{1, 2, "INCONCLUSIVE: the server may fail more often"},
+		{2, 2, "No regression."},
+		{2, 0, "No regression."},
+		{6, 6, "REFUSED"},
+	} {
+		before, after := steadySides(report.TTFT, "ttft_ms/256 p50", 100, 100)
+		editAll(before[:tc.before], crash)
+		editAll(after[:tc.after], crash)
+		_, text := compared(t, before, after)
+		assert.Contains(t, lastLine(text), tc.last, text)
+	}
+
+	before, after := steadySides(report.Serving, "ttft_ms p50", 100, 100)
+	editAll(before, lose(5, "http 429"))
+	editAll(after[:2], crash)
+	res, text := compared(t, before, after)
+	assert.True(t, res.Regressed(), text)
+}
+
+func TestALargeButNoisyChangeIsInconclusive(t *testing.T) {
+	const ttft = "ttft_ms/256 p50"
+	res, text := compared(t, side{ttft: {100, 70, 130, 85, 160, 115}}.runs("T", report.TTFT, 0),
+		side{ttft: {150, 90, 200, 120, 240, 140}}.runs("T", report.TTFT, 1))
+	assertReading(t, res.Checks[0], ttft, compare.Inconclusive, "overlap")
+	assert.Contains(t, lastLine(text), "INCONCLUSIVE: a large change for the worse in 1 figure")
+}
+
+func TestUnlikeAnswers(t *testing.T) {
+	runs := func(scale float64, tokens, chunks, start int) []*report.Report {
+		runs := side{"itl_ms p50": around(60*scale, 6), "e2e_ms p50": around(900*scale, 6), "output_tokens_per_s": around(500/scale, 6)}.
+			runs("T", report.Serving, start)
+		editAll(runs, func(r *report.Report) {
+			r.Totals.OutputTokens = tokens
+			r.Totals.Chunks = chunks
+		})
+		return runs
+	}
+	before := runs(1, 3000, 3000, 0)
+
+	res, _ := compared(t, before, runs(2, 3000, 750, 1))
+	assertReading(t, res.Checks[0], "itl_ms p50", compare.Inconclusive, "tokens per chunk went from 1 to 4")
+	assertReading(t, res.Checks[0], "e2e_ms p50", compare.Worse, "")
+
+	res, _ = compared(t, before, runs(2, 2800, 2700, 1))
+	assertReading(t, res.Checks[0], "itl_ms p50", compare.Worse, "")
+	assertReading(t, res.Checks[0], "e2e_ms p50", compare.Worse, "")
+
+	res, text := compared(t, before, runs(0.5, 1000, 1000, 1))
+	assertReading(t, res.Checks[0], "itl_ms p50", compare.Better, "")
+	assertReading(t, res.Checks[0], "e2e_ms p50", compare.Inconclusive, "the work changed: an answer has 30 tokens before and 10 after")
+	assertReading(t, res.Checks[0], "output_tokens_per_s", compare.Inconclusive, "the work changed")
+	assert.Contains(t, lastLine(text), "INCONCLUSIVE: the work changed")
+}
