@@ -1,5 +1,5 @@
 # Gates your inference server on every push. Copy this to .github/workflows/latency.yml
-# in your own repository, and change the three lines marked CHANGE. You write no Go.
+# in your own repository, and change the four lines marked CHANGE. You write no Go.
 #
 # To record or refresh the baselines, run the workflow by hand and choose:
 #   update  the first time, or to add a passing run
@@ -27,6 +27,8 @@ jobs:
   gates:
     runs-on: ubuntu-latest
     env:
+      # On a server with no prefix cache, ttft/warm always fails: write ttft/cold for ttft.
+      CHECKS: ttft serving # CHANGE: the gates to run
       TARE_URL: ${{ vars.INFERENCE_URL }} # CHANGE: your server
       TARE_API_KEY: ${{ secrets.INFERENCE_API_KEY }}
       TARE_TARGET: staging # CHANGE: its name in the baselines, whichever runner measures it
@@ -48,18 +50,22 @@ jobs:
         with:
           go-version-file: .tare/go.mod
           cache-dependency-path: .tare/go.sum
+      - name: Install tare
+        working-directory: .tare
+        run: go install ./cmd/tare
 
       # Deploy or start your server here. tare waits for it to answer.
 
       - name: Run the gates
-        working-directory: .tare
-        run: >
-          go tool gotestsum --format github-actions --junitfile "$TARE_OUTPUT_DIR/junit.xml" --
-          -timeout 60m ./fidelity -run 'TestTTFT|TestServing'
-
-      - name: Commit the baselines
-        if: inputs.baselines == 'update' || inputs.baselines == 'reset'
         run: |
+          read -ra checks <<<"$CHECKS"
+          tare run "${checks[@]}" --timeout 60m
+
+      # A gate that fails stores nothing. The baselines of the others are kept, and the job stays red.
+      - name: Commit the baselines
+        if: ${{ !cancelled() && (inputs.baselines == 'update' || inputs.baselines == 'reset') }}
+        run: |
+          [ -d tare-baselines ] || exit 0
           git add tare-baselines
           git diff --cached --quiet && exit 0
           git -c user.name='github-actions[bot]' -c user.email='github-actions[bot]@users.noreply.github.com' \
