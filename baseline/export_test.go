@@ -1,0 +1,4 @@
+package baseline
+
+// Decode lets the fuzz test, which needs the judges, reach the reader.
+var Decode = decode
