@@ -87,7 +87,4 @@ func judgeLoad(cfg settings.Gates, file *baseline.File, answer clients.Record, n
 	judge.Judge(rounds, true)
 	judge.Merged = true
 	judge.Judge(rounds[:1], true)
-	for name := range file.Runs[0].Series {
-		judge.Improved(name, file.History(name))
-	}
 }

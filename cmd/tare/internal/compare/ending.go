@@ -13,7 +13,7 @@ import (
 type ending int
 
 const (
-	excused      ending = iota // nothing: it was stopped, or its settings were wrong
+	excused      ending = iota // nothing: it was stopped, or its settings or its own host were at fault
 	sound                      // it was whole
 	lostRequests               // it was whole, but the server failed some of it
 	broken                     // it gave no figures, because of the server
@@ -24,11 +24,8 @@ const fewFailures = 0.01
 
 // A report has only words for why it was aborted, and a failed warm-up is in none of its counts.
 var (
-	// causeInReason finds the first failed request in a reason. The server's own words follow it.
-	causeInReason = regexp.MustCompile(`(?:^|: )(http \d{3}|` + strings.Join([]string{
-		clients.CauseConnect, clients.CauseTimeout, clients.CauseInterrupted, clients.CauseServer,
-		clients.CauseIncomplete, clients.CauseNoOutput, clients.CauseLimit,
-	}, "|") + `): `)
+	// causeInReason finds the cause of the first failed request in a reason. The server's own words follow it.
+	causeInReason = regexp.MustCompile(`(?:request failed|GET \S+): (http \d{3}|[a-z ]+): `)
 
 	timeLimit    = regexp.MustCompile(`is about to end the run|this run needs about|timeout: context deadline exceeded`)
 	stopped      = regexp.MustCompile(`interrupted|context canceled|context deadline exceeded`)
@@ -77,7 +74,7 @@ func abortedEnding(r *report.Report) ending {
 		return excused
 	case cause != nil && blamesServer(cause[1]):
 		return broken
-	case cause != nil, stopped.MatchString(reason), timeLimit.MatchString(reason):
+	case cause != nil, strings.HasPrefix(reason, "host: "), stopped.MatchString(reason), timeLimit.MatchString(reason):
 		return excused
 	case r.Requests.Scheduled > 0, cutPrompt.MatchString(reason):
 		return broken

@@ -55,6 +55,7 @@ func TestWhichFailuresCount(t *testing.T) {
 		"no tokens":         {abort("only 1 of 12 requests in round 1 gave a token"), true},
 		"a crash":           {neverStart("x is not ready: GET /v1/models: cannot connect: connection refused"), true},
 		"a failed warm-up":  {neverStart("at 256 tokens: a warm-up request failed: http 400: too long"), true},
+		"any other cause":   {neverStart("a warm-up request failed: aborted by the server: no"), true},
 		"some requests":     {lose(5, "http 500"), true},
 		"all requests":      {lose(100, "incomplete answer"), true},
 
@@ -65,6 +66,7 @@ func TestWhichFailuresCount(t *testing.T) {
 		"the limit at first": {neverStart("x is not ready: GET /v1/models: timeout: the time limit is about to end the run"), false},
 		"no time":            {abort("a baseline takes 5 rounds: this run needs about 1h"), false},
 		"a wrong setting":    {neverStart("ttft.repeats: 0 is out of range"), false},
+		"its own host":       {abort("host: too few file descriptors"), false},
 		"a wrong key":        {lose(100, "http 401"), false},
 		"a wrong path":       {neverStart("x is not ready: GET /v1/models: http 404: no"), false},
 		"another model": {func(r *report.Report) {
