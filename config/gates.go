@@ -72,10 +72,10 @@ type Serving struct {
 	// Tokens to ask for.
 	OutputTokens int `tare:"output_tokens" default:"128" min:"1" max:"1048576"`
 
-	// Your own prompts: plain lines, JSONL, ShareGPT JSON or CSV, gzipped or not.
+	// Your own prompts: plain lines, JSON, JSONL or a table, gzipped or not. Each entry gives one user message.
 	PromptsFile string `tare:"prompts_file" path:"true"`
 
-	// Speech for the stt pathway, as a mono 16-bit WAV file. Unset, a tone is sent.
+	// Speech for the stt pathway, as a mono 16-bit WAV file at stt.sample_rate. Unset, a tone is sent.
 	AudioFile string `tare:"audio_file" path:"true"`
 
 	// The objectives.

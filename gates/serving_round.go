@@ -56,7 +56,7 @@ func (run *servingRun) expectedConcurrency(short *clients.Record) int {
 	}
 	var took time.Duration
 	if short.OK() {
-		decoding := short.Ended.Sub(short.Outputs[0])
+		decoding := short.Outputs[len(short.Outputs)-1].Sub(short.Outputs[0])
 		took = metrics.TTFT(short) + decoding*time.Duration(max(run.cfg.Serving.OutputTokens/workload.ShortAnswer, 1))
 	}
 	const least, most = 4, 256 // arrivals bunch at any rate, and an estimate must not bury a server

@@ -65,12 +65,24 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 	if inServer == nil {
 		return
 	}
-	wire := sample.Millis(rec.Ended.Sub(rec.Sent)) - *inServer
+	wire := sample.Millis(streamEnd(rec).Sub(rec.Sent)) - *inServer
 	if wire < -roundingMS {
 		st.overlong++
 		return
 	}
 	s[report.MetricWire+suffix] = append(s[report.MetricWire+suffix], wire)
+}
+
+// streamEnd returns the arrival of a response's last event. After a finish reason, Ended
+// may hold the wait for a server that leaves its stream open.
+func streamEnd(rec *clients.Record) clients.Stamp {
+	if rec.FinishedAt == 0 {
+		return rec.Ended
+	}
+	if n := len(rec.Others); n > 0 {
+		return max(answerEnd(rec), rec.Others[n-1])
+	}
+	return answerEnd(rec)
 }
 
 func orZero[T int | float64](v *T) T {
