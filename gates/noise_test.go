@@ -60,6 +60,31 @@ func TestRulesOnRecordedNoise(t *testing.T) {
 	}
 }
 
+// No constant was fitted to these recordings, so the README quotes them. The golden rule's
+// bounds only keep it from getting worse: it fails an unchanged server too often here.
+func TestRulesOnRecordedNoiseOfOtherDays(t *testing.T) {
+	for name, want := range map[string]struct{ golden, paired noiseRates }{
+		"ordinary.csv": {
+			golden: noiseRates{falseFail: 5, inconclusive: 30, caught30: 75},
+			paired: noiseRates{falseFail: 1, inconclusive: 10, caught10: 95, caught30: 99},
+		},
+		"shifting.csv": {
+			golden: noiseRates{falseFail: 5, inconclusive: 40, caught30: 20},
+			paired: noiseRates{falseFail: 1, inconclusive: 30, caught10: 90, caught30: 99},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rec := readNoise(t, settings.Path("testdata/noise/host/"+name))
+			golden, paired := rec.rates(noiseTape.golden), rec.rates(noiseTape.paired)
+			t.Logf("noise file=host/%s rows=%d rule=golden %v", name, rec.rows, golden)
+			t.Logf("noise file=host/%s rows=%d rule=paired %v", name, rec.rows, paired)
+			golden.assertWithin(t, "golden", want.golden)
+			paired.assertWithin(t, "paired", want.paired)
+		})
+	}
+}
+
 // The long-prompt gate compares three samples with three. Here they are the first
 // of each round, at the longest length.
 func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
@@ -198,7 +223,8 @@ func readNoise(t *testing.T, path string) noiseRecording {
 	rows, err := csv.NewReader(file).ReadAll()
 	require.NoError(t, err, path)
 	require.NotEmpty(t, rows, "%s is empty", path)
-	require.Equal(t, []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}, rows[0], "header of %s", path)
+	columns := []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}
+	require.Equal(t, columns, rows[0][:min(len(rows[0]), len(columns))], "first columns of %s", path)
 
 	cold, warm := map[int]metrics.Sequence{}, map[int]metrics.Sequence{}
 	lengths, whole := map[int]bool{}, 0

@@ -105,6 +105,15 @@ func TestServerTimings(t *testing.T) {
 	}
 }
 
+func TestWireTimeLeavesOutTheWaitForASilentServer(t *testing.T) {
+	rec := request(0, 100)
+	rec.FinishedAt, rec.Others, rec.Ended = at(100), []clients.Stamp{at(102)}, at(5102)
+	rec.Timings.Total = new(90.0)
+	got := metrics.Samples{}
+	new(metrics.ServerTimings).Add(got, "", rec)
+	assert.Equal(t, []float64{12}, got["wire_ms"])
+}
+
 func TestLinesKeepEveryStamp(t *testing.T) {
 	rec := request(10, 50)
 	rec.Others, rec.Usage.Cached = []clients.Stamp{at(15), at(60)}, new(0)

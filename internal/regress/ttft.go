@@ -60,7 +60,7 @@ func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 	if dropped := judgeDropped(rounds); dropped.Verdict == report.Fail {
 		d.Verdict = report.Fail
 		d.Gates = append(d.Gates, dropped.Gates...)
-		d.Reasons = append(dropped.Reasons, cache.Reasons...)
+		d.Reasons = slices.Concat(dropped.Reasons, cache.Reasons)
 		d.Advice = nil
 		return d
 	}

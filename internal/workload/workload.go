@@ -29,7 +29,7 @@ type Server struct {
 	// if it gives none.
 	Count func(prompt string) (tokens int, err error)
 
-	Label string
+	Label         string
 	LargerContext string // how to give it one
 }
 
