@@ -84,6 +84,9 @@ type Run struct {
 	// Answers describes the text that each round under load got.
 	Answers []Answers `json:"answers,omitempty"`
 
+	// Stages says where the time of a run under load went.
+	Stages Stages `json:"stages,omitzero"`
+
 	// Series holds the rounds of each figure, such as "ttft_ms/256". A round is a
 	// list of samples, in the unit that the figure's name gives.
 	Series map[string]Rounds `json:"series"`
@@ -94,4 +97,11 @@ type Run struct {
 type Answers struct {
 	Tokens         float64 `json:"tokens"`
 	TokensPerChunk float64 `json:"tokens_per_chunk,omitempty"` // 0 where that is not known
+}
+
+// Stages holds what tells the causes of a late first token apart. A time is 0 if it was not measured.
+type Stages struct {
+	AloneMS        float64 `json:"alone_ms"`    // TTFT of one of the run's prompts, with no other request under way
+	ShortestMS     float64 `json:"shortest_ms"` // the same of the shortest prompt
+	CachedFraction float64 `json:"cached_fraction"`
 }

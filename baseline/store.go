@@ -82,7 +82,7 @@ func (s Store) Require(f *File, series ...string) error {
 // Add stores run in the baseline of k, which it creates if need be. The file
 // keeps its first run and the newest four others. Prompts that it already has
 // stay as they are, since its runs were measured with them. The first run gains the
-// series and the Answers that it lacks, and keeps all that it has.
+// series, Answers and Stages that it lacks, and keeps all that it has.
 func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 	return s.update(k, prompts, run, func(old, f *File) error {
 		if how := old.outdated(); len(how) > 0 {
@@ -100,6 +100,7 @@ func (r Run) completedBy(later Run) Run {
 	series := maps.Clone(later.Series)
 	maps.Copy(series, r.Series)
 	r.Series = series
+	r.Stages = cmp.Or(r.Stages, later.Stages)
 	if r.Answers == nil {
 		r.Answers = later.Answers
 	}

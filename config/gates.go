@@ -2,6 +2,22 @@ package config
 
 import "time"
 
+// Server holds the commands with which tare starts and stops the servers itself.
+type Server struct {
+	// Shell command that starts the server, in place of url. {port} stands for a free loopback port; a
+	// command without it must listen at url. It is never shown, since it may hold a secret.
+	Command string `tare:"command" secret:"true" shell:"true"`
+
+	// The same for the reference server, in place of against. Setting it turns the paired checks on.
+	AgainstCommand string `tare:"against_command" secret:"true" shell:"true"`
+
+	// Never run the two servers together, as when they need the same GPU.
+	OneAtATime bool `tare:"one_at_a_time" default:"true"`
+
+	// Most launches of each server in one paired check.
+	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100"`
+}
+
 // TTFT holds the settings of the cold, warm and paired TTFT gates.
 type TTFT struct {
 	// Prompt lengths, in tokens as the server counts them.
@@ -93,6 +109,9 @@ type Serving struct {
 
 	// Most rounds spent on a suspicion.
 	MaxRounds int `tare:"max_rounds" default:"6" min:"1" max:"100"`
+
+	// Most turns of a paired run between two servers that tare did not start. A turn is a round on each.
+	MaxTurns int `tare:"max_turns" default:"60" min:"1" max:"1000"`
 }
 
 // SLO holds the objectives of a serving run. One that is zero is not applied.

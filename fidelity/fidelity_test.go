@@ -20,4 +20,6 @@ func TestLongPrompt(t *testing.T) { gates.LongPrompt(t, gates.Settings(t)) }
 
 func TestPaired(t *testing.T) { gates.Paired(t, gates.Settings(t)) }
 
+func TestPairedServing(t *testing.T) { gates.PairedServing(t, gates.Settings(t)) }
+
 func TestCapacity(t *testing.T) { fidelity.Capacity(t, fidelity.Settings(t)) }

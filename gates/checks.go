@@ -13,7 +13,8 @@ func init() {
 		{Kind: report.TTFT, Test: "TestTTFT", About: "time to first token, against the golden baseline"},
 		{Kind: report.Serving, Test: "TestServing", About: "the server under load, against objectives and the golden baseline"},
 		{Kind: report.Long, Test: "TestLongPrompt", About: "time to first token of one very long prompt; needs long.profile"},
-		{Kind: report.Paired, Test: "TestPaired", About: "time to first token, against a second server; needs against"},
+		{Kind: report.Paired, Test: "TestPaired", About: "time to first token, against a second server; needs against or server.against_command"},
+		{Kind: report.PairedServing, Test: "TestPairedServing", About: "the server under load, in turns with a second one; needs against or server.against_command"},
 	} {
 		c.Default = true
 		c.Subtests = subtests(c.Kind)
@@ -23,7 +24,7 @@ func init() {
 }
 
 func subtests(kind report.Check) []string {
-	if kind == report.Serving {
+	if kind == report.Serving || kind == report.PairedServing {
 		return nil
 	}
 	return []string{"cold", "warm"}

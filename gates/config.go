@@ -26,7 +26,8 @@ type Config struct {
 	// and addresses may change.
 	Target string `tare:"target"`
 
-	// How long to wait through refused connections and 503s.
+	// How long to wait through refused connections and 503s. For a server that tare starts, 0 stands
+	// for 15 minutes.
 	WaitReady time.Duration `tare:"wait_ready_s" min:"0"`
 
 	// Model to ask for. Unset, it is the first that the server lists.
@@ -48,11 +49,14 @@ type Config struct {
 	// PEM certificates to trust beside the system's.
 	CAFile string `tare:"ca_file" path:"true"`
 
-	// Base URL of the reference server. Setting it turns TestPaired on.
+	// Base URL of the reference server. Setting it turns the paired checks on.
 	Against string `tare:"against" secret:"url"`
 
 	// Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.
 	LifecycleWarn time.Duration `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+
+	// Servers that tare starts and stops.
+	Server config.Server `tare:"server"`
 
 	// The cold, warm and paired TTFT gates.
 	TTFT config.TTFT `tare:"ttft"`

@@ -9,8 +9,8 @@
 // baseline. A clear pass costs one round, and a suspicion takes more. When noise
 // still hides the answer, the verdict is INCONCLUSIVE and the test skips.
 //
-// [TTFT], [Serving], [LongPrompt] and [Paired] are whole tests. [Assert] runs one gate and
-// returns its report for assertions of your own, [Benchmark] reports its figures to
+// [TTFT], [Serving], [LongPrompt], [Paired] and [PairedServing] are whole tests. [Assert]
+// runs one gate and returns its report for assertions of your own, [Benchmark] reports its figures to
 // benchstat, and [Run] needs no testing.T.
 //
 // With no URL the gates measure an embedded mock engine.
@@ -20,6 +20,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
@@ -28,13 +29,13 @@ import (
 
 // A Check names one gate.
 type Check struct {
-	Kind report.Check // report.TTFT, report.Long, report.Paired or report.Serving
-	Warm bool         // prime the cache before each sample; not for Serving
+	Kind report.Check // report.TTFT, report.Long, report.Paired, report.Serving or report.PairedServing
+	Warm bool         // prime the cache before each sample; not under load
 }
 
 func (c Check) String() string {
 	switch {
-	case c.Kind == report.Serving:
+	case subtests(c.Kind) == nil:
 		return string(c.Kind)
 	case c.Warm:
 		return string(c.Kind) + "-warm"
@@ -63,10 +64,11 @@ func (r Result) WriteRequests(w io.Writer) error {
 // of another process on this machine to end.
 func Run(ctx context.Context, c Check, cfg Config) Result {
 	result := runner.Evaluate(ctx, c.job(cfg), runner.FrontEnd{Name: c.String(), Command: runner.InWords})
-	if len(result.Files) == 0 {
+	i := slices.IndexFunc(result.Files, func(f runner.File) bool { return f.Name == runner.RequestsFile })
+	if i < 0 {
 		return Result{Report: result.Report}
 	}
-	return Result{Report: result.Report, requests: result.Files[0].Write}
+	return Result{Report: result.Report, requests: result.Files[i].Write}
 }
 
 // job returns the one job of c, which never skips: one that is not turned on fails.
@@ -83,6 +85,8 @@ func (c Check) task(cfg settings.Gates) runner.Task {
 	switch c.Kind {
 	case report.Serving:
 		return servingTask(cfg)
+	case report.PairedServing:
+		return pairedServingTask(cfg)
 	case report.TTFT, report.Long, report.Paired:
 		return ttftTask(c, cfg)
 	}

@@ -18,7 +18,7 @@ func Settings(t testing.TB) Config {
 }
 
 // TTFT holds the median and p90 of each prompt length to the golden baseline, in
-// the subtests cold and warm. Like the three tests below, it skips under -short.
+// the subtests cold and warm. Like the tests below, it skips under -short.
 func TTFT(t *testing.T, cfg Config) {
 	t.Helper()
 	test(t, report.TTFT, cfg)
@@ -31,7 +31,7 @@ func LongPrompt(t *testing.T, cfg Config) {
 }
 
 // Paired holds the TTFT of cfg.URL to that of cfg.Against, request by request, and
-// needs no baseline. It skips unless cfg.Against is set.
+// needs no baseline. It skips unless cfg.Against or cfg.Server.AgainstCommand is set.
 func Paired(t *testing.T, cfg Config) {
 	t.Helper()
 	test(t, report.Paired, cfg)
@@ -42,6 +42,13 @@ func Paired(t *testing.T, cfg Config) {
 func Serving(t *testing.T, cfg Config) {
 	t.Helper()
 	test(t, report.Serving, cfg)
+}
+
+// PairedServing puts two servers under the same load in turns, and holds the first to the
+// second. It needs no baseline, and skips as Paired does.
+func PairedServing(t *testing.T, cfg Config) {
+	t.Helper()
+	test(t, report.PairedServing, cfg)
 }
 
 func test(t *testing.T, kind report.Check, cfg Config) {

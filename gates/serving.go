@@ -3,10 +3,8 @@ package gates
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 	"time"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/settings"
@@ -18,92 +16,98 @@ import (
 )
 
 func servingTask(cfg settings.Gates) runner.Task {
-	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: servingEstimate(cfg),
+	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
+	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg),
 		Run: func(ctx context.Context) runner.Outcome { return runServing(ctx, cfg) }}
 }
 
-// servingEstimate is the part of a run's length that does not depend on the server.
-func servingEstimate(cfg settings.Gates) time.Duration {
-	const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
-	wait := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
+const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
+
+// sendingTime is the part of a round's length that does not depend on the server.
+func sendingTime(cfg settings.Gates) time.Duration {
 	if cfg.Serving.Rate <= 0 {
-		return wait
+		return 0
 	}
 	seconds := min(float64(cfg.Serving.NumRequests-1)/cfg.Serving.Rate, decade.Seconds())
-	return wait + time.Duration(seconds*float64(time.Second))
+	return time.Duration(seconds * float64(time.Second))
 }
 
-// A servingRun is the gate under load, under way.
-type servingRun struct {
-	cfg     settings.Gates
-	conn    *target.Conn
-	work    *workload.Serving
-	place   *placement
-	records [][]clients.Record // by round
-	pool    *metrics.Load      // of all of them
-	failed  atomic.Int64       // requests, in all rounds
+func servingOptions(cfg settings.Gates, work *workload.Serving) target.Options {
+	return target.Options{
+		Settings: cfg, Pathway: cfg.Serving.Pathway, Client: work.Client,
+		Names: target.SettingNames{Prompt: work.LengthSetting(), Answer: "serving.output_tokens"},
+	}
 }
 
-func runServing(ctx context.Context, cfg settings.Gates) (out runner.Outcome) {
-	run := &servingRun{cfg: cfg}
-	out.Subject.Server = cfg.Secrets().SafeURL(cfg.URL)
-	run.place, out.Err = newPlacement(cfg)
-	if out.Err != nil {
-		return out
+func runServing(ctx context.Context, cfg settings.Gates) runner.Outcome {
+	place, err := newPlacement(cfg)
+	if err != nil {
+		return runner.Outcome{Err: err}
 	}
 	// A shard is marked at once, so that one that fails to start is still known for what it is.
-	out.Shards = run.place.shards()
-	out.Err = workload.CheckResources(cfg, run.place.Count, 1)
-	if out.Err != nil {
-		return out
+	if err := workload.CheckResources(cfg, place.Count, 1); err != nil {
+		return runner.Outcome{Shards: place.shards(), Err: err}
 	}
-	run.work, out.Err = workload.NewServing(cfg, run.place.Index, run.place.Count)
-	if out.Err != nil {
-		return out
+	work, err := workload.NewServing(cfg, place.Index, place.Count)
+	if err != nil {
+		return runner.Outcome{Shards: place.shards(), Err: err}
 	}
-	run.conn, out.Err = target.New(cfg.URL, target.Options{
-		Settings: cfg, Pathway: cfg.Serving.Pathway, Client: run.work.Client,
-		Names: target.SettingNames{Prompt: run.work.LengthSetting(), Answer: "serving.output_tokens"},
-	}).Open(ctx)
-	if out.Err != nil {
-		return out
-	}
-	defer run.conn.Close()
-	out.Subject, out.Remarks = describe(cfg, run.work, run.conn)
+	sides, _ := newSides(servingOptions(cfg, work), false) // only a pair can lack a side
+	run := &servingRun{cfg: cfg, sides: sides, work: work, shards: place.Count, start: place.start}
+	return sides.finish(run.gate(ctx, place), work)
+}
+
+// gate holds the candidate alone to its objectives and its baseline.
+func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.Outcome) {
+	cfg := run.cfg
+	out.Shards = place.shards()
 	out.Remarks.Add(run.work.FileRemarks)
+	group, err := run.sides.open(ctx, run.sides.order(1))
+	if err != nil {
+		out.Err = err
+		return out
+	}
 	judge := regress.Load{Settings: cfg}
-	if !run.place.sharded() {
-		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
+	if !place.sharded() {
+		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, run.sides.subject(run.work))
 		out.Err = cmp.Or(out.Err, workload.CheckResources(cfg, 1, judge.MaxRounds()))
 		if out.Err != nil {
 			return out
 		}
 	}
+	loop := runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureRound(ctx) })
+	if place.sharded() {
+		loop.Judge = regress.Shard{Index: place.Index, Count: place.Count, Common: cfg.Common}.Judge
+	}
 
 	defer host.Settle(nil, cmp.Or(run.work.Share.Slots, run.work.Requests()), cfg.URL)()
-	warmUpRemarks, err := run.warmUp(ctx, judge.Baseline)
-	out.Remarks.Add(warmUpRemarks)
-	if err == nil {
-		err = run.place.approach(ctx)
-	}
-	out.Err = err
-	if out.Err != nil {
+	out.Err = run.sides.watch(ctx, group, func(ctx context.Context) error {
+		remarks, err := run.warmUp(ctx, judge.Baseline.Prompts())
+		out.Remarks.Add(remarks)
+		if err == nil {
+			err = place.approach(ctx)
+		}
+		if err == nil {
+			_, out.Decision, err = loop.Run(ctx)
+		}
+		return err
+	})
+	if len(run.rounds) == 0 {
 		return out
 	}
-	loop := runner.LoadLoop(judge, run.measure)
-	if run.place.sharded() {
-		loop.Judge = regress.Shard{Index: run.place.Index, Count: run.place.Count, Common: cfg.Common}.Judge
-	}
-	var rounds []metrics.LoadRound
-	rounds, out.Decision, out.Err = loop.Run(ctx)
-	out.Summary = rounds[len(rounds)-1].Pooled
-	out.Summary.Add(run.hints(), run.work.Remarks(run.records), certification(cfg, out.Summary.Totals.PeakConcurrency), run.place.remarks())
-	out.Entry = judge.Entry(rounds, run.work.Sizes)
+	out.Summary = run.pooled
+	out.Summary.Add(run.hints(), run.work.Remarks(run.records), certification(cfg, out.Summary.Totals.PeakConcurrency), place.remarks())
 	out.Files = []runner.File{runner.RequestsOf(metrics.LoadLines(run.records))}
-	if run.place.sharded() {
-		out.Shards = run.place.finished(out.Summary, run.pool.OwnP99(report.MetricReadyToSend), out.Err == nil)
-	} else {
-		out.Rounds = metrics.LoadRows(rounds)
+	if place.sharded() {
+		out.Shards = place.finished(out.Summary, run.driftP99MS, out.Err == nil)
+		return out
 	}
+	out.Rounds = metrics.LoadRows(run.rounds)
+	if out.Err == nil && regress.NeedsStages(out.Decision, judge.Baseline) {
+		run.timeAlone(ctx)
+	}
+	out.Decision = regress.NameLoadStage(out.Decision, judge.Baseline.Profile(), run.profile(), cfg)
+	out.Entry = judge.Entry(run.rounds, run.work.Sizes)
+	out.Entry.Stages = run.profile().Stages
 	return out
 }

@@ -14,9 +14,10 @@ import (
 	"github.com/tarebench/tare/internal/workload"
 )
 
-// servers lets the workload send unmeasured prompts to each side.
-func (run ttftRun) servers(ctx context.Context) (servers []workload.Server) {
-	for _, conn := range run.sides {
+// servers lets the workload send unmeasured prompts to some sides.
+func (run ttftRun) servers(ctx context.Context, group []metrics.Side) (servers []workload.Server) {
+	for _, side := range group {
+		conn := run.sides.conn(side)
 		count := func(prompt string) (int, error) {
 			rec, err := conn.Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: run.cfg.TTFT.MaxTokens})
 			if target.ReasonedUnseen(&rec) {
@@ -42,12 +43,33 @@ type router func(id int) clients.Client
 
 func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
 
-// measure sends one round. It stops at the first request that invalidates the run.
-func (run ttftRun) measure(ctx context.Context, n int) (metrics.Sequence, error) {
-	steps, firstID := run.work.Steps(n), run.work.FirstID(n)
-	connOf := func(id int) *target.Conn { return run.sides[steps[id-firstID].Side] }
+// measure takes one round, on all sides together or on one after the other.
+func (run ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, err error) {
+	err = run.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
+		if err := run.work.WarmUpAgain(run.servers(ctx, cold)); err != nil {
+			return err
+		}
+		part, err := run.send(ctx, n, group)
+		if err == nil {
+			err = run.enoughSamples(part, n, group)
+		}
+		if err == nil {
+			err = run.addTemplates(ctx, part)
+		}
+		round = append(round, part...)
+		return err
+	})
+	return round, err
+}
+
+// send sends the requests of round n that are for a group. It stops at the first that
+// invalidates the run.
+func (run ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics.Sequence, error) {
+	work := run.work.On(group)
+	steps, firstID := work.Steps(n), work.FirstID(n)
+	connOf := func(id int) *target.Conn { return run.sides.conn(steps[id-firstID].Side) }
 	records, err := runner.Round{
-		Common: run.cfg.Common, Workload: run.work, Number: n,
+		Common: run.cfg.Common, Workload: work, Number: n,
 		Client: router(func(id int) clients.Client { return connOf(id) }),
 		Retry:  func(rec *clients.Record) (time.Duration, bool) { return connOf(rec.ID).Backoff.Wait(rec) },
 		Check:  func(rec *clients.Record) error { return run.validate(steps[rec.ID-firstID], rec) },
@@ -56,13 +78,7 @@ func (run ttftRun) measure(ctx context.Context, n int) (metrics.Sequence, error)
 	for i, rec := range records {
 		round[i] = metrics.Timed{Step: steps[i], Record: rec}
 	}
-	if err != nil {
-		return round, err
-	}
-	if err := run.enoughSamples(round, n); err != nil {
-		return round, err
-	}
-	return round, run.addTemplates(ctx, round)
+	return round, err
 }
 
 // addTemplates measures a server's chat template once a cold prompt has found more in the
@@ -76,7 +92,7 @@ func (run ttftRun) addTemplates(ctx context.Context, round metrics.Sequence) (er
 		if measured || t.Usage.Cached == nil || *t.Usage.Cached <= regress.ColdAllowance {
 			continue
 		}
-		run.templates[t.Side], err = run.servers(ctx)[t.Side].TemplateTokens()
+		run.templates[t.Side], err = run.servers(ctx, []metrics.Side{t.Side})[0].TemplateTokens()
 		if err != nil {
 			return err
 		}
@@ -90,7 +106,7 @@ func (run ttftRun) addTemplates(ctx context.Context, round metrics.Sequence) (er
 // validate returns why a request ends the run, if it does. An answer without output
 // does not: it is only no sample.
 func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
-	conn := run.sides[step.Side]
+	conn := run.sides.conn(step.Side)
 	var err error
 	switch {
 	case !rec.OK() && step.Priming:
@@ -98,7 +114,7 @@ func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
 	case !rec.OK() && rec.Cause != clients.CauseNoOutput:
 		err = conn.Explain("a request", rec)
 	case step.Priming || !run.work.Warm:
-		err = run.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == run.sides[metrics.Candidate].Model)
+		err = run.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == run.sides.conn(metrics.Candidate).Model)
 	}
 	if err != nil {
 		return fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err)
@@ -108,10 +124,11 @@ func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
 
 // enoughSamples fails a round unless three quarters of the requests of each length and
 // side gave a sample.
-func (run ttftRun) enoughSamples(round metrics.Sequence, n int) error {
+func (run ttftRun) enoughSamples(round metrics.Sequence, n int, group []metrics.Side) error {
 	for _, length := range run.work.Lengths {
-		for side, conn := range run.sides {
-			got := len(round.TTFTs(length, metrics.Side(side)))
+		for _, side := range group {
+			conn := run.sides.conn(side)
+			got := len(round.TTFTs(length, side))
 			if 4*got >= 3*run.work.Repeats {
 				continue
 			}

@@ -23,9 +23,9 @@ A check may name one of its subtests, as in ttft/cold.
 
 `)
 	for _, check := range runner.Checks() {
-		fmt.Fprintf(&b, "  %-10s %s\n", check.Kind, check.About)
+		fmt.Fprintf(&b, "  %-14s %s\n", check.Kind, check.About)
 		if len(check.Subtests) > 0 {
-			fmt.Fprintf(&b, "  %-10s (%s)\n", "", strings.Join(check.Subtests, ", "))
+			fmt.Fprintf(&b, "  %-14s (%s)\n", "", strings.Join(check.Subtests, ", "))
 		}
 	}
 	b.WriteString(`

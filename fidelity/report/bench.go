@@ -70,16 +70,17 @@ func (r *Report) benchFigures() []benchFigure {
 	}
 	var figures []benchFigure
 	for _, g := range r.Gates {
-		if r.Check == Paired && g.Unit == "ratio" && g.Stat == "p50" {
+		if r.Check.isPaired() && g.Unit == "ratio" && (g.Stat == "p50" || g.Stat == "") {
+			d := Define(g.Metric)
 			_, length, _ := strings.Cut(g.Metric, "/")
-			figures = append(figures, benchFigure{length, benchUnit(Define(g.Metric), "p50-ratio"), "lower", g.Value})
+			figures = append(figures, benchFigure{length, benchUnit(d, strings.TrimPrefix(g.Stat+"-ratio", "-")), d.better(), g.Value})
 		}
 	}
 	for _, name := range r.headlineMetrics() {
 		figures = append(figures, metricFigures(name, r.Metrics[name])...)
 	}
 	for _, d := range catalog {
-		if d.Headline && d.total != nil && r.Check == Serving && r.Requests.OK > 0 {
+		if d.Headline && d.total != nil && r.Check.underLoad() && r.Requests.OK > 0 {
 			figures = append(figures, benchFigure{"", d.Unit, d.better(), d.total(r.Totals)})
 		}
 	}

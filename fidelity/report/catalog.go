@@ -9,11 +9,13 @@ const (
 	MetricPrimingTTFT       = "priming_ttft_ms"       // the same of the request that fills the cache
 	MetricResponse          = "response_ms"           // on a paced pathway, from the end of the input to the next output
 	MetricTPOT              = "tpot_ms"               // time per output token, after the first
-	MetricTokensPerSPerUser = "tokens_per_s_per_user" // the inverse of that
+	MetricReferenceTPOT     = "reference_tpot_ms"     // the same of the reference
+	MetricTokensPerSPerUser = "tokens_per_s_per_user" // the inverse of time per output token
 	MetricITL               = "itl_ms"                // gaps between chunks with output
 	MetricTTFC              = "ttfc_ms"               // time to first chunk, with output or without
 	MetricTPOC              = "tpoc_ms"               // gaps between all chunks
 	MetricE2E               = "e2e_ms"                // time to the end of the answer
+	MetricReferenceE2E      = "reference_e2e_ms"      // the same of the reference
 	MetricRealTimeFactor    = "real_time_factor"      // end-to-end time over the length of the audio
 	MetricSlotWait          = "slot_wait_ms"          // under a rate, the wait for a free slot
 
@@ -77,6 +79,7 @@ var catalog = []Definition{
 		Stored: []StoredSeries{{"p50", "response_ms p50"}, {"p90", "response_ms p90"}}},
 	{Name: MetricTPOT, Unit: "ms", Floor: 0.25, Headline: true,
 		Stored: []StoredSeries{{"p50", "tpot_ms p50"}, {"p90", "tpot_ms p90"}}},
+	{Name: MetricReferenceTPOT, Unit: "ms", Floor: 0.25},
 	{Name: MetricTokensPerSPerUser, Unit: "tokens/s", HigherIsBetter: true},
 	{Name: MetricITL, Unit: "ms", Floor: 0.25, Headline: true,
 		Stored: []StoredSeries{{"p50", "itl_ms p50"}, {"p90", "itl_ms p90"}}},
@@ -84,6 +87,7 @@ var catalog = []Definition{
 	{Name: MetricTPOC, Unit: "ms", Floor: 1},
 	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true,
 		Stored: []StoredSeries{{"p50", "e2e_ms p50"}, {"p90", "e2e_ms p90"}, {"p99", "e2e_ms p99"}}},
+	{Name: MetricReferenceE2E, Unit: "ms", Floor: 1},
 	{Name: MetricRealTimeFactor, Unit: "ratio", Headline: true},
 	{Name: MetricSlotWait, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
 

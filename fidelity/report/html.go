@@ -189,7 +189,7 @@ func (r *Report) headline() string {
 	if r.Check == Preflight && len(r.Rounds) > 1 {
 		line += fmt.Sprintf(" · after %d attempts", len(r.Rounds))
 	}
-	if rate := r.Totals.OutputTokensPerS; r.Check == Serving && rate != nil {
+	if rate := r.Totals.OutputTokensPerS; r.Check.underLoad() && rate != nil {
 		line += " · " + number(rate) + " tokens/s"
 	}
 	return line

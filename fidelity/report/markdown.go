@@ -25,12 +25,13 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 			q.OK, q.Scheduled, codeSpan(r.Server), codeSpan(r.Machine), codeSpan(r.Commit))
 	}
 	if len(r.Gates) > 0 {
-		b.WriteString("| Gate | Now | Baseline | Limit | Drift | Verdict |\n| --- | ---: | ---: | ---: | ---: | --- |\n")
+		basis := r.basisHeading()
+		fmt.Fprintf(&b, "| Gate | Now | %s%s | Limit | Drift | Verdict |\n| --- | ---: | ---: | ---: | ---: | --- |\n", strings.ToUpper(basis[:1]), basis[1:])
 		for _, g := range r.Gates {
 			// Parsers disagree on how a bar is escaped in a cell, so none is left.
 			name := codeSpan(strings.ReplaceAll(g.Label(), "|", "¦"))
 			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", name,
-				number(g.Value), number(g.Baseline), number(g.Limit), percent(g.DriftPct), markdownVerdict(g.Result))
+				number(g.Value), r.basis(g), number(g.Limit), percent(g.DriftPct), markdownVerdict(g.Result))
 		}
 		b.WriteByte('\n')
 	}

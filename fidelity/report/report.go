@@ -33,7 +33,12 @@ const (
 	Long      Check = "long"
 	Paired    Check = "paired"
 	Serving   Check = "serving"
+
+	PairedServing Check = "paired-serving"
 )
+
+func (c Check) isPaired() bool  { return c == Paired || c == PairedServing }
+func (c Check) underLoad() bool { return c == Serving || c == PairedServing }
 
 // A Report is the result of one run of one check.
 type Report struct {

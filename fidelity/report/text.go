@@ -69,7 +69,7 @@ func (r *Report) summaryLines() []string {
 		lines = append(lines, fmt.Sprintf("load reached: %s requests/s, %d in flight at most and %.1f on average",
 			number(t.RatePerS), t.PeakConcurrency, *t.MeanConcurrency))
 	}
-	if r.Check == Serving && q.OK > 0 {
+	if r.Check.underLoad() && q.OK > 0 {
 		line := fmt.Sprintf("throughput: %s tokens/s, %s requests/s", number(t.OutputTokensPerS), number(t.RequestsPerS))
 		if t.InputTokensPerS != nil {
 			line += fmt.Sprintf("; input %s tokens/s", number(t.InputTokensPerS))
@@ -111,12 +111,31 @@ func (r *Report) gateRows() [][]string {
 	if r.Check == Preflight {
 		return r.preflightGateRows()
 	}
-	rows := [][]string{{"gate", "now", "baseline", "limit", "drift", "catches", "verdict"}}
+	rows := [][]string{{"gate", "now", r.basisHeading(), "limit", "drift", "catches", "verdict"}}
 	for _, g := range r.Gates {
-		rows = append(rows, []string{g.Label(), number(g.Value), number(g.Baseline), number(g.Limit),
+		rows = append(rows, []string{g.Label(), number(g.Value), r.basis(g), number(g.Limit),
 			percent(g.DriftPct), percent(g.DetectablePct), cmp.Or(string(g.Result), "n/a")})
 	}
 	return rows
+}
+
+// basisHeading names the column of basis.
+func (r *Report) basisHeading() string {
+	if r.Check.isPaired() {
+		return "interval"
+	}
+	return "baseline"
+}
+
+// basis returns the baseline's value of a gate or, in a paired run, the interval of its ratio.
+func (r *Report) basis(g Gate) string {
+	switch {
+	case !r.Check.isPaired():
+		return number(g.Baseline)
+	case g.Band == nil:
+		return absent
+	}
+	return fmt.Sprintf("%.3f to %.3f", g.Band.Low, g.Band.High)
 }
 
 func (r *Report) preflightGateRows() [][]string {

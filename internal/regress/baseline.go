@@ -21,6 +21,7 @@ type Entry struct {
 	Prompts map[string]baseline.Prompt
 	Series  map[string]baseline.Rounds
 	Answers []baseline.Answers
+	Stages  baseline.Stages
 
 	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
 	Improved func(series string, history []baseline.Rounds) baseline.Rounds

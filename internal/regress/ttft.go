@@ -20,6 +20,7 @@ type TTFT struct {
 	Repeats        int
 	Warm           bool
 	Paired         bool // it compares with the reference side, and has no Baseline
+	Launched       bool // each round has its own launch of the servers, and is one piece of evidence
 	Limits         Limits
 	BaselineRounds int // of a new baseline
 	MaxRounds      int // to confirm a slowdown
@@ -48,6 +49,8 @@ func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 	cache := j.judgeCache(rounds)
 	var d Decision
 	switch {
+	case j.Launched:
+		d = j.judgeLaunches(rounds, last)
 	case j.Paired:
 		d = j.judgePairs(rounds, last)
 	case j.Baseline.File != nil:
@@ -125,6 +128,30 @@ func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
 		d.Advise(morePairs(j.Repeats))
 	}
 	return d
+}
+
+func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
+	var contests []Contest
+	for _, length := range j.Lengths {
+		median := Contest{LimitPct: j.Limits.MedianPct, Floor: sample.Millis(j.Limits.Floor)}
+		p90 := Contest{LimitPct: j.Limits.P90Pct, Floor: median.Floor}
+		for _, round := range rounds {
+			candidate := sample.OfDurations(round.TTFTs(length, metrics.Candidate))
+			reference := sample.OfDurations(round.TTFTs(length, metrics.Reference))
+			median.Candidate = append(median.Candidate, candidate.Percentile(50))
+			median.Reference = append(median.Reference, reference.Percentile(50))
+			p90.Candidate = append(p90.Candidate, candidate.Percentile(90))
+			p90.Reference = append(p90.Reference, reference.Percentile(90))
+		}
+		contests = append(contests, median, p90)
+	}
+	rule := Turns{Launched: true, Most: j.MaxRounds}
+	outcome, figures := rule.Judge(contests, last)
+	var findings []Finding
+	for pair := range slices.Chunk(figures, 2) {
+		findings = append(findings, Finding{Median: pair[0], P90: pair[1]})
+	}
+	return rule.advise(decide(outcome, j.gates(findings, "ratio")))
 }
 
 // pairsIn returns the repeats of one length in which both sides gave a token.

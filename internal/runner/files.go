@@ -86,7 +86,7 @@ func writeRun(result Result) error {
 		files = append(files, File{RequestsFile, func(io.Writer) error { return nil }})
 	}
 	// report.json comes last: a folder that has one is whole.
-	files = append(files, File{"report.txt", result.Report.WriteText}, File{"report.json", result.Report.WriteJSON})
+	files = append(files, File{"report.txt", result.Report.WriteText}, File{"report.md", result.Report.WriteMarkdown}, File{"report.json", result.Report.WriteJSON})
 	var errs []error
 	for _, f := range files {
 		errs = append(errs, replace(filepath.Join(result.Dir, f.Name), f.Write))

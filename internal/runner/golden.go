@@ -150,7 +150,7 @@ func (g *Golden) write(h Header, e regress.Entry) (remarks remark.List, err erro
 	if g.Reset {
 		write = g.store.Reset
 	}
-	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Series: e.Series}); err != nil {
+	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Stages: e.Stages, Series: e.Series}); err != nil {
 		return remarks, err
 	}
 	g.stored = true

@@ -29,7 +29,7 @@ func Headline(r *report.Report) []Figure {
 
 func loadHeadline(r *report.Report) (figures []Figure) {
 	for _, d := range report.Catalog() {
-		if r.Check != report.Serving || !d.Headline || d.Source != report.FromClient {
+		if r.Check != report.Serving && r.Check != report.PairedServing || !d.Headline || d.Source != report.FromClient {
 			continue
 		}
 		stats := []string{""} // of a total

@@ -37,7 +37,7 @@ func Register(c Check) { checks = append(checks, c) }
 
 // Checks returns the registered checks, in the order of their tests.
 func Checks() []Check {
-	order := []report.Check{report.Preflight, report.TTFT, report.Serving, report.Long, report.Paired, report.Capacity}
+	order := []report.Check{report.Preflight, report.TTFT, report.Serving, report.Long, report.Paired, report.PairedServing, report.Capacity}
 	return slices.SortedFunc(slices.Values(checks), func(a, b Check) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
 }
 
@@ -119,6 +119,10 @@ func (j Job) SettingsToRepeat(sources map[string]settings.Source, advice remark.
 		value, source := j.Settings[name], sources[name]
 		switch {
 		case name == "api_key", name == "headers", advice.Sets(name):
+		case strings.HasPrefix(name, "server.") && value == secret.Masked && source == settings.FromFlag:
+			repeat = append(repeat, remark.Setting{Name: name, Value: "<the same command>"})
+		case name == "server.command" && value == secret.Masked && source == settings.FromVariable:
+			repeat = append(repeat, remark.On("require_url")) // without the variable, the mock engine would be measured
 		case source != settings.FromFlag && strings.Contains(value, secret.Masked): // a flag would lose the secret
 		case source == settings.FromFlag, source == settings.FromVariable, value != j.unswept[name]:
 			repeat = append(repeat, remark.Setting{Name: name, Value: value})

@@ -38,6 +38,11 @@ func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.Lo
 	return l
 }
 
+// PairedLoadLoop returns the loop of the paired gate under load.
+func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int) (metrics.Turn, error)) Loop[metrics.Turn] {
+	return Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.Most}
+}
+
 // Run measures until there is a decision. After an error it returns the rounds so far.
 func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decision, err error) {
 	reserve := timeLeft(ctx) / 3 // for the checks that follow

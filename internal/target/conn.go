@@ -35,9 +35,10 @@ type Conn struct {
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
 	stopServer    func()    // nil unless tare started it
+	launch        *launch   // nil unless a command did
 }
 
-func dial(ctx context.Context, o Options, at address) (*Conn, error) {
+func dial(ctx context.Context, o Options, preferredModel string, at address) (*Conn, error) {
 	cfg := o.Settings
 	tlsConfig, err := tlsConfig(cfg.CAFile)
 	if err != nil {
@@ -67,7 +68,7 @@ func dial(ctx context.Context, o Options, at address) (*Conn, error) {
 		return nil, err
 	}
 	c.product = identify(listing)
-	c.chooseModel(listing.Models, client.Model)
+	c.chooseModel(listing.Models, preferredModel)
 	client.Model = c.Model
 	client.URL = lister.URL() // which has found out where /v1 belongs
 	c.Builtin, err = clients.New(o.Pathway, client)

@@ -36,10 +36,14 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 		return listing, nil
 	}
 	waited := ""
-	if isStarting(failure) && c.cfg.WaitReady > 0 {
+	if isLoading(failure) && c.cfg.WaitReady > 0 {
 		waited = fmt.Sprintf(" after waiting %v", c.cfg.WaitReady)
 	}
-	return listing, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, listHint(failure))
+	hint := listHint(failure)
+	if waited != "" {
+		hint = "; check that it listens there, or raise wait_ready_s"
+	}
+	return listing, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint)
 }
 
 // lacksRoute reports whether a server that is up has no list of models, or none for this key.
@@ -49,6 +53,9 @@ func lacksRoute(e *clients.Error) bool {
 	}, e.Status)
 }
 
+// isLoading also counts silence: a server may listen long before it answers.
+func isLoading(e *clients.Error) bool { return isStarting(e) || e.Cause == clients.CauseTimeout }
+
 func (c *Conn) awaitListing(ctx context.Context, lister *clients.Builtin) (clients.Listing, *clients.Error) {
 	progress.Begin(ctx, "waiting for "+c.Label, 0)
 	limit := min(listTimeout, max(c.cfg.RequestTimeout, time.Second))
@@ -57,7 +64,7 @@ func (c *Conn) awaitListing(ctx context.Context, lister *clients.Builtin) (clien
 		listing, err := lister.List(attempt)
 		cancel()
 		failure, failed := errors.AsType[*clients.Error](err)
-		if !failed || !isStarting(failure) || time.Now().After(c.readyBy) || ctx.Err() != nil {
+		if !failed || !isLoading(failure) || time.Now().After(c.readyBy) || ctx.Err() != nil {
 			return listing, failure
 		}
 		pause(ctx, retryPause)

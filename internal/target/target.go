@@ -16,7 +16,8 @@ import (
 // A Target is a server that can be measured.
 type Target interface {
 	// Open returns once the server is ready. Close the Conn when done.
-	Open(ctx context.Context) (*Conn, error)
+	// If no model is set, it uses preferredModel if the server lists that.
+	Open(ctx context.Context, preferredModel string) (*Conn, error)
 }
 
 // Options say how to talk to a server.
@@ -25,20 +26,32 @@ type Options struct {
 	Pathway  string
 	Names    SettingNames
 
-	// Client holds the client's settings that belong to the check. Its Model, if set, is
-	// preferred among those that the server lists.
+	// Client holds the client's settings that belong to the check.
 	Client clients.Config
 }
 
 // SettingNames names, for advice, what sets the lengths of a check's prompts and answers.
 type SettingNames struct{ Prompt, Answer string }
 
-// New returns the server at url, or the embedded mock engine if that is empty.
-func New(url string, o Options) Target {
-	if url == "" {
-		return embedded{o}
+// Candidate returns the server to judge: that of server.command or url, or else the embedded
+// mock engine.
+func Candidate(o Options) Target {
+	return choose(o, "server.command", o.Settings.Server.Command, o.Settings.URL)
+}
+
+// Reference returns the server of server.against_command or against, one of which must be set.
+func Reference(o Options) Target {
+	return choose(o, "server.against_command", o.Settings.Server.AgainstCommand, o.Settings.Against)
+}
+
+func choose(o Options, setting, command, url string) Target {
+	switch {
+	case command != "":
+		return &Command{Options: o, Setting: setting, Text: command, URL: url}
+	case url != "":
+		return remote{o, url}
 	}
-	return remote{o, url}
+	return embedded{o}
 }
 
 // remote is a server that someone else runs.
@@ -47,8 +60,8 @@ type remote struct {
 	url string
 }
 
-func (r remote) Open(ctx context.Context) (*Conn, error) {
-	return dial(ctx, r.Options, address{url: r.url, label: r.Settings.Secrets().SafeURL(r.url), host: baseline.HostOf(r.url)})
+func (r remote) Open(ctx context.Context, preferredModel string) (*Conn, error) {
+	return dial(ctx, r.Options, preferredModel, address{url: r.url, label: r.Settings.Secrets().SafeURL(r.url), host: baseline.HostOf(r.url)})
 }
 
 // embedded is the mock engine, in this process.
@@ -57,7 +70,7 @@ type embedded struct{ Options }
 // embeddedHost keeps the baselines of the embedded engine apart from any real server's.
 const embeddedHost = "embedded-mock-engine"
 
-func (e embedded) Open(ctx context.Context) (*Conn, error) {
+func (e embedded) Open(ctx context.Context, preferredModel string) (*Conn, error) {
 	if e.Settings.RequireURL {
 		return nil, errors.New("url is not set, and require_url forbids the embedded mock engine: set TARE_URL")
 	}
@@ -68,7 +81,7 @@ func (e embedded) Open(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dial(ctx, e.Options, address{url: engine.URL, label: "embedded mock engine", host: embeddedHost})
+	conn, err := dial(ctx, e.Options, preferredModel, address{url: engine.URL, label: "embedded mock engine", host: embeddedHost})
 	if err != nil {
 		engine.Close()
 		return nil, err

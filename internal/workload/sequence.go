@@ -29,6 +29,7 @@ type Sequence struct {
 	own    string         // the text of long.prompt_file
 	seed   uint64         // of the order of the sides
 	remedy remedy
+	sides  []metrics.Side // that it is sent to
 }
 
 // A Shape says which requests a round of a Sequence has.
@@ -41,7 +42,7 @@ type Shape struct {
 
 // NewSequence reads the user's own text, if there is one.
 func NewSequence(cfg settings.Gates, shape Shape) (*Sequence, error) {
-	w := &Sequence{Shape: shape, Sizes: map[string]baseline.Prompt{}, cfg: cfg, asked: shape.Lengths, texts: map[int]string{}, seed: rand.Uint64()}
+	w := &Sequence{Shape: shape, Sizes: map[string]baseline.Prompt{}, cfg: cfg, sides: []metrics.Side{metrics.Candidate}, asked: shape.Lengths, texts: map[int]string{}, seed: rand.Uint64()}
 	file := cfg.Long.PromptFile
 	if shape.Check != report.Long || file == "" {
 		return w, nil
@@ -76,19 +77,22 @@ func (w *Sequence) Key() map[string]string {
 	return key
 }
 
+// On returns the same work for some sides.
+func (w *Sequence) On(sides []metrics.Side) *Sequence {
+	part := *w
+	part.sides = sides
+	return &part
+}
+
 // Steps returns the requests of one round, which have the ids from FirstID on. The lengths
 // take turns, so that a spell of noise does not fall on one, and the sides of a pair come
 // in random order.
 func (w *Sequence) Steps(round int) (steps []metrics.Step) {
-	sides := 1
-	if w.Check == report.Paired {
-		sides = 2
-	}
 	random := rand.New(rand.NewPCG(w.seed, uint64(round)))
 	for repeat := range w.Repeats {
 		for _, length := range w.Lengths {
-			for _, side := range random.Perm(sides) {
-				step := metrics.Step{Length: length, Repeat: repeat, Side: metrics.Side(side)}
+			for _, side := range random.Perm(len(w.sides)) {
+				step := metrics.Step{Length: length, Repeat: repeat, Side: w.sides[side]}
 				if w.Warm {
 					priming := step
 					priming.Priming = true
@@ -105,7 +109,13 @@ func (w *Sequence) Steps(round int) (steps []metrics.Step) {
 func (w *Sequence) Requests() int { return len(w.Steps(1)) }
 
 // FirstID returns the id of a round's first request.
-func (w *Sequence) FirstID(round int) int { return (round - 1) * w.Requests() }
+func (w *Sequence) FirstID(round int) int {
+	perSide, sides := w.Requests()/len(w.sides), 1
+	if w.Check == report.Paired {
+		sides = 2
+	}
+	return ((round-1)*sides + int(w.sides[0])) * perSide
+}
 
 // Schedule implements Workload. Every sample has a new tag, a warm one too. Its priming
 // request is then cold, and shows what the cache saves.

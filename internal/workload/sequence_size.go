@@ -50,6 +50,16 @@ func (w *Sequence) WarmUp(servers []Server, stored map[string]baseline.Prompt) (
 	return remarks, nil
 }
 
+// WarmUpAgain warms up servers that have started since WarmUp settled the texts.
+func (w *Sequence) WarmUpAgain(servers []Server) error {
+	for _, length := range w.Lengths {
+		if err := w.warmUpLength(length, nil, servers, w.Sizes); err != nil {
+			return fmt.Errorf("at %d tokens: %w", length, err)
+		}
+	}
+	return nil
+}
+
 func lengthsAre(lengths []int) string {
 	if len(lengths) == 1 {
 		return fmt.Sprintf("the default length %d is", lengths[0])

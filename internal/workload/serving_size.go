@@ -16,7 +16,7 @@ import (
 // stays the same.
 func (w *Serving) WarmUp(server Server, stored map[string]baseline.Prompt) error {
 	size, known := stored[inputSeries]
-	w.remedy = remedy{w.LengthSetting(), server.LargerContext, known}
+	w.remedy = cmp.Or(w.remedy, remedy{w.LengthSetting(), server.LargerContext, known}) // the first server's
 	if !w.cfg.Warmup {
 		return nil
 	}
@@ -57,6 +57,16 @@ func (w *Serving) Batch(n int) []clients.Request {
 		requests[i] = clients.Request{Prompt: Fresh(w.texts[i%len(w.texts)]), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens)}
 	}
 	return requests
+}
+
+// Shortest returns an unmeasured request with the shortest prompt.
+func (w *Serving) Shortest() clients.Request {
+	return clients.Request{Prompt: Fresh(Filler(minWords)), MaxTokens: ShortAnswer}
+}
+
+// Usual returns an unmeasured request with one of the run's prompts, and whether they are text.
+func (w *Serving) Usual() (req clients.Request, isText bool) {
+	return clients.Request{Prompt: Fresh(w.texts[0]), MaxTokens: ShortAnswer}, w.pathway.Kind == clients.Text
 }
 
 // CheckRead returns an error if the server read less of a prompt than it has.

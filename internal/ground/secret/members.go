@@ -20,8 +20,11 @@ var (
 // isSecretMember reports whether a value of that name is a secret. A number whose name ends
 // in "token" is an id or a count.
 func isSecretMember(name string, v gjson.Result) bool {
-	name = strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2"))
-	return secretMember.MatchString(name) && (v.Type != gjson.Number || !strings.HasSuffix(name, "token"))
+	return isSecretName(name) && (v.Type != gjson.Number || !strings.HasSuffix(strings.ToLower(name), "token"))
+}
+
+func isSecretName(name string) bool {
+	return secretMember.MatchString(strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")))
 }
 
 // A memberValue is a string or a number in a JSON text.

@@ -26,15 +26,16 @@ var (
 
 // Sources are the places that may hold a secret.
 type Sources struct {
-	APIKey  string
-	Headers http.Header
-	URLs    []string
-	Body    map[string]json.RawMessage // members of a request
+	APIKey   string
+	Headers  http.Header
+	URLs     []string
+	Body     map[string]json.RawMessage // members of a request
+	Commands []string                   // for a shell
 }
 
 // Find returns the strings that must never be shown, longest first: the key, the
-// passwords of URLs, the values of headers and queries, and the members of the body whose
-// names suggest a secret, in each form in which a server might echo them.
+// passwords of URLs, the values of headers and queries, and what in the body or a command
+// looks like a secret, in each form in which a server might echo them.
 //
 // A value of three bytes or fewer counts only if its name suggests a secret. Counting
 // all would blot every 1 out of a report because of ?v=1.
@@ -42,9 +43,16 @@ func (s Sources) Find() []string {
 	const longestHarmless = 3
 	found := s.find(func(v namedValue) bool { return len(v.text) > longestHarmless || secretName.MatchString(v.name) })
 	body, _ := json.Marshal(s.Body) // one that is not JSON is never sent
+	var values []string
 	for _, v := range secretMembers(gjson.ParseBytes(body), false) {
-		if len(v.text) > longestHarmless {
-			found = append(found, credentialForms(v.text)...)
+		values = append(values, v.text)
+	}
+	for _, command := range s.Commands {
+		values = append(values, inCommand(command)...)
+	}
+	for _, value := range values {
+		if len(strings.TrimSpace(value)) > longestHarmless {
+			found = append(found, credentialForms(value)...)
 		}
 	}
 	slices.SortFunc(found, longestFirst)

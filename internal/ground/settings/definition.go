@@ -9,6 +9,7 @@
 //	above     an exclusive lower bound
 //	oneof     the allowed words; an empty one allows it to be unset
 //	path      "true" for a file or folder: see [Path]
+//	shell     "true" for a command, which may have several lines
 //	secret    "true" to hide the value, "url" to hide its password and query
 //
 // A time.Duration takes its unit from the end of its name: _ms, _s or _seconds.

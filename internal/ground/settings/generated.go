@@ -53,6 +53,7 @@ type Gates struct {
 	CAFile         string                     `tare:"ca_file" path:"true"`
 	Against        string                     `tare:"against" secret:"url"`
 	LifecycleWarn  time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+	Server         config.Server              `tare:"server"`
 	TTFT           config.TTFT                `tare:"ttft"`
 	Long           config.Long                `tare:"long"`
 	Serving        config.Serving             `tare:"serving"`
@@ -90,15 +91,16 @@ var helpTexts = map[string]string{
 	"Gates.URL":                        "Base URL of an OpenAI-compatible server, with or without /v1. Unset, the gates use the embedded mock engine.",
 	"Gates.RequireURL":                 "Fail rather than fall back on the embedded mock engine.",
 	"Gates.Target":                     "Name of a remote server in baselines. It stands for both the machine and the host, so runners and addresses may change.",
-	"Gates.WaitReady":                  "How long to wait through refused connections and 503s.",
+	"Gates.WaitReady":                  "How long to wait through refused connections and 503s. For a server that tare starts, 0 stands for 15 minutes.",
 	"Gates.Model":                      "Model to ask for. Unset, it is the first that the server lists.",
 	"Gates.APIKey":                     "Sent as a bearer token. It reaches no report, baseline, log or error.",
 	"Gates.Headers":                    "More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values are kept as secret as the key.",
 	"Gates.ExtraBody":                  "Members to add to each request body, as a YAML or JSON map. A null removes a member.",
 	"Gates.MaxTokensField":             "Name of the length limit in chat requests.",
 	"Gates.CAFile":                     "PEM certificates to trust beside the system's.",
-	"Gates.Against":                    "Base URL of the reference server. Setting it turns TestPaired on.",
+	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
+	"Gates.Server":                     "Servers that tare starts and stops.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
 	"Gates.Serving":                    "The gate under load.",
@@ -125,6 +127,10 @@ var helpTexts = map[string]string{
 	"STTInput.InputLength":             "Length of the synthetic clip.",
 	"STTInput.InputChunkBytes":         "Bytes of audio in each input message. Must be even.",
 	"STTInput.SampleRate":              "Samples per second of the clip.",
+	"Server.Command":                   "Shell command that starts the server, in place of url. {port} stands for a free loopback port; a command without it must listen at url. It is never shown, since it may hold a secret.",
+	"Server.AgainstCommand":            "The same for the reference server, in place of against. Setting it turns the paired checks on.",
+	"Server.OneAtATime":                "Never run the two servers together, as when they need the same GPU.",
+	"Server.MaxLaunches":               "Most launches of each server in one paired check.",
 	"TTFT.PromptLengths":               "Prompt lengths, in tokens as the server counts them.",
 	"TTFT.Repeats":                     "Samples of each length in a round.",
 	"TTFT.MaxTokens":                   "Tokens to ask for, in every gate that sends one request at a time. A model that reasons unseen needs enough to reach its answer.",
@@ -152,6 +158,7 @@ var helpTexts = map[string]string{
 	"Serving.LatencyLimitPct":          "Largest rise of a latency over the baseline's rounds, in percent. A p99 may rise five times as much.",
 	"Serving.ThroughputLimitPct":       "Largest fall of throughput under the baseline's rounds, in percent.",
 	"Serving.MaxRounds":                "Most rounds spent on a suspicion.",
+	"Serving.MaxTurns":                 "Most turns of a paired run between two servers that tare did not start. A turn is a round on each.",
 	"SLO.TTFT":                         "Objective for time to first token, held at the percentile.",
 	"SLO.TPOT":                         "Objective for time per output token, held at the percentile.",
 	"SLO.ITL":                          "Objective for the gaps between chunks, held at the percentile.",

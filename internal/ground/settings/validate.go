@@ -34,11 +34,27 @@ func problems[C Config](c C) (errs []error) {
 			errs = append(errs, errors.New("via needs mock_addr: the fixed host:port that the gateway forwards to"))
 		}
 	case Gates:
+		errs = append(errs, checkCommand("server.command", c.Server.Command, "url", c.URL)...)
+		errs = append(errs, checkCommand("server.against_command", c.Server.AgainstCommand, "against", c.Against)...)
 		if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
 			errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
 		}
 	}
 	return errs
+}
+
+// PortMark stands for a free loopback port in a server's command.
+const PortMark = "{port}"
+
+// checkCommand wants exactly one thing to say where a command's server listens.
+func checkCommand(name, command, urlName, url string) []error {
+	switch hasPort := strings.Contains(command, PortMark); {
+	case command != "" && !hasPort && url == "":
+		return []error{fmt.Errorf("%s has no %s: put that where its port goes, or set %s to the address at which it listens", name, PortMark, urlName)}
+	case hasPort && url != "":
+		return []error{fmt.Errorf("%s and %s are both set, and name two servers: unset one", name, urlName)}
+	}
+	return nil
 }
 
 // check judges one value on its own.
@@ -138,7 +154,7 @@ func (s setting) checkString(x string) error {
 	case s.name == "sweep":
 		_, err := parseSweep(x)
 		return err
-	case hasControl(x):
+	case hasControl(x) && (s.tag.Get("shell") == "" || strings.ContainsRune(x, 0)):
 		return errors.New("the value has a line break or another control character")
 	}
 	return nil

@@ -98,6 +98,31 @@ func TestPaired(t *testing.T) {
 	})
 }
 
+func TestPairedServingOfTwoCommands(t *testing.T) {
+	program := testsupport.Need(t, "llama-server")
+	command := func(feedForward string) string {
+		model := testsupport.TinyModel(t, "-dim", "64", "-heads", "1", "-ff", feedForward)
+		return fmt.Sprintf("%q -m %q -a tiny --host 127.0.0.1 --port {port} -c 4096 -np 4 -t 1 --cache-ram 0", program, model)
+	}
+	compare := func(t *testing.T, feedForward string, launches int) (*report.Report, string) {
+		res := testsupport.NewUser(t).Test("TestPairedServing", "server.command="+command(feedForward), "server.against_command="+command("1024"),
+			"serving.num_requests=8", "serving.concurrency=4", "serving.input_tokens=128", "serving.output_tokens=16", fmt.Sprint("server.max_launches=", launches))
+		r := res.Report()
+		require.Zero(t, r.Requests.Failed, res.Output)
+		require.NotEmpty(t, r.Rounds, res.Output)
+		t.Logf("%s after %d launches, ratio of throughput %.3f", r.Verdict, len(r.Rounds), *r.Gates[len(r.Gates)-1].Value)
+		return r, res.Output
+	}
+	t.Run("slower", func(t *testing.T) {
+		r, output := compare(t, "4096", 20)
+		assert.Equal(t, report.Fail, r.Verdict, output)
+	})
+	t.Run("equal", func(t *testing.T) {
+		r, output := compare(t, "1024", 4)
+		assert.Contains(t, []report.Verdict{report.Pass, report.Inconclusive}, r.Verdict, output)
+	})
+}
+
 func TestServing(t *testing.T) {
 	const requests, inputTokens, outputTokens = 60, 200, 16
 	url := serve(t, "1024", "-np", "4")

@@ -24,6 +24,7 @@ func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string)
 	if out.Err == nil {
 		judge.Merged = true
 		out.Decision = withholdIfApart(judge.Judge(rounds, true), out.Shards, out.Summary.Totals, cfg)
+		out.Decision = regress.NameLoadStage(out.Decision, judge.Baseline.Profile(), regress.Profile{Figures: rounds[0].Figures}, cfg)
 		out.Entry = judge.Entry(rounds, judge.Baseline.Prompts())
 	}
 	return runner.Conclude(p.Header, out, command)

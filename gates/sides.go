@@ -1,0 +1,186 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/target"
+	"github.com/tarebench/tare/internal/workload"
+)
+
+const needsReference = "set against to the URL of a reference server, or server.against_command, for a paired run (TARE_AGAINST)"
+
+func hasReference(cfg settings.Gates) bool {
+	return cfg.Against != "" || cfg.Server.AgainstCommand != ""
+}
+
+// sides holds the servers of a gate: the candidate, and in a paired run the reference.
+type sides struct {
+	cfg  settings.Gates
+	all  []*side // by metrics.Side
+	seed uint64  // of their order
+}
+
+type side struct {
+	target.Target
+	conn   *target.Conn // the newest, open or not; nil before the first
+	isOpen bool
+	waits  remark.List // of the conns before
+}
+
+func newSides(o target.Options, paired bool) (*sides, error) {
+	s := &sides{cfg: o.Settings, all: []*side{{Target: target.Candidate(o)}}, seed: rand.Uint64()}
+	if !paired {
+		return s, nil
+	}
+	if !hasReference(s.cfg) || s.cfg.URL == "" && s.cfg.Server.Command == "" {
+		return nil, errors.New("a paired run needs both url, the server to judge, and against, the reference; server.command and server.against_command can stand for them")
+	}
+	s.all = append(s.all, &side{Target: target.Reference(o)})
+	return s, nil
+}
+
+func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }
+
+func (s *sides) commands() (commands []*target.Command) {
+	for _, side := range s.all {
+		if c, ok := side.Target.(*target.Command); ok {
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+// relaunched reports whether every round starts its servers afresh. A paired run does, since
+// each launch runs a little faster or slower, and one launch is one piece of evidence.
+func (s *sides) relaunched() bool { return len(s.all) > 1 && len(s.commands()) > 0 }
+
+// order returns the sides in the order of turn n, from 1. Each goes first once in every two
+// turns, and which of the two is random. The first turn begins with the candidate, since the
+// prompts are sized on it.
+func (s *sides) order(n int) []metrics.Side {
+	order := []metrics.Side{metrics.Candidate, metrics.Reference}[:len(s.all)]
+	block := (n - 1) / 2
+	flipped := block > 0 && rand.New(rand.NewPCG(s.seed, uint64(block))).IntN(2) == 1
+	if flipped != (n%2 == 0) {
+		slices.Reverse(order)
+	}
+	return order
+}
+
+// groups returns, for round n, the sides that run together, group after group.
+func (s *sides) groups(n int) [][]metrics.Side {
+	if s.cfg.Server.OneAtATime && len(s.commands()) == 2 {
+		return slices.Collect(slices.Chunk(s.order(n), 1))
+	}
+	return [][]metrics.Side{s.order(1)}
+}
+
+// open returns those of group that were not open before.
+func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metrics.Side, err error) {
+	for _, of := range group {
+		side := s.all[of]
+		if side.isOpen {
+			continue
+		}
+		preferredModel := ""
+		if candidate := s.conn(metrics.Candidate); candidate != nil {
+			preferredModel = candidate.Model
+		}
+		conn, err := side.Open(ctx, preferredModel)
+		if err != nil {
+			return nil, err
+		}
+		if side.conn != nil {
+			side.waits.Add(side.conn.Backoff.Remarks())
+		}
+		side.conn = conn
+		side.isOpen = true
+		opened = append(opened, of)
+	}
+	return opened, nil
+}
+
+// watch runs work on a group that is open, and fails if one of its servers dies.
+func (s *sides) watch(ctx context.Context, group []metrics.Side, work func(context.Context) error) error {
+	var conns []*target.Conn
+	for _, of := range group {
+		conns = append(conns, s.conn(of))
+	}
+	return target.Watch(ctx, conns, work)
+}
+
+// visit opens each group of round n, hands it to work with those of it that need a warm-up,
+// and stops it again if the servers are relaunched.
+func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context, group, cold []metrics.Side) error) error {
+	for _, group := range s.groups(n) {
+		cold, err := s.open(ctx, group)
+		if err != nil {
+			return err
+		}
+		err = s.watch(ctx, group, func(ctx context.Context) error { return work(ctx, group, cold) })
+		if err != nil {
+			return err
+		}
+		for _, of := range group {
+			if _, launched := s.all[of].Target.(*target.Command); launched && s.relaunched() {
+				s.all[of].close()
+			}
+		}
+	}
+	return nil
+}
+
+func (s *side) close() {
+	if s.isOpen {
+		s.conn.Close()
+		s.isOpen = false
+	}
+}
+
+// subject says what is measured, as far as the servers have been reached.
+func (s *sides) subject(work workload.Workload) runner.Subject {
+	candidate := s.conn(metrics.Candidate)
+	if candidate == nil {
+		return runner.Subject{Server: s.cfg.Secrets().SafeURL(s.cfg.URL)}
+	}
+	subject := runner.Subject{Server: candidate.Label + ", model " + candidate.ShownModel(), Machine: s.cfg.Target}
+	subject.Workload, subject.Aliases = candidate.Key()
+	maps.Copy(subject.Workload, work.Key())
+	if reference := s.all[len(s.all)-1].conn; len(s.all) > 1 && reference != nil {
+		subject.Server += ", against " + reference.Label + ", model " + reference.ShownModel()
+	}
+	return subject
+}
+
+// finish stops the servers, and returns out with all that there is to say of them.
+func (s *sides) finish(out runner.Outcome, work workload.Workload) runner.Outcome {
+	var remarks remark.List
+	for _, side := range s.all {
+		side.close()
+		if side.conn == nil {
+			continue
+		}
+		remarks.Add(side.conn.List, side.waits, side.conn.Backoff.Remarks())
+		if side.conn.Model != s.conn(metrics.Candidate).Model {
+			remarks.Warnf("the reference does not list the candidate's model, so two models are compared: set model if that is not meant")
+		}
+	}
+	for _, c := range s.commands() {
+		if c.Launches > 0 {
+			remarks.Notef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
+			out.Files = append(out.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
+		}
+	}
+	remarks.Add(out.Remarks)
+	out.Remarks = remarks
+	out.Subject = s.subject(work)
+	return out
+}

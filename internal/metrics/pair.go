@@ -1,0 +1,102 @@
+package metrics
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// A Turn is the same work, done once by each of two servers.
+type Turn struct{ Candidate, Reference LoadRound }
+
+// MiddleRound returns the last of some rounds, with the median of each figure over all.
+func MiddleRound(rounds []LoadRound) LoadRound {
+	if len(rounds) == 0 {
+		return LoadRound{}
+	}
+	values := map[string][]float64{}
+	for _, round := range rounds {
+		for name, v := range round.Figures {
+			values[name] = append(values[name], v)
+		}
+	}
+	middle := rounds[len(rounds)-1]
+	middle.Figures = map[string]float64{}
+	for name := range values {
+		middle.Figures[name] = sample.Of(values[name]).Percentile(50)
+	}
+	return middle
+}
+
+// SummarizePair returns the candidate's summary, with the requests of both sides, and the
+// reference's metrics that have names of their own.
+func SummarizePair(candidate, reference Summary) Summary {
+	s := candidate
+	s.Metrics = map[string]report.Metric{}
+	maps.Copy(s.Metrics, candidate.Metrics)
+	for _, d := range report.Catalog() {
+		name, ofReference := strings.CutPrefix(d.Name, "reference_")
+		if m, measured := reference.Metrics[name]; ofReference && measured {
+			s.Metrics[d.Name] = m
+		}
+	}
+	s.Requests.Scheduled += reference.Requests.Scheduled
+	s.Requests.OK += reference.Requests.OK
+	s.Requests.Failed += reference.Requests.Failed
+	s.Requests.Failures = slices.Clone(s.Requests.Failures)
+	for _, f := range reference.Requests.Failures {
+		f.Cause += ", on the reference"
+		s.Requests.Failures = append(s.Requests.Failures, f)
+	}
+	s.Warnings = slices.Clone(s.Warnings)
+	for _, warning := range reference.Warnings {
+		if !slices.Contains(candidate.Warnings, warning) {
+			s.Warnf("on the reference: %s", warning)
+		}
+	}
+	if s.Requests.Scheduled > 0 {
+		s.Notef("the counts of requests are of both servers, and the duration and throughput the candidate's")
+	}
+	return s
+}
+
+// TurnRows returns a report's row for each whole turn: the ratio of each median and of the throughput.
+func TurnRows(turns []Turn, launched bool) (rows []report.Round) {
+	unit := "turn"
+	if launched {
+		unit = "launch"
+	}
+	for i, turn := range turns {
+		ratios := map[string]float64{}
+		for name, v := range turn.Candidate.Figures {
+			reference, ok := turn.Reference.Figures[name]
+			if _, stat, _ := strings.Cut(name, " "); ok && (stat == "" || stat == "p50") {
+				ratios[name+" ratio"] = v / reference
+			}
+		}
+		if len(ratios) > 0 {
+			rows = append(rows, report.Round{Label: fmt.Sprintf("%s %d", unit, i+1), Figures: ratios})
+		}
+	}
+	return rows
+}
+
+// PairLines yields the lines of the rounds of both sides.
+func PairLines(candidate, reference [][]clients.Record) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for side, rounds := range [][][]clients.Record{Candidate: candidate, Reference: reference} {
+			for line := range LoadLines(rounds) {
+				line.Side = Side(side).String()
+				if !yield(line) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package regress
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+// PairedLoad judges two servers that take turns under the same load: the candidate by its
+// failures and objectives, and then against the reference.
+type PairedLoad struct {
+	Settings settings.Gates
+	Turns
+}
+
+// NewPairedLoad returns the judge of servers that run all along, or are launched for each turn.
+func NewPairedLoad(cfg settings.Gates, launched bool) PairedLoad {
+	if launched {
+		return PairedLoad{cfg, Turns{Launched: true, Most: cfg.Server.MaxLaunches}}
+	}
+	return PairedLoad{cfg, Turns{Most: cfg.Serving.MaxTurns}}
+}
+
+// Judge is a Judge.
+func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
+	latest := turns[len(turns)-1]
+	objectives := judgeObjectives(latest.Candidate.Pooled, j.Settings.Serving)
+	ofReference := latest.Reference.Pooled
+	ofReference.Objectives = nil // it may well miss them, but its figures must be of the whole work
+	for _, reason := range judgeObjectives(ofReference, j.Settings.Serving).Reasons {
+		objectives.fail("on the reference, so nothing can be compared: " + reason)
+	}
+	if objectives.Verdict == report.Fail {
+		objectives.Advise(remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then"))
+		return objectives
+	}
+
+	var candidate, reference []metrics.LoadRound
+	for _, turn := range turns {
+		candidate = append(candidate, turn.Candidate)
+		reference = append(reference, turn.Reference)
+	}
+	var d Decision
+	now, before := sizesOf(answersOf(candidate), answerLength), sizesOf(answersOf(reference), answerLength)
+	if len(now) > 0 && len(before) > 0 && apart(now, before, min(j.Settings.Serving.ThroughputLimitPct/2, likePct)) {
+		// Only time per token means the same for answers of any length.
+		d = j.judgeFigures(candidate, reference, last, named(report.MetricTPOT))
+		if d.Verdict != report.Fail || len(d.Gates) == 0 {
+			d.Verdict = report.Inconclusive
+		}
+		d.Reasons = slices.Insert(d.Reasons, 0, fmt.Sprintf("the work differs: answers have %s tokens on average, and %s from the reference, "+
+			"so only tpot_ms can be compared; do both honour ignore_eos and the length limit?", num(middle(now)), num(middle(before))))
+	} else {
+		_, perToken := reference[0].Figures[report.Define(report.MetricTPOT).Stored[0].Name]
+		d = j.judgeFigures(candidate, reference, last, func(d report.Definition) bool {
+			return d.Name != report.MetricITL || !perToken // gaps depend on the size of a chunk
+		})
+	}
+	d.Gates = append(objectives.Gates, d.Gates...)
+	d.Add(objectives.List)
+	return d
+}
+
+// judgeFigures compares the chosen figures that the reference has.
+func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last bool, chosen func(report.Definition) bool) Decision {
+	var gates []report.Gate
+	var contests []Contest
+	for _, d := range report.Catalog() {
+		for _, series := range d.Stored {
+			if _, measured := reference[0].Figures[series.Name]; !measured || !chosen(d) {
+				continue
+			}
+			c := Contest{Candidate: valuesOf(candidate, series.Name), Reference: valuesOf(reference, series.Name), HigherIsBetter: d.HigherIsBetter}
+			c.LimitPct, c.Floor = LoadLimit(j.Settings, d)
+			if series.Stat == "p99" {
+				c.LimitPct *= tailFactor
+			}
+			g := loadGate(d, series.Stat)
+			g.Unit = "ratio"
+			contests = append(contests, c)
+			gates = append(gates, g)
+		}
+	}
+	outcome, figures := j.Turns.Judge(contests, last)
+	for i, f := range figures {
+		gates[i] = f.with(gates[i])
+	}
+	return j.advise(decide(outcome, gates))
+}
+
+// advise says what to do about a run of turns that did not pass.
+func (r Turns) advise(d Decision) Decision {
+	more, most := "serving.max_turns", 1000
+	if r.Launched {
+		more, most = "server.max_launches", 100
+	}
+	switch {
+	case d.Verdict == report.Fail:
+		d.Advise(remark.Rerun("find what made the candidate slower than the reference, and then"))
+	case d.Verdict == report.Inconclusive && r.Most < most:
+		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: more, Value: strconv.Itoa(min(3*max(r.Most, minEvidence), most))}))
+	case d.Verdict == report.Inconclusive:
+		d.Advise(remark.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine"))
+	}
+	return d
+}

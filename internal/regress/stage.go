@@ -1,0 +1,104 @@
+package regress
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+// A slowdown's first reason opens with its stage, which is one of overhead, prefill, decode,
+// queue and cache. A sentence names one stage, and uses none of the other four words.
+
+// firstSlowdown returns the gate that the first reason of d is about, if that is a slowdown.
+func firstSlowdown(d Decision) (report.Gate, bool) {
+	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool {
+		return d.Verdict == report.Fail && g.Result == report.Fail && g.DriftPct != nil && strings.Contains(d.Reasons[0], g.Label())
+	})
+	if i < 0 {
+		return report.Gate{}, false
+	}
+	return d.Gates[i], true
+}
+
+func withStage(d Decision, stage, format string, args ...any) Decision {
+	d.Reasons = slices.Clone(d.Reasons)
+	d.Reasons[0] = stage + ": " + fmt.Sprintf(format, args...) + "; " + d.Reasons[0]
+	return d
+}
+
+// A line is a time that grows with a prompt's length, in milliseconds.
+type line struct{ fixed, perToken float64 }
+
+// NameStage says where the slowdown of a judged run is. It fits a line to TTFT against
+// the prompt's length, before and now: the fixed part is overhead, and the part for each token
+// is the prefill or, if the prompt is cached, the cache.
+func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
+	g, ok := firstSlowdown(d)
+	if !ok {
+		return d
+	}
+	perToken := "prefill"
+	if j.Warm {
+		perToken = "cache"
+	}
+	before, now := j.byLength(rounds, map[string]int{"min": 0, "p50": 50, "p90": 90}[g.Stat])
+	if len(j.Lengths) == 1 {
+		const dominant = 8192 // tokens that dwarf any fixed time
+		if j.Lengths[0] < dominant {
+			d.Notef("one prompt length cannot show where the slowdown is: set two or more in ttft.prompt_lengths")
+			return d
+		}
+		return withStage(d, perToken, "1,000 prompt tokens take %s ms, against %s", num(1000*now[0]/float64(j.Lengths[0])), num(1000*before[0]/float64(j.Lengths[0])))
+	}
+
+	lengths, weights := make([]float64, len(before)), make([]float64, len(before))
+	for i, ms := range before {
+		lengths[i] = float64(j.Lengths[i])
+		weights[i] = 1 / (ms * ms) // noise is a share of the time
+	}
+	var was, is line
+	was.fixed, was.perToken = stat.LinearRegression(lengths, before, weights, false)
+	is.fixed, is.perToken = stat.LinearRegression(lengths, now, weights, false)
+	// What each part adds, as a share of the time before, summed over the lengths.
+	var byFixed, byTokens float64
+	for i, ms := range before {
+		byFixed += (is.fixed - was.fixed) / ms
+		byTokens += (is.perToken - was.perToken) * lengths[i] / ms
+	}
+	// Where both parts grew alike, the whole server is slower, and most of its time is the tokens'.
+	longest := lengths[len(lengths)-1]
+	if byFixed > byTokens && is.fixed-was.fixed > (is.perToken-was.perToken)*longest/2 {
+		return withStage(d, "overhead", "a request takes %s ms more whatever its length, and 1,000 prompt tokens take %s ms, against %s",
+			num(is.fixed-was.fixed), num(1000*is.perToken), num(1000*was.perToken))
+	}
+	return withStage(d, perToken, "1,000 prompt tokens take %s ms, against %s, and the fixed time of a request moved by %+.1f ms",
+		num(1000*is.perToken), num(1000*was.perToken), is.fixed-was.fixed)
+}
+
+// byLength returns a percentile of TTFT at each length: of the baseline or the reference, and of the run.
+func (j TTFT) byLength(rounds []metrics.Sequence, percentile int) (before, now []float64) {
+	pooled := func(length int, side metrics.Side) sample.Set {
+		var samples []time.Duration
+		for _, round := range rounds {
+			samples = append(samples, round.TTFTs(length, side)...)
+		}
+		return sample.OfDurations(samples)
+	}
+	for _, length := range j.Lengths {
+		stored := pooled(length, metrics.Reference)
+		if !j.Paired {
+			stored = sample.Of(slices.Concat(j.Baseline.File.History(baseline.TTFTSeries(length))[0]...))
+		}
+		before = append(before, stored.Percentile(percentile))
+		now = append(now, pooled(length, metrics.Candidate).Percentile(percentile))
+	}
+	return before, now
+}

@@ -1,0 +1,165 @@
+package regress
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// errorBudget is the chance that a run of turns fails two equal servers, over all its figures and
+// looks. Half is for the last look, and the looks before it share the rest (Bonferroni).
+const errorBudget = 0.01
+
+// power is how often a slowdown of the size that a report states would fail.
+const power = 0.8
+
+// A Contest is one figure of two servers that take turns.
+type Contest struct {
+	Candidate, Reference []float64 // one value for each turn
+	LimitPct, Floor      float64   // to fail, a change must exceed both
+	HigherIsBetter       bool
+}
+
+// Turns is the rule for two servers that take turns. It is a t test on the logarithm of each
+// turn's ratio. A fifth of the turns is trimmed from each end, so that stalls cannot sway it;
+// launches are too few for that, and each is already the middle of several samples.
+type Turns struct {
+	Launched bool
+	Most     int
+}
+
+// Judge holds each candidate to its reference. A Figure's values are ratios of the two, and its
+// band is a 90% interval. Call it after each turn, until the outcome is not More. To fail early a
+// figure must be surely past its limit, and to fail at the last, past it and surely worse.
+func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
+	lastChance := errorBudget / 2 / float64(len(contests))
+	chance := lastChance
+	if !last {
+		chance /= float64(max(r.Most-1, 1))
+	}
+	var passT, failT float64 // in standard errors
+	if len(contests) > 0 {
+		kept := max(r.kept(len(contests[0].Candidate)), 2)
+		passT, failT = studentsT(kept, passChance), studentsT(kept, chance)
+	}
+	return judgeEach(contests, func(c Contest) Figure {
+		if !measured(c.Candidate) || !measured(c.Reference) {
+			return missing("run")
+		}
+		costs, limit := c.costs(), c.limit()
+		e := r.estimate(costs)
+		value, margin := e.centre, passT*e.standardError
+		low, high := value-margin, value+margin
+		f := Figure{
+			Value: c.ratio(value), Base: 1, Limit: c.ratio(limit),
+			Low: min(c.ratio(low), c.ratio(high)), High: max(c.ratio(low), c.ratio(high)),
+			DetectablePct: math.NaN(),
+		}
+		if last {
+			f.DetectablePct = math.Abs(risePct(c.ratio(r.detectable(e, limit, lastChance)), 1))
+		}
+		switch {
+		case high <= limit:
+			return f
+		case last && !above(value, limit) && high <= 2*limit:
+			return f // too noisy to prove, and DetectablePct says by how much
+		case value-failT*e.standardError > limit, last && above(value, limit) && value > failT*e.standardError:
+			f.Outcome = Fail
+		default:
+			f.Outcome = undecided(last)
+		}
+		f.Why = fmt.Sprintf("ratio %s (interval %s to %s, limit %s) over %s", num(f.Value), num(f.Low), num(f.High), num(f.Limit), r.count(len(costs)))
+		if math.IsInf(high, 1) {
+			f.Low, f.High = math.NaN(), math.NaN()
+			f.Why = fmt.Sprintf("ratio %s (limit %s) over %s, too few to be sure", num(f.Value), num(f.Limit), r.count(len(costs)))
+		}
+		return f
+	})
+}
+
+func (r Turns) count(n int) string {
+	if r.Launched {
+		return count(n, "pair") + " of launches"
+	}
+	return count(n, "turn")
+}
+
+// An estimate is the centre of some costs, and how well it is known.
+type estimate struct {
+	centre, standardError float64 // the error is infinite if the costs are too few
+	n                     int     // of the costs that were not trimmed
+}
+
+// fewest returns the number of turns that it takes to say anything.
+func (r Turns) fewest() int {
+	if r.Launched {
+		return 3
+	}
+	return 6
+}
+
+// kept returns how many of n costs are left after trimming.
+func (r Turns) kept(n int) int {
+	if r.Launched {
+		return n
+	}
+	return n - 2*(n/5)
+}
+
+// estimate returns the trimmed mean, with the standard error of Tukey and McLaughlin.
+func (r Turns) estimate(costs sample.Set) estimate {
+	n, kept := len(costs), r.kept(len(costs))
+	inner := costs[(n-kept)/2:][:kept]
+	e := estimate{centre: stat.Mean(inner, nil), standardError: math.Inf(1), n: kept}
+	if n < r.fewest() {
+		return e
+	}
+	winsorized := make([]float64, n)
+	for i, cost := range costs {
+		winsorized[i] = min(max(cost, inner[0]), inner[kept-1])
+	}
+	e.standardError = math.Sqrt(stat.Variance(winsorized, nil) * float64(n-1) / float64(kept*(kept-1)))
+	return e
+}
+
+// detectable returns the cost that would fail with the wanted power, or NaN if none would.
+// A suspicion would get all the turns, so its threshold is the one at the last. The noise
+// of a few turns is known only roughly, so the claim rests on an upper bound of it, and it is
+// wide enough that luck seldom lets it pass early.
+func (r Turns) detectable(e estimate, limit, lastChance float64) float64 {
+	if math.IsInf(e.standardError, 1) {
+		return math.NaN()
+	}
+	freedom, most := float64(e.n-1), r.kept(r.Most)
+	noise := e.standardError * math.Sqrt(freedom/distuv.ChiSquared{K: freedom}.Quantile(1-power))
+	threshold := studentsT(most, lastChance) * noise * math.Sqrt(float64(e.n)/float64(most))
+	return max(limit, threshold) + distuv.UnitNormal.Quantile(1-passChance)*noise
+}
+
+// studentsT returns how many standard errors the mean of n values exceeds with the given chance.
+func studentsT(n int, chance float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(n - 1)}.Quantile(1 - chance)
+}
+
+// costs returns the logarithms of the ratios, turned so that more is worse.
+func (c Contest) costs() sample.Set {
+	costs := make([]float64, len(c.Candidate))
+	for i := range costs {
+		costs[i] = c.sign() * math.Log(c.Candidate[i]/c.Reference[i])
+	}
+	return sample.Of(costs)
+}
+
+// limit returns the highest cost that is within the limit.
+func (c Contest) limit() float64 {
+	allowed := allowance(1, c.LimitPct, c.Floor/sample.Of(c.Reference).Percentile(50))
+	return c.sign() * math.Log(max(1+c.sign()*allowed, math.SmallestNonzeroFloat64))
+}
+
+func (c Contest) ratio(cost float64) float64 { return math.Exp(c.sign() * cost) }
+
+func (c Contest) sign() float64 { return Trend{HigherIsBetter: c.HigherIsBetter}.sign() }
