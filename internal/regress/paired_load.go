@@ -52,6 +52,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 		d = j.judgeFigures(candidate, reference, last, named(report.MetricTPOT))
 		if d.Verdict != report.Fail || len(d.Gates) == 0 {
 			d.Verdict = report.Inconclusive
+			d.Advice = []remark.Advice{remark.Rerun("make both servers give answers of the same length, and then")}
 		}
 		d.Reasons = slices.Insert(d.Reasons, 0, fmt.Sprintf("the work differs: answers have %s tokens on average, and %s from the reference, "+
 			"so only tpot_ms can be compared; do both honour ignore_eos and the length limit?", num(middle(now)), num(middle(before))))

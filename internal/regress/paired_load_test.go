@@ -1,0 +1,44 @@
+package regress_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
+)
+
+func TestPairedLoadOfSteadyServers(t *testing.T) {
+	round := func(tokens, tpotMS float64) metrics.LoadRound {
+		return metrics.LoadRound{
+			Figures: map[string]float64{"tpot_ms p50": tpotMS, "e2e_ms p50": tokens * tpotMS},
+			Answers: baseline.Answers{Tokens: tokens}, Pooled: metrics.Summary{Requests: report.Requests{Scheduled: 1, OK: 1}},
+		}
+	}
+	for name, c := range map[string]struct {
+		candidate metrics.LoadRound
+		turns     int
+		want      report.Verdict
+		says      string
+	}{
+		"within the limit":       {round(100, 10.9), 6, report.Pass, ""},
+		"past the limit":         {round(100, 11.1), 6, report.Fail, "tpot_ms p50 ratio is FAIL"},
+		"too few turns to fail":  {round(100, 20), 5, report.Inconclusive, "too few to be sure"},
+		"too few turns to pass":  {round(100, 10), 1, report.Inconclusive, "too few to be sure"},
+		"shorter answers":        {round(30, 10), 6, report.Inconclusive, "the work differs"},
+		"shorter, slower tokens": {round(30, 20), 6, report.Fail, "the work differs"},
+	} {
+		turns := slices.Repeat([]metrics.Turn{{Candidate: c.candidate, Reference: round(100, 10)}}, c.turns)
+		d := regress.NewPairedLoad(settings.Defaults[settings.Gates](), false).Judge(turns, true)
+		assert.Equal(t, c.want, d.Verdict, name)
+		if c.says != "" {
+			assert.Contains(t, d.Reasons[0], c.says, name)
+			assert.Len(t, d.Advice, 1, name)
+		}
+	}
+}
