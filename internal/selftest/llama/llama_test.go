@@ -81,7 +81,7 @@ func TestPaired(t *testing.T) {
 	reference := serve(t, "1024")
 	// Short prompts give many pairs for the time, and most of their cost is feed-forward.
 	verdict := func(t *testing.T, url string, rounds int) (report.Verdict, string) {
-		res := testsupport.NewUser(t).Test("TestPaired/cold", "url="+url, "against="+reference,
+		res := testsupport.NewUser(t).Test("^TestPaired$/cold", "url="+url, "against="+reference,
 			"ttft.prompt_lengths=512", "ttft.repeats=24", fmt.Sprint("ttft.max_rounds=", rounds))
 		r := res.Report()
 		require.Zero(t, r.Requests.Failed, res.Output)
