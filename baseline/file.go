@@ -14,7 +14,7 @@ import (
 )
 
 // Schema is the version of the golden file format that this release writes. Version 2
-// adds [Run.Clock] and [Run.Answers]; a file of version 1 reads as one without them.
+// adds [Run.Clock], [Run.Answers], [Run.Stages] and [Run.Host]; a file of version 1 reads as one without them.
 const Schema = 2
 
 // A Key says what a golden file is the baseline of. Runs with different keys
@@ -48,6 +48,17 @@ type File struct {
 	// Improved holds the rounds that stand in for the anchor's, in each series that
 	// has become better for good.
 	Improved map[string]Rounds `json:"improved,omitempty"`
+
+	// ImprovedHost is the host's state in the latest of those rounds.
+	ImprovedHost []Host `json:"improved_host,omitempty"`
+}
+
+// Host returns the host's state in the rounds that set the level of a series, or nil if that is not known.
+func (f *File) Host(series string) []Host {
+	if _, ok := f.Improved[series]; ok {
+		return f.ImprovedHost
+	}
+	return f.Runs[0].Host
 }
 
 // History returns the rounds of one series in each stored run, oldest first, with
@@ -87,9 +98,20 @@ type Run struct {
 	// Stages says where the time of a run under load went.
 	Stages Stages `json:"stages,omitzero"`
 
+	// Host holds the state of the machine that ran tare, for each round.
+	Host []Host `json:"host,omitempty"`
+
 	// Series holds the rounds of each figure, such as "ttft_ms/256". A round is a
 	// list of samples, in the unit that the figure's name gives.
 	Series map[string]Rounds `json:"series"`
+}
+
+// A Host is the state of a machine during one round. Where the system does not count pressure or
+// stolen time, they are 0.
+type Host struct {
+	ProbeMS  []float64 `json:"probe_ms"` // times of a fixed computation
+	Pressure []float64 `json:"pressure"` // shares of time in which some task waited for a CPU
+	Stolen   float64   `json:"stolen"`   // share of the CPU time that the hypervisor gave to others
 }
 
 // Answers says what the answers of a round were like, on average. A later run is the same

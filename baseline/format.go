@@ -36,7 +36,9 @@ var (
 // encode writes f for a diff: indented, a round to a line, to three decimals.
 func (f File) encode() ([]byte, error) {
 	f.Runs = slices.Clone(f.Runs)
+	f.ImprovedHost = roundedHosts(f.ImprovedHost)
 	for i, run := range f.Runs {
+		f.Runs[i].Host = roundedHosts(run.Host)
 		f.Runs[i].Answers = nil
 		for _, a := range run.Answers {
 			means := rounded([]float64{a.Tokens, a.TokensPerChunk})
@@ -63,6 +65,13 @@ func (f File) encode() ([]byte, error) {
 		return nil, fmt.Errorf("the file would be over the limit of %d MiB", maxFileBytes>>20)
 	}
 	return data, nil
+}
+
+func roundedHosts(hosts []Host) (out []Host) {
+	for _, h := range hosts {
+		out = append(out, Host{ProbeMS: rounded(h.ProbeMS), Pressure: rounded(h.Pressure), Stolen: math.Round(h.Stolen*1000) / 1000})
+	}
+	return out
 }
 
 // rounded keeps a positive sample positive, because a later run is judged by
@@ -162,7 +171,7 @@ func (f *File) check() error {
 		}
 	}
 	if len(f.Improved) > 0 {
-		return Run{Series: f.Improved}.check()
+		return Run{Series: f.Improved, Host: f.ImprovedHost}.check()
 	}
 	return nil
 }
@@ -181,6 +190,13 @@ func (p Prompt) check() error {
 func (r Run) check() error {
 	if len(r.Series) == 0 {
 		return errors.New("it has no series")
+	}
+	for _, h := range r.Host {
+		noTime := func(ms float64) bool { return !(ms > 0) }
+		noShare := func(share float64) bool { return !(share >= 0 && share <= 1) }
+		if slices.ContainsFunc(h.ProbeMS, noTime) || slices.ContainsFunc(h.Pressure, noShare) || noShare(h.Stolen) {
+			return errors.New("its host has a probe that took no time, or a share outside 0 to 1")
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Series)) {
 		if len(r.Series[name]) == 0 {

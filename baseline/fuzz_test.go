@@ -69,7 +69,7 @@ func judgeTTFT(cfg settings.Gates, file *baseline.File, answer clients.Record, n
 	var round metrics.Sequence
 	for _, length := range judge.Lengths {
 		round = append(round, metrics.Timed{Step: metrics.Step{Length: length}, Record: answer})
-		judge.Improved(baseline.TTFTSeries(length), file.History(baseline.TTFTSeries(length)))
+		judge.Entry(nil, nil).Improved(baseline.TTFTSeries(length), file.History(baseline.TTFTSeries(length)))
 	}
 	rounds := slices.Repeat([]metrics.Sequence{round}, n)
 	judge.Judge(rounds, false)

@@ -89,7 +89,7 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 			return fmt.Errorf("cannot add to the baseline %s: %s; start it afresh with TARE_RESET=1", s.Path(k), strings.Join(how, "; "))
 		}
 		maps.Copy(f.Prompts, old.Prompts)
-		f.Improved = old.Improved
+		f.Improved, f.ImprovedHost = old.Improved, old.ImprovedHost
 		recent := slices.Concat(old.Runs[1:], f.Runs)
 		f.Runs = slices.Concat([]Run{old.Runs[0].completedBy(run)}, recent[max(0, len(recent)-recentRuns):])
 		return nil
@@ -136,6 +136,7 @@ func (s Store) Improve(k Key, better func(series string, history []Rounds) Round
 	if f.Improved = improved; names == nil {
 		return nil, nil
 	}
+	f.ImprovedHost = f.Runs[len(f.Runs)-1].Host
 	return names, f.write(path)
 }
 

@@ -1,16 +1,9 @@
 package gates_test
 
 import (
-	"cmp"
 	"context"
-	"encoding/csv"
-	"fmt"
 	"maps"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,66 +14,69 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
 )
 
-const (
-	noiseTrials = 1300
-	noiseGap    = 10 // fewest rounds from the start of a baseline to that of its candidate
-)
-
 // TestRulesOnRecordedNoise replays recordings of two identical servers, on which
 // every FAIL is a false alarm. docs/noise.md gives the method.
 func TestRulesOnRecordedNoise(t *testing.T) {
-	dir := settings.Path(cmp.Or(os.Getenv("NOISE_DIR"), "testdata/noise"))
-	entries, err := os.ReadDir(dir)
-	require.NoError(t, err)
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) != ".csv" })
-	require.NotEmpty(t, entries, "no CSV file in %s", dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		t.Run(name, func(t *testing.T) {
+	for _, rec := range readRecordings(t, "NOISE_DIR", ".", "host") {
+		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
-			rec := readNoise(t, filepath.Join(dir, name))
-			golden, paired := rec.rates(noiseTape.golden), rec.rates(noiseTape.paired)
-			t.Logf("noise file=%s rows=%d rule=golden %v", name, rec.rows, golden)
-			t.Logf("noise file=%s rows=%d rule=paired %v", name, rec.rows, paired)
-
-			want := noiseRates{falseFail: 1, inconclusive: 35, caught10: 70, caught30: 99}
-			if strings.Contains(name, "busy") {
-				want = noiseRates{falseFail: 5, inconclusive: 35, caught10: 50, caught30: 90}
-			}
-			golden.assertWithin(t, "golden", want)
-			paired.assertWithin(t, "paired", noiseRates{falseFail: 1, inconclusive: 40, caught10: 95, caught30: 95})
+			tapes, want := readTapes(t, rec), boundsOf(rec)
+			golden, paired := tapes.rates(report.TTFT), tapes.rates(report.Paired)
+			rec.log(t, "golden", golden)
+			rec.log(t, "paired", paired)
+			golden.assertWithin(t, "golden", want.golden)
+			paired.assertWithin(t, "paired", want.paired)
 		})
 	}
 }
 
-// No constant was fitted to these recordings, so the README quotes them. The golden rule's
-// bounds only keep it from getting worse: it fails an unchanged server too often here.
-func TestRulesOnRecordedNoiseOfOtherDays(t *testing.T) {
-	for name, want := range map[string]struct{ golden, paired noiseRates }{
-		"ordinary.csv": {
-			golden: noiseRates{falseFail: 5, inconclusive: 30, caught30: 75},
-			paired: noiseRates{falseFail: 1, inconclusive: 10, caught10: 95, caught30: 99},
-		},
-		"shifting.csv": {
-			golden: noiseRates{falseFail: 5, inconclusive: 40, caught30: 20},
-			paired: noiseRates{falseFail: 1, inconclusive: 30, caught10: 90, caught30: 99},
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
+type bounds struct{ golden, paired noiseRates }
+
+func boundsOf(rec recording) bounds {
+	loaded := strings.Contains(rec.name, "busy") || strings.Contains(rec.name, "shifting")
+	switch {
+	case rec.has("probe_ms") && loaded:
+		return bounds{noiseRates{1, 40, 0, 20}, noiseRates{1, 30, 90, 99}}
+	case rec.has("probe_ms"):
+		return bounds{noiseRates{1, 30, 0, 75}, noiseRates{1, 10, 95, 99}}
+	case loaded:
+		return bounds{noiseRates{5, 35, 50, 90}, noiseRates{1, 40, 95, 95}}
+	}
+	return bounds{noiseRates{1, 35, 70, 99}, noiseRates{1, 40, 95, 95}}
+}
+
+// What the host explains was fitted to the first half of each recording, so the manual quotes the second.
+func TestRulesOnRecordedNoiseThatWasHeldOut(t *testing.T) {
+	for _, rec := range readRecordings(t, "", "host") {
+		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
-			rec := readNoise(t, settings.Path("testdata/noise/host/"+name))
-			golden, paired := rec.rates(noiseTape.golden), rec.rates(noiseTape.paired)
-			t.Logf("noise file=host/%s rows=%d rule=golden %v", name, rec.rows, golden)
-			t.Logf("noise file=host/%s rows=%d rule=paired %v", name, rec.rows, paired)
-			golden.assertWithin(t, "golden", want.golden)
-			paired.assertWithin(t, "paired", want.paired)
+			all := readTapes(t, rec)
+			half := tapes{all.cold.secondHalf(), all.warm.secondHalf()}
+			golden, paired := half.rates(report.TTFT), half.rates(report.Paired)
+			t.Logf("held out, %s: golden %v; paired %v", rec.name, golden, paired)
+			golden.assertWithin(t, "golden", boundsOf(rec).golden)
+			paired.assertWithin(t, "paired", boundsOf(rec).paired)
+		})
+	}
+}
+
+func TestClaimsOnRecordedNoise(t *testing.T) {
+	for _, rec := range readRecordings(t, "", ".", "host") {
+		t.Run(rec.name, func(t *testing.T) {
+			t.Parallel()
+			tape := readTapes(t, rec).cold
+			golden, paired := tape.replay(report.TTFT), tape.replay(report.Paired)
+			golden.assertClaims(t, "golden, same run", golden.sameRun)
+			paired.assertClaims(t, "paired, same run", paired.sameRun)
+			paired.assertClaims(t, "paired, other run", paired.otherRun)
+			golden.assertClaims(t, "golden, other run", golden.otherRun)
 		})
 	}
 }
@@ -88,176 +84,141 @@ func TestRulesOnRecordedNoiseOfOtherDays(t *testing.T) {
 // The long-prompt gate compares three samples with three. Here they are the first
 // of each round, at the longest length.
 func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
-	for name, mostFalse := range map[string]float64{"ordinary.csv": 3, "busy.csv": 7} {
-		tape := readNoise(t, settings.Path("testdata/noise/"+name)).cold
-		same, slower := tape.long(1), tape.long(2)
+	for _, rec := range readRecordings(t, "", ".", "host") {
+		r := readTapes(t, rec).cold.firstSamples().replay(report.Long)
+		same, slower := r.shares(noFault), r.shares(fault{factor: 2})
 		t.Logf("long file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +100%%: %.1f%% fail",
-			name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
-		assert.LessOrEqual(t, same[report.Fail], mostFalse, name)
-		assert.GreaterOrEqual(t, slower[report.Fail], 40.0, name)
+			rec.name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
+		mostFalse := 3.0
+		if rec.name == "busy.csv" {
+			mostFalse = 7
+		}
+		assert.LessOrEqual(t, same[report.Fail], mostFalse, rec.name)
+		if !rec.has("probe_ms") {
+			assert.GreaterOrEqual(t, slower[report.Fail], 40.0, rec.name)
+		}
 	}
 }
 
-// noiseRates are in percent of trials.
-type noiseRates struct{ falseFail, inconclusive, caught10, caught30 float64 }
+type tapes struct{ cold, warm tape }
 
-func (r noiseRates) String() string {
-	return fmt.Sprintf("false=%.1f inconclusive=%.1f caught10=%.1f caught30=%.1f", r.falseFail, r.inconclusive, r.caught10, r.caught30)
+// rates takes the worse of cold and warm for an unchanged server, and plants slowdowns in cold.
+func (ts tapes) rates(check report.Check) noiseRates {
+	rates, warm := ts.cold.replay(check).rates(), ts.warm.replay(check).shares(noFault)
+	rates.falseFail = max(rates.falseFail, warm[report.Fail])
+	rates.inconclusive = max(rates.inconclusive, warm[report.Inconclusive])
+	return rates
 }
 
-func (r noiseRates) assertWithin(t *testing.T, name string, want noiseRates) {
-	t.Helper()
-	assert.LessOrEqual(t, r.falseFail, want.falseFail, "%s: false FAIL", name)
-	assert.LessOrEqual(t, r.inconclusive, want.inconclusive, "%s: INCONCLUSIVE when unchanged", name)
-	assert.GreaterOrEqual(t, r.caught10, want.caught10, "%s: +10%% caught", name)
-	assert.GreaterOrEqual(t, r.caught30, want.caught30, "%s: +30%% caught", name)
-}
-
-type noiseRecording struct {
-	rows       int
-	cold, warm noiseTape
-}
-
-// A noiseTape holds the rounds of a paired run. Server "a" is the reference.
-type noiseTape struct {
+// A tape holds the rounds of a paired run. Server "a" is the reference.
+type tape struct {
 	lengths []int
 	rounds  []metrics.Sequence
 }
 
-// noiseShares gives the percentage of trials that ended in each verdict.
-type noiseShares map[report.Verdict]float64
+func (tp tape) secondHalf() tape { return tape{tp.lengths, tp.rounds[len(tp.rounds)/2:]} }
 
-func (rec noiseRecording) rates(replay func(tape noiseTape, slowdown float64) noiseShares) noiseRates {
-	cold, warm := replay(rec.cold, 1), replay(rec.warm, 1)
-	return noiseRates{
-		falseFail:    max(cold[report.Fail], warm[report.Fail]),
-		inconclusive: max(cold[report.Inconclusive], warm[report.Inconclusive]),
-		caught10:     replay(rec.cold, 1.1)[report.Fail],
-		caught30:     replay(rec.cold, 1.3)[report.Fail],
+// where returns the tape with only some of its requests.
+func (tp tape) where(keep func(t, first *metrics.Timed) bool) tape {
+	kept := tape{lengths: tp.lengths}
+	for _, round := range tp.rounds {
+		kept.rounds = append(kept.rounds, slices.DeleteFunc(slices.Clone(round), func(t metrics.Timed) bool { return !keep(&t, &round[0]) }))
 	}
+	return kept
 }
 
-// trials runs a gate from seeded starts among n recorded rounds. The baseline's rounds
-// and the candidate's never overlap.
-func trials(n, maxRounds int, gate func(base, from int) report.Verdict) noiseShares {
-	random, shares := rand.New(rand.NewPCG(1, 2)), noiseShares{}
-	for range noiseTrials {
-		var base, from int
-		for from-base < max(noiseGap, regress.BaselineRounds) && base-from < max(noiseGap, maxRounds) {
-			base, from = random.IntN(n-regress.BaselineRounds+1), random.IntN(n-maxRounds+1)
-		}
-		shares[gate(base, from)] += 100.0 / noiseTrials
-	}
-	return shares
+func (tp tape) firstSamples() tape {
+	return tp.where(func(t, first *metrics.Timed) bool { return t.Repeat == first.Repeat })
 }
 
-// playing returns a gate's Measure that gives the recorded rounds in order.
-func playing[Round any](rounds []Round) func(context.Context, int) (Round, error) {
-	return func(_ context.Context, n int) (Round, error) { return rounds[n-1], nil }
-}
-
-// verdictOf runs a loop that has no time limit and cannot fail to measure.
-func verdictOf[Round any](loop runner.Loop[Round]) report.Verdict {
-	_, d, _ := loop.Run(context.Background())
-	return d.Verdict
-}
-
-// fileOf returns a golden file of one run.
-func fileOf(series map[string]baseline.Rounds) *baseline.File {
-	return &baseline.File{Runs: []baseline.Run{{Series: series}}}
-}
-
-// replay runs a gate at its default settings, on a candidate that takes slowdown times as long.
-func (tape noiseTape) replay(check report.Check, slowdown float64) noiseShares {
-	cfg := settings.Defaults[settings.Gates]()
-	cfg.TTFT.PromptLengths = tape.lengths
-	cfg.Long.MinPromptTokens = tape.lengths[len(tape.lengths)-1]
-	judge := regress.NewTTFT(cfg, check, false)
-	references := tape.edited(func(t *metrics.Timed) { t.Side = 1 - t.Side })
-	candidates := tape.edited(func(t *metrics.Timed) {
-		if t.Side == metrics.Candidate {
-			t.Outputs = []clients.Stamp{t.Sent.Add(time.Duration(float64(metrics.TTFT(&t.Record)) * slowdown))}
-		}
-	})
-	return trials(len(tape.rounds), judge.MaxRounds, func(base, from int) report.Verdict {
-		if !judge.Paired {
-			judge.Baseline.File = fileOf(judge.Series(references[base:][:judge.BaselineRounds]))
-		}
-		return verdictOf(runner.TTFTLoop(judge, playing(candidates[from:])))
-	})
-}
-
-func (tape noiseTape) golden(slowdown float64) noiseShares { return tape.replay(report.TTFT, slowdown) }
-
-func (tape noiseTape) paired(slowdown float64) noiseShares {
-	return tape.replay(report.Paired, slowdown)
-}
-
-func (tape noiseTape) long(slowdown float64) noiseShares {
-	firsts := noiseTape{lengths: tape.lengths}
-	for _, round := range tape.rounds {
-		firsts.rounds = append(firsts.rounds, slices.DeleteFunc(slices.Clone(round), func(t metrics.Timed) bool { return t.Repeat != round[0].Repeat }))
-	}
-	return firsts.replay(report.Long, slowdown)
-}
-
-// edited returns a copy of the rounds, with a change to each request.
-func (tape noiseTape) edited(edit func(*metrics.Timed)) (rounds []metrics.Sequence) {
-	for _, round := range tape.rounds {
-		round = slices.Clone(round)
+// alone returns the rounds of one server, as a golden gate takes them.
+func (tp tape) alone(side metrics.Side) []metrics.Sequence {
+	rounds := tp.where(func(t, _ *metrics.Timed) bool { return t.Side == side }).rounds
+	for _, round := range rounds {
 		for i := range round {
-			edit(&round[i])
+			round[i].Side = metrics.Candidate
 		}
-		rounds = append(rounds, round)
 	}
 	return rounds
 }
 
-// readNoise reads a recording. It leaves out a round that lacks a length or half
-// of a pair, as the last one does when a recording is stopped.
-func readNoise(t *testing.T, path string) noiseRecording {
-	t.Helper()
-	file, err := os.Open(path)
-	require.NoError(t, err)
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	require.NoError(t, err, path)
-	require.NotEmpty(t, rows, "%s is empty", path)
-	columns := []string{"run", "at_s", "length", "sample", "server", "cold_ms", "warm_ms"}
-	require.Equal(t, columns, rows[0][:min(len(rows[0]), len(columns))], "first columns of %s", path)
+// replay returns a gate at its default settings. A baseline is recorded as the gate does it.
+func (tp tape) replay(check report.Check) replay {
+	cfg := defaults
+	cfg.TTFT.PromptLengths = tp.lengths
+	cfg.Long.MinPromptTokens = tp.lengths[len(tp.lengths)-1]
+	recorder := regress.NewTTFT(cfg, check, false)
+	recorder.Baseline.Update = true
+	references, candidates := tp.alone(metrics.Reference), tp.alone(metrics.Candidate)
+	if recorder.Paired {
+		candidates = tp.rounds
+	}
+	files := map[int]*baseline.File{}
+	return replay{starts(len(tp.rounds), regress.MostRounds(recorder.BaselineRounds), recorder.MaxRounds), func(s start, f fault) regress.Decision {
+		if files[s.base] == nil && !recorder.Paired {
+			rounds, _, _ := runner.TTFTLoop(recorder, playing(references[s.base:], noFault.inSequence)).Run(context.Background())
+			files[s.base] = &baseline.File{Runs: []baseline.Run{runOf(recorder.Entry(rounds, nil))}}
+		}
+		judge := recorder
+		judge.Baseline = regress.Baseline{File: files[s.base]}
+		return decisionOf(runner.TTFTLoop(judge, playing(candidates[s.from:], f.inSequence)))
+	}}
+}
 
+// inSequence plants f. For a gate on p90, it slows only the slowest third of the requests.
+func (f fault) inSequence(round metrics.Sequence) metrics.Sequence {
+	if f.factor == 1 {
+		return round
+	}
+	recorded := round
+	round = slices.Clone(round)
+	for i := range round {
+		t := &round[i]
+		chosen := f.gate.Metric == "" || f.gate.Metric == report.AtLength(report.MetricTTFT, t.Length)
+		if chosen && f.gate.Stat == "p90" {
+			chosen = sample.Millis(metrics.TTFT(&t.Record)) > sample.OfDurations(recorded.TTFTs(t.Length, metrics.Candidate)).Quantile(2, 3)
+		}
+		if chosen && t.Side == metrics.Candidate {
+			t.Outputs = []clients.Stamp{t.Sent.Add(time.Duration(float64(metrics.TTFT(&t.Record)) * f.factor))}
+		}
+	}
+	return round
+}
+
+// readTapes leaves out a round that lacks a length or half of a pair, as the last one
+// does when a recording is stopped.
+func readTapes(t *testing.T, rec recording) (ts tapes) {
+	t.Helper()
 	cold, warm := map[int]metrics.Sequence{}, map[int]metrics.Sequence{}
 	lengths, whole := map[int]bool{}, 0
-	for i, row := range rows[1:] {
-		number := func(column int) float64 {
-			v, err := strconv.ParseFloat(row[column], 64)
-			require.NoError(t, err, "%s:%d", path, i+2)
-			return v
-		}
-		run, step := int(number(0)), metrics.Step{Length: int(number(2)), Repeat: int(number(3))}
-		if row[4] == "a" {
+	for row := range rec.rows {
+		number := func(column string) float64 { return rec.number(t, row, column) }
+		run, step := int(number("run")), metrics.Step{Length: int(number("length")), Repeat: int(number("sample"))}
+		if rec.text(t, row, "server") == "a" {
 			step.Side = metrics.Reference
 		}
-		cold[run] = append(cold[run], timed(step, number(5)))
-		warm[run] = append(warm[run], timed(step, number(6)))
+		var reading host.Reading
+		if rec.has("probe_ms") {
+			reading = host.Reading{Probe: sample.FromMillis(number("probe_ms")), Pressure: min(number("pressure_ms")/number("cold_ms"), 1)}
+		}
+		cold[run] = append(cold[run], timed(step, number("cold_ms"), reading))
+		warm[run] = append(warm[run], timed(step, number("warm_ms"), reading))
 		lengths[step.Length] = true
 		whole = max(whole, len(cold[run]))
 	}
-
-	rec := noiseRecording{rows: len(rows) - 1}
-	rec.cold.lengths = slices.Sorted(maps.Keys(lengths))
-	rec.warm.lengths = rec.cold.lengths
+	ts.cold.lengths = slices.Sorted(maps.Keys(lengths))
+	ts.warm.lengths = ts.cold.lengths
 	for _, run := range slices.Sorted(maps.Keys(cold)) {
 		if len(cold[run]) == whole {
-			rec.cold.rounds = append(rec.cold.rounds, cold[run])
-			rec.warm.rounds = append(rec.warm.rounds, warm[run])
+			ts.cold.rounds = append(ts.cold.rounds, cold[run])
+			ts.warm.rounds = append(ts.warm.rounds, warm[run])
 		}
 	}
-	require.GreaterOrEqual(t, len(rec.cold.rounds), noiseGap+gates.Defaults().TTFT.MaxRounds, "%s has too few whole rounds", path)
-	return rec
+	require.GreaterOrEqual(t, len(ts.cold.rounds), noiseGap+defaults.TTFT.MaxRounds, "%s has too few whole rounds", rec.name)
+	return ts
 }
 
-func timed(step metrics.Step, ttftMS float64) metrics.Timed {
+func timed(step metrics.Step, ttftMS float64, reading host.Reading) metrics.Timed {
 	const sent = clients.Stamp(1)
-	return metrics.Timed{Step: step, Record: clients.Record{Sent: sent, Outputs: []clients.Stamp{sent.Add(time.Duration(ttftMS * 1e6))}}}
+	return metrics.Timed{Step: step, Host: reading, Record: clients.Record{Sent: sent, Outputs: []clients.Stamp{sent.Add(sample.FromMillis(ttftMS))}}}
 }

@@ -60,6 +60,9 @@ func runPairedServing(ctx context.Context, cfg settings.Gates) runner.Outcome {
 
 func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *workload.Serving) (out runner.Outcome) {
 	judge := regress.NewPairedLoad(cfg, run.sides.relaunched())
+	if out.Err = workload.CheckResources(cfg, 1, len(run.runs)*judge.Most*run.roundsPerTurn()); out.Err != nil {
+		return out
+	}
 	defer host.Settle(nil, cmp.Or(work.Share.Slots, work.Requests()), cfg.URL, cfg.Against)()
 	var turns []metrics.Turn
 	turns, out.Decision, out.Err = runner.PairedLoadLoop(judge, run.measure).Run(ctx)
@@ -76,12 +79,16 @@ func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *worklo
 	return out
 }
 
+func (run *pairedRun) roundsPerTurn() int {
+	if run.sides.relaunched() {
+		return roundsPerLaunch
+	}
+	return 1
+}
+
 // measure takes one turn of each side: a round, or under launches the middle of a few.
 func (run *pairedRun) measure(ctx context.Context, n int) (metrics.Turn, error) {
-	rounds := 1
-	if run.sides.relaunched() {
-		rounds = roundsPerLaunch
-	}
+	rounds := run.roundsPerTurn()
 	var taken [2][]metrics.LoadRound
 	err := run.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
 		if err := run.warmUp(ctx, cold); err != nil {

@@ -75,8 +75,9 @@ func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.O
 			return out
 		}
 	}
-	loop := runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureRound(ctx) })
+	loop := runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureWithHost(ctx) })
 	if place.sharded() {
+		loop.Measure = func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureRound(ctx) }
 		loop.Judge = regress.Shard{Index: place.Index, Count: place.Count, Common: cfg.Common}.Judge
 	}
 

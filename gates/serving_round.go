@@ -14,6 +14,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
@@ -128,6 +129,15 @@ func (run *servingRun) measureRound(ctx context.Context) (metrics.LoadRound, err
 		err = run.work.CheckRead(records)
 	}
 	return run.rounds[n-1], err
+}
+
+// measureWithHost reads the host's state around the round. During it, the pressure would be the server's own.
+func (run *servingRun) measureWithHost(ctx context.Context) (metrics.LoadRound, error) {
+	before := host.Look()
+	_, err := run.measureRound(ctx)
+	round := &run.rounds[len(run.rounds)-1]
+	round.Host = metrics.HostState(append(before, host.Look()...))
+	return *round, err
 }
 
 // timeAlone sends a few requests with no other under way, to tell the stages of a slowdown apart.

@@ -55,8 +55,7 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) runner.Outcome {
 		return runner.Outcome{Err: err}
 	}
 	if sides.relaunched() {
-		judge.Launched = true
-		judge.MaxRounds = cfg.Server.MaxLaunches
+		judge = judge.ForLaunches(cfg)
 	}
 	run := ttftRun{cfg: cfg, judge: judge, work: work, sides: sides, templates: map[metrics.Side]int{}}
 	return sides.finish(run.gate(ctx, goldenName(c, cfg)), work)
@@ -99,7 +98,7 @@ func (run ttftRun) gate(ctx context.Context, goldenName string) (out runner.Outc
 		out.Summary.Add(run.work.LearnSizes(metrics.FewestPromptTokens(rounds, run.work.Lengths)))
 	}
 	out.Rounds = metrics.SequenceRows(rounds, run.work.Lengths)
-	out.Entry = regress.Entry{Prompts: run.work.Sizes, Series: judge.Series(rounds), Improved: judge.Improved}
+	out.Entry = judge.Entry(rounds, run.work.Sizes)
 	out.Files = []runner.File{runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired))}
 	return out
 }

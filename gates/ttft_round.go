@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
@@ -68,17 +69,33 @@ func (run ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metri
 	work := run.work.On(group)
 	steps, firstID := work.Steps(n), work.FirstID(n)
 	connOf := func(id int) *target.Conn { return run.sides.conn(steps[id-firstID].Side) }
-	records, err := runner.Round{
+	plan := runner.Round{
 		Common: run.cfg.Common, Workload: work, Number: n,
 		Client: router(func(id int) clients.Client { return connOf(id) }),
 		Retry:  func(rec *clients.Record) (time.Duration, bool) { return connOf(rec.ID).Backoff.Wait(rec) },
 		Check:  func(rec *clients.Record) error { return run.validate(steps[rec.ID-firstID], rec) },
-	}.Measure(ctx)
+	}
+	readings := make([]host.Reading, len(steps))
+	if !run.judge.Paired {
+		plan.Between = readingHost(steps, readings)
+	}
+	records, err := plan.Measure(ctx)
 	round := make(metrics.Sequence, len(records))
 	for i, rec := range records {
-		round[i] = metrics.Timed{Step: steps[i], Record: rec}
+		round[i] = metrics.Timed{Step: steps[i], Record: rec, Host: readings[i]}
 	}
 	return round, err
+}
+
+// readingHost returns what to call after each step, to read the host's state after the measured ones.
+func readingHost(steps []metrics.Step, into []host.Reading) func() {
+	gauge, done := host.NewGauge(), 0
+	return func() {
+		if !steps[done].Priming {
+			into[done] = gauge.Read()
+		}
+		done++
+	}
 }
 
 // addTemplates measures a server's chat template once a cold prompt has found more in the

@@ -54,5 +54,9 @@ type Schedule struct {
 	// goroutine. It must be quick.
 	Finished func(*clients.Record)
 
+	// Between, if set, is called when a session of a closed loop has ended. The next is due
+	// when it returns, so the time that it takes is no lateness.
+	Between func()
+
 	PortableClock bool // use plain timers, even on Linux
 }

@@ -26,6 +26,9 @@ func (p *player) addWorker(ctx context.Context) {
 			ended := p.playSession(ctx, watch, j)
 			p.inFlight.Add(-1)
 			switch {
+			case !p.OpenLoop && p.Between != nil:
+				p.Between()
+				p.makeReady(clock.Now())
 			case !p.OpenLoop:
 				p.makeReady(ended)
 			case p.slots != unbounded:

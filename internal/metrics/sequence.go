@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
@@ -39,6 +40,8 @@ type Timed struct {
 	// Template is the server's count of the shortest prompt: what its chat template adds,
 	// and the tag. It is 0 if that was not measured.
 	Template int
+
+	Host host.Reading // taken after a measured request; zero if none was
 }
 
 // isCounted reports whether t is among the requests of the report.

@@ -30,6 +30,7 @@ func (s Summary) Value(d report.Definition, stat string) *float64 {
 type LoadRound struct {
 	Figures map[string]float64 // its own, by the names of their stored series
 	Answers baseline.Answers   // its own; zero for audio
+	Host    baseline.Host      // before and after it; zero if that was not read
 	Pooled  Summary            // of this round and those before it
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
@@ -45,14 +46,19 @@ func named(name string) func(report.Definition) bool {
 	return func(d report.Definition) bool { return d.Name == name }
 }
 
-// workChange says how the answers differ in length from the baseline's, if they do. Under a
-// rate throughput follows their length, so they must be closer than its limit.
+// likeAnswersPct is how far apart answers may be in length. Under a rate throughput follows
+// their length, so they must be closer than its limit.
+func likeAnswersPct(cfg settings.Gates) float64 {
+	return min(cfg.Serving.ThroughputLimitPct/2, likePct)
+}
+
+// workChange says how the answers differ in length from the baseline's, if they do.
 func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed bool) {
 	now, stored := sizesOf(answersOf(rounds), answerLength), sizesOf(j.anchor().Answers, answerLength)
 	if len(now) == 0 {
 		return "", false
 	}
-	pct := min(j.Settings.Serving.ThroughputLimitPct/2, likePct)
+	pct := likeAnswersPct(j.Settings)
 	if len(stored) > 0 {
 		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", num(middle(now)), num(middle(stored))), apart(now, stored, pct)
 	}

@@ -22,9 +22,23 @@ type Entry struct {
 	Series  map[string]baseline.Rounds
 	Answers []baseline.Answers
 	Stages  baseline.Stages
+	Host    []baseline.Host
 
 	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
 	Improved func(series string, history []baseline.Rounds) baseline.Rounds
+}
+
+// asFile returns a golden file that holds only e.
+func (e Entry) asFile() *baseline.File {
+	return &baseline.File{Runs: []baseline.Run{{Series: e.Series, Host: e.Host}}}
+}
+
+// knownHosts returns the state of the host in each round, or nil if it was not read.
+func knownHosts(rounds []baseline.Host) []baseline.Host {
+	if _, known := stateOf(rounds); !known {
+		return nil
+	}
+	return rounds
 }
 
 // Recording reports whether the run is to start a baseline.
@@ -50,7 +64,6 @@ func (b Baseline) Missing() string {
 // decideWithoutFile returns the decision of a sound run that has no baseline.
 func (b Baseline) decideWithoutFile() Decision {
 	d := Decision{Verdict: report.Info, Reasons: []string{b.Missing()}}
-	d.Notef("with no baseline, this run could have caught no slowdown")
 	switch {
 	case b.Reset:
 		d.Reasons[0] = "this run starts the baseline afresh"
@@ -61,21 +74,22 @@ func (b Baseline) decideWithoutFile() Decision {
 		d.Reasons[0] += ", and require_baseline is set"
 	}
 	if !b.Recording() {
+		d.Notef("with no baseline, this run could have caught no slowdown")
 		d.Advise(remark.Rerun("record one", remark.On("update")))
 	}
 	return d
 }
 
 // decideAgainstBaseline is decide, with the next step for a golden baseline.
-func decideAgainstBaseline(outcome Outcome, gates []report.Gate) Decision {
+func decideAgainstBaseline(outcome Outcome, gates []report.Gate, paired report.Check) Decision {
 	d := decide(outcome, gates)
 	switch d.Verdict {
 	case report.Fail:
 		d.Advise(remark.Rerun("if the slowdown is intended, accept it", remark.On("reset")))
 	case report.Inconclusive:
 		d.Advise(remark.Advice{
-			Why: "noise hides the answer; a paired run cancels it: start the previous build too, and run",
-			Run: string(report.Paired), Set: []remark.Setting{{Name: "against", Value: "<its URL>"}},
+			Why: "noise or the host hides the answer; a paired run cancels it: start the previous build too, and run",
+			Run: string(paired), Set: []remark.Setting{{Name: "against", Value: "<its URL>"}},
 		})
 	}
 	return d

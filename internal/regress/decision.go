@@ -62,12 +62,20 @@ func decide(outcome Outcome, gates []report.Gate) Decision {
 	if len(gates) == 0 {
 		d.Reasons = []string{"the baseline holds none of the figures that this gate judges"}
 	}
-	sensitive := slices.DeleteFunc(slices.Clone(gates), func(g report.Gate) bool { return g.DetectablePct == nil })
-	if len(sensitive) == 0 {
-		d.Notef("this run had too few samples to catch a slowdown of any size")
+	best, ok := sharpest(gates)
+	if !ok {
+		d.Notef("this run or its baseline had too few samples to catch a slowdown of any size")
 		return d
 	}
-	best := slices.MinFunc(sensitive, func(a, b report.Gate) int { return cmp.Compare(*a.DetectablePct, *b.DetectablePct) })
 	d.Notef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, *best.DetectablePct, best.Label())
 	return d
+}
+
+// sharpest returns the gate that catches the smallest slowdown, if any catches one.
+func sharpest(gates []report.Gate) (report.Gate, bool) {
+	sensitive := slices.DeleteFunc(slices.Clone(gates), func(g report.Gate) bool { return g.DetectablePct == nil })
+	if len(sensitive) == 0 {
+		return report.Gate{}, false
+	}
+	return slices.MinFunc(sensitive, func(a, b report.Gate) int { return cmp.Compare(*a.DetectablePct, *b.DetectablePct) }), true
 }

@@ -36,9 +36,9 @@ func TestFailuresComeBeforeDoubts(t *testing.T) {
 }
 
 func TestWhatToDoNext(t *testing.T) {
-	assert.Equal(t, []remark.Setting{remark.On("reset")}, decideAgainstBaseline(Fail, nil).Advice[0].Set)
+	assert.Equal(t, []remark.Setting{remark.On("reset")}, decideAgainstBaseline(Fail, nil, report.Paired).Advice[0].Set)
 
-	unsettled := decideAgainstBaseline(More, nil)
+	unsettled := decideAgainstBaseline(More, nil, report.Paired)
 	assert.Equal(t, report.Inconclusive, unsettled.Verdict)
 	assert.True(t, unsettled.Pending)
 	assert.Equal(t, "paired", unsettled.Advice[0].Run)

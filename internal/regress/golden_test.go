@@ -2,6 +2,7 @@ package regress_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -16,9 +17,10 @@ import (
 type gate struct {
 	limits                         regress.Limits
 	repeats, baselineRounds, bound int
+	host                           regress.HostChange
 }
 
-var ttft = gate{limits, 12, regress.BaselineRounds, maxRounds}
+var ttft = gate{limits, 12, regress.BaselineRounds, maxRounds, regress.HostChange{}}
 
 type result struct {
 	outcome regress.Outcome
@@ -33,10 +35,15 @@ func (g gate) baseline(s server) [][]regress.Round {
 func (g gate) run(stored [][]regress.Round, s server) (res result) {
 	res.outcome, _ = drive(g.bound, func(last bool) regress.Outcome {
 		res.rounds = append(res.rounds, s.round(g.repeats))
-		outcome, findings := regress.Golden([]regress.Series{{Stored: stored, Rounds: res.rounds}}, g.limits, last)
-		res.finding = findings[0]
+		outcome, _ := regress.Golden([]regress.Series{{Stored: stored, Rounds: res.rounds, Host: g.host}}, g.limits, last)
 		return outcome
 	})
+	series := regress.Series{Stored: stored, Rounds: res.rounds, Host: g.host}
+	if res.outcome == regress.Pass {
+		series.Allowed = g.bound
+	}
+	_, findings := regress.Golden([]regress.Series{series}, g.limits, true)
+	res.finding = findings[0]
 	return res
 }
 
@@ -78,6 +85,9 @@ func TestGoldenHoldsASteadyServerToThePlainLimits(t *testing.T) {
 
 func TestGoldenGivesItsEvidence(t *testing.T) {
 	res := ttft.run(ttft.baseline(cycle(800, 800, 900)), cycle(800, 800, 1170))
+	for _, f := range []*regress.Figure{&res.finding.Median, &res.finding.P90} {
+		f.DetectablePct = math.Round(f.DetectablePct)
+	}
 	assert.Equal(t, regress.Finding{
 		Median: regress.Figure{Outcome: regress.Pass, Value: 800, Base: 800, Limit: 824, Low: 800, High: 800, DetectablePct: 3},
 		P90: regress.Figure{
@@ -148,8 +158,8 @@ func TestGoldenSeesThroughNoiseByTheFastestSample(t *testing.T) {
 	require.Equal(t, regress.Pass, same.outcome)
 
 	detectable := same.finding.Median.DetectablePct
-	assert.InDelta(t, 5, detectable, 2.001)
-	slower := ttft.run(stored, cycle(102+detectable).contended(r))
+	assert.InDelta(t, 7, detectable, 3)
+	slower := ttft.run(stored, cycle(100+detectable).contended(r))
 	assert.Equal(t, regress.Fail, slower.outcome)
 	assert.Contains(t, slower.finding.Fastest.Why, "the fastest of 120 samples took")
 }
@@ -157,7 +167,7 @@ func TestGoldenSeesThroughNoiseByTheFastestSample(t *testing.T) {
 func TestGoldenWithOneSampleARound(t *testing.T) {
 	for _, pct := range []float64{5, 25} {
 		t.Run(fmt.Sprint("limit ", pct), func(t *testing.T) {
-			long := gate{regress.Limits{MedianPct: pct, P90Pct: pct, Floor: limits.Floor}, 1, 3, 3}
+			long := gate{regress.Limits{MedianPct: pct, P90Pct: pct, Floor: limits.Floor}, 1, 3, 3, regress.HostChange{}}
 			stored := long.baseline(cycle(45000, 45180, 45090))
 			quick := long.run(stored, cycle(45100))
 			assert.Equal(t, regress.Pass, quick.outcome)
@@ -170,7 +180,7 @@ func TestGoldenWithOneSampleARound(t *testing.T) {
 			assert.GreaterOrEqual(t, long.onMock([]float64{100}, []float64{130})[regress.Fail], 95.0)
 		})
 	}
-	warm := gate{regress.Limits{MedianPct: 25, P90Pct: 25, Floor: limits.Floor}, 1, 3, 3}
+	warm := gate{regress.Limits{MedianPct: 25, P90Pct: 25, Floor: limits.Floor}, 1, 3, 3, regress.HostChange{}}
 	assert.Equal(t, regress.Pass, warm.run(warm.baseline(cycle(139, 150, 141)), cycle(164)).outcome)
 	assert.Equal(t, regress.Fail, warm.run(warm.baseline(cycle(139, 150, 164)), cycle(450, 480, 440)).outcome)
 }
@@ -215,7 +225,7 @@ func TestGoldenMovesItsLevelOnlyForALastingImprovement(t *testing.T) {
 }
 
 func TestGoldenLetsNoGrossSlowdownHideBehindItsOwnSpread(t *testing.T) {
-	warm := gate{regress.Limits{MedianPct: 25, P90Pct: 25, Floor: limits.Floor}, 1, 3, 3}
+	warm := gate{regress.Limits{MedianPct: 25, P90Pct: 25, Floor: limits.Floor}, 1, 3, 3, regress.HostChange{}}
 	for _, k := range []float64{2, 3, 20} {
 		assert.Equal(t, regress.Fail, warm.run(warm.baseline(cycle(139, 150, 164)), cycle(139*k, 150*k, 164*k)).outcome, "%v times", k)
 	}
@@ -232,7 +242,7 @@ func TestGoldenSaysWhatASuspicionWouldHaveCaught(t *testing.T) {
 	s.Allowed = maxRounds
 	_, allowed := regress.Golden([]regress.Series{s}, limits, true)
 	assert.Greater(t, alone[0].Median.DetectablePct, 20.0)
-	assert.InDelta(t, 5, allowed[0].Median.DetectablePct, 2.001)
+	assert.InDelta(t, 7, allowed[0].Median.DetectablePct, 3)
 }
 
 func TestGoldenFailsOnMissingData(t *testing.T) {

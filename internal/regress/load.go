@@ -8,7 +8,6 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 )
@@ -18,10 +17,6 @@ const (
 	ThroughputStage = "throughput"
 	ObjectiveStage  = "objective"
 )
-
-// tailFactor widens the limit of a p99. In a round of the usual size that is the slowest
-// request, and its gate is for a few requests that take many times as long.
-const tailFactor = 5
 
 // Load judges a run under load: by its failures and objectives, and then against its baseline.
 type Load struct {
@@ -34,7 +29,7 @@ type Load struct {
 func (j Load) MaxRounds() int {
 	switch {
 	case j.Baseline.Recording():
-		return BaselineRounds
+		return MostRounds(BaselineRounds)
 	case j.Baseline.File != nil:
 		return j.Settings.Serving.MaxRounds
 	}
@@ -47,12 +42,13 @@ func (j Load) Judge(rounds []metrics.LoadRound, last bool) Decision {
 	pooled := rounds[len(rounds)-1].Pooled
 	objectives := judgeObjectives(pooled, j.Settings.Serving)
 	if objectives.Verdict == report.Fail {
-		objectives.Advise(remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then"))
+		objectives.Advise(mendFailures)
 		return objectives
 	}
 	var d Decision
 	if j.Baseline.File == nil {
 		d = j.Baseline.decideWithoutFile()
+		j.concludeRecording(&d, rounds, last)
 	} else {
 		d = j.judgeAgainstFile(rounds, last)
 	}
@@ -73,7 +69,11 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 		return j.decideOnOtherWork(rounds, change, last)
 	}
 	chunks, unlike := j.chunkChange(rounds)
-	d := decideAgainstBaseline(j.judgeFigures(rounds, last, func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL }))
+	outcome, gates := j.judgeFigures(rounds, last, func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL })
+	d := decideAgainstBaseline(outcome, gates, report.PairedServing)
+	if stored := j.storedRounds(); stored < BaselineRounds {
+		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", count(stored, "round"), BaselineRounds)
+	}
 	if unlike {
 		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)
 	}
@@ -83,6 +83,42 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 		d.Pending = d.Pending || j.Baseline.Update && len(rounds) < BaselineRounds
 	}
 	return d
+}
+
+// storedRounds counts the rounds of all runs in the file.
+func (j Load) storedRounds() int {
+	return len(slices.Concat(j.Baseline.File.History(j.SeriesNames()[0])...))
+}
+
+func (j Load) concludeRecording(d *Decision, rounds []metrics.LoadRound, last bool) {
+	if !j.Baseline.Recording() {
+		return
+	}
+	if j.Merged {
+		d.Warnf("a merged run is one round, so this baseline cannot fail a run until %d more are stored with update", BaselineRounds-1)
+		return
+	}
+	e := j.Entry(rounds, nil)
+	r := recording{rounds: len(rounds), usual: BaselineRounds, hosts: e.Host}
+	for _, def := range report.Catalog() {
+		if len(def.Stored) > 0 { // the first is its median, or it is a total
+			name := def.Stored[0].Name
+			pct, floor := LoadLimit(j.Settings, def)
+			r.drifts = append(r.drifts, drift{name, medians(e.Series[name]), pct, floor})
+		}
+	}
+	j.Baseline.File = e.asFile()
+	r.conclude(d, last, func() []report.Gate {
+		_, gates := j.judgeFigures(rounds, true, func(report.Definition) bool { return true })
+		return gates
+	})
+}
+
+func loadHosts(rounds []metrics.LoadRound) (hosts []baseline.Host) {
+	for _, round := range rounds {
+		hosts = append(hosts, round.Host)
+	}
+	return knownHosts(hosts)
 }
 
 // lackingSeries returns the series that a round has and the baseline does not.
@@ -96,6 +132,7 @@ func (j Load) anchor() baseline.Run { return j.Baseline.File.Runs[0] }
 func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(report.Definition) bool) (Outcome, []report.Gate) {
 	var gates []report.Gate
 	var trends []Trend
+	hosts := loadHosts(rounds)
 	for _, d := range report.Catalog() {
 		for _, series := range d.Stored {
 			history := j.Baseline.File.History(series.Name)
@@ -104,6 +141,7 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 			}
 			trend := j.trend(d, series.Stat, history)
 			trend.Rounds = valuesOf(rounds, series.Name)
+			trend.Host = HostChangeOf(j.Baseline.File.Host(series.Name), hosts)
 			trends = append(trends, trend)
 			gates = append(gates, loadGate(d, series.Stat))
 		}
@@ -117,7 +155,7 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 
 func (j Load) applyRule(trends []Trend, last bool) (Outcome, []Figure) {
 	if j.Merged {
-		return Single(trends)
+		return Rounds(trends, true)
 	}
 	outcome, figures := Rounds(trends, false)
 	if !last {
@@ -154,10 +192,7 @@ func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
 // trend returns a figure's limits and stored rounds.
 func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds) Trend {
 	t := Trend{HigherIsBetter: d.HigherIsBetter}
-	t.LimitPct, t.Floor = LoadLimit(j.Settings, d)
-	if stat == "p99" {
-		t.LimitPct *= tailFactor
-	}
+	t.LimitPct, t.Floor = gateLimit(j.Settings, d, stat)
 	for _, rounds := range history {
 		var values []float64
 		for _, round := range rounds {
@@ -190,7 +225,7 @@ func (j Load) Entry(rounds []metrics.LoadRound, prompts map[string]baseline.Prom
 	if j.Baseline.File != nil {
 		_, unlike = j.chunkChange(rounds)
 	}
-	e := Entry{Prompts: prompts, Series: j.Series(rounds)}
+	e := Entry{Prompts: prompts, Series: loadSeries(rounds), Host: loadHosts(rounds)}
 	for _, round := range rounds {
 		if unlike {
 			round.Answers.TokensPerChunk = 0 // an anchor that gained it would take its gaps for those of such chunks
@@ -218,8 +253,7 @@ func asRounds(values []float64) (rounds baseline.Rounds) {
 	return rounds
 }
 
-// Series returns rounds as a golden file keeps them.
-func (Load) Series(rounds []metrics.LoadRound) map[string]baseline.Rounds {
+func loadSeries(rounds []metrics.LoadRound) map[string]baseline.Rounds {
 	series := map[string]baseline.Rounds{}
 	for _, round := range rounds {
 		for name, v := range round.Figures {

@@ -7,9 +7,12 @@ import (
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
 )
+
+var mendFailures = remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then")
 
 // judgeObjectives applies the gates that need no baseline.
 func judgeObjectives(s metrics.Summary, cfg config.Serving) Decision {

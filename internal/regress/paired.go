@@ -81,7 +81,7 @@ func (p pairing) median(limit float64) Figure {
 		Low: p.ratios[max(lowRank, 0)], High: p.ratios[n-1-max(highRank, 0)],
 	}
 	if lowRank >= 0 {
-		f.DetectablePct = risePct(limit*f.Value/f.Low, 1)
+		f.DetectablePct = risePct(limit*max(f.High, 1)/f.Low, 1)
 	}
 	if highRank >= 0 && !above(f.High, limit) {
 		return f
@@ -115,7 +115,7 @@ func (p pairing) tail(limit float64) Figure {
 	// One stall of the reference must not excuse a tail, so the lowest is passed over.
 	f.Limit = max(limit, mirror(max(p.ratios.Percentile(5), p.ratios[min(1, n-1)])))
 	if outliers(n, strictChance) >= 0 {
-		f.DetectablePct = risePct(f.Limit, 1)
+		f.DetectablePct = risePct(f.Limit*max(f.High, 1)/f.Low, 1)
 	}
 	if !above(f.Value, f.Limit) {
 		return f

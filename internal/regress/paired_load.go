@@ -36,7 +36,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 		objectives.fail("on the reference, so nothing can be compared: " + reason)
 	}
 	if objectives.Verdict == report.Fail {
-		objectives.Advise(remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then"))
+		objectives.Advise(mendFailures)
 		return objectives
 	}
 
@@ -47,7 +47,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 	}
 	var d Decision
 	now, before := sizesOf(answersOf(candidate), answerLength), sizesOf(answersOf(reference), answerLength)
-	if len(now) > 0 && len(before) > 0 && apart(now, before, min(j.Settings.Serving.ThroughputLimitPct/2, likePct)) {
+	if len(now) > 0 && len(before) > 0 && apart(now, before, likeAnswersPct(j.Settings)) {
 		// Only time per token means the same for answers of any length.
 		d = j.judgeFigures(candidate, reference, last, named(report.MetricTPOT))
 		if d.Verdict != report.Fail || len(d.Gates) == 0 {
@@ -77,10 +77,7 @@ func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last 
 				continue
 			}
 			c := Contest{Candidate: valuesOf(candidate, series.Name), Reference: valuesOf(reference, series.Name), HigherIsBetter: d.HigherIsBetter}
-			c.LimitPct, c.Floor = LoadLimit(j.Settings, d)
-			if series.Stat == "p99" {
-				c.LimitPct *= tailFactor
-			}
+			c.LimitPct, c.Floor = gateLimit(j.Settings, d, series.Stat)
 			g := loadGate(d, series.Stat)
 			g.Unit = "ratio"
 			contests = append(contests, c)
@@ -96,10 +93,11 @@ func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last 
 
 // advise says what to do about a run of turns that did not pass.
 func (r Turns) advise(d Decision) Decision {
-	more, most := "serving.max_turns", 1000
+	more := "serving.max_turns"
 	if r.Launched {
-		more, most = "server.max_launches", 100
+		more = "server.max_launches"
 	}
+	most := settings.Maximum(more)
 	switch {
 	case d.Verdict == report.Fail:
 		d.Advise(remark.Rerun("find what made the candidate slower than the reference, and then"))

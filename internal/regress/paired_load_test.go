@@ -42,3 +42,18 @@ func TestPairedLoadOfSteadyServers(t *testing.T) {
 		}
 	}
 }
+
+func TestALostCacheIsNamedUnderLoad(t *testing.T) {
+	profile := func(ttftMS, cached float64) regress.Profile {
+		return regress.Profile{
+			Figures: map[string]float64{"ttft_ms p50": ttftMS, "e2e_ms p50": ttftMS + 500, "tpot_ms p50": 5},
+			Stages:  baseline.Stages{AloneMS: 80, ShortestMS: 5, CachedFraction: cached},
+		}
+	}
+	d := regress.Decision{
+		Verdict: report.Fail, Reasons: []string{"ttft_ms p50 is FAIL"},
+		Gates: []report.Gate{{Metric: report.MetricTTFT, Stat: "p50", Result: report.Fail, DriftPct: new(300.0)}},
+	}
+	assert.Equal(t, "cache: it serves 10% of the prompt tokens, against 80%; ttft_ms p50 is FAIL",
+		regress.NameLoadStage(d, profile(20, 0.8), profile(80, 0.1), defaults()).Reasons[0])
+}

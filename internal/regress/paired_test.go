@@ -57,7 +57,7 @@ func TestPairedOnExactServers(t *testing.T) {
 func TestPairedGivesItsEvidence(t *testing.T) {
 	_, _, slower := pair(cycle(110, 112, 114), cycle(100), 12, maxRounds)
 	assert.Equal(t, "median ratio 1.12 (interval 1.1 to 1.14, limit 1.03) over 24 pairs", slower.Median.Why)
-	assert.InDelta(t, 4.9, slower.Median.DetectablePct, 0.1)
+	assert.InDelta(t, 6.7, slower.Median.DetectablePct, 0.1)
 
 	_, _, few := pair(cycle(200), cycle(100), 3, 1)
 	assert.Contains(t, few.Median.Why, "too few")

@@ -2,7 +2,6 @@ package regress
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 )
 
@@ -30,9 +29,4 @@ func largestFall(costs []float64) (fall float64) {
 		fall = max(fall, peak-cost)
 	}
 	return fall
-}
-
-// worsened ends the evidence of a rising run.
-func worsened(rounds []float64, unit string) string {
-	return fmt.Sprintf(", and it got worse round after round, from %s to %s%s", num(rounds[0]), num(rounds[len(rounds)-1]), unit)
 }

@@ -7,6 +7,9 @@
 // and a rule compares rounds. Noise only adds time, so the fastest sample
 // hardly moves. And noise does not repeat itself, while a regression does.
 //
+// There are two methods, both in estimate.go: a t test on the trimmed mean of paired
+// differences, and Yuen's test for a run beside a baseline.
+//
 // Each figure has two thresholds. It passes up to one that only the baseline's
 // noise can widen, and fails beyond one that the run's own noise widens too.
 // On a steady server both are the plain limit. Between them a rule asks for
@@ -14,7 +17,6 @@
 package regress
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -53,9 +55,6 @@ func undecided(last bool) Outcome {
 	return More
 }
 
-// BaselineRounds is how many rounds a new baseline takes.
-const BaselineRounds = 5
-
 // Limits bound a rise. To fail, it must exceed both its percentage and Floor.
 type Limits struct {
 	MedianPct, P90Pct float64
@@ -64,7 +63,7 @@ type Limits struct {
 
 // A Figure is the judgement of one statistic of one series. Its values are
 // milliseconds from Golden, ratios from Paired, and in the trend's own unit
-// from Rounds and Single. All are NaN when data is missing.
+// from Rounds. All are NaN when data is missing.
 type Figure struct {
 	// Outcome may be More when the whole is already Fail.
 	Outcome Outcome
@@ -72,8 +71,8 @@ type Figure struct {
 	Value, Base, Limit float64
 	// Low and High are the range of the baseline's rounds, or the paired interval.
 	Low, High float64
-	// DetectablePct estimates the smallest slowdown that this run could have
-	// failed, given the rounds that a suspicion would get. It is NaN if none.
+	// DetectablePct estimates the smallest slowdown that would have failed four times in
+	// five, given the rounds that a suspicion would get. It is NaN if none, and is set only at the last round.
 	DetectablePct float64
 	// Why is a clause of evidence. It is empty for Pass.
 	Why string
@@ -136,11 +135,6 @@ func improved[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R
 	return slices.Concat(latest...)
 }
 
-// gross bounds what noise can excuse. A run whose best round takes this many times
-// the baseline's worst fails, however widely its rounds spread. Without it a
-// regression could hide behind the spread that it brings itself.
-const gross = 1.5
-
 // One stall is common and two happen, so it takes three slow samples to fail,
 // and three rounds to fail early, to fail as gross or to tell a stall from a tail.
 const minEvidence = 3
@@ -171,10 +165,4 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
-}
-
-// spread ends the evidence of an undecided figure with the ranges of the rounds.
-func spread(run, stored []float64, unit string) string {
-	return fmt.Sprintf(", but rounds ranged from %s to %s%s, and the baseline's from %s to %s%s",
-		num(slices.Min(run)), num(slices.Max(run)), unit, num(slices.Min(stored)), num(slices.Max(stored)), unit)
 }

@@ -69,6 +69,12 @@ func (s side) fastest() float64 { return s.pooled[0] }
 // reach returns how much time noise adds when it strikes.
 func (s side) reach() float64 { return s.pooled.Percentile(90) - s.fastest() }
 
+// straggle returns how far the fastest tenth of the samples spreads.
+func (s side) straggle() float64 { return s.pooled.Percentile(10) - s.fastest() }
+
+// scatter returns the jitter as a share of the median.
+func (s side) scatter() float64 { return s.jitter / s.pooled.Percentile(50) }
+
 // appendDeviations appends the distance of each value from their median.
 func appendDeviations(to []float64, values sample.Set) []float64 {
 	median := values.Percentile(50)

@@ -9,21 +9,23 @@ import (
 )
 
 const (
-	// fullTrend is the number of rounds that the margin of a trend is sized for.
-	fullTrend = 6
+	// A trend passes within passSpans times the span of the baseline's rounds.
+	passSpans = 2
 
-	// A trend passes within passSpans times the span of the baseline's rounds,
-	// and fails beyond failSpans times the spans of both sides together.
-	passSpans, failSpans = 2, 4
+	// roundInflation is how many times the standard error of a few rounds in a row
+	// understates the noise between runs, on a shared machine at its worst. A run of
+	// under minEvidence rounds needs more.
+	roundInflation = 10
 )
 
 // A Trend is a figure under load, with one value for each round.
 type Trend struct {
 	// Stored holds the baseline's runs, oldest first. Stored[0] is the anchor,
-	// which alone sets the level and the margin, so no later run can raise them.
+	// which alone sets the level that passes, so no later run can raise it.
 	Stored [][]float64
 	// Rounds are those of this run so far.
 	Rounds []float64
+	Host   HostChange
 
 	// Allowed is how many rounds a suspicion would have got, if the run ended
 	// without one. It bears only on DetectablePct.
@@ -35,41 +37,8 @@ type Trend struct {
 
 // Rounds holds each trend to its baseline. Call it after each round, until the
 // outcome is not More; last says that there will be no further round. A trend
-// passes on its middle round, and fails only at the last, on its best.
+// passes on its middle round. It cannot fail until the baseline has BaselineRounds.
 func Rounds(trends []Trend, last bool) (Outcome, []Figure) {
-	return judgeTrends(trends, func(t Trend, stored, run sample.Set) Figure {
-		base, worst := middle(stored), slices.Max(stored)
-		allowed := t.allowance(base)
-		pass := max(base+allowed, min(base+passSpans*span(stored), worst+allowed))
-		margin := failSpans * (span(stored) + span(run))
-		taken := max(len(run), t.Allowed)
-		if last {
-			margin *= max(1, fullTrend/float64(taken))
-		}
-		fail := base + margin
-		if taken >= minEvidence {
-			fail = min(fail, max(worst*gross, worst/gross)) // a throughput's cost is negative
-		}
-		b := bounds{pass: pass, fail: max(pass, fail)}
-		if inOrder := t.costsInOrder(t.Rounds); isRising(inOrder) {
-			b.worsening = above(middle(run), max(pass, base+failSpans*(span(stored)+largestFall(inOrder))))
-		}
-		return t.figure(stored, run, b, last)
-	})
-}
-
-// Single judges a run that cannot take another round. A trend passes within the
-// limit of the baseline's middle round, fails beyond the worst round of any
-// stored run plus the limit, and is inconclusive in between.
-func Single(trends []Trend) (Outcome, []Figure) {
-	return judgeTrends(trends, func(t Trend, stored, run sample.Set) Figure {
-		base, worst := middle(stored), slices.Max(t.costs(slices.Concat(t.Stored...)))
-		return t.figure(stored, run, bounds{pass: base + t.allowance(base), fail: worst + t.allowance(worst)}, true)
-	})
-}
-
-// judgeTrends calls judge with the costs of each trend that has all its data.
-func judgeTrends(trends []Trend, judge func(t Trend, stored, run sample.Set) Figure) (Outcome, []Figure) {
 	return judgeEach(trends, func(t Trend) Figure {
 		switch {
 		case !measured(t.Rounds):
@@ -77,71 +46,90 @@ func judgeTrends(trends []Trend, judge func(t Trend, stored, run sample.Set) Fig
 		case !all(t.Stored, measured):
 			return missing("baseline")
 		}
-		return judge(t, t.costs(t.Stored[0]), t.costs(t.Rounds))
+		return t.judge(last)
 	})
 }
 
-// bounds are the worst cost that passes, and the worst that does not fail.
-type bounds struct {
-	pass, fail float64
-	worsening  bool // the run got worse round after round, and its middle is beyond all other noise
+// evidence returns the stored rounds that show the noise: the anchor's, or those of
+// all runs if it has too few, as one of merged shards does.
+func (t Trend) evidence() []float64 {
+	if len(t.Stored[0]) >= BaselineRounds {
+		return t.Stored[0]
+	}
+	return slices.Concat(t.Stored...)
 }
 
-func (t Trend) figure(stored, run sample.Set, b bounds, last bool) Figure {
-	base, sign := middle(stored), t.sign()
-	best, worst := sign*stored[0], sign*slices.Max(stored)
-	f := Figure{
-		Value: sign * middle(run), Base: sign * base, Limit: sign * b.pass,
-		Low: min(best, worst), High: max(best, worst), DetectablePct: risePct(b.fail, base),
+func (t Trend) judge(last bool) Figure {
+	anchor, run, sign := t.signed(t.Stored[0]), t.signed(t.Rounds), t.sign()
+	base, stored := middle(anchor), t.evidence()
+	allowed := t.allowance(base)
+	pass := max(base+allowed, min(base+passSpans*span(anchor), slices.Max(anchor)+allowed))
+	f := Figure{Value: sign * middle(run), Base: sign * base, Limit: sign * pass, Low: slices.Min(stored), High: slices.Max(stored), DetectablePct: math.NaN()}
+	young := len(stored) < BaselineRounds
+	u := unpaired{
+		before: t.costs(stored), after: t.costs(t.Rounds),
+		inflation: roundInflation * math.Sqrt(max(1, minEvidence/float64(max(len(run), t.Allowed)))),
+		passing:   sign * math.Log(max(f.Limit/f.Base, math.SmallestNonzeroFloat64)), last: last, allowed: t.Allowed,
 	}
-	if t.HigherIsBetter && b.fail >= 0 {
-		f.DetectablePct = math.NaN() // it would take a fall to below nothing
+	u.noise = scatterOf(u.before)
+	scatter := max(u.noise, scatterOf(u.after))
+	u.host = t.Host.excuse(50, scatter, t.LimitPct)
+	if last && !young {
+		f.DetectablePct = 100 * math.Abs(math.Expm1(sign*u.detectable(t.Host.likely(50, scatter, t.LimitPct))))
 	}
-	if !above(middle(run), b.pass) {
+	if !above(middle(run), pass) {
 		return f
 	}
-	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s) over %s",
-		num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(run), "round"))
-	if last && above(run[0], b.fail) {
-		f.Outcome = Fail
+	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s) over %s", num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(run), "round"))
+	if young {
+		f.Outcome = undecided(last)
+		f.Why += fmt.Sprintf(", but the baseline has only %s, and needs %d to know its noise", count(len(stored), "round"), BaselineRounds)
 		return f
 	}
-	if last && b.worsening {
-		f.Outcome = Fail
-		f.Why += worsened(t.Rounds, "")
-		return f
-	}
-	f.Outcome = undecided(last)
-	f.Why += spread(t.Rounds, []float64{f.Low, f.High}, "")
+	r := u.judge()
+	f.Outcome = r.Outcome
+	f.Why += u.evidence(r, t.Rounds, stored, "")
 	return f
 }
+
+// scatterOf returns how far a round typically lies from the middle.
+func scatterOf(costs []float64) float64 { return span(sample.Of(slices.Clone(costs))) / 2 }
 
 // Improved returns the rounds that are to take the anchor's place for good, or nil.
 // They are those of the latest three stored runs, when all beat the anchor's best by
 // more than the limit.
 func (t Trend) Improved() []float64 {
 	return improved(t.Stored, func(run, anchor []float64) bool {
-		worst := slices.Max(t.costs(run))
-		return above(t.costs(anchor)[0], worst+t.allowance(worst))
+		worst := slices.Max(t.signed(run))
+		return above(t.signed(anchor)[0], worst+t.allowance(worst))
 	})
 }
 
-func (t Trend) allowance(cost float64) float64 { return allowance(cost, t.LimitPct, t.Floor) }
+func (t Trend) allowance(v float64) float64 { return allowance(v, t.LimitPct, t.Floor) }
 
-// sign turns a value into a cost, of which more is always worse, and back.
-func (t Trend) sign() float64 {
-	if t.HigherIsBetter {
+func (t Trend) sign() float64 { return signOf(t.HigherIsBetter) }
+
+// signOf turns a value so that more is worse, and back.
+func signOf(higherIsBetter bool) float64 {
+	if higherIsBetter {
 		return -1
 	}
 	return 1
 }
 
-func (t Trend) costs(values []float64) sample.Set { return sample.Of(t.costsInOrder(values)) }
+// signed returns the values, best first, turned so that more is worse.
+func (t Trend) signed(values []float64) sample.Set {
+	turned := make([]float64, len(values))
+	for i, v := range values {
+		turned[i] = t.sign() * v
+	}
+	return sample.Of(turned)
+}
 
-func (t Trend) costsInOrder(values []float64) []float64 {
+func (t Trend) costs(values []float64) []float64 {
 	costs := make([]float64, len(values))
 	for i, v := range values {
-		costs[i] = t.sign() * v
+		costs[i] = t.sign() * math.Log(v)
 	}
 	return costs
 }
@@ -151,15 +139,15 @@ func measured(values []float64) bool {
 	return all(values, func(v float64) bool { return v > 0 && !math.IsInf(v, 1) })
 }
 
-// middle returns the middle cost, or the worse of two, so that one lucky round
+// middle returns the middle value, or the worse of two, so that one lucky round
 // does not outvote a bad one.
-func middle(costs sample.Set) float64 { return costs[len(costs)/2] }
+func middle(values sample.Set) float64 { return values[len(values)/2] }
 
-// span returns the range of the costs. Of more than three it leaves out the
+// span returns the range of the values. Of more than three it leaves out the
 // worst, which a single stall can make.
-func span(costs sample.Set) float64 {
-	if len(costs) > 3 {
-		costs = costs[:len(costs)-1]
+func span(values sample.Set) float64 {
+	if len(values) > 3 {
+		values = values[:len(values)-1]
 	}
-	return costs[len(costs)-1] - costs[0]
+	return values[len(values)-1] - values[0]
 }

@@ -3,6 +3,7 @@ package regress_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,12 +11,17 @@ import (
 	"github.com/tarebench/tare/internal/regress"
 )
 
+// five repeats values until they are as many as a baseline has.
+func five(values []float64) [][]float64 {
+	return [][]float64{slices.Repeat(values, regress.BaselineRounds)[:regress.BaselineRounds]}
+}
+
 func latency(stored ...float64) regress.Trend {
-	return regress.Trend{Stored: [][]float64{stored}, LimitPct: 10, Floor: 2}
+	return regress.Trend{Stored: five(stored), LimitPct: 10, Floor: 2}
 }
 
 func throughput(stored ...float64) regress.Trend {
-	return regress.Trend{Stored: [][]float64{stored}, LimitPct: 5, HigherIsBetter: true}
+	return regress.Trend{Stored: five(stored), LimitPct: 5, HigherIsBetter: true}
 }
 
 // follow runs a gate of at most bound rounds, with s giving each round's value.
@@ -60,10 +66,12 @@ func TestRounds(t *testing.T) {
 }
 
 func TestRoundsGivesItsEvidenceInTheTrendsUnit(t *testing.T) {
-	figure, _ := follow(throughput(200, 201, 199), cycle(140), 6)
+	figure, _ := follow(throughput(200, 201, 199), cycle(170), 6)
+	assert.InDelta(t, 10, figure.DetectablePct, 5)
+	figure.DetectablePct = 0
 	assert.Equal(t, regress.Figure{
-		Outcome: regress.Fail, Value: 140, Base: 200, Limit: 190, Low: 199, High: 201, DetectablePct: 5,
-		Why: "140 against 200 (-30.0%, limit 190) over 6 rounds",
+		Outcome: regress.Fail, Value: 170, Base: 200, Limit: 190, Low: 199, High: 201,
+		Why: "170 against 200 (-15.0%, limit 190) over 6 rounds",
 	}, figure)
 }
 
@@ -107,27 +115,20 @@ func TestRoundsLetsNoGrossSlowdownHideBehindItsOwnSpread(t *testing.T) {
 	assert.Equal(t, regress.Fail, fewer.Outcome)
 }
 
-func TestSingle(t *testing.T) {
-	updated := latency(100)
-	updated.Stored = append(updated.Stored, []float64{110})
-	for _, c := range []struct {
-		trend regress.Trend
-		value float64
-		want  regress.Outcome
-	}{
-		{latency(90, 100, 120), 110, regress.Pass},
-		{latency(90, 100, 120), 111, regress.Inconclusive},
-		{latency(90, 100, 120), 132, regress.Inconclusive},
-		{latency(90, 100, 120), 133, regress.Fail},
-		{throughput(80, 100, 110), 95, regress.Pass},
-		{throughput(80, 100, 110), 76, regress.Inconclusive},
-		{throughput(80, 100, 110), 75, regress.Fail},
-		{updated, 111, regress.Inconclusive},
-		{updated, 122, regress.Fail},
-	} {
-		c.trend.Rounds = []float64{c.value}
-		outcome, _ := regress.Single([]regress.Trend{c.trend})
-		assert.Equal(t, c.want, outcome, "%+v", c.trend)
+func TestABaselineOfSingleRoundsCannotFailARunUntilItHasFive(t *testing.T) {
+	trend := regress.Trend{LimitPct: 10, Rounds: []float64{1000}}
+	for _, stored := range []float64{100, 100.5, 99.5, 100.2} {
+		trend.Stored = append(trend.Stored, []float64{stored})
+		outcome, figures := regress.Rounds([]regress.Trend{trend}, true)
+		assert.Equal(t, regress.Inconclusive, outcome)
+		assert.Contains(t, figures[0].Why, "needs 5 to know its noise")
+		assert.True(t, math.IsNaN(figures[0].DetectablePct))
+	}
+	trend.Stored = append(trend.Stored, []float64{100.1})
+	for value, want := range map[float64]regress.Outcome{110: regress.Pass, 130: regress.Fail} {
+		trend.Rounds = []float64{value}
+		outcome, _ := regress.Rounds([]regress.Trend{trend}, true)
+		assert.Equal(t, want, outcome, value)
 	}
 }
 
@@ -140,8 +141,7 @@ func TestTrendsFailOnMissingData(t *testing.T) {
 			[]regress.Trend{{Stored: [][]float64{bad}, Rounds: good}})
 	}
 	for _, trends := range cases {
-		rounds, _ := regress.Rounds(trends, false)
-		single, _ := regress.Single(trends)
-		assert.Equal(t, []regress.Outcome{regress.Fail, regress.Fail}, []regress.Outcome{rounds, single}, "%+v", trends)
+		outcome, _ := regress.Rounds(trends, false)
+		assert.Equal(t, regress.Fail, outcome, "%+v", trends)
 	}
 }

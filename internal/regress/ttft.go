@@ -44,6 +44,13 @@ func NewTTFT(cfg settings.Gates, check report.Check, warm bool) TTFT {
 	return j
 }
 
+// ForLaunches returns j for servers that are launched anew for each round.
+func (j TTFT) ForLaunches(cfg settings.Gates) TTFT {
+	j.Launched = true
+	j.MaxRounds = cfg.Server.MaxLaunches
+	return j
+}
+
 // Judge is a Judge of rounds in which no request failed.
 func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 	cache := j.judgeCache(rounds)
@@ -57,6 +64,7 @@ func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 		d = j.judgeSeries(rounds, last)
 	case cache.Verdict == report.Pass || j.Baseline.Required && !j.Baseline.Recording():
 		d = j.Baseline.decideWithoutFile()
+		j.concludeRecording(&d, rounds, last)
 	}
 	d.Gates = append(d.Gates, cache.Gates...)
 	d.Add(cache.List)
@@ -93,9 +101,11 @@ func judgeDropped(rounds []metrics.Sequence) (d Decision) {
 }
 
 func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
-	series := make([]Series, len(j.Lengths))
+	series, hosts := make([]Series, len(j.Lengths)), hostsOf(rounds)
 	for i, length := range j.Lengths {
-		series[i].Stored = storedRuns(j.Baseline.File.History(baseline.TTFTSeries(length)))
+		name := baseline.TTFTSeries(length)
+		series[i].Stored = storedRuns(j.Baseline.File.History(name))
+		series[i].Host = HostChangeOf(j.Baseline.File.Host(name), hosts)
 		for _, round := range rounds {
 			series[i].Rounds = append(series[i].Rounds, round.TTFTs(length, metrics.Candidate))
 		}
@@ -109,7 +119,27 @@ func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
 		}
 		outcome, findings = Golden(series, j.Limits, true)
 	}
-	return decideAgainstBaseline(outcome, j.gates(findings, "ms"))
+	return decideAgainstBaseline(outcome, j.gates(findings, "ms"), report.Paired)
+}
+
+func hostsOf(rounds []metrics.Sequence) (hosts []baseline.Host) {
+	for _, round := range rounds {
+		hosts = append(hosts, round.Host())
+	}
+	return knownHosts(hosts)
+}
+
+func (j TTFT) concludeRecording(d *Decision, rounds []metrics.Sequence, last bool) {
+	if !j.Baseline.Recording() {
+		return
+	}
+	e := j.Entry(rounds, nil)
+	r := recording{rounds: len(rounds), usual: j.BaselineRounds, hosts: e.Host}
+	for _, name := range j.SeriesNames() {
+		r.drifts = append(r.drifts, drift{name + " p50", medians(e.Series[name]), j.Limits.MedianPct, sample.Millis(j.Limits.Floor)})
+	}
+	j.Baseline.File = e.asFile()
+	r.conclude(d, last, func() []report.Gate { return j.judgeSeries(rounds, true).Gates })
 }
 
 func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
@@ -200,8 +230,8 @@ func (j TTFT) SeriesNames() (names []string) {
 	return names
 }
 
-// Series returns rounds as a golden file keeps them.
-func (j TTFT) Series(rounds []metrics.Sequence) map[string]baseline.Rounds {
+// Entry returns what a golden file keeps of rounds.
+func (j TTFT) Entry(rounds []metrics.Sequence, prompts map[string]baseline.Prompt) Entry {
 	series := map[string]baseline.Rounds{}
 	for _, length := range j.Lengths {
 		name := baseline.TTFTSeries(length)
@@ -209,11 +239,11 @@ func (j TTFT) Series(rounds []metrics.Sequence) map[string]baseline.Rounds {
 			series[name] = append(series[name], sample.OfDurations(round.TTFTs(length, metrics.Candidate)))
 		}
 	}
-	return series
+	return Entry{Prompts: prompts, Series: series, Host: hostsOf(rounds), Improved: j.improved}
 }
 
-// Improved returns the rounds of a lasting improvement in a stored series, if it has one.
-func (j TTFT) Improved(series string, history []baseline.Rounds) (rounds baseline.Rounds) {
+// improved returns the rounds of a lasting improvement in a stored series, if it has one.
+func (j TTFT) improved(series string, history []baseline.Rounds) (rounds baseline.Rounds) {
 	if !slices.Contains(j.SeriesNames(), series) {
 		return nil
 	}

@@ -228,7 +228,7 @@ func TestLengthsBelowTheCachesUnit(t *testing.T) {
 			rec.Usage.Prompt = &length
 			round = append(round, metrics.Timed{Step: metrics.Step{Length: length}, Record: rec})
 		}
-		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: judge.Series([]metrics.Sequence{round})}}}
+		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: judge.Entry([]metrics.Sequence{round}, nil).Series}}}
 		d := judge.Judge([]metrics.Sequence{round}, true)
 		assert.Equal(t, c.want, d.Verdict, name)
 		assert.Equal(t, c.noted, strings.Count(strings.Join(d.Notes, ""), "blocks larger than this prompt"), name)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tarebench/tare/internal/ground/sample"
@@ -44,7 +43,7 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 	var passT, failT float64 // in standard errors
 	if len(contests) > 0 {
 		kept := max(r.kept(len(contests[0].Candidate)), 2)
-		passT, failT = studentsT(kept, passChance), studentsT(kept, chance)
+		passT, failT = studentsT(float64(kept-1), passChance), studentsT(float64(kept-1), chance)
 	}
 	return judgeEach(contests, func(c Contest) Figure {
 		if !measured(c.Candidate) || !measured(c.Reference) {
@@ -52,7 +51,7 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 		}
 		costs, limit := c.costs(), c.limit()
 		e := r.estimate(costs)
-		value, margin := e.centre, passT*e.standardError
+		value, margin := e.Shift, passT*e.StandardError
 		low, high := value-margin, value+margin
 		f := Figure{
 			Value: c.ratio(value), Base: 1, Limit: c.ratio(limit),
@@ -67,7 +66,7 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 			return f
 		case last && !above(value, limit) && high <= 2*limit:
 			return f // too noisy to prove, and DetectablePct says by how much
-		case value-failT*e.standardError > limit, last && above(value, limit) && value > failT*e.standardError:
+		case value-failT*e.StandardError > limit, last && above(value, limit) && value > failT*e.StandardError:
 			f.Outcome = Fail
 		default:
 			f.Outcome = undecided(last)
@@ -88,12 +87,6 @@ func (r Turns) count(n int) string {
 	return count(n, "turn")
 }
 
-// An estimate is the centre of some costs, and how well it is known.
-type estimate struct {
-	centre, standardError float64 // the error is infinite if the costs are too few
-	n                     int     // of the costs that were not trimmed
-}
-
 // fewest returns the number of turns that it takes to say anything.
 func (r Turns) fewest() int {
 	if r.Launched {
@@ -110,19 +103,12 @@ func (r Turns) kept(n int) int {
 	return n - 2*(n/5)
 }
 
-// estimate returns the trimmed mean, with the standard error of Tukey and McLaughlin.
-func (r Turns) estimate(costs sample.Set) estimate {
-	n, kept := len(costs), r.kept(len(costs))
-	inner := costs[(n-kept)/2:][:kept]
-	e := estimate{centre: stat.Mean(inner, nil), standardError: math.Inf(1), n: kept}
-	if n < r.fewest() {
-		return e
+func (r Turns) estimate(costs sample.Set) Estimate {
+	trimmed := (len(costs) - r.kept(len(costs))) / 2
+	e := trimmedMean(costs, trimmed, trimmed)
+	if len(costs) < r.fewest() {
+		e.StandardError = math.Inf(1)
 	}
-	winsorized := make([]float64, n)
-	for i, cost := range costs {
-		winsorized[i] = min(max(cost, inner[0]), inner[kept-1])
-	}
-	e.standardError = math.Sqrt(stat.Variance(winsorized, nil) * float64(n-1) / float64(kept*(kept-1)))
 	return e
 }
 
@@ -130,19 +116,14 @@ func (r Turns) estimate(costs sample.Set) estimate {
 // A suspicion would get all the turns, so its threshold is the one at the last. The noise
 // of a few turns is known only roughly, so the claim rests on an upper bound of it, and it is
 // wide enough that luck seldom lets it pass early.
-func (r Turns) detectable(e estimate, limit, lastChance float64) float64 {
-	if math.IsInf(e.standardError, 1) {
+func (r Turns) detectable(e Estimate, limit, lastChance float64) float64 {
+	if math.IsInf(e.StandardError, 1) {
 		return math.NaN()
 	}
-	freedom, most := float64(e.n-1), r.kept(r.Most)
-	noise := e.standardError * math.Sqrt(freedom/distuv.ChiSquared{K: freedom}.Quantile(1-power))
-	threshold := studentsT(most, lastChance) * noise * math.Sqrt(float64(e.n)/float64(most))
+	freedom, most := e.Freedom, float64(r.kept(r.Most))
+	noise := e.StandardError * math.Sqrt(freedom/distuv.ChiSquared{K: freedom}.Quantile(1-power))
+	threshold := studentsT(max(most-1, 1), lastChance) * noise * math.Sqrt((freedom+1)/most)
 	return max(limit, threshold) + distuv.UnitNormal.Quantile(1-passChance)*noise
-}
-
-// studentsT returns how many standard errors the mean of n values exceeds with the given chance.
-func studentsT(n int, chance float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: float64(n - 1)}.Quantile(1 - chance)
 }
 
 // costs returns the logarithms of the ratios, turned so that more is worse.
@@ -162,4 +143,4 @@ func (c Contest) limit() float64 {
 
 func (c Contest) ratio(cost float64) float64 { return math.Exp(c.sign() * cost) }
 
-func (c Contest) sign() float64 { return Trend{HigherIsBetter: c.HigherIsBetter}.sign() }
+func (c Contest) sign() float64 { return signOf(c.HigherIsBetter) }

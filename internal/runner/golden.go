@@ -114,13 +114,16 @@ func (g *Golden) describe() *report.Baseline {
 }
 
 // remarks warns of a file that a run can be compared with only in part, or that is unsafe to share.
-func (g *Golden) remarks(h Header) (remarks remark.List) {
+func (g *Golden) remarks(h Header, e regress.Entry) (remarks remark.List) {
 	if g.File == nil {
 		return remarks
 	}
 	usual := clock.Named("tuned").String() // which a file of schema 1 is taken to have
 	if stored := cmp.Or(g.File.Runs[0].Clock, usual); stored != h.Clock {
 		remarks.Warnf("this run is on the %s clock, and its baseline on the %s one: the portable clock can add about a millisecond to a latency", h.Clock, stored)
+	}
+	if e.Host != nil && g.File.Runs[0].Host == nil {
+		remarks.Notef("the baseline does not hold the host's state, so a slower host looks like a slower server: record it again with reset")
 	}
 	if body := g.key.Workload["extra_body"]; secret.HideMembers(body, secret.Hidden) != body {
 		remarks.Warnf("the baseline's key holds a secret member of extra_body: delete the file and record it again, and replace the secret if the file was shared")
@@ -150,7 +153,8 @@ func (g *Golden) write(h Header, e regress.Entry) (remarks remark.List, err erro
 	if g.Reset {
 		write = g.store.Reset
 	}
-	if err := write(g.key, e.Prompts, baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Stages: e.Stages, Series: e.Series}); err != nil {
+	run := baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	if err := write(g.key, e.Prompts, run); err != nil {
 		return remarks, err
 	}
 	g.stored = true

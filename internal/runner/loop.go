@@ -17,21 +17,21 @@ type Loop[Round any] struct {
 	Judge   regress.Judge[Round]
 
 	Record    int // rounds to take for a new baseline; 0 if none is being recorded
-	MaxRounds int // to confirm a slowdown
+	MaxRounds int // to confirm a slowdown, or for a baseline in doubt
 }
 
 // TTFTLoop returns the loop of a gate that sends one request at a time.
 func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Sequence, error)) Loop[metrics.Sequence] {
 	l := Loop[metrics.Sequence]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds}
 	if judge.Baseline.Recording() {
-		l.Record = judge.BaselineRounds
+		l.Record, l.MaxRounds = judge.BaselineRounds, regress.MostRounds(judge.BaselineRounds)
 	}
 	return l
 }
 
 // LoadLoop returns the loop of the gate under load.
 func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.LoadRound, error)) Loop[metrics.LoadRound] {
-	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.Settings.Serving.MaxRounds}
+	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds()}
 	if judge.Baseline.Recording() {
 		l.Record = regress.BaselineRounds
 	}
@@ -65,7 +65,7 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 		case !Fits(ctx, took+took/2+reserve):
 			d = l.Judge(rounds, true)
 			limit := limitOf(ctx)
-			d.Warnf("%s left room for only %d of the %d rounds that may be needed to confirm a slowdown: raise %s for a surer verdict",
+			d.Warnf("%s left room for only %d of the %d rounds that may be needed: raise %s for a surer verdict",
 				limit.Name, len(rounds), l.MaxRounds, limit.Setter)
 			return rounds, d, nil
 		}

@@ -21,8 +21,9 @@ type Round struct {
 	Workload workload.Workload
 	Number   int // from 1
 
-	// Start is as in load.Schedule.
-	Start func() clients.Stamp
+	// Start and Between are as in load.Schedule.
+	Start   func() clients.Stamp
+	Between func()
 	// Retry, if set, sees each finished record first, and may have its request sent again
 	// after a wait. The record is then left out. It is for requests that go one at a time.
 	Retry func(*clients.Record) (wait time.Duration, again bool)
@@ -39,6 +40,7 @@ func (r Round) Measure(ctx context.Context) ([]clients.Record, error) {
 	schedule.Timeout = r.Common.RequestTimeout
 	schedule.PortableClock = !clock.Named(r.Common.Clock).Tuned()
 	schedule.Start = r.Start
+	schedule.Between = r.Between
 	retries := retries{decide: r.Retry}
 	if r.Retry != nil {
 		schedule.Sessions = retries.around(schedule.Sessions)

@@ -98,7 +98,7 @@ func (out Outcome) Verdict() report.Verdict {
 // and returns its report.
 func Conclude(h Header, out Outcome, command func(remark.Advice) string) *report.Report {
 	if out.Golden != nil && out.Err == nil {
-		out.Decision.Add(out.Golden.remarks(h))
+		out.Decision.Add(out.Golden.remarks(h, out.Entry))
 		remarks, err := out.Golden.save(h, out.Decision.Verdict, out.Entry)
 		out.Decision.Add(remarks)
 		if err != nil {

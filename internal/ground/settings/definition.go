@@ -22,6 +22,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -146,6 +147,13 @@ func (s setting) in(c any) reflect.Value { return reflect.ValueOf(c).Elem().Fiel
 // Env returns the environment variable of a setting, such as TARE_TTFT_REPEATS
 // for ttft.repeats.
 func Env(name string) string { return envPrefix + strings.ToUpper(strings.ReplaceAll(name, ".", "_")) }
+
+// Maximum returns the largest value of a setting that counts something.
+func Maximum(name string) int {
+	s, _ := known().find(name)
+	most, _ := strconv.Atoi(s.tag.Get("max")) // 0 if it has none
+	return most
+}
 
 // Defaults returns the settings that hold when none is given. Its paths are
 // still relative.

@@ -52,7 +52,8 @@ func TestLifeOfABaseline(t *testing.T) {
 		cfg.Update, cfg.Reset = false, true
 		accepted := golden(t, run(t, c, cfg, report.Info))
 		require.Len(t, accepted.Runs, 1)
-		assert.Len(t, accepted.Runs[0].Series["ttft_ms/100"], 5)
+		assert.Contains(t, []int{5, 10}, len(accepted.Runs[0].Series["ttft_ms/100"]))
+		assert.Len(t, accepted.Runs[0].Host, len(accepted.Runs[0].Series["ttft_ms/100"]))
 		cfg.Reset = false
 		run(t, c, cfg, report.Pass)
 	})

@@ -60,13 +60,28 @@ func TestEachStageIsNamedAlone(t *testing.T) {
 		"decode under load":   {load, script{decode: 100 * ms}, script{}},
 		"queue under load":    {load, script{overhead: 100 * ms, oneSlot: true}, script{overhead: 100 * ms}},
 	} {
+		assertNamed := func(t *testing.T, check gates.Check, cfg gates.Config) {
+			reason := run(t, check, cfg, report.Fail).Reasons[0]
+			t.Log(reason)
+			assert.Equal(t, strings.Fields(name)[:1], stages.FindAllString(reason, -1), reason)
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cfg := small(t)
 			cfg.URL, cfg.Against = serve(t, c.candidate.handler()), serve(t, c.reference.handler())
-			reason := run(t, c.check, cfg, report.Fail).Reasons[0]
-			t.Log(reason)
-			assert.Equal(t, strings.Fields(name)[:1], stages.FindAllString(reason, -1), reason)
+			assertNamed(t, c.check, cfg)
+		})
+		t.Run(name+", against a baseline", func(t *testing.T) {
+			t.Parallel()
+			cfg, golden := small(t), gates.Check{Kind: report.TTFT, Warm: c.check.Warm}
+			if c.check == load {
+				golden.Kind = report.Serving
+			}
+			cfg.URL, cfg.Update = serve(t, c.reference.handler()), true
+			run(t, golden, cfg, report.Info)
+			testsupport.ForgetHosts(t, cfg.BaselineDir)
+			cfg.URL, cfg.Update = serve(t, c.candidate.handler()), false
+			assertNamed(t, golden, cfg)
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 func sampleOf(values []float64) *benchmath.Sample {
@@ -42,25 +43,17 @@ func logs(values []float64) []float64 {
 	return out
 }
 
-// gapOdds sharpens rankP for sides that do not overlap. Ranks alone cannot tell
-// a hair between the sides from a gulf, and at six runs a side their smallest
-// p-value, 0.002, is too large to survive a look at a hundred figures.
-//
-// gapOdds is the chance that equal sides, given that they fell apart, would leave
-// a gap this many times the span of the lower side. It takes the logarithms to be
-// exponential, so that the values have a power-law tail, heavier than most noise.
-// The spacings of such a sample are independent, and the one with j values above
-// it has mean 1/j, which gives the product. Only the least of the higher side
-// counts, so a stalled run there takes nothing away.
-func gapOdds(low, high []float64) float64 {
-	low, high = logs(low), logs(high)
-	const leastSpan = 0.002 // values that happen to be equal are not free of noise
-	times := max(gap(low, high), 0) / max(span(low), leastSpan)
-	odds := 1.0
-	for j := len(high) + 1; j < len(high)+len(low); j++ {
-		odds /= 1 + times*float64(len(high))/float64(j)
-	}
-	return odds
+// chance returns how often equal sides lie as far apart. At six runs a side ranks cannot go below
+// 0.002, which does not survive a look at a hundred figures, so the gates' unpaired method is asked
+// too. Each p-value is two-sided and only one direction counts, which pays for taking the smaller.
+func chance(low, high []float64) float64 {
+	return min(rankP(low, high), regress.Unpaired(logs(low), logs(high)).P())
+}
+
+// grosslyApart reports whether two sides are further apart than any noise excuses.
+func grosslyApart(a, b []float64) bool {
+	a, b = logs(a), logs(b)
+	return max(gap(a, b), gap(b, a)) > math.Log(regress.Gross)
 }
 
 // spread is how far runs of one side lie apart. The slowest run of the wider
@@ -113,10 +106,10 @@ func orderOf(before, after []*report.Report) order {
 // rules out a wandering host, and between the medians less the trend within the
 // sides, which rules out a creeping one.
 func abrupt(first, second []float64, tolerance float64) bool {
-	first, second = logs(first), logs(second)
-	if max(gap(first, second), gap(second, first)) > math.Log(1.5) {
-		return true // however noisy the runs, half as much again from one to the next is not slow
+	if grosslyApart(first, second) {
+		return true
 	}
+	first, second = logs(first), logs(second)
 	least := math.Log1p(tolerance)
 	sign := math.Copysign(1, median(second)-median(first))
 	var steps, slopes []float64

@@ -53,7 +53,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		c.read(Neutral, "inside the spread of the runs")
 	case p > alpha:
 		c.read(Inconclusive, "the runs overlap")
-	case p*gapOdds(low, high)*float64(looks) > level:
+	case chance(low, high)*float64(looks) > level && !grosslyApart(low, high):
 		c.read(Inconclusive, "could be chance, among %d figures", looks)
 	case o == beforeFirst && !abrupt(c.Before, c.After, c.rule.tolerance),
 		o == afterFirst && !abrupt(c.After, c.Before, c.rule.tolerance):

@@ -42,8 +42,8 @@ func withholdIfApart(d regress.Decision, shards []report.Shard, totals report.To
 	skewed := pct > cfg.Serving.ThroughputLimitPct/2
 
 	withhold := skewed && (cfg.Update || cfg.Reset) || pct > maxPctAtPartLoad && d.Verdict == report.Pass
-	if d.Verdict == report.Fail {
-		withhold = skewed && onlyThroughputFailed(d.Gates)
+	if d.Verdict == report.Fail || d.Verdict == report.Inconclusive && !withhold {
+		withhold = skewed && onlyThroughputIs(d.Verdict, d.Gates)
 	}
 	if !withhold {
 		return d
@@ -60,7 +60,7 @@ func withholdIfApart(d regress.Decision, shards []report.Shard, totals report.To
 	return d
 }
 
-func onlyThroughputFailed(gates []report.Gate) bool {
-	failed := slices.DeleteFunc(slices.Clone(gates), func(g report.Gate) bool { return g.Result != report.Fail })
+func onlyThroughputIs(result report.Verdict, gates []report.Gate) bool {
+	failed := slices.DeleteFunc(slices.Clone(gates), func(g report.Gate) bool { return g.Result != result })
 	return len(failed) > 0 && !slices.ContainsFunc(failed, func(g report.Gate) bool { return g.Stage != regress.ThroughputStage })
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -104,25 +105,36 @@ func TestObjectivesComeFromTheShardsUnlessGiven(t *testing.T) {
 	assert.Equal(t, report.Info, mustMerge(t, f, map[string]string{slo: "0"}).Verdict)
 }
 
-func TestOneRoundFailsOnlyBeyondTheBaselinesRange(t *testing.T) {
-	dir := t.TempDir()
-	for i, ttft := range []time.Duration{100 * ms, 108 * ms, 100 * ms} {
-		f := steady(2, ttft)
+// recordMerged stores so many merged runs, and calls each after every one.
+func recordMerged(t *testing.T, runs int, each func(dir string, stored int)) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	for i := range runs {
+		f := steady(2, 100*ms+time.Duration(i%2)*ms/2)
 		f.edit = func(r *report.Report) { r.Shards[0].BeganAt = startAt.Add(time.Duration(i) * time.Hour) }
 		update := map[string]string{"baseline_dir": dir, "update": "true"}
 		r := mustMerge(t, f, update)
 		require.True(t, r.Baseline.Stored, r.Reasons)
 		assert.False(t, mustMerge(t, f, update).Baseline.Stored, "a run counts once, however often it is merged")
+		each(dir, i+1)
 	}
-	for ttft, want := range map[time.Duration]report.Verdict{105 * ms: report.Pass, 114 * ms: report.Inconclusive, 150 * ms: report.Fail} {
+	return dir
+}
+
+func TestAMergedBaselineFailsNoRunUntilItHasFiveRounds(t *testing.T) {
+	dir := recordMerged(t, 5, func(dir string, stored int) {
+		r := mustMerge(t, steady(2, 1000*ms), map[string]string{"baseline_dir": dir})
+		assert.Equal(t, stored == 5, r.Verdict == report.Fail, "%d rounds: %v", stored, r.Reasons)
+		assert.Equal(t, stored < 5, strings.Contains(strings.Join(r.Warnings, ""), "cannot fail a run until it has 5"))
+	})
+	for ttft, want := range map[time.Duration]report.Verdict{104 * ms: report.Pass, 150 * ms: report.Fail} {
 		r := mustMerge(t, steady(2, ttft), map[string]string{"baseline_dir": dir})
 		assert.Equal(t, want, r.Verdict, "%v: %v", ttft, r.Reasons)
 	}
 }
 
 func TestShardsThatDidNotBeginTogether(t *testing.T) {
-	dir := t.TempDir()
-	require.True(t, mustMerge(t, steady(2, 100*ms), map[string]string{"baseline_dir": dir, "update": "true"}).Baseline.Stored)
+	dir := recordMerged(t, 5, func(string, int) {})
 	held := map[string]string{"baseline_dir": dir}
 	for name, tc := range map[string]struct {
 		ttft, late time.Duration

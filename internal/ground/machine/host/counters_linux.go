@@ -18,12 +18,34 @@ func FileLimit() (limit int, known bool) {
 	return int(min(r.Cur, math.MaxInt32)), err == nil
 }
 
+func readCounter(name string) string {
+	data, _ := os.ReadFile(name) // a missing counter reads as no evidence
+	return string(data)
+}
+
 func counters() Evidence {
-	read := func(name string) string {
-		data, _ := os.ReadFile(name) // a missing counter reads as no evidence
-		return string(data)
+	return Evidence{Stolen: stolen(readCounter), Throttled: throttled(readCounter), CPU: processCPU()}
+}
+
+func readCPUTimes() cpuTimes { return cpuTimesOf(readCounter) }
+
+// The columns of /proc/stat, and their unit.
+const (
+	userColumn, niceColumn, systemColumn, stealColumn = 1, 2, 3, 8
+
+	tick = 10 * time.Millisecond
+)
+
+func cpuTimesOf(read func(string) string) cpuTimes {
+	const totalColumn = 4
+	pressure := strings.ReplaceAll(read("/proc/pressure/cpu"), "total=", "")
+	t := cpuTimes{at: time.Now(), waited: column(pressure, "some", totalColumn) * time.Microsecond}
+	stat := read("/proc/stat")
+	t.stolen = column(stat, "cpu", stealColumn) * tick
+	for _, i := range []int{userColumn, niceColumn, systemColumn, stealColumn} {
+		t.wanted += column(stat, "cpu", i) * tick
 	}
-	return Evidence{Stolen: stolen(read), Throttled: throttled(read), CPU: processCPU()}
+	return t
 }
 
 func processCPU() time.Duration {
@@ -33,7 +55,6 @@ func processCPU() time.Duration {
 }
 
 func stolen(read func(string) string) time.Duration {
-	const stealColumn, tick = 8, 10 * time.Millisecond
 	return column(read("/proc/stat"), "cpu", stealColumn) * tick
 }
 

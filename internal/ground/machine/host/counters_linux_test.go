@@ -30,3 +30,11 @@ func TestThrottled(t *testing.T) {
 		"/sys/fs/cgroup/cpu,cpuacct/cpu.stat": "throttled_time 2000000000\n",
 	})), "version 1, as a container sees it")
 }
+
+func TestCPUTimes(t *testing.T) {
+	got := cpuTimesOf(files(map[string]string{
+		"/proc/stat":         "cpu  900 30 70 152078 338 0 17 200 0 0\n",
+		"/proc/pressure/cpu": "some avg10=0.01 avg60=1.67 avg300=9.08 total=1500\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=7\n",
+	}))
+	assert.Equal(t, cpuTimes{at: got.at, waited: 1500 * time.Microsecond, wanted: 12 * time.Second, stolen: 2 * time.Second}, got)
+}

@@ -2,7 +2,10 @@
 
 package host
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // SplitCPUs returns nothing: only Linux lets a process choose its CPUs.
 func SplitCPUs() (harness, mock []int) { return nil, nil }
@@ -11,6 +14,8 @@ func SplitCPUs() (harness, mock []int) { return nil, nil }
 func FileLimit() (limit int, known bool) { return 0, false }
 
 func listeners() (addresses []netip.AddrPort, known bool) { return nil, false }
+
+func readCPUTimes() cpuTimes { return cpuTimes{at: time.Now()} }
 
 func pin([]int) (undo func())       { return func() {} }
 func counters() Evidence            { return Evidence{} }
