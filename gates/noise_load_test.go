@@ -128,6 +128,7 @@ func roundOf(figures map[string]float64) metrics.LoadRound {
 // inRound plants f. A gate with only a stage stands for the figures of decoding.
 func (f fault) inRound(round metrics.LoadRound) metrics.LoadRound {
 	figures := maps.Clone(round.Figures)
+	round.Figures = figures
 	for series := range figures {
 		metric, stat, _ := strings.Cut(series, " ")
 		switch {
@@ -139,7 +140,7 @@ func (f fault) inRound(round metrics.LoadRound) metrics.LoadRound {
 			figures[series] *= f.factor
 		}
 	}
-	return roundOf(figures)
+	return round
 }
 
 func (f fault) inTurn(turn metrics.Turn) metrics.Turn {
@@ -192,7 +193,14 @@ func readLoad(t *testing.T, rec recording) (tape loadTape) {
 	for row := range rounds {
 		rounds[row] = roundOf(map[string]float64{})
 		for _, column := range rec.header[slices.Index(rec.header, "server")+1:] {
-			rounds[row].Figures[toSeries.Replace(column)] = rec.number(t, row, column)
+			switch column {
+			case "probe_ms":
+				rounds[row].Host.ProbeMS = rec.numbers(t, row, column)
+			case "pressure":
+				rounds[row].Host.Pressure = rec.numbers(t, row, column)
+			default:
+				rounds[row].Figures[toSeries.Replace(column)] = rec.number(t, row, column)
+			}
 		}
 	}
 	random, first := rand.New(rand.NewPCG(7, 8)), 0 // the reference's place in its turn

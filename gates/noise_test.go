@@ -16,6 +16,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
@@ -52,7 +53,7 @@ func boundsOf(rec recording) bounds {
 	return bounds{noiseRates{1, 35, 70, 99}, noiseRates{1, 40, 95, 95}}
 }
 
-// What the host explains was fitted to the first half of each recording, so the manual quotes the second.
+// The constants were chosen on the first half of each recording, so the manual quotes the second.
 func TestRulesOnRecordedNoiseThatWasHeldOut(t *testing.T) {
 	for _, rec := range readRecordings(t, "", "host") {
 		t.Run(rec.name, func(t *testing.T) {
@@ -63,6 +64,24 @@ func TestRulesOnRecordedNoiseThatWasHeldOut(t *testing.T) {
 			t.Logf("held out, %s: golden %v; paired %v", rec.name, golden, paired)
 			golden.assertWithin(t, "golden", boundsOf(rec).golden)
 			paired.assertWithin(t, "paired", boundsOf(rec).paired)
+		})
+	}
+}
+
+// These were recorded by the gates themselves, after the rules had been chosen.
+func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
+	dir := settings.Path("testdata/noise/later")
+	for name, r := range map[string]replay{
+		"ttft": readTapes(t, readRecording(t, dir, "ttft.csv")).cold.replay(report.TTFT),
+		"load": readLoad(t, readRecording(t, dir, "load.csv")).golden(),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rates := r.rates()
+			t.Logf("later, %s: golden %v; twice as slow fails %.1f%%", name, rates, r.shares(fault{factor: 2})[report.Fail])
+			rates.assertWithin(t, name, noiseRates{1, 40, 0, 0})
+			r.assertClaims(t, name+", same run", r.sameRun)
+			r.assertClaims(t, name+", other run", r.otherRun)
 		})
 	}
 }
@@ -152,6 +171,8 @@ func (tp tape) replay(check report.Check) replay {
 	references, candidates := tp.alone(metrics.Reference), tp.alone(metrics.Candidate)
 	if recorder.Paired {
 		candidates = tp.rounds
+	} else if len(references[0]) == 0 { // it is of one server
+		references = candidates
 	}
 	files := map[int]*baseline.File{}
 	return replay{starts(len(tp.rounds), regress.MostRounds(recorder.BaselineRounds), recorder.MaxRounds), func(s start, f fault) regress.Decision {
@@ -194,7 +215,7 @@ func readTapes(t *testing.T, rec recording) (ts tapes) {
 	for row := range rec.rows {
 		number := func(column string) float64 { return rec.number(t, row, column) }
 		run, step := int(number("run")), metrics.Step{Length: int(number("length")), Repeat: int(number("sample"))}
-		if rec.text(t, row, "server") == "a" {
+		if rec.has("server") && rec.text(t, row, "server") == "a" {
 			step.Side = metrics.Reference
 		}
 		var reading host.Reading
@@ -202,7 +223,9 @@ func readTapes(t *testing.T, rec recording) (ts tapes) {
 			reading = host.Reading{Probe: sample.FromMillis(number("probe_ms")), Pressure: min(number("pressure_ms")/number("cold_ms"), 1)}
 		}
 		cold[run] = append(cold[run], timed(step, number("cold_ms"), reading))
-		warm[run] = append(warm[run], timed(step, number("warm_ms"), reading))
+		if rec.has("warm_ms") {
+			warm[run] = append(warm[run], timed(step, number("warm_ms"), reading))
+		}
 		lengths[step.Length] = true
 		whole = max(whole, len(cold[run]))
 	}

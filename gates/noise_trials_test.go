@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -196,9 +197,20 @@ func (rec recording) text(t *testing.T, row int, column string) string {
 
 func (rec recording) number(t *testing.T, row int, column string) float64 {
 	t.Helper()
-	v, err := strconv.ParseFloat(rec.text(t, row, column), 64)
-	require.NoError(t, err, "%s:%d", rec.name, row+2)
-	return v
+	values := rec.numbers(t, row, column)
+	require.Len(t, values, 1, "%s:%d", rec.name, row+2)
+	return values[0]
+}
+
+// numbers reads a cell with spaces between them.
+func (rec recording) numbers(t *testing.T, row int, column string) (values []float64) {
+	t.Helper()
+	for field := range strings.FieldsSeq(rec.text(t, row, column)) {
+		v, err := strconv.ParseFloat(field, 64)
+		require.NoError(t, err, "%s:%d", rec.name, row+2)
+		values = append(values, v)
+	}
+	return values
 }
 
 // log gives the line of one rule.

@@ -29,7 +29,7 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 	noise := c.floorNoise()
 	if c.last {
 		usual := max(noise, c.base.straggle())
-		threshold := c.host.likely(calmest, c.scatter(), pct).threshold(cost(max(passing, usual)))
+		threshold := c.host.forFastest(c.host.likely(calmest, c.scatter(), pct), 0).threshold(cost(max(passing, usual)))
 		f.DetectablePct = 100 * math.Expm1(threshold+max(-cost(now-base), 0)+cost(usual))
 		median.DetectablePct = min(median.DetectablePct, f.DetectablePct)
 	}
@@ -41,21 +41,28 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 	if !c.last {
 		return f
 	}
-	host, margin := c.host.excuse(calmest, c.scatter(), pct), max(passing, noise)
+	shiftAt := func(p int) float64 { return math.Log(c.run.pooled.Percentile(p) / c.base.pooled.Percentile(p)) }
+	host := c.host.forFastest(c.host.excuse(calmest, c.scatter(), pct), cost(now-base)-min(shiftAt(50), shiftAt(90)))
+	margin := max(passing, noise)
 	var explained bool
 	f.Outcome, explained = host.rule(cost(now-base), cost(margin), cost(passing), true)
 	switch {
 	case explained:
 		f.Why += host.String()
 	case f.Outcome != Fail:
-		f.Why += fmt.Sprintf(", and noise could explain up to %s ms", num(base+margin))
+		f.Why += fmt.Sprintf(", and noise could explain up to %s ms", num(base*math.Exp(host.threshold(cost(margin)))))
 	}
 	return f
 }
 
 // floorNoise returns how far noise may have lifted the run's fastest sample. Fast samples crowd
 // together at a server's true floor. If they straggle, the floor may lie as far again below the fastest.
+// Where the host's state is known, it accounts for half of that.
 func (c comparison) floorNoise() float64 {
 	share := min(reachShare*c.shortfall()*c.shortfall(), maxReachShare) * max(1, fullRound/float64(len(c.run.rounds[0])))
-	return max(share*max(c.base.reach(), c.run.reach()), c.run.straggle())
+	straggle := c.run.straggle()
+	if c.host.known() {
+		straggle /= 2
+	}
+	return max(share*max(c.base.reach(), c.run.reach()), straggle)
 }

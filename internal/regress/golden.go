@@ -96,7 +96,7 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	jitter := max(c.base.jitter, c.run.jitter) * math.Sqrt(c.shortfall())
 	u := unpaired{
 		before: logs(stored, max(largest(c.base.pooled, minEvidence), f.Base)), after: logs(rounds, largest(c.run.pooled, minEvidence)),
-		passing: math.Log(f.Limit / f.Base), leastMargin: math.Log1p(failNoise * jitter / f.Base), inflation: 1,
+		worst: math.Log(f.High), passing: math.Log(f.Limit / f.Base), leastMargin: math.Log1p(failNoise * jitter / f.Base), inflation: 1,
 		noise: noise / f.Base, host: c.host.excuse(p, c.scatter(), pct), last: c.last, allowed: c.allowed,
 	}
 	if c.last {

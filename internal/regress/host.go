@@ -3,6 +3,7 @@ package regress
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
@@ -35,9 +36,12 @@ func HostChangeOf(before, now []baseline.Host) (h HostChange) {
 	return h
 }
 
+func (h HostChange) known() bool { return h.rounds != nil }
+
 // A hostState is that of some rounds together.
 type hostState struct {
 	probeMS  float64 // the mean without the slowest tenth, since a probe has stalls of its own
+	probes   sample.Set
 	pressure sample.Set
 	stolen   float64
 }
@@ -52,7 +56,8 @@ func stateOf(rounds []baseline.Host) (s hostState, known bool) {
 	if len(probes) == 0 || len(pressure) == 0 {
 		return s, false
 	}
-	s.probeMS = stat.GeometricMean(sample.Of(probes)[:len(probes)-len(probes)/10], nil)
+	s.probes = sample.Of(probes)
+	s.probeMS = stat.GeometricMean(s.probes[:len(probes)-len(probes)/10], nil)
 	s.pressure = sample.Of(pressure)
 	return s, true
 }
@@ -60,6 +65,7 @@ func stateOf(rounds []baseline.Host) (s hostState, known bool) {
 // An excuse is what the host can explain of a shift in costs.
 type excuse struct {
 	measured float64 // for a server that does nothing but compute on this host
+	least    float64 // the margin that the host alone calls for
 	reach    float64 // the most that the server's own scatter allows
 	words    string
 }
@@ -68,7 +74,7 @@ type excuse struct {
 // is small beside its limit is steady, and the host does not move it.
 func (h HostChange) excuse(p int, scatter, limitPct float64) excuse {
 	before, now := h.before, h.now
-	if h.rounds == nil || failNoise*scatter <= limitPct/100 {
+	if !h.known() || failNoise*scatter <= limitPct/100 {
 		return excuse{}
 	}
 	x := excuse{reach: hostReach * scatter}
@@ -89,18 +95,39 @@ func (h HostChange) excuse(p int, scatter, limitPct float64) excuse {
 	return x
 }
 
-// likely returns what the host may well explain in another run: as much as in this one, or in the
-// worst round of the baseline.
+// forFastest completes the excuse of the fastest sample, of whose shift the slower samples lack
+// unshared. A CPU that moves between speeds may never have reached its best in this run, which lifts
+// the fastest sample alone. And its best speed wanders too, by up to floorShare of its range.
+func (h HostChange) forFastest(x excuse, unshared float64) excuse {
+	const floorShare = 0.15
+	if x.reach == 0 {
+		return x
+	}
+	best, usual := h.before.probes[0], h.now.probes.Percentile(10)
+	x.least = floorShare * math.Log(h.before.probes.Percentile(90)/best)
+	if missed := min(math.Log(usual/best), unshared); missed > x.measured {
+		x.measured = missed
+		x.words = fmt.Sprintf("its CPU seldom reached its best speed, and took %.2f times as long or more for a fixed task", usual/best)
+	}
+	return x
+}
+
+// likely returns what the host may well explain in another run: as much as in this one or in the
+// worst round of the baseline, with the CPU as slow as it has been seen to get.
 func (h HostChange) likely(p int, scatter, limitPct float64) excuse {
 	x := h.excuse(p, scatter, limitPct)
-	for _, h.now = range h.rounds {
+	slowest := max(h.before.probes.Percentile(90), h.now.probes.Percentile(90))
+	for _, h.now = range append(slices.Clip(h.rounds), h.now) {
+		h.now.probeMS = slowest
 		x.measured = max(x.measured, h.excuse(p, scatter, limitPct).measured)
 	}
 	return x
 }
 
 // threshold returns the shift that fails, given the one that would on an unchanged host.
-func (x excuse) threshold(plain float64) float64 { return min(plain+x.measured, max(plain, x.reach)) }
+func (x excuse) threshold(plain float64) float64 {
+	return min(max(plain, x.least)+x.measured, max(plain, x.reach))
+}
 
 // rule returns the outcome of a shift that did not pass, and whether the host explains it.
 func (x excuse) rule(shift, plainThreshold, passing float64, last bool) (o Outcome, explained bool) {

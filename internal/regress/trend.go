@@ -71,7 +71,7 @@ func (t Trend) judge(last bool) Figure {
 		inflation: roundInflation * math.Sqrt(max(1, minEvidence/float64(max(len(run), t.Allowed)))),
 		passing:   sign * math.Log(max(f.Limit/f.Base, math.SmallestNonzeroFloat64)), last: last, allowed: t.Allowed,
 	}
-	u.noise = scatterOf(u.before)
+	u.worst, u.noise = slices.Max(u.before), scatterOf(u.before)
 	scatter := max(u.noise, scatterOf(u.after))
 	u.host = t.Host.excuse(50, scatter, t.LimitPct)
 	if last && !young {

@@ -67,7 +67,7 @@ func TestRounds(t *testing.T) {
 
 func TestRoundsGivesItsEvidenceInTheTrendsUnit(t *testing.T) {
 	figure, _ := follow(throughput(200, 201, 199), cycle(170), 6)
-	assert.InDelta(t, 10, figure.DetectablePct, 5)
+	assert.InDelta(t, 12, figure.DetectablePct, 7)
 	figure.DetectablePct = 0
 	assert.Equal(t, regress.Figure{
 		Outcome: regress.Fail, Value: 170, Base: 200, Limit: 190, Low: 199, High: 201,

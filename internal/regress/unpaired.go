@@ -21,6 +21,7 @@ const (
 // An unpaired is one figure of a run beside the baseline's, as costs. Every golden gate judges by it.
 type unpaired struct {
 	before, after []float64 // one for each round, in order
+	worst         float64   // of the baseline's rounds, stalls included
 	passing       float64   // the largest shift that passes
 
 	// Rounds in a row understate what noise does from one hour to the next, which a gate
@@ -72,7 +73,7 @@ func (u unpaired) judge() ruling {
 // grossCost returns the cost beyond which the best of so many rounds fails. Fewer rounds must go further.
 func (u unpaired) grossCost(rounds int) float64 {
 	beyondWorst := math.Log(Gross) * max(1, minEvidence/float64(rounds))
-	return max(slices.Max(u.before)+beyondWorst, centre(u.before).Shift+u.passing)
+	return max(u.worst+beyondWorst, centre(u.before).Shift+u.passing)
 }
 
 // detectable returns the shift that would fail with the wanted power. A short run shows little
@@ -87,9 +88,9 @@ func (u unpaired) detectable(host excuse) float64 {
 	base := centre(u.before).Shift
 	noise := max(u.leastMargin, u.inflation*e.Margin(passChance))
 	ahead := max(base-centre(u.after).Shift, 0)
-	shift := host.threshold(u.margin(e)) + ahead + noise*distuv.UnitNormal.Quantile(power)
+	shift := host.threshold(u.margin(e)) + ahead + noise*distuv.UnitNormal.Quantile(1-passChance)
 	lowest := min(slices.Min(u.before), slices.Min(u.after))
-	scatter := max(slices.Max(u.before), slices.Max(u.after)) - lowest + math.Log(Gross)/2 // and a spell that neither side saw
+	scatter := max(u.worst, slices.Max(u.after)) - lowest + math.Log(Gross)/2 // and a spell that neither side saw
 	return min(shift, host.threshold(u.grossCost(max(len(u.after), u.allowed))-lowest)+scatter)
 }
 
