@@ -29,9 +29,8 @@ func TestRulesOnRecordedLoad(t *testing.T) {
 			got := bounds{golden.rates(), paired.rates()}
 			rec.log(t, "golden", got.golden)
 			rec.log(t, "paired", got.paired)
-			decoding := fault{1.3, report.Gate{Stage: "decode"}}
 			t.Logf("%s: decoding alone +30%% fails golden %.1f%%, paired %.1f%%; twice as slow fails golden %.1f%%", rec.name,
-				golden.shares(decoding)[report.Fail], paired.shares(decoding)[report.Fail], golden.shares(fault{factor: 2})[report.Fail])
+				golden.shares(slowDecoding)[report.Fail], paired.shares(slowDecoding)[report.Fail], golden.shares(fault{factor: 2})[report.Fail])
 
 			want := bounds{noiseRates{1, 35, 0, 0}, noiseRates{1, 20, 90, 99}}
 			if strings.Contains(rec.name, "busy") {
@@ -124,6 +123,8 @@ func TestPairedServingRuleOnLaunches(t *testing.T) {
 func roundOf(figures map[string]float64) metrics.LoadRound {
 	return metrics.LoadRound{Figures: figures, Pooled: metrics.Summary{Requests: report.Requests{Scheduled: 1, OK: 1}}}
 }
+
+var slowDecoding = fault{1.3, report.Gate{Stage: "decode"}}
 
 // inRound plants f. A gate with only a stage stands for the figures of decoding.
 func (f fault) inRound(round metrics.LoadRound) metrics.LoadRound {

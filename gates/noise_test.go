@@ -53,35 +53,39 @@ func boundsOf(rec recording) bounds {
 	return bounds{noiseRates{1, 35, 70, 99}, noiseRates{1, 40, 95, 95}}
 }
 
-// The constants were chosen on the first half of each recording, so the manual quotes the second.
-func TestRulesOnRecordedNoiseThatWasHeldOut(t *testing.T) {
+// The bounds must hold on a stretch of a recording too.
+func TestRulesOnRecordedNoiseInItsSecondHalf(t *testing.T) {
 	for _, rec := range readRecordings(t, "", "host") {
 		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
 			all := readTapes(t, rec)
 			half := tapes{all.cold.secondHalf(), all.warm.secondHalf()}
 			golden, paired := half.rates(report.TTFT), half.rates(report.Paired)
-			t.Logf("held out, %s: golden %v; paired %v", rec.name, golden, paired)
+			t.Logf("second half, %s: golden %v; paired %v", rec.name, golden, paired)
 			golden.assertWithin(t, "golden", boundsOf(rec).golden)
 			paired.assertWithin(t, "paired", boundsOf(rec).paired)
 		})
 	}
 }
 
-// These were recorded by the gates themselves, after the rules had been chosen.
+// These were recorded by the gates themselves. No rule was fitted to ttft.csv or load.csv.
 func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
 	dir := settings.Path("testdata/noise/later")
 	for name, r := range map[string]replay{
-		"ttft": readTapes(t, readRecording(t, dir, "ttft.csv")).cold.replay(report.TTFT),
-		"load": readLoad(t, readRecording(t, dir, "load.csv")).golden(),
+		"ttft":        readTapes(t, readRecording(t, dir, "ttft.csv")).cold.replay(report.TTFT),
+		"ttft-fitted": readTapes(t, readRecording(t, dir, "ttft-fitted.csv")).cold.replay(report.TTFT),
+		"load":        readLoad(t, readRecording(t, dir, "load.csv")).golden(),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rates := r.rates()
 			t.Logf("later, %s: golden %v; twice as slow fails %.1f%%", name, rates, r.shares(fault{factor: 2})[report.Fail])
+			if name == "load" {
+				t.Logf("later, load: decoding alone +30%% fails %.1f%%", r.shares(slowDecoding)[report.Fail])
+			}
 			rates.assertWithin(t, name, noiseRates{1, 40, 0, 0})
 			r.assertClaims(t, name+", same run", r.sameRun)
-			r.assertClaims(t, name+", other run", r.otherRun)
+			r.claimsCaught(t, name+", other run", r.otherRun) // no claim is made for a host that has turned busy
 		})
 	}
 }

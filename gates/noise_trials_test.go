@@ -99,8 +99,16 @@ func (r replay) rates() noiseRates {
 // It does so in the trial that again gives for the passing one.
 func (r replay) assertClaims(t *testing.T, name string, again func(i int) start) {
 	t.Helper()
+	for label, pct := range r.claimsCaught(t, name, again) {
+		assert.GreaterOrEqual(t, pct, 80.0, "%s: %s", name, label)
+	}
+}
+
+// claimsCaught returns how often each gate's claim fails, in percent.
+func (r replay) claimsCaught(t *testing.T, name string, again func(i int) start) map[string]float64 {
+	t.Helper()
 	const mostTrials = 300
-	caught, claims := map[string]int{}, map[string][]float64{}
+	caught, claims := map[string]float64{}, map[string][]float64{}
 	for i := 0; i < len(r.starts); i += 1 + len(r.starts)/mostTrials {
 		d := r.decide(r.starts[i], noFault)
 		for _, g := range d.Gates {
@@ -119,10 +127,10 @@ func (r replay) assertClaims(t *testing.T, name string, again func(i int) start)
 	}
 	require.NotEmpty(t, claims, name)
 	for _, label := range slices.Sorted(maps.Keys(claims)) {
-		pct := 100 * float64(caught[label]) / float64(len(claims[label]))
-		t.Logf("claims %s: %s catches %.1f%% in the median, and that fails %.1f%%", name, label, sample.Of(claims[label]).Percentile(50), pct)
-		assert.GreaterOrEqual(t, pct, 80.0, "%s: %s", name, label)
+		caught[label] *= 100 / float64(len(claims[label]))
+		t.Logf("claims %s: %s catches %.1f%% in the median, and that fails %.1f%%", name, label, sample.Of(claims[label]).Percentile(50), caught[label])
 	}
+	return caught
 }
 
 // sameRun repeats a trial, with the rounds that would have followed.

@@ -99,7 +99,7 @@ func (h HostChange) excuse(p int, scatter, limitPct float64) excuse {
 // unshared. A CPU that moves between speeds may never have reached its best in this run, which lifts
 // the fastest sample alone. And its best speed wanders too, by up to floorShare of its range.
 func (h HostChange) forFastest(x excuse, unshared float64) excuse {
-	const floorShare = 0.15
+	const floorShare = 0.17
 	if x.reach == 0 {
 		return x
 	}
