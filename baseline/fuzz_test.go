@@ -81,8 +81,9 @@ func judgeLoad(cfg settings.Gates, file *baseline.File, answer clients.Record, n
 	if (baseline.Store{}).Require(file, judge.SeriesNames()...) != nil {
 		return
 	}
-	summary := metrics.PoolRounds(cfg, 1, []clients.Record{answer}).Summary()
-	rounds := slices.Repeat([]metrics.LoadRound{{Figures: summary.StoredFigures(), Pooled: summary}}, n)
+	pool := metrics.NewLoad(cfg)
+	pool.Add(&answer)
+	rounds := slices.Repeat([]metrics.LoadRound{pool.EndRound(1)}, n)
 	judge.Judge(rounds, false)
 	judge.Judge(rounds, true)
 	judge.Merged = true

@@ -114,12 +114,18 @@ func (c *Builtin) Prepare(req Request) Call {
 	// Room for the stamps is made now, so that a chunk allocates nothing.
 	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
 	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)
-	asked := c.extras.size(req)
+	asked, keepAnswer := c.extras.size(req), req.KeepAnswer
 	return func(ctx context.Context, rec *Record) error {
 		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, max(maxChunks, 2*req.MaxTokens)
 		outputs, lags = nil, nil // they belong to rec, should the Call be made again
 		ctx = cheapest(ctx)
+		if keepAnswer {
+			rec.kept = &keptAnswer{severalChoices: asked.choices > 1}
+		}
 		err := call(ctx, rec)
+		if keepAnswer {
+			rec.Answer, rec.kept = rec.kept.String(), nil
+		}
 		rec.FinishReason = c.safeFinish(rec.FinishReason)
 		if asked.choices == 1 && rec.choicesCountChunks() {
 			rec.Choices = nil

@@ -1,5 +1,10 @@
 package clients
 
+import (
+	"cmp"
+	"slices"
+)
+
 const chatPath = "/chat/completions"
 
 func init() {
@@ -9,17 +14,15 @@ func init() {
 
 type chatRequest struct {
 	sampling
-	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
-	Messages            []chatMessage `json:"messages"`
-}
-
-type chatMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
+	Messages            []Message `json:"messages"`
 }
 
 func (c *Builtin) chat(req Request) Call {
-	body := chatRequest{sampling: c.sampling(req), Messages: []chatMessage{{"user", req.Prompt}}}
+	if req.Body != "" {
+		return c.postRecorded(req, chatPath, cmp.Or(c.cfg.MaxTokensField, "max_tokens"))
+	}
+	body := chatRequest{sampling: c.sampling(req), Messages: append(slices.Clip(req.History()), Message{"user", req.Prompt})}
 	if c.cfg.MaxTokensField == "max_completion_tokens" {
 		body.MaxTokens, body.MaxCompletionTokens = 0, req.MaxTokens
 	}

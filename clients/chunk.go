@@ -54,6 +54,9 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 		position++
 		object.ForEach(func(name, v gjson.Result) bool { c.read(name.Str, &v); return true })
 		hasDelta = hasDelta || c.hasDelta
+		if err = c.keep(); err != nil {
+			return false
+		}
 		if c.hasOutput && c.index != lastOutput {
 			lastOutput = c.index
 			err = rec.addChoiceOutput(a, c.index)
@@ -75,6 +78,12 @@ type choice struct {
 	index               int32
 	hasDelta, hasOutput bool
 	finish              string
+	texts               []namedText // if the answer is kept; the index may come after them
+}
+
+type namedText struct {
+	name  string
+	value gjson.Result
 }
 
 func (c *choice) read(name string, v *gjson.Result) {
@@ -85,7 +94,7 @@ func (c *choice) read(name string, v *gjson.Result) {
 		}
 	case "text":
 		if v.Str != "" {
-			c.addText(v)
+			c.addText(name, v)
 		}
 	case "finish_reason":
 		c.finish = v.Str
@@ -105,17 +114,35 @@ func (c *choice) readDelta(name string, v *gjson.Result) {
 	switch name {
 	case "content", "reasoning_content", "reasoning", "tool_calls", "refusal":
 		if hasContent(*v) {
-			c.addText(v)
+			c.addText(name, v)
 		}
 	}
 }
 
-func (c *choice) addText(v *gjson.Result) {
+func (c *choice) addText(name string, v *gjson.Result) {
+	if c.rec.kept != nil {
+		c.texts = append(c.texts, namedText{name, *v})
+	}
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {
 		c.rec.Blank = isBlank(*v)
 	}
 	c.rec.textBytes += len(v.Raw)
+}
+
+// keep adds the texts of the first choice to the kept answer.
+func (c *choice) keep() error {
+	kept := c.rec.kept
+	if kept == nil || c.index != 0 && kept.severalChoices {
+		return nil
+	}
+	for i := range c.texts {
+		kept.add(c.texts[i].name, &c.texts[i].value)
+	}
+	if kept.size() > maxJSONBody {
+		return pastLimit("the text of the answer", maxJSONBody)
+	}
+	return nil
 }
 
 // isBlank reports whether v is white space, or a list of parts whose text is.

@@ -19,6 +19,59 @@ type Request struct {
 	ID        int
 	Prompt    string // text to answer or to speak
 	MaxTokens int    // 0 leaves the length to the server
+
+	// Body, if set, is a JSON object that a text pathway sends in place of its own, and of
+	// Prompt. Only the model, streaming, a MaxTokens above 0 and Config.ExtraBody are laid over it.
+	Body string
+
+	// KeepAnswer asks a text pathway for the answer's text, in Record.Answer.
+	KeepAnswer bool
+
+	// Label is not sent. Package load copies it to the request's Record.
+	Label
+
+	history *[]Message // a pointer, so that a Request is comparable
+}
+
+// A Message is one turn of a conversation.
+type Message struct {
+	Role    string `json:"role"` // system, user or assistant
+	Content string `json:"content"`
+}
+
+// After returns r as the user's turn that follows some messages, which must not change afterwards.
+func (r Request) After(history ...Message) Request {
+	r.history = &history
+	return r
+}
+
+// History returns the messages that After gave.
+func (r Request) History() []Message {
+	if r.history == nil {
+		return nil
+	}
+	return *r.history
+}
+
+// Size returns the bytes of the request's text.
+func (r Request) Size() int {
+	size := len(r.Prompt) + len(r.Body)
+	for _, m := range r.History() {
+		size += len(m.Content)
+	}
+	return size
+}
+
+// A Label is what a workload meant by a request. Each number is 0 where it is not known.
+type Label struct {
+	Session int  `json:"session,omitempty"` // from 1, over all shards
+	Turn    int  `json:"turn,omitempty"`    // from 1
+	Turns   int  `json:"turns,omitempty"`   // that the session was to have
+	Rampup  bool `json:"rampup,omitempty"`  // the session began while the load was rising
+
+	PlannedInput  int `json:"planned_input_tokens,omitempty"`
+	PlannedCached int `json:"planned_cached_tokens,omitempty"` // of those, what earlier requests began with too
+	PlannedOutput int `json:"planned_output_tokens,omitempty"`
 }
 
 // IDHeader carries Request.ID to a mock, in decimal.

@@ -1,5 +1,7 @@
 package clients
 
+import "strings"
+
 const completionsPath = "/completions"
 
 func init() {
@@ -13,7 +15,14 @@ type completionsRequest struct {
 }
 
 func (c *Builtin) completions(req Request) Call {
-	body := completionsRequest{c.sampling(req), req.Prompt}
+	if req.Body != "" {
+		return c.postRecorded(req, completionsPath, "max_tokens")
+	}
+	var prompt strings.Builder
+	for _, m := range req.History() {
+		prompt.WriteString(m.Content + "\n\n")
+	}
+	body := completionsRequest{c.sampling(req), prompt.String() + req.Prompt}
 	if !c.cfg.Unstreamed {
 		return c.post(req, completionsPath, "text/event-stream", encode(body), readTextStream)
 	}

@@ -92,7 +92,10 @@ type requestSize struct {
 }
 
 func (e extras) size(req Request) requestSize {
-	size := requestSize{limit: e.limit, choices: e.choices, bytes: e.bytes + len(req.Prompt)}
+	size := requestSize{limit: e.limit, choices: e.choices, bytes: e.bytes + req.Size()}
+	if req.Body != "" {
+		size.choices = max(size.choices, int(min(gjson.Get(req.Body, "n").Float(), maxChoices)))
+	}
 	switch {
 	case e.keepsLimit && req.MaxTokens <= 0:
 		size.limit = 0

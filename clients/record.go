@@ -16,6 +16,7 @@ type Stamp = clock.Time
 // A Record holds what happened to one request. A failed request has one too.
 type Record struct {
 	ID int `json:"id"`
+	Label
 
 	Ready      Stamp `json:"ready_ns,omitempty"`      // when it was due, whether or not anyone noticed
 	Noticed    Stamp `json:"noticed_ns,omitempty"`    // when the scheduler passed it to the dispatcher
@@ -41,6 +42,10 @@ type Record struct {
 	FinishReason string `json:"finish_reason,omitempty"`
 	FinishedAt   Stamp  `json:"finished_ns,omitempty"` // arrival of the last finish reason
 
+	// Answer is the text of the first choice, if the request had KeepAnswer. For an answer that
+	// was all reasoning, it is that.
+	Answer string `json:"-"`
+
 	Blank         bool `json:"blank,omitempty"`          // all the text of the answer was white space
 	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not a JSON object
 
@@ -65,6 +70,7 @@ type Record struct {
 	Error  string `json:"error"`            // the failure in full
 	Status int    `json:"status,omitempty"` // the HTTP status of a refusal
 
+	kept         *keptAnswer // nil unless Answer is wanted
 	mostChunks   int
 	textBytes    int  // of the output, which bounds the tokens that were shown
 	countedEarly bool // Usage.Completion was stated before any output

@@ -70,23 +70,67 @@ type Serving struct {
 	// Protocol to load.
 	Pathway string `tare:"pathway" default:"chat" oneof:"chat,completions,tts,realtime_tts,vajra_tts_stream,stt"`
 
-	// Requests in a round, over all shards.
-	NumRequests int `tare:"num_requests" default:"32" min:"1" max:"100000000"`
+	// Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests
+	// file or a trace only if it is set.
+	NumRequests int `tare:"num_requests" default:"32" min:"1" max:"100000000" marks:"NumRequestsSet"`
 
-	// Requests in flight, over all shards. Unset, it is 8 in a closed loop and unbounded under a rate.
+	// Start requests for this long in each round, after any ramp. 0 is no bound.
+	Duration time.Duration `tare:"duration_s" min:"0" max:"31536000"`
+
+	// The load rises over this time first. Those requests are shown apart, and are in no gated figure.
+	Rampup time.Duration `tare:"rampup_s" min:"0" max:"86400"`
+
+	// Sessions under way, over all shards. Unset, it is 8 in a closed loop and unbounded under a rate.
 	Concurrency *int `tare:"concurrency" min:"1" max:"10000000"`
 
-	// Requests per second, over all shards. Unset or 0 is a closed loop.
+	// Sessions per second, over all shards. Unset or 0 is a closed loop.
 	Rate float64 `tare:"rate" min:"0"`
 
 	// Spacing of requests under a rate.
-	Arrival string `tare:"arrival" default:"poisson" oneof:"poisson,constant"`
+	Arrival string `tare:"arrival" default:"poisson" oneof:"poisson,constant,gamma"`
+
+	// Shape of gamma arrivals, which any value but 1 chooses. 1 is Poisson, and less is burstier.
+	Burstiness float64 `tare:"burstiness" default:"1" min:"0.001" max:"1000"`
+
+	// Seed of lengths and arrivals, which are the same in every round and run.
+	Seed int `tare:"seed" default:"1" min:"0"`
 
 	// Length of each built-in prompt.
 	InputTokens int `tare:"input_tokens" default:"128" min:"1" max:"1048576"`
 
-	// Tokens to ask for.
-	OutputTokens int `tare:"output_tokens" default:"128" min:"1" max:"1048576"`
+	// Tokens to ask for. A recorded request with no limit of its own gets it only if it is set.
+	OutputTokens int `tare:"output_tokens" default:"128" min:"1" max:"1048576" marks:"OutputTokensSet"`
+
+	// Lengths of the prompts, in place of input_tokens: uniform(100,900), normal(512,128) or
+	// lognormal(512,300), the last two by mean and deviation; or a mix by weight, 128:70,2048:30.
+	InputLengths string `tare:"input_lengths" lengths:"true"`
+
+	// The same for the answers, in place of output_tokens.
+	OutputLengths string `tare:"output_lengths" lengths:"true"`
+
+	// Length of a system prompt before the input.
+	PrefixTokens int `tare:"prefix_tokens" min:"0" max:"1048576"`
+
+	// Different system prompts that the sessions share.
+	Prefixes int `tare:"prefixes" default:"1" min:"1" max:"1000000"`
+
+	// Turns of a session. Each carries the server's answers so far.
+	Turns int `tare:"turns" default:"1" min:"1" max:"10000"`
+
+	// Pause between an answer and the next turn.
+	Think time.Duration `tare:"think_s" min:"0" max:"86400"`
+
+	// Whole requests or conversations to replay: JSONL or a JSON array, gzipped or not.
+	RequestsFile string `tare:"requests_file" path:"true"`
+
+	// A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT.
+	TraceFile string `tare:"trace_file" path:"true"`
+
+	// How many times as fast as recorded the times of a trace or a requests file pass.
+	TraceSpeed float64 `tare:"trace_speed" default:"1" min:"0.001" max:"1000000000"`
+
+	// Longer entries of a trace or a requests file are left out, and counted. 0 is no bound.
+	MaxInputTokens int `tare:"max_input_tokens" min:"0"`
 
 	// Your own prompts: plain lines, JSON, JSONL or a table, gzipped or not. Each entry gives one user message.
 	PromptsFile string `tare:"prompts_file" path:"true"`
@@ -112,6 +156,9 @@ type Serving struct {
 
 	// Most turns of a paired run between two servers that tare did not start. A turn is a round on each.
 	MaxTurns int `tare:"max_turns" default:"60" min:"1" max:"1000"`
+
+	// These say that NumRequests or OutputTokens counts as set although it has its default value.
+	NumRequestsSet, OutputTokensSet bool `tare:"-"`
 }
 
 // SLO holds the objectives of a serving run. One that is zero is not applied.

@@ -16,6 +16,12 @@ type Text struct {
 	// Time between the mock's chunks.
 	ServerTPOC time.Duration `tare:"server_tpoc_ms" default:"20" min:"0"`
 
+	// Requests of a conversation. Each body is then built after the answer before it, and carries that.
+	Turns int `tare:"turns" default:"1" min:"1" max:"10000"`
+
+	// Pause between an answer and the next turn.
+	Think time.Duration `tare:"think_s" min:"0" max:"3600"`
+
 	// Certify the completions pathway in streaming mode.
 	CompletionsStream bool `tare:"completions_stream"`
 }

@@ -101,16 +101,16 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 	defer host.Settle(cpus, w.streams(), url)()
 
 	if w.Warmup {
-		warm := load.Run(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams()))
+		warm := load.Play(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams(), 1))
 		if ctx.Err() == nil && !slices.ContainsFunc(warm, func(r clients.Record) bool { return len(r.Outputs) > 0 }) {
 			return fmt.Errorf("no warm-up request to %s got any output: %s", secret.SafeURL(url), warm[0].Error)
 		}
 	}
-	plan := w.plan(ctx, "measuring", 0, w.NumSessions)
+	plan := w.plan(ctx, "measuring", 0, w.NumSessions, w.turns())
 	plan.Rampup = w.rampup()
 	stopWatching := host.Watch()
 	began = clock.Now()
-	m.Client = load.Run(ctx, client, plan)
+	m.Client = load.Play(ctx, client, plan)
 	ended, m.Host = clock.Now(), stopWatching()
 
 	// The book is wanted even after an interruption.
@@ -123,17 +123,34 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 	return errors.Join(context.Cause(ctx), err)
 }
 
-// plan returns a closed loop of n requests, with ids from firstID.
-func (w workload) plan(ctx context.Context, purpose string, firstID, n int) load.Plan {
+// plan returns a closed loop of n requests, with ids from firstID, in conversations of so many turns.
+func (w workload) plan(ctx context.Context, purpose string, firstID, n, turns int) load.Schedule {
 	prompt, step := w.prompt(), progress.Begin(ctx, purpose, n)
-	return load.Plan{
-		Requests: n, Concurrency: w.Concurrency, Workers: w.Workers, Timeout: w.RequestTimeout,
-		PortableClock: !clock.Named(w.Clock).Tuned(),
-		Request: func(i int) clients.Request {
-			return clients.Request{ID: firstID + i, Prompt: prompt, MaxTokens: w.schedule.Chunks}
-		},
-		Finished: func(*clients.Record) { step.Done() },
+	sessions := func(yield func(load.Session) bool) {
+		for i := 0; i < n && yield(w.conversation(prompt, firstID+i, min(turns, n-i))); i += turns {
+		}
 	}
+	return load.Schedule{
+		Sessions: sessions, Concurrency: min(w.Concurrency, n), Workers: w.Workers, Timeout: w.RequestTimeout,
+		PortableClock: !clock.Named(w.Clock).Tuned(), Finished: func(*clients.Record) { step.Done() },
+	}
+}
+
+// conversation goes on after a failed turn, so that every id is in the client's book.
+func (w workload) conversation(prompt string, firstID, turns int) load.Session {
+	req := clients.Request{ID: firstID, Prompt: prompt, MaxTokens: w.schedule.Chunks, KeepAnswer: turns > 1}
+	s := load.Session{First: req}
+	if turns == 1 {
+		return s
+	}
+	var history []clients.Message
+	s.Next = func(prev *clients.Record) (clients.Request, time.Duration, bool) {
+		history = append(history, clients.Message{Role: "user", Content: prompt}, clients.Message{Role: "assistant", Content: prev.Answer})
+		prev.Answer = "" // the book need not keep it
+		req.ID++
+		return req.After(history...), w.Text.Think, req.ID < firstID+turns
+	}
+	return s
 }
 
 // WriteRequests writes requests.jsonl: a line for each request, with the stamps of both books.

@@ -69,7 +69,17 @@ func (w workload) rampup() time.Duration {
 	return w.session()
 }
 
-func (w workload) streams() int { return max(min(w.Concurrency, w.NumSessions), 1) }
+// turns is the length of a conversation, which only text has.
+func (w workload) turns() int {
+	if w.Kind != clients.Text {
+		return 1
+	}
+	return max(w.Text.Turns, 1)
+}
+
+func (w workload) streams() int {
+	return max(min(w.Concurrency, (w.NumSessions+w.turns()-1)/w.turns()), 1)
+}
 
 func (w workload) estimate() time.Duration {
 	atOnce := w.streams()
@@ -147,6 +157,9 @@ func (w workload) shape() map[string]string {
 	if w.Via != "" {
 		shape["via"] = "gateway " + baseline.HostOf(w.Via)
 	}
+	if w.turns() > 1 {
+		shape["turns"] = fmt.Sprintf("%d, %v apart", w.turns(), w.Text.Think)
+	}
 	if w.ownClient {
 		shape["client"] = "own"
 	}
@@ -169,6 +182,9 @@ func (w workload) coverage() string {
 	text := fmt.Sprintf("covers %s at %d streams, with %d chunks each: the first after %v", w.Name, w.streams(), w.schedule.Chunks, w.schedule.First)
 	if w.schedule.Chunks > 1 {
 		text += fmt.Sprintf(", then one every %v", w.schedule.Gap)
+	}
+	if w.turns() > 1 {
+		text += fmt.Sprintf("; conversations of %d turns, %v apart", w.turns(), w.Text.Think)
 	}
 	if w.Paced {
 		text += fmt.Sprintf("; %d input segments in %v", w.segments, w.inputTime)

@@ -22,6 +22,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
@@ -31,6 +32,23 @@ import (
 type Check struct {
 	Kind report.Check // report.TTFT, report.Long, report.Paired, report.Serving or report.PairedServing
 	Warm bool         // prime the cache before each sample; not under load
+
+	// Workload, if set, takes the place of the one that the settings describe. It is for the two gates under load.
+	Workload Workload
+}
+
+// A Workload is traffic of your own making.
+type Workload interface {
+	// Key holds everything that changes the work. It is part of a baseline's name, and is shown in
+	// reports, so it must hold no secret.
+	Key() map[string]string
+
+	// Schedule returns the sessions of a round, from 1. Every round must be the same work, in text
+	// that no cache has seen. It is called again for each server of a paired run, and by every shard.
+	//
+	// A schedule with neither OpenLoop nor Concurrency gets its load from serving.concurrency and
+	// serving.rate, and one with no Duration gets serving.duration_s. Its hooks and its Timeout are not used.
+	Schedule(round int) load.Schedule
 }
 
 func (c Check) String() string {
@@ -82,15 +100,17 @@ func (c Check) job(cfg Config) runner.Job {
 }
 
 func (c Check) task(cfg settings.Gates) runner.Task {
+	err := fmt.Errorf("%q is not a gate", c.Kind)
 	switch c.Kind {
 	case report.Serving:
-		return servingTask(cfg)
+		return servingTask(cfg, c.Workload)
 	case report.PairedServing:
-		return pairedServingTask(cfg)
+		return pairedServingTask(cfg, c.Workload)
 	case report.TTFT, report.Long, report.Paired:
-		return ttftTask(c, cfg)
+		if c.Workload == nil {
+			return ttftTask(c, cfg)
+		}
+		err = fmt.Errorf("the %s gate sends its own prompts: a Workload is for the gates under load", c.Kind)
 	}
-	return runner.Task{Check: c.Kind, Run: func(context.Context) runner.Outcome {
-		return runner.Outcome{Err: fmt.Errorf("%q is not a gate", c.Kind)}
-	}}
+	return runner.Task{Check: c.Kind, Run: func(context.Context) runner.Outcome { return runner.Outcome{Err: err} }}
 }

@@ -122,7 +122,7 @@ func TestPairedServingRuleOnLaunches(t *testing.T) {
 }
 
 func roundOf(figures map[string]float64) metrics.LoadRound {
-	return metrics.LoadRound{Figures: figures, Pooled: metrics.Summary{Requests: report.Requests{Scheduled: 1, OK: 1}}}
+	return metrics.LoadRound{Figures: figures, Pooled: metrics.Standing{Requests: report.Requests{Scheduled: 1, OK: 1}}}
 }
 
 // inRound plants f. A gate with only a stage stands for the figures of decoding.

@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,9 +19,9 @@ import (
 // not spoil what took minutes to start.
 const roundsPerLaunch = 3
 
-func pairedServingTask(cfg settings.Gates) runner.Task {
-	task := runner.Task{Check: report.PairedServing, Estimate: 2 * sendingTime(cfg),
-		Run: func(ctx context.Context) runner.Outcome { return runPairedServing(ctx, cfg) }}
+func pairedServingTask(cfg settings.Gates, own Workload) runner.Task {
+	task := runner.Task{Check: report.PairedServing, Estimate: 2 * sendingTime(cfg.Serving, own),
+		Run: func(ctx context.Context) runner.Outcome { return runPairedServing(ctx, cfg, own) }}
 	switch {
 	case !hasReference(cfg):
 		task.Skip = needsReference
@@ -39,23 +38,30 @@ type pairedRun struct {
 	remarks remark.List    // of the warm-ups
 }
 
-func runPairedServing(ctx context.Context, cfg settings.Gates) runner.Outcome {
+func runPairedServing(ctx context.Context, cfg settings.Gates, own Workload) runner.Outcome {
 	if err := workload.CheckResources(cfg, 1, 2); err != nil {
 		return runner.Outcome{Err: err}
 	}
-	work, err := workload.NewServing(cfg, 0, 1)
+	work, err := workload.NewServing(ctx, cfg, own, 0, 1)
 	if err != nil {
 		return runner.Outcome{Err: err}
 	}
+	defer work.Close()
 	sides, err := newSides(servingOptions(cfg, work), true)
+	if err != nil {
+		return runner.Outcome{Err: err}
+	}
+	journal, err := runner.NewJournal(ctx)
 	if err != nil {
 		return runner.Outcome{Err: err}
 	}
 	run := &pairedRun{sides: sides}
 	for of := range run.runs {
-		run.runs[of] = &servingRun{cfg: cfg, sides: sides, side: metrics.Side(of), work: work, shards: 1}
+		run.runs[of] = newServingRun(cfg, sides, metrics.Side(of), work, journal)
 	}
-	return sides.finish(run.gate(ctx, cfg, work), work)
+	out := run.gate(ctx, cfg, work)
+	out.Files = append(out.Files, journal.Finish())
+	return sides.finish(out, work)
 }
 
 func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *workload.Serving) (out runner.Outcome) {
@@ -63,16 +69,15 @@ func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *worklo
 	if out.Err = workload.CheckResources(cfg, 1, len(run.runs)*judge.Most*run.roundsPerTurn()); out.Err != nil {
 		return out
 	}
-	defer host.Settle(nil, cmp.Or(work.Share.Slots, work.Requests()), cfg.URL, cfg.Against)()
+	defer host.Settle(nil, work.Streams(), cfg.URL, cfg.Against)()
 	var turns []metrics.Turn
 	turns, out.Decision, out.Err = runner.PairedLoadLoop(judge, run.measure).Run(ctx)
 
 	candidate, reference := run.runs[metrics.Candidate], run.runs[metrics.Reference]
-	out.Remarks.Add(work.FileRemarks, run.remarks)
-	out.Summary = metrics.SummarizePair(candidate.pooled, reference.pooled)
-	out.Summary.Add(candidate.hints(), work.Remarks(candidate.records), certification(cfg, out.Summary.Totals.PeakConcurrency))
+	out.Remarks.Add(work.Remarks(), run.remarks)
+	out.Summary = metrics.SummarizePair(candidate.summarize(), reference.summarize())
+	out.Summary.Add(certification(cfg, out.Summary.Totals.PeakConcurrency))
 	out.Rounds = metrics.TurnRows(turns, judge.Launched)
-	out.Files = []runner.File{runner.RequestsOf(metrics.PairLines(candidate.records, reference.records))}
 	if out.Err == nil {
 		out.Decision = regress.NameLoadStage(out.Decision, reference.profile(), candidate.profile(), cfg)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/settings"
@@ -15,21 +16,27 @@ import (
 	"github.com/tarebench/tare/internal/workload"
 )
 
-func servingTask(cfg settings.Gates) runner.Task {
+func servingTask(cfg settings.Gates, own Workload) runner.Task {
 	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
-	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg),
-		Run: func(ctx context.Context) runner.Outcome { return runServing(ctx, cfg) }}
+	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, own),
+		Run: func(ctx context.Context) runner.Outcome { return runServing(ctx, cfg, own) }}
 }
 
 const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
 
-// sendingTime is the part of a round's length that does not depend on the server.
-func sendingTime(cfg settings.Gates) time.Duration {
-	if cfg.Serving.Rate <= 0 {
+// sendingTime is the least length of a round, as far as the settings alone tell it.
+func sendingTime(s config.Serving, own Workload) time.Duration {
+	bound := workload.Bound(s)
+	switch {
+	case own != nil || s.TraceFile != "" || s.RequestsFile != "":
 		return 0
+	case bound == 0:
+		return s.Rampup + s.Duration
+	case s.Rate <= 0:
+		return s.Rampup
 	}
-	seconds := min(float64(cfg.Serving.NumRequests-1)/cfg.Serving.Rate, decade.Seconds())
-	return time.Duration(seconds * float64(time.Second))
+	seconds := min(float64((bound-1)/s.Turns)/s.Rate, cmp.Or(s.Duration, decade).Seconds())
+	return s.Rampup + time.Duration(seconds*float64(time.Second))
 }
 
 func servingOptions(cfg settings.Gates, work *workload.Serving) target.Options {
@@ -39,7 +46,7 @@ func servingOptions(cfg settings.Gates, work *workload.Serving) target.Options {
 	}
 }
 
-func runServing(ctx context.Context, cfg settings.Gates) runner.Outcome {
+func runServing(ctx context.Context, cfg settings.Gates, own Workload) runner.Outcome {
 	place, err := newPlacement(cfg)
 	if err != nil {
 		return runner.Outcome{Err: err}
@@ -48,20 +55,28 @@ func runServing(ctx context.Context, cfg settings.Gates) runner.Outcome {
 	if err := workload.CheckResources(cfg, place.Count, 1); err != nil {
 		return runner.Outcome{Shards: place.shards(), Err: err}
 	}
-	work, err := workload.NewServing(cfg, place.Index, place.Count)
+	work, err := workload.NewServing(ctx, cfg, own, place.Index, place.Count)
+	if err != nil {
+		return runner.Outcome{Shards: place.shards(), Err: err}
+	}
+	defer work.Close()
+	journal, err := runner.NewJournal(ctx)
 	if err != nil {
 		return runner.Outcome{Shards: place.shards(), Err: err}
 	}
 	sides, _ := newSides(servingOptions(cfg, work), false) // only a pair can lack a side
-	run := &servingRun{cfg: cfg, sides: sides, work: work, shards: place.Count, start: place.start}
-	return sides.finish(run.gate(ctx, place), work)
+	run := newServingRun(cfg, sides, metrics.Candidate, work, journal)
+	run.start = place.start
+	out := run.gate(ctx, place)
+	out.Remarks.Add(work.Remarks())
+	out.Files = append(out.Files, journal.Finish())
+	return sides.finish(out, work)
 }
 
 // gate holds the candidate alone to its objectives and its baseline.
 func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.Outcome) {
 	cfg := run.cfg
 	out.Shards = place.shards()
-	out.Remarks.Add(run.work.FileRemarks)
 	group, err := run.sides.open(ctx, run.sides.order(1))
 	if err != nil {
 		out.Err = err
@@ -81,7 +96,7 @@ func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.O
 		loop.Judge = regress.Shard{Index: place.Index, Count: place.Count, Common: cfg.Common}.Judge
 	}
 
-	defer host.Settle(nil, cmp.Or(run.work.Share.Slots, run.work.Requests()), cfg.URL)()
+	defer host.Settle(nil, run.work.Streams(), cfg.URL)()
 	out.Err = run.sides.watch(ctx, group, func(ctx context.Context) error {
 		remarks, err := run.warmUp(ctx, judge.Baseline.Prompts())
 		out.Remarks.Add(remarks)
@@ -96,11 +111,10 @@ func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.O
 	if len(run.rounds) == 0 {
 		return out
 	}
-	out.Summary = run.pooled
-	out.Summary.Add(run.hints(), run.work.Remarks(run.records), certification(cfg, out.Summary.Totals.PeakConcurrency), place.remarks())
-	out.Files = []runner.File{runner.RequestsOf(metrics.LoadLines(run.records))}
+	out.Summary = run.summarize()
+	out.Summary.Add(certification(cfg, out.Summary.Totals.PeakConcurrency), place.remarks())
 	if place.sharded() {
-		out.Shards = place.finished(out.Summary, run.driftP99MS, out.Err == nil)
+		out.Shards = place.finished(out.Summary, run.pool.OwnP99(report.MetricReadyToSend), out.Err == nil)
 		return out
 	}
 	out.Rounds = metrics.LoadRows(run.rounds)

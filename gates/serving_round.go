@@ -13,7 +13,6 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/ground/remark"
@@ -28,20 +27,27 @@ import (
 
 // A servingRun is one server under load.
 type servingRun struct {
-	cfg    settings.Gates
-	sides  *sides
-	side   metrics.Side
-	work   *workload.Serving
-	shards int
-	start  func() clients.Stamp // of the first round, if it has a time of its own
+	cfg     settings.Gates
+	sides   *sides
+	side    metrics.Side
+	work    *workload.Serving
+	journal *runner.Journal
+	start   func() clients.Stamp // of the first round, if it has a time of its own
 
-	records    [][]clients.Record // by round
-	rounds     []metrics.LoadRound
-	pooled     metrics.Summary
-	driftP99MS float64      // of the harness
-	failed     atomic.Int64 // requests, in all rounds
+	pool    *metrics.Load
+	rounds  []metrics.LoadRound
+	summary metrics.Summary // once the rounds are over
+	hints   remark.List     // for each cause of failure, which setting may fix it
+	hinted  map[string]bool
+	failed  atomic.Int64 // requests, in all rounds
 
 	alone, shortest []time.Duration // as in baseline.Stages
+}
+
+func newServingRun(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *servingRun {
+	run := &servingRun{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
+	run.pool.Share = work.Share.Fraction()
+	return run
 }
 
 func (run *servingRun) conn() *target.Conn { return run.sides.conn(run.side) }
@@ -65,6 +71,9 @@ func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Pro
 		remarks.Warnf("%v", err)
 		return remarks, nil
 	}
+	if err == nil {
+		err = runner.MustFit(ctx, run.work.Span())
+	}
 	if err != nil || !run.cfg.Warmup {
 		return remarks, err
 	}
@@ -75,17 +84,18 @@ func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Pro
 // expectedConcurrency is the run's bound or, under a rate, twice what Little's law gives for
 // requests that go at the pace of a short one.
 func (run *servingRun) expectedConcurrency(short *clients.Record) int {
-	bound := min(cmp.Or(run.work.Share.Slots, math.MaxInt), run.work.Requests())
+	const least, most = 4, 256 // arrivals bunch at any rate, and an estimate must not bury a server
+	slots := run.work.Share.Slots()
+	bound := min(cmp.Or(slots, math.MaxInt), cmp.Or(run.work.Requests(), math.MaxInt))
 	if run.cfg.Serving.Rate == 0 {
-		return bound
+		return min(cmp.Or(slots, least), bound)
 	}
 	var took time.Duration
 	if short.OK() {
 		decoding := short.Outputs[len(short.Outputs)-1].Sub(short.Outputs[0])
 		took = metrics.TTFT(short) + decoding*time.Duration(max(run.cfg.Serving.OutputTokens/workload.ShortAnswer, 1))
 	}
-	const least, most = 4, 256 // arrivals bunch at any rate, and an estimate must not bury a server
-	estimate := 2 * took.Seconds() * run.cfg.Serving.Rate / float64(run.shards)
+	estimate := 2 * took.Seconds() * run.cfg.Serving.Rate * run.work.Share.Fraction()
 	return min(int(min(max(estimate, least), most)), bound)
 }
 
@@ -111,24 +121,45 @@ func (run *servingRun) measureRound(ctx context.Context) (metrics.LoadRound, err
 	if n == 1 {
 		round.Start = run.start
 	}
-	records, err := round.Measure(ctx)
-	run.records = append(run.records, records)
-	pool := metrics.PoolRounds(run.cfg, run.work.Requests(), run.records...)
-	run.pooled = pool.Summary()
-	run.driftP99MS = pool.OwnP99(report.MetricReadyToSend)
-	own := run.pooled
-	if n > 1 {
-		own = metrics.PoolRounds(run.cfg, run.work.Requests(), records).Summary()
+	failedBefore := run.failed.Load()
+	err := round.Stream(ctx, func(records []clients.Record) { run.take(records, n) })
+	scheduled := run.work.Requests()
+	if run.cfg.Serving.Duration > 0 { // what was not due in time is not missed
+		scheduled = 0
 	}
-	run.rounds = append(run.rounds, metrics.NewLoadRound(own, run.pooled))
-	if err == nil && own.Requests.Failed > 0 {
+	run.rounds = append(run.rounds, run.pool.EndRound(scheduled))
+	if err == nil && run.failed.Load() > failedBefore {
 		err = run.conn().Died()
 	}
-	// The prompt was sized on the candidate, and another model may count it otherwise.
-	if err == nil && run.conn().Model == run.sides.conn(metrics.Candidate).Model {
-		err = run.work.CheckRead(records)
-	}
 	return run.rounds[n-1], err
+}
+
+// take pools and writes some records of round n.
+func (run *servingRun) take(records []clients.Record, n int) {
+	for i := range records {
+		rec := &records[i]
+		run.pool.Add(rec)
+		run.addHint(rec)
+		if run.side == metrics.Candidate && !rec.Rampup {
+			run.work.Observe(rec)
+		}
+		line := metrics.NewLine(rec)
+		line.Round = n
+		if len(run.sides.all) > 1 {
+			line.Side = run.side.String()
+		}
+		run.journal.Add(&line)
+	}
+	run.journal.Flush()
+}
+
+// summarize pools the rounds, if there were any.
+func (run *servingRun) summarize() metrics.Summary {
+	if len(run.rounds) > 0 {
+		run.summary = run.pool.Summary()
+		run.summary.Add(run.hints)
+	}
+	return run.summary
 }
 
 // measureWithHost reads the host's state around the round. During it, the pressure would be the server's own.
@@ -168,7 +199,7 @@ func (run *servingRun) profile() regress.Profile {
 		p.AloneMS = sample.Millis(slices.Min(run.alone))
 		p.ShortestMS = sample.Millis(slices.Min(run.shortest))
 	}
-	if cached := run.pooled.Totals.CachedFraction; cached != nil {
+	if cached := run.summary.Totals.CachedFraction; cached != nil {
 		p.CachedFraction = *cached
 	}
 	return p
@@ -176,40 +207,38 @@ func (run *servingRun) profile() regress.Profile {
 
 // validate returns why a request of round n ends the run, if it does.
 func (run *servingRun) validate(rec *clients.Record, n int) error {
-	if rec.OK() {
+	// The prompts were sized on the candidate, and another model may count them otherwise.
+	if rec.OK() && run.conn().Model == run.sides.conn(metrics.Candidate).Model {
+		return run.work.CheckRead(rec)
+	} else if rec.OK() {
 		return nil
 	}
-	failed := run.failed.Add(1)
-	mayFail := run.cfg.Serving.MaxFailedFraction * float64(n*run.cfg.Serving.NumRequests)
+	if !rec.Rampup {
+		run.failed.Add(1)
+	}
+	all := cmp.Or(float64(run.work.Requests())/run.work.Share.Fraction(), math.MaxInt32) // a timed run may yet make up for any number
+	mayFail := run.cfg.Serving.MaxFailedFraction * float64(n) * all
 	switch {
 	case run.conn().RefusesMember(rec):
 		return run.conn().Explain("a request", rec)
 	case rec.Cause == clients.CauseConnect && strings.Contains(rec.Error, "too few file descriptors"):
 		return errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; raise ulimit -n, or lower serving.rate or serving.concurrency")
-	case rec.Cause == clients.CauseTimeout && float64(failed) > mayFail: // other failures are quick, and worth counting to the end
+	case rec.Cause == clients.CauseTimeout && float64(run.failed.Load()) > mayFail: // other failures are quick, and worth counting to the end
 		return fmt.Errorf("stopped early, since more requests have failed than serving.max_failed_fraction allows: %w", run.conn().Explain("a request", rec))
 	}
 	return nil
 }
 
-// hints says, for each cause of failure, which setting may fix it.
-func (run *servingRun) hints() (remarks remark.List) {
-	seen := map[string]bool{}
-	for _, records := range run.records {
-		for i := range records {
-			rec := &records[i]
-			if rec.OK() || seen[rec.Cause] {
-				continue
-			}
-			seen[rec.Cause] = true
-			hint := run.conn().Hint(rec)
-			if rec.Cause == clients.CauseNoOutput && run.work.SendsTone() {
-				hint = "; a tone has no words to transcribe: set serving.audio_file"
-			}
-			if hint != "" {
-				remarks.Warnf("%s%s", rec.Cause, hint)
-			}
-		}
+func (run *servingRun) addHint(rec *clients.Record) {
+	if rec.OK() || run.hinted[rec.Cause] {
+		return
 	}
-	return remarks
+	run.hinted[rec.Cause] = true
+	hint := run.conn().Hint(rec)
+	if rec.Cause == clients.CauseNoOutput && run.work.SendsTone() {
+		hint = "; a tone has no words to transcribe: set serving.audio_file"
+	}
+	if hint != "" {
+		run.hints.Warnf("%s%s", rec.Cause, hint)
+	}
 }

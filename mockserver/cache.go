@@ -7,7 +7,7 @@ import (
 
 const (
 	cacheBlock  = 16      // tokens are cached this many at a time
-	cacheBlocks = 1 << 18 // in each of the two generations
+	cacheBlocks = 1 << 21 // in each of the two generations: some ten minutes of a production trace
 )
 
 var cacheSeed = maphash.MakeSeed()

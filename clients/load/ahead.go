@@ -50,6 +50,9 @@ func (p *player) prepare(ctx context.Context) {
 			p.addArrival(p.Rampup / time.Duration(p.slots) * time.Duration(i))
 		}
 	}
+	if !p.OpenLoop && p.RampupSessions != nil {
+		p.prepareRampup(ctx)
+	}
 	for _, j := range first {
 		p.enqueue(ctx, j)
 	}
@@ -59,6 +62,30 @@ func (p *player) prepare(ctx context.Context) {
 			p.enqueue(ctx, p.build(session))
 		}
 	})
+}
+
+// prepareRampup returns when there is a session for each slot. A helper keeps it so.
+func (p *player) prepareRampup(ctx context.Context) {
+	p.rising = make(chan job, p.slots)
+	full := make(chan struct{})
+	markFull := sync.OnceFunc(func() { close(full) })
+	p.helpers.Go(func() {
+		defer markFull()
+		defer close(p.rising)
+		for session := range p.RampupSessions {
+			j := p.build(session)
+			j.rising = true
+			if len(p.rising) == p.slots {
+				markFull()
+			}
+			select {
+			case p.rising <- j:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	<-full
 }
 
 // readSessions closes to when the sessions end, or ctx does.
@@ -84,13 +111,13 @@ func (p *player) buildFirst(ctx context.Context, sessions <-chan Session) (first
 			return first, false
 		}
 		first = append(first, p.build(session))
-		size += len(session.First.Prompt)
+		size += session.First.Size()
 	}
 	return first, true
 }
 
 func (p *player) build(s Session) job {
-	records := &sessionRecords{first: clients.Record{ID: s.First.ID, OpenLoop: p.OpenLoop}}
+	records := &sessionRecords{first: clients.Record{ID: s.First.ID, Label: s.First.Label, OpenLoop: p.OpenLoop}}
 	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, records: records}
 }
 
@@ -152,6 +179,6 @@ func (p *player) connectAhead(ctx context.Context) {
 			return
 		}
 		coming := p.timetable.dueBy(clock.Now().Sub(p.start)+connectLead) - int(p.dispatched.Load())
-		p.connect(ctx, min(coming, p.slots-int(p.inFlight.Load())))
+		p.connect(ctx, min(coming, p.slots-int(p.inFlight.Load()))+int(p.waking.Load()))
 	}
 }

@@ -3,8 +3,11 @@ package load
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/tarebench/tare/clients"
 )
@@ -52,10 +55,24 @@ func Constant(n int, rate float64) []time.Duration {
 // same time as Constant's, which is a Poisson process given its count. So every
 // run offers exactly the rate that was asked for, whatever the seed.
 func Poisson(n int, rate float64, seed uint64) []time.Duration {
-	random := rand.New(rand.NewPCG(seed, 0))
+	return scaled(n, rate, rand.New(rand.NewPCG(seed, 0)).ExpFloat64)
+}
+
+// Gamma is Poisson with gaps from a gamma distribution of the given shape, which must be
+// above 0. Under 1 they come in bursts, and above 1 more evenly.
+func Gamma(n int, rate, shape float64, seed uint64) []time.Duration {
+	if shape == 1 {
+		return Poisson(n, rate, seed)
+	}
+	gaps := distuv.Gamma{Alpha: shape, Beta: 1, Src: rand.NewPCG(seed, 0)}
+	return scaled(n, rate, func() float64 { return max(gaps.Rand(), math.SmallestNonzeroFloat64) })
+}
+
+// scaled returns n arrivals with such gaps, which span the same time as Constant's.
+func scaled(n int, rate float64, gap func() float64) []time.Duration {
 	sums := make([]float64, n)
 	for i := 1; i < n; i++ {
-		sums[i] = sums[i-1] + random.ExpFloat64()
+		sums[i] = sums[i-1] + gap()
 	}
 	arrivals := make([]time.Duration, n)
 	for i := 1; i < n; i++ {

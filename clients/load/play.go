@@ -62,6 +62,7 @@ type player struct {
 	start     clock.Time
 
 	prepared chan job           // builder to dispatcher
+	rising   chan job           // the same for RampupSessions; nil if there are none
 	arrivals chan time.Duration // builder to scheduler: the offsets of the timetable
 	due      chan notice        // scheduler to dispatcher
 	freed    chan clock.Time    // worker to dispatcher, in a bounded open loop: when a slot became free
@@ -69,7 +70,8 @@ type player struct {
 
 	inFlight   atomic.Int64
 	dispatched atomic.Int64
-	started    int // workers; only the dispatcher changes it once the run is on
+	waking     atomic.Int64 // sessions whose next turn is about to be due
+	started    int          // workers; only the dispatcher changes it once the run is on
 
 	workers, warm, helpers sync.WaitGroup
 }
@@ -83,6 +85,7 @@ type job struct {
 	call    clients.Call
 	next    func(*clients.Record) (clients.Request, time.Duration, bool)
 	records *sessionRecords
+	rising  bool // it is one of RampupSessions
 }
 
 type sessionRecords struct {
@@ -121,18 +124,20 @@ func (p *player) isOver(due clock.Time) bool { return p.Duration > 0 && due.Sub(
 // dispatch returns the records of the sessions that it handed to workers.
 func (p *player) dispatch(ctx context.Context) []*sessionRecords {
 	played := make([]*sessionRecords, 0, cap(p.prepared))
-	for {
-		j, ok := receive(ctx, p.prepared)
-		if !ok {
-			return played
-		}
+	for next, more := receive(ctx, p.prepared); more; {
 		n, ok := receive(ctx, p.due)
 		if !ok || p.isOver(n.due) {
 			return played
 		}
+		j := next
+		if p.rising != nil && n.due.Sub(p.start) < p.Rampup {
+			if j, ok = receive(ctx, p.rising); !ok {
+				return played
+			}
+		}
 		rec := &j.records.first
 		rec.Ready, rec.Noticed = n.due, n.noticed
-		if p.OpenLoop && len(played) >= p.slots {
+		if p.OpenLoop && int(p.dispatched.Load()) >= p.slots {
 			free, ok := receive(ctx, p.freed)
 			if !ok {
 				return played
@@ -147,8 +152,14 @@ func (p *player) dispatch(ctx context.Context) []*sessionRecords {
 			p.addWorker(ctx)
 		}
 		p.jobs <- j
-		played = append(played, j.records)
+		if !p.Discard {
+			played = append(played, j.records)
+		}
+		if !j.rising {
+			next, more = receive(ctx, p.prepared)
+		}
 	}
+	return played
 }
 
 // receive returns false once from is closed or ctx has ended.

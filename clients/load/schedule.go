@@ -43,6 +43,10 @@ type Schedule struct {
 	// closed loop, and no bound in an open one.
 	Concurrency int
 
+	// RampupSessions, if set, takes the place of Sessions in a closed loop until Rampup has passed.
+	// It must be endless. A turn of such a session that would be due after that is not sent.
+	RampupSessions iter.Seq[Session]
+
 	Rampup  time.Duration // a closed loop's first sessions are spread over this
 	Workers int           // bounds the sessions being played; 0 is one for each slot
 	Timeout time.Duration // of each request; 0 is none
@@ -53,6 +57,10 @@ type Schedule struct {
 	// Finished, if set, is told of each record as it is finished, from any
 	// goroutine. It must be quick.
 	Finished func(*clients.Record)
+
+	// Discard makes Play keep and return no record, so that a run of any length fits in
+	// memory. Finished is then the only one to see them.
+	Discard bool
 
 	// Between, if set, is called when a session of a closed loop has ended. The next is due
 	// when it returns, so the time that it takes is no lateness.

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/machine/clock"
@@ -48,22 +49,46 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 			break
 		}
 		due := rec.Ended.Add(think)
-		if p.isOver(due) {
+		if limit := p.limitOf(j); limit > 0 && due.Sub(p.start) >= limit {
+			if p.OpenLoop && p.slots == unbounded {
+				break
+			}
 			// The session keeps its slot, or the load would rise towards the end.
-			end := max(p.start.Add(p.Duration), rec.Ended)
+			end := max(p.start.Add(limit), rec.Ended)
 			_ = p.clock.SleepUntil(ctx, end) // the dispatcher finds an ended ctx
 			return end
 		}
 		call := p.client.Prepare(req)
-		if p.clock.SleepUntil(ctx, due) != nil {
+		if p.think(ctx, due, think) != nil {
 			break
 		}
+		if p.Discard {
+			j.records.later = nil
+		}
 		now := clock.Now()
-		j.records.later = append(j.records.later, clients.Record{ID: req.ID, OpenLoop: p.OpenLoop, Ready: due, Noticed: now, Dispatched: now})
+		j.records.later = append(j.records.later, clients.Record{ID: req.ID, Label: req.Label, OpenLoop: p.OpenLoop, Ready: due, Noticed: now, Dispatched: now})
 		rec = &j.records.later[len(j.records.later)-1]
 		p.send(watch, call, rec)
 	}
 	return rec.Ended
+}
+
+// limitOf returns the time from the start after which no turn of j is due, or 0.
+func (p *player) limitOf(j job) time.Duration {
+	if j.rising {
+		return p.Rampup
+	}
+	return p.Duration
+}
+
+// think waits until a turn is due, and opens its connection meanwhile.
+func (p *player) think(ctx context.Context, due clock.Time, pause time.Duration) error {
+	if pause > 0 {
+		_ = p.clock.SleepUntil(ctx, due.Add(-connectLead)) // the wait below finds an ended ctx
+		defer p.waking.Add(-1)
+		p.connect(ctx, int(p.waking.Add(1)))
+	}
+	return p.clock.SleepUntil(ctx, due)
 }
 
 func (p *player) send(watch *watchdog, call clients.Call, rec *clients.Record) {

@@ -126,7 +126,9 @@ var (
 // benchName returns what follows "Benchmark" in a line of the test's figures.
 func benchName(test, length string) benchfmt.Name {
 	name := cmp.Or(strings.TrimPrefix(test, "Test"), "Test")
-	if length != "" {
+	if turn, ok := strings.CutPrefix(length, turnPrefix); ok {
+		name += "/turn=" + turn
+	} else if length != "" {
 		name += "/length=" + length
 	}
 	runes := []rune(benchProcs.ReplaceAllString(benchUnsafe.ReplaceAllString(name, "_"), "_$1"))

@@ -4,7 +4,7 @@ package report
 // their formulas.
 const (
 	// What a user of the server sees.
-	MetricTTFT              = "ttft_ms"               // time to first token; by prompt length as "ttft_ms/256"
+	MetricTTFT              = "ttft_ms"               // time to first token; by prompt length as "ttft_ms/256", and by turn as "ttft_ms/turn2"
 	MetricReferenceTTFT     = "reference_ttft_ms"     // the same of a paired run's reference
 	MetricPrimingTTFT       = "priming_ttft_ms"       // the same of the request that fills the cache
 	MetricResponse          = "response_ms"           // on a paced pathway, from the end of the input to the next output
@@ -16,6 +16,8 @@ const (
 	MetricTPOC              = "tpoc_ms"               // gaps between all chunks
 	MetricE2E               = "e2e_ms"                // time to the end of the answer
 	MetricReferenceE2E      = "reference_e2e_ms"      // the same of the reference
+	MetricRampupTTFT        = "rampup_ttft_ms"        // time to first token while the load was rising
+	MetricRampupE2E         = "rampup_e2e_ms"         // time to the end of the answer, then
 	MetricRealTimeFactor    = "real_time_factor"      // end-to-end time over the length of the audio
 	MetricSlotWait          = "slot_wait_ms"          // under a rate, the wait for a free slot
 
@@ -88,6 +90,8 @@ var catalog = []Definition{
 	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true,
 		Stored: []StoredSeries{{"p50", "e2e_ms p50"}, {"p90", "e2e_ms p90"}, {"p99", "e2e_ms p99"}}},
 	{Name: MetricReferenceE2E, Unit: "ms", Floor: 1},
+	{Name: MetricRampupTTFT, Unit: "ms", Floor: 1},
+	{Name: MetricRampupE2E, Unit: "ms", Floor: 1},
 	{Name: MetricRealTimeFactor, Unit: "ratio", Headline: true},
 	{Name: MetricSlotWait, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
 

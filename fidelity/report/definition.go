@@ -82,11 +82,16 @@ func (d Definition) Value(metrics map[string]Metric, totals Totals, stat string)
 // AtLength returns the key of a metric at one prompt length, such as "ttft_ms/256".
 func AtLength(metric string, tokens int) string { return metric + "/" + strconv.Itoa(tokens) }
 
+// AtTurn returns the key of a metric at one turn of a conversation, such as "ttft_ms/turn2".
+func AtTurn(metric string, turn int) string { return metric + "/" + turnPrefix + strconv.Itoa(turn) }
+
+const turnPrefix = "turn"
+
 // metricNames returns the keys of r.Metrics in display order.
 func (r *Report) metricNames() []string {
 	length := func(name string) int {
 		_, suffix, _ := strings.Cut(name, "/")
-		n, _ := strconv.Atoi(suffix) // 0 if there is none
+		n, _ := strconv.Atoi(strings.TrimPrefix(suffix, turnPrefix)) // 0 if there is none
 		return n
 	}
 	return slices.SortedFunc(maps.Keys(r.Metrics), func(a, b string) int {

@@ -59,6 +59,7 @@ type Report struct {
 	Aborted bool `json:"aborted,omitempty"`
 
 	Requests Requests          `json:"requests"`
+	Rampup   *Requests         `json:"rampup,omitempty"` // those of a ramp, which are in no other count
 	Metrics  map[string]Metric `json:"metrics"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
@@ -87,6 +88,7 @@ type Requests struct {
 	Scheduled int       `json:"scheduled"`
 	OK        int       `json:"ok"`
 	Failed    int       `json:"failed"`
+	Unsent    int       `json:"unsent,omitempty"`   // scheduled, but after a failed turn or an early end
 	Failures  []Failure `json:"failures,omitempty"` // most frequent first
 	Pairing   *Pairing  `json:"pairing,omitempty"`  // preflight only
 }
@@ -126,6 +128,11 @@ type Totals struct {
 	Chunks           int      `json:"chunks"`
 	SharedReads      int      `json:"shared_reads"`        // chunks that came in the same read as the one before
 	Underruns        *int     `json:"underruns,omitempty"` // times that audio playback would have run dry
+
+	// What a trace has for the successful requests, and the share of that input which a cache without bounds would serve.
+	TraceInputTokens    int      `json:"trace_input_tokens,omitempty"`
+	TraceOutputTokens   int      `json:"trace_output_tokens,omitempty"`
+	TraceCachedFraction *float64 `json:"trace_cached_fraction,omitempty"`
 }
 
 // A Gate is one figure held to one limit.

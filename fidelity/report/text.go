@@ -54,6 +54,9 @@ func (r *Report) summaryLines() []string {
 	q, t := r.Requests, r.Totals
 	if q.Scheduled > 0 {
 		line := fmt.Sprintf("requests: %d scheduled, %d ok, %d failed", q.Scheduled, q.OK, q.Failed)
+		if q.Unsent > 0 {
+			line += fmt.Sprintf(", %d not sent", q.Unsent)
+		}
 		if t.Resent > 0 {
 			line += fmt.Sprintf(", %d resent", t.Resent)
 		}

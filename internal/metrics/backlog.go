@@ -14,6 +14,16 @@ import (
 type served struct {
 	due       clients.Stamp
 	ttft, e2e time.Duration
+	tpotMS    float32 // 0 if it has none
+	later     bool    // it is not the first turn of its session
+}
+
+func servedOf(rec *clients.Record) served {
+	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), later: rec.Turn > 1}
+	if ms, ok := tpot(rec); ok {
+		s.tpotMS = float32(ms)
+	}
+	return s
 }
 
 // backlogRemarks warns when a round under a rate served clearly less than was offered. The

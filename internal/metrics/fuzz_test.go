@@ -35,7 +35,7 @@ func FuzzRequests(f *testing.F) {
 		cfg := defaults
 		cfg.Serving.Pathway = pathways[int(pathway)%len(pathways)]
 		cfg.Serving.SLO.ITL = time.Second
-		pool := metrics.NewLoad(cfg, 0)
+		pool := metrics.NewLoad(cfg)
 		err := metrics.Read(bytes.NewReader(data), func(l *metrics.Line) error {
 			pool.Add(&l.Record)
 			metrics.NewLine(&l.Record)
@@ -44,6 +44,7 @@ func FuzzRequests(f *testing.F) {
 		if err != nil {
 			return
 		}
+		pool.EndRound(0)
 		_, err = json.Marshal(pool.Summary())
 		require.NoError(t, err, "a report must be able to hold every figure")
 	})

@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
 
 // gaps pools the gaps between outputs (ITL) and between all chunks (TPOC). Most are
 // samples of both, and are kept once: eight bytes for each chunk.
-type gaps struct{ both, itlOnly, tpocOnly []float64 }
+type gaps struct{ both, itlOnly, tpocOnly sample.Blocks }
 
 func (g *gaps) add(rec *clients.Record) {
 	if len(rec.Others) == 0 || len(rec.Choices) > 0 { // a chunk without output has no known choice
 		for _, outputs := range byChoice(rec) {
-			g.both = appendGaps(g.both, outputs)
+			addGaps(&g.both, outputs)
 		}
 		return
 	}
@@ -22,13 +23,13 @@ func (g *gaps) add(rec *clients.Record) {
 	slices.Sort(chunks)
 	from, found := indexOfRun(chunks, rec.Outputs)
 	if !found {
-		g.itlOnly = appendGaps(g.itlOnly, rec.Outputs)
-		g.tpocOnly = appendGaps(g.tpocOnly, chunks)
+		addGaps(&g.itlOnly, rec.Outputs)
+		addGaps(&g.tpocOnly, chunks)
 		return
 	}
-	g.both = appendGaps(g.both, rec.Outputs)
-	g.tpocOnly = appendGaps(g.tpocOnly, chunks[:from+1])
-	g.tpocOnly = appendGaps(g.tpocOnly, chunks[from+len(rec.Outputs)-1:])
+	addGaps(&g.both, rec.Outputs)
+	addGaps(&g.tpocOnly, chunks[:from+1])
+	addGaps(&g.tpocOnly, chunks[from+len(rec.Outputs)-1:])
 }
 
 // indexOfRun finds outputs as an unbroken run within chunks. Several chunks may share
@@ -42,20 +43,31 @@ func indexOfRun(chunks, outputs []clients.Stamp) (from int, found bool) {
 	return 0, false
 }
 
-func appendGaps(to []float64, stamps []clients.Stamp) []float64 {
+func addGaps(to *sample.Blocks, stamps []clients.Stamp) {
 	for i := 1; i < len(stamps); i++ {
-		to = append(to, sample.Millis(stamps[i].Sub(stamps[i-1])))
+		to.Add(sample.Millis(max(stamps[i].Sub(stamps[i-1]), 0)))
 	}
-	return to
 }
 
-// itl returns the gaps between outputs. They share their memory with g.
-func (g *gaps) itl() []float64 {
-	if len(g.itlOnly) == 0 {
-		return g.both
-	}
-	return slices.Concat(g.both, g.itlOnly)
+// itl returns all gaps between outputs, and those added since the call before.
+func (g *gaps) itl() (all, latest []sample.Set) {
+	both, latestOfBoth := g.both.Sets()
+	only, latestOfOnly := g.itlOnly.Sets()
+	return slices.Concat(both, only), slices.Concat(latestOfBoth, latestOfOnly)
 }
 
-// tpoc uses the gaps up.
-func (g *gaps) tpoc() []float64 { return append(g.both, g.tpocOnly...) }
+// summarize copies the gaps once, for both metrics.
+func (g *gaps) summarize() (itl, tpoc report.Metric) {
+	both, _ := g.both.Sets()
+	itlOnly, _ := g.itlOnly.Sets()
+	tpocOnly, _ := g.tpocOnly.Sets()
+	room := make([]float64, 0, sample.Len(both)+max(sample.Len(itlOnly), sample.Len(tpocOnly)))
+	with := func(only []sample.Set) report.Metric {
+		values := room
+		for _, block := range slices.Concat(both, only) {
+			values = append(values, block...)
+		}
+		return report.Summarize(values)
+	}
+	return with(itlOnly), with(tpocOnly)
+}

@@ -63,21 +63,6 @@ func NewLine(rec *clients.Record) Line {
 	return l
 }
 
-// LoadLines yields the lines of rounds under load.
-func LoadLines(rounds [][]clients.Record) iter.Seq[Line] {
-	return func(yield func(Line) bool) {
-		for n, records := range rounds {
-			for i := range records {
-				line := NewLine(&records[i])
-				line.Round = n + 1
-				if !yield(line) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // SequenceLines yields the lines of the measured requests of rounds. Only those of a
 // paired run name their side.
 func SequenceLines(rounds []Sequence, paired bool) iter.Seq[Line] {

@@ -3,7 +3,6 @@ package metrics
 import (
 	"slices"
 
-	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
@@ -11,34 +10,40 @@ import (
 	"github.com/tarebench/tare/internal/ground/settings"
 )
 
-// A Load pools the samples of a run under load. It takes records one at a time.
+// A Load pools the samples of a run under load. It takes records one at a time, round after round,
+// and keeps none.
 type Load struct {
 	*Tally
+	Share float64 // of the whole load: 1, but for a shard
+
 	cfg  settings.Gates
 	kind clients.Kind
-
-	share float64 // of the whole load: 1, but for a shard
 
 	objectives []Objective
 	gaps       gaps
 	served     []served
-	roundStart int // in served, of the last round
 	server     ServerTimings
+	sessions   sessions
+
+	began     roundStart // of the round under way
+	lastRound int        // where the latest whole round begins in served
 
 	good      int // requests that met every objective
 	waited    int // requests that found no free slot
 	underruns int
 
 	answerTokens float64 // summed over requests, of one choice
-	offSize      int     // answers with more or fewer tokens than were asked for
-	cached       int     // prompts of which a cache served more than half
+	sized        int     // answers that were asked for a number of tokens
+	askedTokens  int     // in those
+	offSize      int     // those with more or fewer
+	cached       int     // prompts of which a cache served more than half, though they share nothing
 	unseen       int     // answers with reasoning that was not streamed
 }
 
-// NewLoad returns an empty Load, with room for so many chunks.
-func NewLoad(cfg settings.Gates, chunks int) *Load {
+// NewLoad returns an empty Load.
+func NewLoad(cfg settings.Gates) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	l := &Load{Tally: NewTally(), share: 1, cfg: cfg, kind: pathway.Kind, objectives: objectivesOf(cfg.Serving.SLO), gaps: gaps{both: make([]float64, 0, chunks)}}
+	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, kind: pathway.Kind, objectives: objectivesOf(cfg.Serving.SLO)}
 	l.Samples.Expect(report.MetricTTFT, report.MetricTTFC, report.MetricE2E)
 	if l.kind == clients.Text {
 		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
@@ -46,29 +51,13 @@ func NewLoad(cfg settings.Gates, chunks int) *Load {
 	return l
 }
 
-// PoolRounds returns the Load of some rounds, each of which was to have so many requests.
-func PoolRounds(cfg settings.Gates, requests int, rounds ...[]clients.Record) *Load {
-	chunks := 0
-	for _, records := range rounds {
-		for i := range records {
-			chunks += len(records[i].Outputs) + len(records[i].Others)
-		}
-	}
-	l := NewLoad(cfg, chunks)
-	l.share = min(float64(requests)/float64(cfg.Serving.NumRequests), 1)
-	for _, records := range rounds {
-		l.roundStart = len(l.served)
-		for i := range records {
-			l.Add(&records[i])
-		}
-		l.Unsent(requests - len(records))
-		l.EndRound()
-	}
-	return l
-}
-
-// Add takes one record. A failed request gives no latency sample and no tokens.
+// Add takes one record. A failed request gives no latency sample and no tokens, and one of a
+// ramp is kept apart.
 func (l *Load) Add(rec *clients.Record) {
+	l.Unsent(l.sessions.add(l.Samples, rec))
+	if rec.Rampup {
+		return
+	}
 	l.Tally.Add(rec)
 	if rec.OpenLoop {
 		l.Samples.Add(report.MetricSlotWait, rec.SlotWait)
@@ -80,7 +69,7 @@ func (l *Load) Add(rec *clients.Record) {
 		return
 	}
 	l.apply(loadFormulas, rec)
-	l.served = append(l.served, served{rec.Origin(), TTFT(rec), e2e(rec)})
+	l.served = append(l.served, servedOf(rec))
 	l.gaps.add(rec)
 	l.server.Add(l.Samples, "", rec)
 	_, underruns := playback(rec)
@@ -103,19 +92,23 @@ func (l *Load) addText(rec *clients.Record) {
 	l.apply(textFormulas, rec)
 	tokens, u := tokensPerChoice(rec), rec.Usage
 	l.answerTokens += tokens
-	l.offSize += count(tokens != float64(l.cfg.Serving.OutputTokens))
-	l.cached += count(u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64))
+	asked, isPlain := rec.PlannedOutput, rec.Session == 0
+	if isPlain {
+		asked = l.cfg.Serving.OutputTokens
+	}
+	l.sized += count(asked > 0)
+	l.askedTokens += asked
+	l.offSize += count(asked > 0 && tokens != float64(asked))
+	l.cached += count(isPlain && u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64))
 	l.unseen += count(u.Reasoning != nil && *u.Reasoning > 0 && len(rec.Outputs) <= rec.OutputTokens()-*u.Reasoning)
 }
 
-// Summary uses the samples up, and may be called once.
+// Summary returns what all rounds come to. Call it after EndRound.
 func (l *Load) Summary() Summary {
-	l.Samples[report.MetricITL] = l.gaps.itl()
 	s := l.Tally.Summary(l.kind == clients.Text)
-	for _, o := range l.objectives {
-		s.Objectives = append(s.Objectives, o.measured(l.Samples[o.Metric], percentileOf(l.cfg.Serving.SLO)))
-	}
-	s.Metrics[report.MetricTPOC] = report.Summarize(l.gaps.tpoc())
+	s.Objectives = l.measuredObjectives()
+	s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
+	l.sessions.complete(&s, l.cfg.Serving)
 	s.Timeline = Timeline(report.MetricTTFT, func(yield func(clients.Stamp, float64) bool) {
 		for _, r := range l.served {
 			if !yield(r.due, sample.Millis(r.ttft)) {
@@ -129,7 +122,11 @@ func (l *Load) Summary() Summary {
 	}
 	if l.cfg.Serving.Rate > 0 {
 		succeeded := float64(s.Requests.OK) / float64(s.Requests.Scheduled)
-		s.Add(backlogRemarks(l.served[l.roundStart:], l.cfg.Serving.Rate*l.share*succeeded))
+		firstTurns := slices.DeleteFunc(slices.Clone(l.served[l.lastRound:]), func(r served) bool { return r.later })
+		s.Add(backlogRemarks(firstTurns, l.cfg.Serving.Rate*l.Share*succeeded))
+	}
+	if l.cfg.Serving.Duration > 0 {
+		s.Add(driftRemarks(l.served[l.lastRound:], l.cfg))
 	}
 	switch l.kind {
 	case clients.Speech:
@@ -140,7 +137,7 @@ func (l *Load) Summary() Summary {
 	case clients.Transcript:
 		s.Notef("ttft_ms is the time to the first visible transcript, and itl_ms the gaps between its parts")
 	default:
-		s.Answers = l.answers(s)
+		s.Answers = l.answersSince(roundStart{})
 		s.Add(l.tokenRemarks(s), SharedReadRemarks(s.Totals))
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
@@ -151,21 +148,11 @@ func (l *Load) Summary() Summary {
 	return s
 }
 
-func (l *Load) answers(s Summary) baseline.Answers {
-	if s.Requests.OK == 0 {
-		return baseline.Answers{}
-	}
-	return baseline.Answers{
-		Tokens:         l.answerTokens / float64(s.Requests.OK),
-		TokensPerChunk: float64(s.Totals.OutputTokens) / float64(s.Totals.Chunks),
-	}
-}
-
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens, s.Totals.Chunks
 	if l.offSize > 0 {
 		remarks.Warnf("%d of %d answers differ from the %d tokens asked for, with %.1f on average: "+
-			"the server may not honour ignore_eos or the length limit", l.offSize, ok, l.cfg.Serving.OutputTokens, s.Answers.Tokens)
+			"the server may not honour ignore_eos or the length limit", l.offSize, l.sized, l.askedTokens/l.sized, s.Answers.Tokens)
 	}
 	// An answer's last token is often an end mark that no chunk carries.
 	if tokens > chunks+ok+chunks/50 {

@@ -46,8 +46,34 @@ func tokens(n int) func(*clients.Record) {
 
 func defaults() settings.Gates { return settings.Defaults[settings.Gates]() }
 
+func pooled(cfg settings.Gates, records ...clients.Record) (*metrics.Load, metrics.LoadRound) {
+	pool := metrics.NewLoad(cfg)
+	for i := range records {
+		pool.Add(&records[i])
+	}
+	return pool, pool.EndRound(len(records))
+}
+
 func figures(cfg settings.Gates, records ...clients.Record) metrics.Summary {
-	return metrics.PoolRounds(cfg, len(records), records).Summary()
+	pool, _ := pooled(cfg, records...)
+	return pool.Summary()
+}
+
+func ofRound(cfg settings.Gates, records ...clients.Record) map[string]float64 {
+	_, round := pooled(cfg, records...)
+	return round.Figures
+}
+
+func TestEachRoundHasItsOwnFigures(t *testing.T) {
+	cfg := defaults()
+	cfg.Serving.SLO.TTFT, cfg.Serving.SLO.ITL = time.Second, time.Second // which sort the samples of all rounds
+	pool, _ := pooled(cfg, answer(0, 900, 990), answer(0, 500, 700))
+	second := answer(0, 100, 110)
+	pool.Add(&second)
+	round := pool.EndRound(1)
+	assert.Equal(t, ofRound(cfg, second), round.Figures)
+	assert.Equal(t, 3, round.Pooled.Requests.OK)
+	assert.Equal(t, 900.0, *round.Pooled.Objectives[0].Value)
 }
 
 func TestArithmetic(t *testing.T) {
@@ -215,7 +241,7 @@ func TestWarnings(t *testing.T) {
 
 // Golden files are keyed by these names, so they are written out.
 func TestStoredNames(t *testing.T) {
-	stored := figures(defaults(), answer(0, 100, 100)).StoredFigures()
+	stored := ofRound(defaults(), answer(0, 100, 100))
 	assert.Equal(t, map[string]float64{
 		"ttft_ms p50": 100, "ttft_ms p90": 100, "ttft_ms p99": 100, "itl_ms p50": 0.001, "itl_ms p90": 0.001, "output_tokens_per_s": 20,
 		"tpot_ms p50": 0.001, "tpot_ms p90": 0.001, "e2e_ms p50": 100, "e2e_ms p90": 100, "e2e_ms p99": 100,
@@ -223,7 +249,7 @@ func TestStoredNames(t *testing.T) {
 
 	cfg := defaults()
 	cfg.Serving.Pathway = "tts"
-	assert.Equal(t, 10.0, figures(cfg, answer(0, 100)).StoredFigures()["requests_per_s"])
+	assert.Equal(t, 10.0, ofRound(cfg, answer(0, 100))["requests_per_s"])
 }
 
 func TestPrimingRequestsAreNotSamples(t *testing.T) {

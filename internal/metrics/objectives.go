@@ -49,12 +49,12 @@ func (o Objective) isMetBy(rec *clients.Record) bool {
 	return !ok || ms <= sample.Millis(o.Limit)
 }
 
-// measured returns o with the percentile of its samples, which are sorted in place.
-func (o Objective) measured(values []float64, percentile float64) Objective {
+// measured returns o with the percentile of its samples.
+func (o Objective) measured(samples []sample.Set, percentile float64) Objective {
 	const parts = 1_000_000 // whole numbers keep the rank exact
-	samples, share := sample.Of(values), int(math.Round(percentile*parts/100))
-	o.Samples = len(samples)
-	o.Value = report.Figure(samples.Quantile(share, parts))
+	share := int(math.Round(percentile * parts / 100))
+	o.Samples = sample.Len(samples)
+	o.Value = report.Figure(sample.Quantile(samples, share, parts))
 	o.IsWorst = o.Samples > 0 && share < parts && sample.Rank(o.Samples, share, parts) == o.Samples-1
 	return o
 }

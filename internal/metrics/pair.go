@@ -2,12 +2,10 @@ package metrics
 
 import (
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/sample"
 )
@@ -49,6 +47,7 @@ func SummarizePair(candidate, reference Summary) Summary {
 	s.Requests.Scheduled += reference.Requests.Scheduled
 	s.Requests.OK += reference.Requests.OK
 	s.Requests.Failed += reference.Requests.Failed
+	s.Requests.Unsent += reference.Requests.Unsent
 	s.Requests.Failures = slices.Clone(s.Requests.Failures)
 	for _, f := range reference.Requests.Failures {
 		f.Cause += ", on the reference"
@@ -85,18 +84,4 @@ func TurnRows(turns []Turn, launched bool) (rows []report.Round) {
 		}
 	}
 	return rows
-}
-
-// PairLines yields the lines of the rounds of both sides.
-func PairLines(candidate, reference [][]clients.Record) iter.Seq[Line] {
-	return func(yield func(Line) bool) {
-		for side, rounds := range [][][]clients.Record{Candidate: candidate, Reference: reference} {
-			for line := range LoadLines(rounds) {
-				line.Side = Side(side).String()
-				if !yield(line) {
-					return
-				}
-			}
-		}
-	}
 }

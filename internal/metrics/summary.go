@@ -14,6 +14,7 @@ type Summary struct {
 	Metrics  map[string]report.Metric
 	Totals   report.Totals
 	Timeline *report.Timeline
+	Rampup   *report.Requests
 
 	Objectives []Objective      // of a run under load
 	Answers    baseline.Answers // of text under load
@@ -21,22 +22,19 @@ type Summary struct {
 	remark.List
 }
 
-// Value returns one figure of s, or nil.
-func (s Summary) Value(d report.Definition, stat string) *float64 {
-	return d.Value(s.Metrics, s.Totals, stat)
-}
-
 // A LoadRound is one round under load.
 type LoadRound struct {
 	Figures map[string]float64 // its own, by the names of their stored series
 	Answers baseline.Answers   // its own; zero for audio
 	Host    baseline.Host      // before and after it; zero if that was not read
-	Pooled  Summary            // of this round and those before it
+	Pooled  Standing           // of this round and those before it
 }
 
-// NewLoadRound returns a round from its own summary, and that of all rounds so far.
-func NewLoadRound(own, pooled Summary) LoadRound {
-	return LoadRound{Figures: own.StoredFigures(), Answers: own.Answers, Pooled: pooled}
+// A Standing is what a run under load is held to without a baseline.
+type Standing struct {
+	Requests   report.Requests
+	Dropped    int
+	Objectives []Objective
 }
 
 // LoadRows returns a report's row for each round.
@@ -45,23 +43,4 @@ func LoadRows(rounds []LoadRound) (rows []report.Round) {
 		rows = append(rows, roundRow(i+1, round.Figures))
 	}
 	return rows
-}
-
-// smallestMS stands for a gap of 0, between chunks that shared a read.
-const smallestMS = 0.001
-
-// StoredFigures returns what a golden file keeps of a round under load.
-func (s Summary) StoredFigures() map[string]float64 {
-	figures := map[string]float64{}
-	for _, d := range report.Catalog() {
-		if d.Name == report.TotalRequestsPerS && s.Totals.OutputTokensPerS != nil {
-			continue // it is the throughput only of audio, which has no tokens
-		}
-		for _, series := range d.Stored {
-			if v := s.Value(d, series.Stat); v != nil {
-				figures[series.Name] = max(*v, smallestMS)
-			}
-		}
-	}
-	return figures
 }

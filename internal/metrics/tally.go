@@ -69,7 +69,7 @@ func (t *Tally) Add(rec *clients.Record) {
 	t.requests.Scheduled++
 	t.oddities.add(rec)
 	if !rec.OK() {
-		t.fail(rec)
+		addFailure(&t.requests, rec)
 		return
 	}
 	t.requests.OK++
@@ -84,15 +84,15 @@ func (t *Tally) Add(rec *clients.Record) {
 	}
 }
 
-func (t *Tally) fail(rec *clients.Record) {
-	t.requests.Failed++
+func addFailure(q *report.Requests, rec *clients.Record) {
+	q.Failed++
 	cause := cmp.Or(rec.Cause, clients.CauseNoOutput)
-	i := slices.IndexFunc(t.requests.Failures, func(f report.Failure) bool { return f.Cause == cause })
+	i := slices.IndexFunc(q.Failures, func(f report.Failure) bool { return f.Cause == cause })
 	if i < 0 {
-		i = len(t.requests.Failures)
-		t.requests.Failures = append(t.requests.Failures, report.Failure{Cause: cause, Example: rec.Error})
+		i = len(q.Failures)
+		q.Failures = append(q.Failures, report.Failure{Cause: cause, Example: rec.Error})
 	}
-	t.requests.Failures[i].Count++
+	q.Failures[i].Count++
 }
 
 // inputTokens sums the server's counts of the prompts.
@@ -127,7 +127,10 @@ func (in inputTokens) figures(seconds float64) (perS, cachedFraction *float64) {
 }
 
 // Unsent counts requests that were scheduled and never dispatched.
-func (t *Tally) Unsent(n int) { t.requests.Scheduled += n }
+func (t *Tally) Unsent(n int) {
+	t.requests.Scheduled += n
+	t.requests.Unsent += n
+}
 
 // EndRound closes a span of load. The time until the next is no part of the run.
 func (t *Tally) EndRound() {
@@ -139,8 +142,7 @@ func (t *Tally) EndRound() {
 // there is no token figure.
 func (t *Tally) Summary(countTokens bool) Summary {
 	t.EndRound()
-	s := Summary{Requests: t.requests, Totals: t.closed.totals(), Metrics: map[string]report.Metric{}}
-	slices.SortStableFunc(s.Requests.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
+	s := Summary{Requests: t.sortedRequests(), Totals: t.closed.totals(), Metrics: map[string]report.Metric{}}
 	s.Totals.Chunks = t.chunks
 	s.Totals.SharedReads = t.shared
 	s.Totals.RequestsPerS = report.Figure(float64(t.requests.OK) / s.Totals.DurationS)
@@ -157,6 +159,14 @@ func (t *Tally) Summary(countTokens bool) Summary {
 	s.Totals.Dropped = t.oddities.dropped
 	s.Add(t.oddities.remarks(t.requests))
 	return s
+}
+
+// sortedRequests returns the counts, with the most frequent failure first.
+func (t *Tally) sortedRequests() report.Requests {
+	q := t.requests
+	q.Failures = slices.Clone(q.Failures)
+	slices.SortStableFunc(q.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
+	return q
 }
 
 // OwnP99 returns the p99 of a lifecycle metric, less any wait for a slot, which

@@ -33,8 +33,11 @@ func answer(outputs ...float64) clients.Record {
 func defaults() settings.Gates { return settings.Defaults[settings.Gates]() }
 
 func roundOf(cfg settings.Gates, records ...clients.Record) metrics.LoadRound {
-	s := metrics.PoolRounds(cfg, len(records), records).Summary()
-	return metrics.NewLoadRound(s, s)
+	pool := metrics.NewLoad(cfg)
+	for i := range records {
+		pool.Add(&records[i])
+	}
+	return pool.EndRound(len(records))
 }
 
 func TestObjectives(t *testing.T) {
@@ -203,7 +206,6 @@ func TestAnObjectiveOnGapsExplainsItsRule(t *testing.T) {
 	round := roundOf(cfg, answer(1, 2, 3, 4, 9))
 	d := regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{round}, true)
 	assert.Equal(t, report.Fail, d.Verdict)
-	assert.Equal(t, new(1.0), round.Pooled.Totals.GoodputFraction)
 	assert.Regexp(t, "p99 of all gaps.*mean gap.*serving.slo.tpot_ms", d.Notes[0])
 	assert.Contains(t, d.Warnings[0], "itl_ms p99 is the worst of only 4 samples")
 }

@@ -15,19 +15,26 @@ import (
 var mendFailures = remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then")
 
 // judgeObjectives applies the gates that need no baseline.
-func judgeObjectives(s metrics.Summary, cfg config.Serving) Decision {
+func judgeObjectives(s metrics.Standing, cfg config.Serving) Decision {
 	d := Decision{Verdict: report.Pass}
 	q := s.Requests
+	if q.Scheduled == 0 {
+		d.fail("the workload gave no request to measure")
+		return d
+	}
 	failures := report.Gate{Metric: report.TotalFailedFraction, Unit: "fraction", Stage: "failures",
 		Value: report.Figure(float64(q.Scheduled-q.OK) / float64(q.Scheduled)), Limit: &cfg.MaxFailedFraction}
 	if len(q.Failures) > 0 {
 		failures.Detail = fmt.Sprintf("%d of %d requests failed, most often with %s", q.Failed, q.Scheduled, q.Failures[0].Example)
 	}
+	if q.Unsent > 0 && q.Failed > 0 {
+		failures.Detail += fmt.Sprintf("; %d more were not sent", q.Unsent)
+	}
 	d.addCeiling(failures, "serving.max_failed_fraction")
 	if q.OK == 0 && d.Verdict == report.Pass {
 		d.fail("no request completed; " + failures.Detail)
 	}
-	d.addDropped(s.Totals.Dropped, q.Scheduled, cfg.MaxFailedFraction)
+	d.addDropped(s.Dropped, q.Scheduled, cfg.MaxFailedFraction)
 	for _, o := range s.Objectives {
 		g := report.Gate{Metric: o.Metric, Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(sample.Millis(o.Limit))}
 		d.addCeiling(g, "serving.slo."+o.Metric)

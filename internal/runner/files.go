@@ -22,6 +22,8 @@ import (
 type File struct {
 	Name  string
 	Write func(io.Writer) error
+
+	InPlace bool // it is there already, and Write only says whether it is whole
 }
 
 // RequestsFile is in every run's folder.
@@ -29,7 +31,7 @@ const RequestsFile = "requests.jsonl"
 
 // RequestsOf returns the RequestsFile that holds lines.
 func RequestsOf(lines iter.Seq[metrics.Line]) File {
-	return File{RequestsFile, func(w io.Writer) error { return metrics.Write(w, lines) }}
+	return File{Name: RequestsFile, Write: func(w io.Writer) error { return metrics.Write(w, lines) }}
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_=.-]+`)
@@ -83,13 +85,17 @@ func Publish(outputDir string, result Result, terminal io.Writer) error {
 func writeRun(result Result) error {
 	files := slices.Clone(result.Files)
 	if !slices.ContainsFunc(files, func(f File) bool { return f.Name == RequestsFile }) {
-		files = append(files, File{RequestsFile, func(io.Writer) error { return nil }})
+		files = append(files, File{Name: RequestsFile, Write: func(io.Writer) error { return nil }})
 	}
 	// report.json comes last: a folder that has one is whole.
-	files = append(files, File{"report.txt", result.Report.WriteText}, File{"report.md", result.Report.WriteMarkdown}, File{"report.json", result.Report.WriteJSON})
+	files = append(files, File{Name: "report.txt", Write: result.Report.WriteText}, File{Name: "report.md", Write: result.Report.WriteMarkdown}, File{Name: "report.json", Write: result.Report.WriteJSON})
 	var errs []error
 	for _, f := range files {
-		errs = append(errs, replace(filepath.Join(result.Dir, f.Name), f.Write))
+		if f.InPlace {
+			errs = append(errs, f.Write(io.Discard))
+		} else {
+			errs = append(errs, replace(filepath.Join(result.Dir, f.Name), f.Write))
+		}
 	}
 	return errors.Join(errs...)
 }

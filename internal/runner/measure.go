@@ -33,10 +33,13 @@ type Round struct {
 
 // Measure plays the round. With an error it returns the records that there are.
 func (r Round) Measure(ctx context.Context) ([]clients.Record, error) {
+	return r.play(ctx, r.Workload.Schedule(r.Number))
+}
+
+func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Record, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	step := progress.Begin(ctx, fmt.Sprintf("round %d", r.Number), r.Workload.Requests())
-	schedule := r.Workload.Schedule(r.Number)
 	schedule.Timeout = r.Common.RequestTimeout
 	schedule.PortableClock = !clock.Named(r.Common.Clock).Tuned()
 	schedule.Start = r.Start
@@ -49,7 +52,9 @@ func (r Round) Measure(ctx context.Context) ([]clients.Record, error) {
 		if retries.take(rec) {
 			return
 		}
-		step.Done()
+		if !rec.Rampup {
+			step.Done()
+		}
 		if err := r.Check(rec); err != nil {
 			stop(err)
 		}

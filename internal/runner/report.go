@@ -138,7 +138,7 @@ func Report(h Header, out Outcome, command func(remark.Advice) string) *report.R
 		Machine: cmp.Or(out.Subject.Machine, h.Machine), Server: out.Subject.Server, Workload: out.Subject.Workload,
 		Verdict: d.Verdict, Reasons: d.Reasons, Gates: d.Gates, Aborted: out.Err != nil,
 		Notes: remarks.Notes, Warnings: remarks.Warnings,
-		Requests: out.Summary.Requests, Metrics: out.Summary.Metrics, Totals: out.Summary.Totals, Timeline: out.Summary.Timeline,
+		Requests: out.Summary.Requests, Rampup: out.Summary.Rampup, Metrics: out.Summary.Metrics, Totals: out.Summary.Totals, Timeline: out.Summary.Timeline,
 		Rounds: out.Rounds, Host: out.Host, Shards: out.Shards,
 	}
 	if r.Metrics == nil {

@@ -41,7 +41,7 @@ func Run(ctx context.Context, job Job, front FrontEnd) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, unlock := runLocked(ctx, job, front)
+	result, unlock := runLocked(context.WithValue(ctx, folderKey{}, dir), job, front)
 	defer unlock() // after the files are written, which is work too
 	result.Dir = dir
 	return result, Publish(outputDir, result, front.Output)

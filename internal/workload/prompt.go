@@ -18,7 +18,9 @@ and who trusted her numbers because they had all seen her check the scale first.
 // Fresh puts a random tag of fixed width at the very start of text, so that no
 // prefix cache has seen more of it than a chat template. Digits are counted alike
 // by most tokenizers, whichever they are.
-func Fresh(text string) string { return fmt.Sprintf("[%012d] %s", rand.Uint64N(1e12), text) }
+func Fresh(text string) string { return tagText(rand.Uint64()) + text }
+
+func tagText(tag uint64) string { return fmt.Sprintf("[%012d] ", tag%1e12) }
 
 // Filler returns built-in text that is the given number of words long once it is
 // Fresh, and has at least one word.

@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/settings"
 )
@@ -17,8 +19,9 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 		return err
 	}
 	perShard := func(n int) int { return (n + shards - 1) / shards }
-	requests := perShard(s.NumRequests)
-	inFlight := min(perShard(Slots(s)), requests)
+	all := knownRequests(s)
+	requests := perShard(all)
+	inFlight := min(perShard(Slots(s)), cmp.Or(requests, math.MaxInt))
 	if err := host.CheckFiles(inFlight, "serving.concurrency"); err != nil {
 		return err
 	}
@@ -26,15 +29,28 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 		inFlight = int(min(math.Ceil(s.Rate/float64(shards)), float64(requests)))
 	}
 
-	const scheduleBytes = 24 // of each request of all shards, in Split
-	f := host.Footprint{Requests: rounds * requests, InFlight: inFlight, Chunks: s.OutputTokens, OtherBytes: scheduleBytes * float64(s.NumRequests)}
+	const scheduleBytes = 16 // of each arrival of all shards
+	f := host.Footprint{
+		Requests: rounds * requests, InFlight: inFlight, Streamed: true,
+		Chunks: distribution(s.OutputLengths, s.OutputTokens).Mean(), OtherBytes: scheduleBytes * (float64(all) + s.Rate*s.Rampup.Seconds()),
+	}
 	switch {
 	case pathway.Kind == clients.Transcript && s.AudioFile == "":
 		f.AudioBytes = 2 * cfg.STT.InputLength.Seconds() * float64(cfg.STT.SampleRate)
 		f.Segments = int(f.AudioBytes) / cfg.STT.InputChunkBytes
 		return f.Check("serving.num_requests, stt.input_seconds or stt.sample_rate")
 	case pathway.Kind != clients.Transcript && s.PromptsFile == "":
-		f.PromptWords = s.InputTokens
+		f.PromptWords = s.PrefixTokens + s.Turns*distribution(s.InputLengths, s.InputTokens).Mean()
 	}
-	return f.Check("serving.num_requests, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards")
+	return f.Check("serving.num_requests, serving.duration_s, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards")
+}
+
+// knownRequests returns the most requests of a round that the settings tell, or 0.
+func knownRequests(s config.Serving) int {
+	const absurd = 1e12
+	byTime := int(min(math.Ceil(s.Rate*s.Duration.Seconds())*float64(s.Turns), absurd))
+	if bound := Bound(s); bound > 0 && (byTime == 0 || bound < byTime) {
+		return bound
+	}
+	return byTime
 }

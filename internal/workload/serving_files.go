@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 
@@ -15,7 +16,7 @@ func (w *Serving) loadAudio() (err error) {
 	file := w.cfg.Serving.AudioFile
 	if file == "" {
 		w.Client.Audio = clients.Tone(w.cfg.STT.InputLength, w.cfg.STT.SampleRate)
-		w.source = fmt.Sprintf("tone of %v", w.cfg.STT.InputLength)
+		w.origin = fmt.Sprintf("tone of %v", w.cfg.STT.InputLength)
 		return nil
 	}
 	w.Client.Audio, w.Client.SampleRate, err = userfile.WAV(settings.Path(file))
@@ -26,26 +27,29 @@ func (w *Serving) loadAudio() (err error) {
 		return fmt.Errorf("serving.audio_file: %s has %d samples a second, and stt.sample_rate is %d: if the server takes that rate, set stt.sample_rate=%d; "+
 			"or else convert the file with: ffmpeg -i IN -ac 1 -ar %d -c:a pcm_s16le OUT.wav", file, has, want, has, want)
 	}
-	w.source = fmt.Sprintf("file %.8x", sha256.Sum256(w.Client.Audio))
+	w.origin = fmt.Sprintf("file %.8x", sha256.Sum256(w.Client.Audio))
 	return nil
 }
 
 func (w *Serving) loadPrompts() error {
-	file, err := userfile.Prompts(settings.Path(w.cfg.Serving.PromptsFile), w.cfg.Serving.NumRequests)
+	const keptForATimedRun = 100_000
+	requests := Bound(w.cfg.Serving)
+	file, err := userfile.Prompts(settings.Path(w.cfg.Serving.PromptsFile), cmp.Or(requests, keptForATimedRun))
 	if err != nil {
 		return fmt.Errorf("serving.prompts_file: %w", err)
 	}
 	w.texts = file.Prompts
-	w.FileRemarks = promptRemarks(file, w.cfg.Serving.NumRequests)
+	w.fileRemarks = promptRemarks(file, requests)
 	sum := sha256.New()
 	for _, text := range w.texts {
 		fmt.Fprintf(sum, "%d:%s", len(text), text)
 	}
-	w.source = fmt.Sprintf("file %.8x", sum.Sum(nil))
+	w.origin = fmt.Sprintf("file %.8x", sum.Sum(nil))
 	return nil
 }
 
 // promptRemarks says what a round of so many requests sends of a file, and what it does not.
+// A timed round has 0.
 func promptRemarks(file userfile.PromptFile, requests int) (remarks remark.List) {
 	prompts := fmt.Sprintf("%d prompts", file.Total)
 	if file.Total == 1 {
@@ -53,6 +57,8 @@ func promptRemarks(file userfile.PromptFile, requests int) (remarks remark.List)
 	}
 	use := "it has " + prompts
 	switch {
+	case requests == 0:
+		use += fmt.Sprintf(", and the first %d are sent in turn for as long as the run lasts", len(file.Prompts))
 	case file.Total > requests:
 		use = fmt.Sprintf("only the first %d of %s are used, since that is serving.num_requests", requests, prompts)
 	case file.Total < requests:
@@ -67,7 +73,7 @@ func promptRemarks(file userfile.PromptFile, requests int) (remarks remark.List)
 	}
 	if file.Dropped != nil {
 		remarks.Warnf("serving.prompts_file sends one user message of each entry, and leaves these out of its %s: %v; "+
-			"replaying whole requests (serving.requests_file) is not in this release", prompts, file.Dropped)
+			"serving.requests_file replays whole requests", prompts, file.Dropped)
 	}
 	for _, doubt := range file.Doubts {
 		remarks.Warnf("serving.prompts_file: %s", doubt)

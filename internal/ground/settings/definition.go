@@ -10,6 +10,8 @@
 //	oneof     the allowed words; an empty one allows it to be unset
 //	path      "true" for a file or folder: see [Path]
 //	shell     "true" for a command, which may have several lines
+//	lengths   "true" for a distribution of package lengths
+//	marks     the field beside it that records whether it was given
 //	secret    "true" to hide the value, "url" to hide its password and query
 //
 // A time.Duration takes its unit from the end of its name: _ms, _s or _seconds.
@@ -73,6 +75,9 @@ func definitionOf[C Config]() definition {
 
 func define(group setting) (d definition) {
 	for f := range group.typ.Fields() {
+		if f.Tag.Get("tare") == "-" {
+			continue
+		}
 		s := setting{group.name, group.field, slices.Concat(group.index, f.Index), f.Type, f.Tag, helpTexts[group.typ.Name()+"."+f.Name]}
 		if !f.Anonymous {
 			s.name, s.field = dotted(group.name, f.Tag.Get("tare")), dotted(group.field, f.Name)
@@ -182,6 +187,10 @@ func Set[C Config](c *C, name, value string) error {
 		return err
 	}
 	s.in(c).Set(v)
+	if mark := s.tag.Get("marks"); mark != "" {
+		group := reflect.ValueOf(c).Elem().FieldByIndex(s.index[:len(s.index)-1])
+		group.FieldByName(mark).SetBool(strings.TrimSpace(value) != "")
+	}
 	return nil
 }
 

@@ -106,6 +106,8 @@ func parseAxis(part string) (axis, error) {
 		return a, fmt.Errorf("%s cannot be swept", a.name)
 	case len(items) == 0 || slices.Contains(items, ""):
 		return a, fmt.Errorf("%s has an empty value", a.name)
+	case s.tag.Get("lengths") != "" && strings.Contains(list, ":"):
+		return a, fmt.Errorf("%s: a mix cannot be swept, since its commas would cut it apart", a.name)
 	case len(items) > maxVariants:
 		return a, errTooManyVariants
 	case s.tag.Get("secret") == "url" && slices.ContainsFunc(items, func(u string) bool { return secret.SafeURL(u) != u }):

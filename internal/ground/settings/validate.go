@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/lengths"
 	"github.com/tarebench/tare/internal/ground/secret"
 )
 
@@ -36,6 +37,7 @@ func problems[C Config](c C) (errs []error) {
 	case Gates:
 		errs = append(errs, checkCommand("server.command", c.Server.Command, "url", c.URL)...)
 		errs = append(errs, checkCommand("server.against_command", c.Server.AgainstCommand, "against", c.Against)...)
+		errs = append(errs, checkWorkload(c.Serving)...)
 		if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
 			errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
 		}
@@ -151,6 +153,9 @@ func (s setting) checkString(x string) error {
 		if _, port, err := net.SplitHostPort(x); err != nil || !isPort(port) {
 			return fmt.Errorf("%s is not a host:port, such as 127.0.0.1:9000", quote(secret.SafeURL(x)))
 		}
+	case s.tag.Get("lengths") != "":
+		_, err := lengths.Parse(x)
+		return err
 	case s.name == "sweep":
 		_, err := parseSweep(x)
 		return err

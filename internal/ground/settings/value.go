@@ -192,7 +192,7 @@ func parseInts(text string) ([]int, error) {
 	return list, nil
 }
 
-// splitList reads "a, b" or "[a, b]".
+// splitList reads "a, b" or "[a, b]". A comma in parentheses does not count.
 func splitList(text string) []string {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
@@ -201,9 +201,14 @@ func splitList(text string) []string {
 	if text == "" {
 		return nil
 	}
-	items := strings.Split(text, ",")
-	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
+	var items []string
+	for part := range strings.SplitSeq(text, ",") {
+		part = strings.TrimSpace(part)
+		if last := len(items) - 1; last >= 0 && strings.Count(items[last], "(") > strings.Count(items[last], ")") {
+			items[last] += "," + part
+		} else {
+			items = append(items, part)
+		}
 	}
 	return items
 }

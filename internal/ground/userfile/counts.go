@@ -21,7 +21,8 @@ const (
 	otherKinds = "others"
 )
 
-func (cs *Counts) add(what string, n int) {
+// Add counts n more of one kind.
+func (cs *Counts) Add(what string, n int) {
 	if n == 0 {
 		return
 	}
@@ -32,7 +33,7 @@ func (cs *Counts) add(what string, n int) {
 	case len(*cs) < maxKinds || what == otherKinds:
 		*cs = append(*cs, Count{what, n})
 	default:
-		cs.add(otherKinds, n)
+		cs.Add(otherKinds, n)
 	}
 }
 

@@ -20,6 +20,8 @@ var turnMembers = []string{"messages", "conversations", "conversation", "turns"}
 
 var errNoPromptMember = fmt.Errorf("want a string, or an object with one of %s, or a list of messages", strings.Join(promptMembers, ", "))
 
+var errNotUTF8 = errors.New("is not valid UTF-8; save the file as UTF-8 text")
+
 // An entry is one prompt of a file, which may be blank, with all that came with it.
 type entry struct {
 	message
@@ -29,7 +31,7 @@ type entry struct {
 // parseEntry reads one entry of valid JSON.
 func parseEntry(data []byte) (entry, error) {
 	if !utf8.Valid(data) {
-		return entry{}, errors.New("is not valid UTF-8; save the file as UTF-8 text")
+		return entry{}, errNotUTF8
 	}
 	v := gjson.ParseBytes(data)
 	switch {

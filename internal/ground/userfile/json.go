@@ -17,7 +17,7 @@ func (l *promptList) addJSON(data []byte) error {
 }
 
 // readJSON reads entries that may span lines: in one array, or one after another.
-func (l *promptList) readJSON(r io.Reader, array bool) error {
+func readJSON(r io.Reader, array bool, add func(data []byte, at Place) error) error {
 	lines := &lineCounter{r: r}
 	window := &bounded{r: lines, left: maxEntryBytes, err: errEntryTooLong}
 	dec := json.NewDecoder(window)
@@ -39,13 +39,17 @@ func (l *promptList) readJSON(r io.Reader, array bool) error {
 		}
 	}
 	var entry json.RawMessage
+	ofEntry := func() string {
+		ahead, _ := io.ReadAll(dec.Buffered())
+		return fmt.Sprintf("line %d, entry %d", 1+lines.n-bytes.Count(ahead, []byte("\n"))-bytes.Count(entry, []byte("\n")), n)
+	}
 	for dec.More() {
 		n++
 		if err := dec.Decode(&entry); err != nil {
 			return failed(err)
 		}
-		if err := l.addJSON(entry); err != nil {
-			return fmt.Errorf("entry %d: %w", n, err)
+		if err := add(entry, ofEntry); err != nil {
+			return err
 		}
 		window.left = maxEntryBytes
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // readLines hands add each line that is not blank.
-func readLines(r io.Reader, add func(line string) error) error {
+func readLines(r io.Reader, add func(line string, at Place) error) error {
 	sc := bufio.NewScanner(r)
 	sc.Buffer(make([]byte, 64<<10), maxEntryBytes)
 	sc.Split(splitLines())
@@ -28,8 +28,8 @@ func readLines(r io.Reader, add func(line string) error) error {
 		if err := checkUTF8(line, n); err != nil {
 			return err
 		}
-		if err := add(line); err != nil {
-			return fmt.Errorf("line %d: %w", n, err)
+		if err := add(line, atLine(n)); err != nil {
+			return err
 		}
 	}
 	if errors.Is(sc.Err(), bufio.ErrTooLong) {
@@ -63,8 +63,15 @@ func (l *promptList) addPlainLine(line string) error {
 
 func (l *promptList) addJSONLine(line string) error {
 	data := []byte(line)
-	if !json.Valid(data) {
-		return fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
+	if err := checkJSONLine(data); err != nil {
+		return err
 	}
 	return l.addJSON(data)
+}
+
+func checkJSONLine(data []byte) error {
+	if json.Valid(data) {
+		return nil
+	}
+	return fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
 }

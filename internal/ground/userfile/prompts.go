@@ -1,8 +1,6 @@
 package userfile
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -60,28 +58,22 @@ type promptList struct {
 }
 
 func (l *promptList) read(r io.Reader, path string) error {
-	r, err := unpack(r, maxUnpackedBytes)
-	if err != nil {
-		return err
-	}
-	text := bufio.NewReaderSize(decode(r), 1<<20)
-	head, err := text.Peek(text.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if errors.Is(err, io.EOF) && len(bytes.TrimSpace(head)) == 0 {
+	text, head, err := openText(r)
+	if errors.Is(err, errEmpty) {
 		return errors.New("the file has no prompts: it is empty")
+	} else if err != nil {
+		return err
 	}
 	l.Form = formOf(path, head)
 	switch l.Form {
 	case Table:
 		err = l.readTable(text, head)
 	case JSONArray, JSONValues:
-		err = l.readJSON(text, l.Form == JSONArray)
+		err = readJSON(text, l.Form == JSONArray, func(data []byte, at Place) error { return at.Wrap(l.addJSON(data)) })
 	case JSONLines:
-		err = readLines(text, l.addJSONLine)
+		err = readLines(text, func(line string, at Place) error { return at.Wrap(l.addJSONLine(line)) })
 	default:
-		err = readLines(text, l.addPlainLine)
+		err = readLines(text, func(line string, at Place) error { return at.Wrap(l.addPlainLine(line)) })
 	}
 	switch {
 	case err != nil || l.Total > 0:
@@ -99,9 +91,9 @@ func (l *promptList) add(e entry) error {
 	case l.entries > maxEntries || l.bytes > maxPromptBytes:
 		return errTooManyOrBig
 	case e.noUserTurn:
-		l.Skipped.add("entries with no user turn", 1)
+		l.Skipped.Add("entries with no user turn", 1)
 	case isBlank(e.text):
-		l.Skipped.add("entries with an empty prompt", 1)
+		l.Skipped.Add("entries with an empty prompt", 1)
 	default:
 		l.Total++
 		l.countUnsent(e)
@@ -115,19 +107,19 @@ func (l *promptList) add(e entry) error {
 
 func (l *promptList) countUnsent(e entry) {
 	const maxNameBytes = 40
-	l.Dropped.add("system turns", e.systemTurns)
-	l.Dropped.add("earlier turns", e.earlierTurns)
-	l.Dropped.add("later turns", e.laterTurns)
-	l.Dropped.add("images or other media", e.media)
+	l.Dropped.Add("system turns", e.systemTurns)
+	l.Dropped.Add("earlier turns", e.earlierTurns)
+	l.Dropped.Add("later turns", e.laterTurns)
+	l.Dropped.Add("images or other media", e.media)
 	for _, m := range slices.Concat(e.beside, e.members) {
 		if m.used || isEmpty(m.value) {
 			continue
 		}
 		name := strconv.Quote(escape.Cut(m.name, maxNameBytes))
 		if m.matters() {
-			l.Dropped.add(name, 1)
+			l.Dropped.Add(name, 1)
 		} else {
-			l.Ignored.add(name, 1)
+			l.Ignored.Add(name, 1)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
 	if err != nil {
 		return err
 	}
-	l.Ignored.add("lines above the header", h.titles)
+	l.Ignored.Add("lines above the header", h.titles)
 	if _, err := r.Discard(h.offset); err != nil {
 		return err
 	}
@@ -74,11 +74,11 @@ func (l *promptList) readRows(t table, rows *rowReader) error {
 
 func (l *promptList) addRow(t table, cells []string) error {
 	if t.isHeader(cells) {
-		l.Ignored.add("repeats of the header", 1)
+		l.Ignored.Add("repeats of the header", 1)
 		return nil
 	}
 	if cells[0] == codeFence && !hasText(cells[1:]) {
-		l.Ignored.add("code fences", 1)
+		l.Ignored.Add("code fences", 1)
 		return nil
 	}
 	e, err := t.entryOf(cells)

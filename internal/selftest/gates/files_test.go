@@ -40,7 +40,7 @@ func TestTheReportSaysWhatIsSentOfAPromptsFile(t *testing.T) {
 				`{"type": "text", "text": "Name a river."}]}, {"role": "assistant", "content": "Nile"}, {"role": "user", "content": "More."}], ` +
 				`"tools": [{"type": "function"}], "max_tokens": 9, "timestamp": 1.5}`,
 			sent: twice, warning: `system turns (1), later turns (2), images or other media (1), "tools" (1), "max_tokens" (1), "timestamp" (1); ` +
-				"replaying whole requests (serving.requests_file) is not in this release",
+				"serving.requests_file replays whole requests",
 		},
 		"no user turn": {
 			name: "p.jsonl", text: strings.Repeat(`{"messages": [{"role": "assistant", "content": "a"}]}`+"\n", 99) + `{"prompt": "Name a river."}`,

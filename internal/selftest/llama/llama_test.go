@@ -68,7 +68,7 @@ func TestLongPrompt(t *testing.T) {
 	for _, r := range res.Reports {
 		assert.True(t, r.Baseline.Stored)
 		lines := res.Lines(r)
-		require.Len(t, lines, 3)
+		require.Contains(t, []int{3, 6}, len(lines))
 		for _, l := range lines {
 			assert.Equal(t, *lines[0].PromptTokens, *l.PromptTokens, "tags have a fixed width")
 			assert.InDelta(t, 4100, *l.PromptTokens, 100)
@@ -155,4 +155,21 @@ func TestServing(t *testing.T) {
 			assert.Less(t, *r.Metrics["ttft_ms"].Max, 4500.0, res.Output)
 		})
 	}
+}
+
+func TestLaterTurnsAreFasterThanTheSameHistorySentCold(t *testing.T) {
+	url := serve(t, "3072", "-np", "1")
+	run := func(more ...string) *report.Report {
+		res := testsupport.NewUser(t).Test("TestServing", append(more, "url="+url, "serving.concurrency=1", "serving.turns=4", "serving.num_requests=16",
+			"serving.input_tokens=400", "serving.output_tokens=8")...)
+		require.Equal(t, report.Requests{Scheduled: 16, OK: 16}, res.Report().Requests, res.Output)
+		return res.Report()
+	}
+	warm, cold := run(), run(`extra_body={"cache_prompt":false}`)
+	assert.Less(t, *warm.Metrics["cached_fraction/turn1"].Max, 0.1)
+	assert.Greater(t, *warm.Metrics["cached_fraction/turn4"].Min, 0.7)
+	assert.Less(t, *cold.Metrics["cached_fraction/turn4"].Max, 0.1)
+	assert.InEpsilon(t, cold.Totals.InputTokens, warm.Totals.InputTokens, 0.03)
+	assert.Less(t, *warm.Metrics["ttft_ms/turn4"].Min, *cold.Metrics["ttft_ms/turn4"].Min)
+	t.Logf("turn 4, p50: %.1f ms with the cache, %.1f ms cold", *warm.Metrics["ttft_ms/turn4"].P50, *cold.Metrics["ttft_ms/turn4"].P50)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/cmd/tare/internal/merge"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
@@ -45,21 +46,24 @@ func (f fleet) write(t testing.TB) (dirs []string) {
 	cfg.Serving.NumRequests, cfg.Serving.OutputTokens, cfg.Serving.Rate, cfg.Serving.Arrival = f.requests, f.tokens, 100, "constant"
 	uptimes := rand.New(rand.NewPCG(1, 0))
 	for index := range f.count {
-		share, err := workload.Split(cfg.Serving, index, f.count)
-		require.NoError(t, err)
+		share := workload.Share{Index: index, Count: f.count}
 		dir, began := filepath.Join(root, "node"+strconv.Itoa(index)), clients.Stamp(1+uptimes.Int64N(1e15))
 		require.NoError(t, os.Mkdir(dir, 0o777))
-		figures := metrics.NewLoad(cfg, 0)
+		figures := metrics.NewLoad(cfg)
 		create(t, filepath.Join(dir, runner.RequestsFile), func(w io.Writer) error {
 			return metrics.Write(w, func(yield func(metrics.Line) bool) {
-				for i, id := range share.IDs {
-					rec := record(id, began.Add(share.Arrivals[i]), f.answer(index))
+				for id, at := range load.Constant(f.requests, cfg.Serving.Rate) {
+					if !share.Has(id) {
+						continue
+					}
+					rec := record(id, began.Add(at), f.answer(index))
 					if figures.Add(rec); !yield(metrics.NewLine(rec)) {
 						return
 					}
 				}
 			})
 		})
+		figures.EndRound(0)
 		r := runner.Report(runner.NewHeader(report.Serving, "TestServing", cfg), runner.Outcome{Summary: figures.Summary()}, runner.InWords)
 		r.Verdict, r.Workload = report.Info, map[string]string{"model": "m", "host": "server.invalid", "num_requests": fmt.Sprint(f.requests)}
 		r.Shards = []report.Shard{{Index: index, Count: f.count, StartAt: startAt, Machine: r.Machine, Node: "n" + strconv.Itoa(index),

@@ -17,7 +17,7 @@ import (
 // asks for that, and returns its report.
 func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string) *report.Report {
 	out := p.Outcome
-	rounds := []metrics.LoadRound{metrics.NewLoadRound(out.Summary, out.Summary)}
+	rounds := []metrics.LoadRound{p.round}
 	out.Rounds = metrics.LoadRows(rounds)
 	var judge regress.Load
 	judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)

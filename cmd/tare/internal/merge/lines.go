@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,16 +21,6 @@ import (
 )
 
 func (s shard) requestsPath() string { return filepath.Join(s.dir, runner.RequestsFile) }
-
-// chunks returns how many chunks to make room for. The size of the file bounds
-// what a damaged report can ask.
-func (s shard) chunks() int {
-	info, err := os.Stat(s.requestsPath())
-	if err != nil {
-		return 0 // read reports it
-	}
-	return max(min(s.report.Totals.Chunks, int(info.Size()/2)), 0)
-}
 
 // read visits each line of s, with its stamps on the run's time base.
 func (s shard) read(visit func(*metrics.Line) error) error {
@@ -65,33 +56,54 @@ func (s shard) move(rec *clients.Record) {
 	}
 }
 
+// expected returns the number of lines that s must have, and a check of each. Of plain
+// requests the settings say which are its share, and of others its report says how many.
+func (s shard) expected(cfg settings.Gates) (lines int, check func(*metrics.Line) error) {
+	if !workload.IsPlain(s.report.Workload) {
+		lines = s.report.Requests.OK + s.report.Requests.Failed
+		if s.report.Rampup != nil {
+			lines += s.report.Rampup.Scheduled
+		}
+		return lines, func(*metrics.Line) error { return nil }
+	}
+	share, due := workload.Share{Index: s.Index, Count: s.Count, AllSlots: workload.Slots(cfg.Serving)}, make([]bool, cfg.Serving.NumRequests)
+	for id := range due {
+		if due[id] = share.Has(id); due[id] {
+			lines++
+		}
+	}
+	return lines, func(l *metrics.Line) error {
+		if l.ID < 0 || l.ID >= len(due) || !due[l.ID] {
+			return fmt.Errorf("request %d is not in its share, or stands twice", l.ID)
+		}
+		due[l.ID] = false
+		return nil
+	}
+}
+
 // addTo adds the records of s to pool. They must be exactly its share, and give
 // the figures that its report has.
 func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates) error {
-	share, err := workload.Split(cfg.Serving, s.Index, s.Count)
-	if err != nil {
-		return fmt.Errorf("%v is damaged: %w", s, err)
-	}
-	own, n := metrics.NewLoad(cfg, s.chunks()), 0
-	err = s.read(func(l *metrics.Line) error {
+	lines, check := s.expected(cfg)
+	own, n := metrics.NewLoad(cfg), 0
+	err := s.read(func(l *metrics.Line) error {
 		switch {
-		case n == len(share.IDs):
+		case n == lines:
 			return fmt.Errorf("request %d is beyond its share of %d requests", l.ID, n)
-		case l.ID != share.IDs[n]:
-			return fmt.Errorf("request %d stands where its share has request %d", l.ID, share.IDs[n])
 		case !slices.IsSorted(l.Outputs):
 			return errors.New("its chunks are out of order")
 		}
 		n++
 		own.Add(&l.Record)
 		pool.Add(&l.Record)
-		return context.Cause(ctx)
+		return cmp.Or(check(l), context.Cause(ctx))
 	})
+	own.EndRound(0)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && n < len(share.IDs):
-		return fmt.Errorf("%v is cut short: %s has %d of its %d requests", s, runner.RequestsFile, n, len(share.IDs))
+	case errors.Is(err, io.ErrUnexpectedEOF), err == nil && n < lines:
+		return fmt.Errorf("%v is cut short: %s has %d of its %d requests", s, runner.RequestsFile, n, lines)
 	case err != nil:
 		return fmt.Errorf("%v is damaged: %s: %w", s, runner.RequestsFile, err)
 	}

@@ -29,7 +29,9 @@ var Inherited = []string{
 var Own = []string{"update", "reset", "baseline_dir"}
 
 // measured names the settings of the work that pooling depends on.
-var measured = []string{"serving.pathway", "serving.num_requests", "serving.concurrency", "serving.rate", "serving.output_tokens"}
+var measured = []string{
+	"serving.pathway", "serving.num_requests", "serving.concurrency", "serving.rate", "serving.output_tokens", "serving.duration_s", "serving.trace_file",
+}
 
 // Settings returns the settings to pool and judge by. given holds the merge's
 // values, by name, for any of Inherited and Own.
@@ -60,16 +62,13 @@ func (run *Run) Settings(given map[string]string) (settings.Gates, error) {
 type Pooled struct {
 	Header  runner.Header
 	Outcome runner.Outcome
+	round   metrics.LoadRound
 }
 
 // Pool reads every request, and returns the pooled run. Its
 // error names each shard whose requests.jsonl is not what the shard measured.
 func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
-	chunks := 0
-	for _, s := range run.shards {
-		chunks += s.chunks()
-	}
-	pool := metrics.NewLoad(cfg, chunks)
+	pool := metrics.NewLoad(cfg)
 	var errs []error
 	for _, s := range run.shards {
 		errs = append(errs, s.addTo(ctx, pool, cfg))
@@ -80,6 +79,7 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
 	if err := errors.Join(errs...); err != nil {
 		return Pooled{}, err
 	}
+	round := pool.EndRound(0)
 	summary := pool.Summary()
 	summary.Add(remark.List{
 		Notes:    run.carried(summary.Notes, func(r *report.Report) []string { return r.Notes }),
@@ -92,7 +92,7 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
 		s.BeganNS += int64(s.offset)
 		out.Shards = append(out.Shards, s.Shard)
 	}
-	return Pooled{run.header(cfg), out}, nil
+	return Pooled{run.header(cfg), out, round}, nil
 }
 
 func (run *Run) header(cfg settings.Gates) runner.Header {

@@ -15,8 +15,9 @@ func CheckFiles(streams int, setting string) error {
 
 // A Footprint is what a run keeps in memory.
 type Footprint struct {
-	Requests int // whose records are kept
-	InFlight int // the most at once
+	Requests int  // of the whole run
+	Streamed bool // their records are written out, and only their samples kept
+	InFlight int  // the most at once
 
 	Chunks      int // of each answer
 	Segments    int // of each request's paced input
@@ -38,6 +39,10 @@ func (f Footprint) bytes() float64 {
 		gcHeadroom = 1.25
 	)
 	records := float64(f.Requests) * (perRequest + perChunk*float64(f.Chunks) + perSegment*float64(f.Segments))
+	if f.Streamed {
+		const samplesPerRequest, samplesPerChunk = 400, 16 // a gap, and its copy for the summary
+		records = float64(f.Requests) * (samplesPerRequest + samplesPerChunk*float64(f.Chunks))
+	}
 	streams := float64(f.InFlight) * (perStream + perWord*float64(f.PromptWords))
 	return gcHeadroom * (records + streams + perAudio*f.AudioBytes + f.OtherBytes)
 }

@@ -1,0 +1,44 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/config"
+)
+
+// checkWorkload refuses the settings under load that contradict each other, or that would have no effect.
+func checkWorkload(s config.Serving) (errs []error) {
+	set := map[string]bool{
+		"prompts_file": s.PromptsFile != "", "requests_file": s.RequestsFile != "", "trace_file": s.TraceFile != "",
+		"input_lengths": s.InputLengths != "", "output_lengths": s.OutputLengths != "", "prefix_tokens": s.PrefixTokens > 0,
+		"prefixes": s.Prefixes > 1, "turns": s.Turns > 1, "think_s": s.Think > 0, "rate": s.Rate > 0, "rampup_s": s.Rampup > 0,
+		"burstiness": s.Burstiness != 1, "trace_speed": s.TraceSpeed != 1, "max_input_tokens": s.MaxInputTokens > 0,
+	}
+	excludes := func(name, why string, others ...string) {
+		for _, other := range others {
+			if set[name] && set[other] {
+				errs = append(errs, fmt.Errorf("serving.%s and serving.%s are both set, but %s: unset one", name, other, why))
+			}
+		}
+	}
+	needs := func(name string, anyOf ...string) {
+		if set[name] && !slices.ContainsFunc(anyOf, func(other string) bool { return set[other] }) {
+			errs = append(errs, fmt.Errorf("serving.%s has no effect without serving.%s", name, strings.Join(anyOf, " or serving.")))
+		}
+	}
+	excludes("trace_file", "a trace has its own requests", "requests_file", "prompts_file", "input_lengths", "output_lengths", "prefix_tokens", "turns")
+	excludes("trace_file", "a trace has its own times, which serving.trace_speed scales", "rate", "rampup_s", "think_s")
+	excludes("requests_file", "that file has its own requests", "prompts_file", "input_lengths", "prefix_tokens", "turns")
+	excludes("prompts_file", "the prompts have their own lengths", "input_lengths")
+	needs("prefixes", "prefix_tokens")
+	needs("burstiness", "rate")
+	needs("trace_speed", "trace_file", "requests_file")
+	needs("max_input_tokens", "trace_file", "requests_file")
+	if set["burstiness"] && s.Arrival == "constant" {
+		errs = append(errs, errors.New("serving.burstiness is set, but serving.arrival is constant: set it to gamma"))
+	}
+	return errs
+}

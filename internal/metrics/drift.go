@@ -1,0 +1,60 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/ground/settings"
+)
+
+// driftRemarks sets the last quarter of a timed round beside the first.
+func driftRemarks(round []served, cfg settings.Gates) (remarks remark.List) {
+	const minRequests = 16
+	if len(round) < minRequests {
+		return remarks
+	}
+	byDue := func(a, b served) int { return cmp.Compare(a.due, b.due) }
+	first, last := slices.MinFunc(round, byDue).due, slices.MaxFunc(round, byDue).due
+	quarter := last.Sub(first) / 4
+	var changes, worse []string
+	for _, figure := range []struct {
+		metric string
+		of     func(served) float64
+	}{
+		{report.MetricTTFT, func(r served) float64 { return sample.Millis(r.ttft) }},
+		{report.MetricTPOT, func(r served) float64 { return float64(r.tpotMS) }},
+		{report.MetricE2E, func(r served) float64 { return sample.Millis(r.e2e) }},
+	} {
+		var early, late []float64
+		for _, r := range round {
+			switch v := figure.of(r); {
+			case v > 0 && r.due.Sub(first) <= quarter:
+				early = append(early, v)
+			case v > 0 && last.Sub(r.due) <= quarter:
+				late = append(late, v)
+			}
+		}
+		before, after := sample.Of(early), sample.Of(late)
+		if len(before) == 0 || len(after) == 0 {
+			continue
+		}
+		from, to := before.Percentile(50), after.Percentile(50)
+		changes = append(changes, fmt.Sprintf("%s p50 from %.3f to %.3f (%+.1f%%)", figure.metric, from, to, 100*(to-from)/from))
+		floor := report.Define(figure.metric).Floor * sample.Millis(cfg.TTFT.NoiseFloor)
+		if to > before.Percentile(90) && to-from > max(from*cfg.Serving.LatencyLimitPct/100, floor) {
+			worse = append(worse, figure.metric)
+		}
+	}
+	if changes != nil {
+		remarks.Notef("drift from the first quarter of the round to the last: %s", strings.Join(changes, ", "))
+	}
+	if worse != nil {
+		remarks.Warnf("the server got slower as the run went on, in %s: see the drift, and the timeline in the page", strings.Join(worse, " and "))
+	}
+	return remarks
+}

@@ -1,0 +1,92 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/sample"
+)
+
+// A roundStart is what a Load held when a round began.
+type roundStart struct {
+	samples                       map[string]int
+	scheduled, ok, tokens, chunks int
+	served                        int
+	answerTokens                  float64
+	duration                      time.Duration
+}
+
+// EndRound closes a round that was to have so many requests, or 0 if it had no such number.
+func (l *Load) EndRound(requests int) LoadRound {
+	from := l.began
+	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
+	l.Tally.EndRound()
+	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from)}
+	round.Pooled = Standing{Requests: l.sortedRequests(), Dropped: l.oddities.dropped, Objectives: l.measuredObjectives()}
+
+	l.lastRound = from.served
+	l.began = roundStart{
+		samples: map[string]int{}, scheduled: l.requests.Scheduled, ok: l.requests.OK, tokens: l.tokens, chunks: l.chunks,
+		served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
+	}
+	for name, values := range l.Samples {
+		l.began.samples[name] = len(values)
+	}
+	return round
+}
+
+// smallestMS stands for a gap of 0, between chunks that shared a read.
+const smallestMS = 0.001
+
+// figuresSince returns what a golden file keeps of a round.
+func (l *Load) figuresSince(from roundStart) map[string]float64 {
+	seconds := (l.closed.duration - from.duration).Seconds()
+	totals := report.Totals{RequestsPerS: report.Figure(float64(l.requests.OK-from.ok) / seconds)}
+	if l.kind == clients.Text { // requests are the throughput only of audio, which has no tokens
+		totals = report.Totals{OutputTokensPerS: report.Figure(float64(l.tokens-from.tokens) / seconds)}
+	}
+	_, gaps := l.gaps.itl()
+	figures := map[string]float64{}
+	for _, d := range report.Catalog() {
+		if d.Stored == nil {
+			continue
+		}
+		samples := gaps
+		if d.Name != report.MetricITL {
+			samples = []sample.Set{sample.Of(l.Samples[d.Name][from.samples[d.Name]:])}
+		}
+		at := func(p int) *float64 { return report.Figure(sample.Quantile(samples, p, 100)) }
+		own := map[string]report.Metric{d.Name: {P50: at(50), P90: at(90), P99: at(99)}}
+		for _, series := range d.Stored {
+			if v := d.Value(own, totals, series.Stat); v != nil {
+				figures[series.Name] = max(*v, smallestMS)
+			}
+		}
+	}
+	return figures
+}
+
+func (l *Load) answersSince(from roundStart) baseline.Answers {
+	ok := l.requests.OK - from.ok
+	if ok == 0 || l.kind != clients.Text {
+		return baseline.Answers{}
+	}
+	return baseline.Answers{
+		Tokens:         (l.answerTokens - from.answerTokens) / float64(ok),
+		TokensPerChunk: float64(l.tokens-from.tokens) / float64(l.chunks-from.chunks),
+	}
+}
+
+// measuredObjectives holds the samples of all rounds to the objectives.
+func (l *Load) measuredObjectives() (measured []Objective) {
+	for _, o := range l.objectives {
+		samples := []sample.Set{sample.Of(l.Samples[o.Metric])}
+		if o.Metric == report.MetricITL {
+			samples, _ = l.gaps.itl()
+		}
+		measured = append(measured, o.measured(samples, percentileOf(l.cfg.Serving.SLO)))
+	}
+	return measured
+}

@@ -1,0 +1,92 @@
+package workload
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/ground/lengths"
+	"github.com/tarebench/tare/internal/ground/remark"
+)
+
+// madeUp is the source of traffic that the settings describe.
+type madeUp struct {
+	cfg           config.Serving
+	input, output lengths.Distribution
+	texts         []string // the user's own, taken in turn; nil for varied text
+}
+
+func newMadeUp(cfg config.Serving, texts []string) *madeUp {
+	return &madeUp{cfg, distribution(cfg.InputLengths, cfg.InputTokens), distribution(cfg.OutputLengths, cfg.OutputTokens), texts}
+}
+
+func (m *madeUp) outlines(tag uint64, s scale) iter.Seq[outline] {
+	return func(yield func(outline) bool) {
+		for session := 0; ; session++ {
+			if !yield(outline{session: session, turns: m.cfg.Turns, open: func() script { return m.script(session, tag, s) }}) {
+				return
+			}
+		}
+	}
+}
+
+func (m *madeUp) script(session int, tag uint64, s scale) script {
+	random, turn := seeded(uint64(m.cfg.Seed), uint64(session)), 0
+	var c conversation
+	if m.cfg.PrefixTokens > 0 {
+		// The first sessions take each in turn, so that all are used. After that a router must not find a pattern.
+		prefix := session
+		if drawn := seeded(uint64(session), uint64(m.cfg.Seed)).IntN(m.cfg.Prefixes); session >= m.cfg.Prefixes {
+			prefix = drawn
+		}
+		c.addSystem(varied(s.words(m.cfg.PrefixTokens), tag, uint64(prefix)), m.cfg.PrefixTokens)
+	}
+	return func(prev *clients.Record) (clients.Request, time.Duration) {
+		tokens, answerTokens := m.input.Draw(random), m.output.Draw(random)
+		var text string
+		switch {
+		case m.texts != nil:
+			text = Fresh(m.texts[(session*m.cfg.Turns+turn)%len(m.texts)])
+			tokens = countWords(text)
+		case turn == 0:
+			text = freshVaried(s.words(tokens - s.template()))
+		default:
+			text = freshVaried(s.words(tokens))
+		}
+		turn++
+		return c.say(prev, text, tokens, answerTokens), m.cfg.Think
+	}
+}
+
+func (m *madeUp) learn(server Server) (scale, error) {
+	if m.texts != nil && m.cfg.PrefixTokens == 0 {
+		return scale{}, nil
+	}
+	return learnVaried(server, m.input.Mean()+m.cfg.PrefixTokens)
+}
+
+func (m *madeUp) describe(key map[string]string) {
+	switch {
+	case m.texts != nil:
+	case m.cfg.InputLengths != "":
+		key["input"] = fmt.Sprintf("varied %s, %v", variedVersion, m.input)
+	default:
+		key["input"] = fmt.Sprintf("varied %s, %d tokens", variedVersion, m.cfg.InputTokens)
+	}
+	if m.cfg.PrefixTokens > 0 {
+		key["prefix"] = fmt.Sprintf("%d of %d tokens", m.cfg.Prefixes, m.cfg.PrefixTokens)
+	}
+	if m.cfg.Turns > 1 {
+		key["turns"] = strconv.Itoa(m.cfg.Turns)
+	}
+}
+
+func (m *madeUp) remarks() (remarks remark.List) {
+	if m.cfg.Think > 0 && m.cfg.Turns == 1 {
+		remarks.Warnf("serving.think_s has no effect, since serving.turns is 1")
+	}
+	return remarks
+}

@@ -1,0 +1,88 @@
+package workload
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/config"
+)
+
+// Own is a workload that a user wrote. Package gates describes it.
+type Own interface {
+	Key() map[string]string
+	Schedule(round int) load.Schedule
+}
+
+func (w *Serving) describeOwn(key map[string]string) {
+	for _, name := range []string{"input", "num_requests", "output_tokens"} {
+		delete(key, name)
+	}
+	for name, value := range w.own.Key() {
+		key["own."+name] = value
+	}
+}
+
+// ownSchedule labels the user's sessions, deals them to the shards, and gives them the load of the
+// settings unless they have their own.
+func (w *Serving) ownSchedule(round int) load.Schedule {
+	s, given := w.cfg.Serving, w.own.Schedule(round)
+	share, paced := w.Share, false
+	if given.OpenLoop || given.Concurrency > 0 {
+		share.AllSlots = given.Concurrency
+	} else {
+		paced = s.Rate > 0
+	}
+	if share.AllSlots > 0 { // or a shard would have no slot, which stands for no bound
+		share.AllSlots = max(share.AllSlots, share.Count)
+	}
+	sessions := func(yield func(load.Session) bool) {
+		if given.Sessions == nil {
+			return
+		}
+		place, gaps, at := 0, steadyGaps(s), time.Duration(0)
+		for session := range given.Sessions {
+			if paced {
+				session.At = at
+				at += gaps()
+			}
+			if share.Has(place) && !yield(labelled(session, place)) {
+				return
+			}
+			place++
+		}
+	}
+	return load.Schedule{Sessions: sessions, OpenLoop: given.OpenLoop || paced, Concurrency: share.Slots(), Duration: cmp.Or(given.Duration, s.Duration), Rampup: given.Rampup, Workers: given.Workers}
+}
+
+// steadyGaps returns the gaps between arrivals whose number is not known. Each stretch of them has exactly the rate.
+func steadyGaps(s config.Serving) func() time.Duration {
+	const stretch = 32
+	var times []time.Duration
+	seed := uint64(s.Seed) << 32
+	return func() time.Duration {
+		if len(times) < 2 {
+			seed++
+			times = arrivals(s, stretch+1, seed)
+		}
+		gap := times[1] - times[0]
+		times = times[1:]
+		return gap
+	}
+}
+
+func labelled(s load.Session, place int) load.Session {
+	label := func(req clients.Request, turn int) clients.Request {
+		req.Session, req.Turn = place+1, turn
+		return req
+	}
+	s.First = label(s.First, 1)
+	if next := s.Next; next != nil {
+		s.Next = func(prev *clients.Record) (clients.Request, time.Duration, bool) {
+			req, think, ok := next(prev)
+			return label(req, prev.Turn+1), think, ok
+		}
+	}
+	return s
+}

@@ -1,0 +1,245 @@
+package workload
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/spool"
+	"github.com/tarebench/tare/internal/ground/userfile"
+)
+
+// A requestsFile reads a requests file in batches. It keeps the text in a spool, and an index in
+// memory. Its methods may be called from several goroutines.
+type requestsFile struct {
+	completions bool // the pathway takes a prompt, and no messages
+
+	mu       sync.Mutex
+	next     func() (userfile.Request, error, bool)
+	stop     func()
+	spool    *os.File
+	size     int64
+	sessions [][]spooled
+	read     opening
+	timed    bool
+	digest   hash.Hash
+
+	sample           string // of the user's own text
+	skipped, ignored userfile.Counts
+	named            map[string]bool // the sessions of earlier batches
+	unlimited        int             // bodies with no limit on the answer
+	prompts          int             // bodies with a prompt
+	bad              int             // entries that were met under load
+	firstBad         error
+}
+
+// A spooled entry has its texts in a row: a body, or a system prompt and the user's turns.
+type spooled struct {
+	at              time.Duration
+	offset          int64
+	texts           []spooledText
+	maxTokens       int
+	exact, hasLimit bool
+}
+
+type spooledText struct{ bytes, words int32 }
+
+func (e *spooled) isBody() bool { return len(e.texts) == 1 }
+func (e *spooled) turns() int   { return max(len(e.texts)-1, 1) }
+
+// openRequests reads as much of the file as is known to be needed. A bad entry there is an error.
+func openRequests(ctx context.Context, cfg config.Serving) (*requestsFile, error) {
+	file, err := spool.New()
+	if err != nil {
+		return nil, err
+	}
+	f := &requestsFile{completions: cfg.Pathway == "completions", spool: file, read: newOpening(cfg), digest: sha256.New(), named: map[string]bool{}}
+	f.next, f.stop = iter.Pull2(userfile.Requests(settings.Path(cfg.RequestsFile)))
+	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
+	if err == nil && len(f.sessions) == 0 {
+		err = fmt.Errorf("%s has no request to send%s", cfg.RequestsFile, onlySkipped(f.skipped))
+	}
+	if err != nil {
+		f.close()
+		return nil, fmt.Errorf("serving.requests_file: %w", err)
+	}
+	return f, nil
+}
+
+func (f *requestsFile) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stop()
+	_ = f.spool.Close() // nothing of it is needed any more
+}
+
+// session returns the entries of session i, or nil past the last. It reads on if it must, and
+// then only counts what is bad.
+func (f *requestsFile) session(i int) []spooled {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i >= len(f.sessions) && !f.read.whole && !f.timed {
+		f.read.lazy = true
+		if err := f.readBatch(f.countBad); err != nil {
+			_ = f.countBad(err)
+			f.read.whole = true
+		}
+	}
+	if i >= len(f.sessions) {
+		return nil
+	}
+	return f.sessions[i]
+}
+
+func (f *requestsFile) countBad(err error) error {
+	if err != nil {
+		f.bad++
+		f.firstBad = cmp.Or(f.firstBad, err)
+	}
+	return nil
+}
+
+// readBatch adds sessions. check sees the error of each entry, or nil, and its own ends the batch.
+func (f *requestsFile) readBatch(check func(error) error) error {
+	out, places := bufio.NewWriterSize(f.spool, 1<<20), map[string]int{}
+	var batch [][]spooled
+	f.read.spare, f.read.spareBytes = 0, 0
+	for enough := false; !enough; {
+		r, bad, more := f.next()
+		if f.read.whole = !more; !more {
+			break
+		}
+		place, known := places[r.Session]
+		if bad == nil && r.Skip == "" {
+			bad = r.Where.Wrap(f.admit(r, known))
+		}
+		if err := check(bad); err != nil {
+			return err
+		}
+		if bad != nil || !f.count(r) {
+			continue
+		}
+		if !known {
+			place, batch = len(batch), append(batch, nil)
+		} else if !r.Timed {
+			r.At = batch[place][len(batch[place])-1].at
+		}
+		if r.Session != "" {
+			places[r.Session] = place
+		}
+		e := f.write(out, r)
+		batch[place] = append(batch[place], e)
+		enough = f.read.add(e.at, e.turns(), int(f.size-e.offset))
+	}
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("cannot keep the requests in a temporary file: %w", err)
+	}
+	f.addSessions(batch, places)
+	return nil
+}
+
+// admit returns why an entry cannot be sent with the others, if it cannot.
+func (f *requestsFile) admit(r userfile.Request, inSession bool) error {
+	if f.read.entries == 0 {
+		f.timed = r.Timed
+		f.read.lazy = !f.timed && f.read.span > 0 && f.read.requests == 0
+	}
+	switch {
+	case r.Timed && !f.timed:
+		return errors.New("it has a timestamp, and the first entry has none: give all one, or none")
+	case !r.Timed && f.timed && !inSession:
+		return errors.New("it has no timestamp, and the first entry has one: give all one, or none")
+	case f.completions && gjson.Get(r.Body, "messages").Exists():
+		return errors.New("it has messages, which the completions pathway cannot send: set serving.pathway to chat")
+	}
+	return nil
+}
+
+// count notes what is not sent as it is, and reports whether r gives a request.
+func (f *requestsFile) count(r userfile.Request) bool {
+	if r.Skip != "" {
+		f.skipped.Add(r.Skip, 1)
+		return false
+	}
+	for _, what := range r.Ignored {
+		f.ignored.Add(what, 1)
+	}
+	if r.Body != "" && !r.HasLimit && r.MaxTokens == 0 {
+		f.unlimited++
+	}
+	if r.Body != "" && !gjson.Get(r.Body, "messages").Exists() {
+		f.prompts++
+	}
+	return true
+}
+
+func (f *requestsFile) write(out *bufio.Writer, r userfile.Request) spooled {
+	const sampleBytes = 1024
+	e := spooled{at: r.At, offset: f.size, maxTokens: r.MaxTokens, exact: r.Exact, hasLimit: r.HasLimit}
+	texts := append([]string{r.System}, r.Turns...)
+	if r.Body != "" {
+		texts = []string{r.Body}
+	}
+	for _, text := range texts {
+		_, _ = out.WriteString(text) // Flush has the error
+		_, _ = io.WriteString(f.digest, text)
+		f.size += int64(len(text))
+		said := text
+		if r.Body != "" {
+			said = textOf(text)
+		}
+		e.texts = append(e.texts, spooledText{int32(len(text)), int32(countWords(said))})
+		if room := sampleBytes - len(f.sample); room > 0 {
+			f.sample += " " + strings.ToValidUTF8(said[:min(len(said), room)], "")
+		}
+	}
+	return e
+}
+
+func (f *requestsFile) addSessions(batch [][]spooled, names map[string]int) {
+	for _, session := range batch {
+		slices.SortStableFunc(session, func(a, b spooled) int { return cmp.Compare(a.at, b.at) })
+	}
+	slices.SortStableFunc(batch, func(a, b []spooled) int { return cmp.Compare(a[0].at, b[0].at) })
+	for place, session := range batch {
+		for _, e := range session {
+			fmt.Fprintln(f.digest, place, (e.at - f.read.earliest).Round(time.Millisecond), e.offset, e.maxTokens, e.exact, e.texts)
+		}
+	}
+	for name := range names {
+		if f.named[name] {
+			f.ignored.Add("the order within sessions whose entries lie far apart", 1)
+		}
+		f.named[name] = true
+	}
+	f.sessions = append(f.sessions, batch...)
+}
+
+// texts reads back those of an entry.
+func (f *requestsFile) texts(e *spooled) ([]string, error) {
+	texts, offset := make([]string, len(e.texts)), e.offset
+	for i, t := range e.texts {
+		text := make([]byte, t.bytes)
+		if _, err := f.spool.ReadAt(text, offset); err != nil {
+			return nil, err
+		}
+		texts[i] = string(text)
+		offset += int64(t.bytes)
+	}
+	return texts, nil
+}

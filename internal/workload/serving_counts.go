@@ -1,0 +1,85 @@
+package workload
+
+import (
+	"strings"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/remark"
+)
+
+// promptCounts is what a server counted in the prompts of a run.
+type promptCounts struct {
+	n, least, most int
+	cut            int // far fewer tokens than words
+}
+
+// countedTokens returns the server's count of a whole prompt, or nil.
+func countedTokens(rec *clients.Record) *int {
+	switch u := rec.Usage; {
+	case !rec.OK() || u.Prompt == nil:
+		return nil
+	case u.Cached != nil && *u.Cached > *u.Prompt: // its count leaves them out
+		return new(*u.Prompt + *u.Cached)
+	}
+	return rec.Usage.Prompt
+}
+
+// isSized reports whether the prompts were made to a length by the server's own counts.
+func (w *Serving) isSized() bool {
+	return w.builtIn && w.cfg.Serving.RequestsFile == "" && (w.source == nil || scaleIn(w.Sizes).counted())
+}
+
+// CheckRead returns an error if the server read less of a prompt than it was sized to have. It may be
+// called from any goroutine.
+func (w *Serving) CheckRead(rec *clients.Record) error {
+	size := w.Sizes[inputSeries]
+	if w.source != nil {
+		size.Tokens = rec.PlannedInput - scaleIn(w.Sizes).template() // a system prompt may replace a part of that
+	}
+	if counted := countedTokens(rec); w.isSized() && isTruncated(counted, size) {
+		return w.remedy.truncated(*counted, size.Tokens)
+	}
+	return nil
+}
+
+// Observe takes the record of a measured request, for Remarks.
+func (w *Serving) Observe(rec *clients.Record) {
+	counted, c := countedTokens(rec), &w.counts
+	if counted == nil || w.pathway.Kind != clients.Text {
+		return
+	}
+	if c.n++; c.n == 1 {
+		c.least = *counted
+	}
+	c.least, c.most = min(c.least, *counted), max(c.most, *counted)
+	words := rec.PlannedInput
+	if rec.Session == 0 && !w.cfg.Warmup { // with a warm-up, that has shown it
+		words = len(strings.Fields(w.texts[rec.ID%len(w.texts)]))
+	}
+	if 4**counted < 3*words {
+		c.cut++
+	}
+}
+
+// Remarks says what was sent of the user's files, and how long the prompts were by the server's
+// count. It warns of prompts that seem to have been cut.
+func (w *Serving) Remarks() (remarks remark.List) {
+	remarks.Add(w.fileRemarks)
+	if w.source != nil {
+		remarks.Add(w.source.remarks())
+	}
+	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.pathway.Kind == clients.Text {
+		remarks.Notef("no count of tokens was learnt from the server, so a word stands for a token")
+	}
+	if w.Share.Count > 1 && w.source != nil && w.cfg.Shard.StartAt.IsZero() {
+		remarks.Warnf("without shard.start_at each shard has a tag of its own, so shards share no prefix")
+	}
+	c := w.counts
+	if c.n > 0 && (!w.builtIn || w.source != nil || w.own != nil) {
+		remarks.Notef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
+	}
+	if c.cut > 0 {
+		remarks.Warnf("the server counts far fewer tokens than words in %d of %d prompts, so it seems to cut them short: %v", c.cut, c.n, w.remedy)
+	}
+	return remarks
+}

@@ -1,0 +1,195 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/config"
+)
+
+// A plan is what all rounds have in common.
+type plan struct {
+	made     bool
+	requests int             // of this shard, at most; 0 if only time bounds them
+	arrivals []time.Duration // of all sessions, under a rate
+	span     time.Duration   // until the last session is due
+}
+
+// makePlan counts the sessions of a round.
+func (w *Serving) makePlan() error {
+	s := w.cfg.Serving
+	if w.plan.made || w.own != nil {
+		return nil
+	}
+	w.plan = plan{made: true, span: s.Duration}
+	onlyTimeBounds := Bound(s) == 0 && s.Duration > 0 && s.Rate == 0 && !w.timed
+	sessions, span := 0, time.Duration(0)
+	for o := range w.outlines(0, Bound(s)) {
+		if onlyTimeBounds {
+			return nil
+		}
+		if s.Rate > 0 && s.Duration > 0 && float64(sessions) >= s.Rate*s.Duration.Seconds() {
+			break
+		}
+		sessions++
+		span = o.at
+		if w.Share.Has(o.session) {
+			w.plan.requests += o.turns
+		}
+	}
+	switch {
+	case sessions == 0:
+		return errors.New("every entry of serving.requests_file is over serving.max_input_tokens")
+	case w.plan.requests == 0:
+		return fmt.Errorf("a round has too few sessions for %d shards: shard %d has none", w.Share.Count, w.Share.Index)
+	case s.Rate > 0:
+		w.plan.arrivals = arrivals(s, sessions, uint64(s.Seed))
+		span = w.plan.arrivals[sessions-1]
+	}
+	w.plan.span = span
+	return nil
+}
+
+func arrivals(s config.Serving, n int, seed uint64) []time.Duration {
+	if s.Arrival == "constant" {
+		return load.Constant(n, s.Rate)
+	}
+	return load.Gamma(n, s.Rate, s.Burstiness, seed)
+}
+
+// Requests implements Workload. In a timed run it is an upper bound, or 0 if there is none.
+func (w *Serving) Requests() int { return w.plan.requests }
+
+// Streams returns about the most requests that may be in flight, before there is a plan.
+func (w *Serving) Streams() int {
+	const unknown = 512
+	return cmp.Or(w.Share.Slots(), knownRequests(w.cfg.Serving), unknown)
+}
+
+// Span returns the least time that a round takes.
+func (w *Serving) Span() time.Duration { return w.cfg.Serving.Rampup + w.plan.span }
+
+// plain is the source of requests that are one of the texts each. The user's own prompts get a
+// fresh tag too, or a second run would measure the cache.
+func (w *Serving) plain(yield func(outline) bool) {
+	for session := 0; yield(outline{session: session, turns: 1}); session++ {
+	}
+}
+
+func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
+	if w.source != nil {
+		return o.toSession(rampup)
+	}
+	return load.Session{At: o.at, First: clients.Request{ID: o.id, Prompt: Fresh(w.texts[o.id%len(w.texts)]), MaxTokens: w.cfg.Serving.OutputTokens}}
+}
+
+// outlines yields the sessions of all shards, up to so many requests unless that is 0. A file without
+// times begins again, with another tag, if the bound or the time asks for more than it has.
+func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
+	again := !w.timed && (bound > 0 || w.cfg.Serving.Duration > 0)
+	return func(yield func(outline) bool) {
+		for id, sessions := 0, 0; ; tag++ {
+			pass, before := iter.Seq[outline](w.plain), sessions
+			if w.source != nil {
+				pass = w.source.outlines(tag, scaleIn(w.Sizes))
+			}
+			for o := range pass {
+				if d := w.cfg.Serving.Duration; d > 0 && o.at >= d {
+					return
+				}
+				o.id = id
+				o.session += before
+				if bound > 0 {
+					o.turns = min(o.turns, bound-id)
+				}
+				id += o.turns
+				sessions = max(sessions, o.session+1)
+				if !yield(o) || id == bound {
+					return
+				}
+			}
+			if !again || sessions == before {
+				return
+			}
+		}
+	}
+}
+
+// newTag returns the tag of a round. Shards take it from their common start, so that they share prefixes.
+func (w *Serving) newTag() uint64 {
+	if start := w.cfg.Shard.StartAt; w.Share.Count > 1 && !start.IsZero() {
+		return seeded(uint64(start.UnixNano()), 0).Uint64()
+	}
+	return rand.Uint64()
+}
+
+// Schedule implements Workload.
+func (w *Serving) Schedule(round int) load.Schedule {
+	if w.own != nil {
+		return w.ownSchedule(round)
+	}
+	s, tag := w.cfg.Serving, w.newTag()
+	schedule := load.Schedule{OpenLoop: s.Rate > 0 || w.timed, Concurrency: w.Share.Slots()}
+	if s.Duration > 0 {
+		schedule.Duration = s.Rampup + s.Duration
+	}
+	measured := w.sessions(w.outlines(tag, Bound(s)), w.plan.arrivals, false)
+	schedule.Sessions = measured
+	if s.Rampup == 0 {
+		return schedule
+	}
+	rising := w.outlines(^tag/2, math.MaxInt) // far from the tags of any later pass
+	if !schedule.OpenLoop {
+		schedule.Rampup = s.Rampup
+		schedule.RampupSessions = w.sessions(rising, nil, true)
+		return schedule
+	}
+	schedule.Sessions = func(yield func(load.Session) bool) {
+		for session := range w.sessions(rising, risingArrivals(s), true) {
+			if !yield(session) {
+				return
+			}
+		}
+		for session := range measured {
+			session.At += s.Rampup
+			if !yield(session) {
+				return
+			}
+		}
+	}
+	return schedule
+}
+
+// risingArrivals returns those of a rate that rises evenly from 0.
+func risingArrivals(s config.Serving) []time.Duration {
+	times := arrivals(s, int(math.Ceil(s.Rate*s.Rampup.Seconds()/2)), ^uint64(s.Seed))
+	for i, atFullRate := range times {
+		times[i] = time.Duration(math.Sqrt(2 * float64(s.Rampup) * float64(atFullRate)))
+	}
+	return times
+}
+
+// sessions yields this shard's part of some outlines. If there are times, it ends with them.
+func (w *Serving) sessions(outlines iter.Seq[outline], times []time.Duration, rampup bool) iter.Seq[load.Session] {
+	return func(yield func(load.Session) bool) {
+		i := 0
+		for o := range outlines {
+			if times != nil {
+				o.at = times[i]
+			}
+			if w.Share.Has(o.session) && !yield(w.sessionOf(o, rampup)) {
+				return
+			}
+			if i++; i == len(times) {
+				return
+			}
+		}
+	}
+}

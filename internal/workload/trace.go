@@ -1,0 +1,219 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/ground/userfile"
+)
+
+// A trace is the source that replays times, lengths and prefixes, with text of its own making.
+type trace struct {
+	cfg      config.Serving
+	format   *userfile.TraceFormat
+	requests []traced // in the order of their times
+	read     opening
+	digest   string
+
+	skipped userfile.Counts
+	misfits int // entries whose ids do not fit their length
+}
+
+type traced struct {
+	at                    time.Duration
+	input, output, cached int32
+	session, turn         int32 // from 0
+	blocks                []uint64
+}
+
+func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
+	t := &trace{cfg: cfg, read: newOpening(cfg)}
+	t.read.whole = true
+	sessions := map[string]int32{}
+	for e, err := range userfile.Trace(settings.Path(cfg.TraceFile)) {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return nil, fmt.Errorf("serving.trace_file: %w", err)
+		}
+		if t.add(e, sessions) {
+			t.read.whole = false
+			break
+		}
+	}
+	if len(t.requests) == 0 {
+		return nil, fmt.Errorf("serving.trace_file: %s has no request to send%s", cfg.TraceFile, onlySkipped(t.skipped))
+	}
+	slices.SortStableFunc(t.requests, func(a, b traced) int { return cmp.Compare(a.at, b.at) })
+	t.keepUsed()
+	t.numberSessions()
+	t.findPrefixes()
+	return t, nil
+}
+
+func onlySkipped(skipped userfile.Counts) string {
+	if skipped == nil {
+		return ""
+	}
+	return ", only " + skipped.String()
+}
+
+const tooLongEntries = "entries over serving.max_input_tokens"
+
+// add reports whether enough has been read. sessions holds, for each name, the place of its first request.
+func (t *trace) add(e userfile.TraceEntry, sessions map[string]int32) (enough bool) {
+	t.format = e.Format
+	switch {
+	case e.Output == 0 || e.Input == 0:
+		t.skipped.Add("failed requests, with 0 tokens", 1)
+		return false
+	case t.cfg.MaxInputTokens > 0 && e.Input > t.cfg.MaxInputTokens:
+		t.skipped.Add(tooLongEntries, 1)
+		return false
+	}
+	session, known := sessions[cmp.Or(e.Parent, e.Session)]
+	if !known {
+		session = int32(len(t.requests))
+	}
+	if e.Session != "" {
+		sessions[e.Session] = session
+	}
+	if size := e.Format.BlockTokens; e.Blocks != nil && (len(e.Blocks) < e.Input/size || len(e.Blocks) > e.Input/size+1) {
+		t.misfits++
+	}
+	t.requests = append(t.requests, traced{at: e.At, input: int32(e.Input), output: int32(e.Output), session: session, blocks: e.Blocks})
+	return t.read.add(e.At, 1, 8*len(e.Blocks))
+}
+
+// keepUsed leaves out the requests past the bounds, and takes the digest of the rest.
+func (t *trace) keepUsed() {
+	sum := sha256.New()
+	var row []byte
+	for i, r := range t.requests {
+		at := r.at - t.read.earliest
+		if t.read.requests > 0 && i == t.read.requests || t.read.span > 0 && at >= t.read.span {
+			t.requests = t.requests[:i]
+			break
+		}
+		row = binary.AppendVarint(row[:0], at.Round(time.Millisecond).Milliseconds())
+		for _, n := range append([]uint64{uint64(r.input), uint64(r.output), uint64(len(r.blocks))}, r.blocks...) {
+			row = binary.AppendUvarint(row, n)
+		}
+		sum.Write(row)
+	}
+	t.digest = fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+// numberSessions numbers the sessions in the order in which they begin, and their turns.
+func (t *trace) numberSessions() {
+	type progress struct{ number, turns int32 }
+	byPlace, begun := make([]progress, t.read.entries), int32(0)
+	for i := range t.requests {
+		r := &t.requests[i]
+		p := &byPlace[r.session]
+		if p.turns == 0 {
+			p.number = begun
+			begun++
+		}
+		r.session, r.turn = p.number, p.turns
+		p.turns++
+	}
+}
+
+// findPrefixes sets how much of each request a cache without bounds would have.
+func (t *trace) findPrefixes() {
+	held := map[uint64]int32{} // tokens, by the hash of the ids up to a block
+	size := int32(t.format.BlockTokens)
+	for i := range t.requests {
+		r := &t.requests[i]
+		var prefix uint64
+		for k, id := range r.blocks {
+			start := int32(k) * size
+			if start >= r.input {
+				break
+			}
+			prefix = bits.RotateLeft64(prefix*0x9e3779b97f4a7c15, 32) + id + 1
+			tokens := min(size, r.input-start)
+			if r.cached == start {
+				r.cached += min(held[prefix], tokens)
+			}
+			held[prefix] = max(held[prefix], tokens)
+		}
+	}
+}
+
+func (t *trace) outlines(tag uint64, s scale) iter.Seq[outline] {
+	return func(yield func(outline) bool) {
+		for i := range t.requests {
+			r := &t.requests[i]
+			open := func() script {
+				return func(*clients.Record) (clients.Request, time.Duration) { return t.request(r, tag, s), 0 }
+			}
+			if !yield(outline{at: t.read.scaled(r.at, t.cfg.TraceSpeed), session: int(r.session), before: int(r.turn), turns: 1, open: open}) {
+				return
+			}
+		}
+	}
+}
+
+// request makes each block's text from its id and the tag. What the ids do not cover is fresh.
+func (t *trace) request(r *traced, tag uint64, s scale) clients.Request {
+	words, written := max(s.words(int(r.input)-s.template()), 1), 0
+	text := make([]byte, 0, 5*words)
+	for k, id := range r.blocks {
+		end := min(s.words((k+1)*t.format.BlockTokens), words)
+		text = appendVaried(text, end-written, tag, id)
+		written = end
+	}
+	text = appendVaried(text, words-written, rand.Uint64(), rand.Uint64())
+	return clients.Request{
+		Prompt: string(text[1:]), MaxTokens: int(r.output),
+		Label: clients.Label{PlannedInput: int(r.input), PlannedCached: int(r.cached), PlannedOutput: int(r.output)},
+	}
+}
+
+// means returns the mean lengths.
+func (t *trace) means() (input, output int) {
+	for _, r := range t.requests {
+		input += int(r.input)
+		output += int(r.output)
+	}
+	return input / len(t.requests), output / len(t.requests)
+}
+
+func (t *trace) learn(server Server) (scale, error) {
+	input, _ := t.means()
+	return learnVaried(server, input)
+}
+
+func (t *trace) describe(key map[string]string) {
+	key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, t.digest)
+	delete(key, "output_tokens")
+}
+
+func (t *trace) remarks() remark.List {
+	const setting = "serving.trace_file"
+	form := "a trace of the " + t.format.Name + " format"
+	if t.format.Unit == time.Millisecond {
+		form += ", with times in milliseconds"
+	}
+	remarks := t.read.remarks(setting, form)
+	if t.skipped != nil {
+		remarks.Warnf("%s has entries that are skipped: %v", setting, t.skipped)
+	}
+	if t.misfits > 0 {
+		remarks.Warnf("%s has %d entries with more or fewer hash_ids than their length takes at %d tokens a block, so their prefixes are not as recorded",
+			setting, t.misfits, t.format.BlockTokens)
+	}
+	return remarks
+}
