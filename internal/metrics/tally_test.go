@@ -48,7 +48,7 @@ func TestFailuresAreGroupedByCause(t *testing.T) {
 	}
 	tally.Unsent(2)
 	r := tally.Summary(true)
-	assert.Equal(t, report.Requests{Scheduled: 5, Failed: 3, Failures: []report.Failure{
+	assert.Equal(t, report.Requests{Scheduled: 5, Failed: 3, Unsent: 2, Failures: []report.Failure{
 		{Cause: "http 429", Count: 2, Example: "http 429: b"}, {Cause: "timeout", Count: 1, Example: "timeout: a"},
 	}}, r.Requests)
 	assert.Equal(t, report.Totals{Resent: 1}, r.Totals)
