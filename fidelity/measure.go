@@ -127,7 +127,10 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 func (w workload) plan(ctx context.Context, purpose string, firstID, n, turns int) load.Schedule {
 	prompt, step := w.prompt(), progress.Begin(ctx, purpose, n)
 	sessions := func(yield func(load.Session) bool) {
-		for i := 0; i < n && yield(w.conversation(prompt, firstID+i, min(turns, n-i))); i += turns {
+		for i := 0; i < n; i += turns {
+			if !yield(w.conversation(prompt, firstID+i, min(turns, n-i))) {
+				return
+			}
 		}
 	}
 	return load.Schedule{

@@ -56,7 +56,7 @@ func Unpaired(before, after []float64) Estimate {
 	b, a := centre(before), centre(after)
 	e := Estimate{a.Shift - b.Shift, math.Hypot(b.StandardError, a.StandardError), b.Freedom + a.Freedom}
 	if e.StandardError > 0 && !math.IsInf(e.StandardError, 1) {
-		ofBefore := math.Pow(b.StandardError/e.StandardError, 2) // its share of the variance
+		ofBefore := b.StandardError * b.StandardError / (e.StandardError * e.StandardError) // its share of the variance
 		e.Freedom = 1 / (ofBefore*ofBefore/b.Freedom + (1-ofBefore)*(1-ofBefore)/a.Freedom)
 	}
 	return e

@@ -191,7 +191,7 @@ func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
 
 // trend returns a figure's limits and stored rounds.
 func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds) Trend {
-	t := Trend{HigherIsBetter: d.HigherIsBetter}
+	t := Trend{HigherIsBetter: d.HigherIsBetter, Single: j.Merged}
 	t.LimitPct, t.Floor = gateLimit(j.Settings, d, stat)
 	for _, rounds := range history {
 		var values []float64

@@ -33,6 +33,9 @@ type Trend struct {
 	// To fail, a change must exceed both LimitPct and Floor.
 	LimitPct, Floor float64
 	HigherIsBetter  bool
+
+	// Single says that the run cannot take another round, and so passes only within the plain limit.
+	Single bool
 }
 
 // Rounds holds each trend to its baseline. Call it after each round, until the
@@ -63,7 +66,10 @@ func (t Trend) judge(last bool) Figure {
 	anchor, run, sign := t.signed(t.Stored[0]), t.signed(t.Rounds), t.sign()
 	base, stored := middle(anchor), t.evidence()
 	allowed := t.allowance(base)
-	pass := max(base+allowed, min(base+passSpans*span(anchor), slices.Max(anchor)+allowed))
+	pass := base + allowed
+	if !t.Single {
+		pass = max(pass, min(base+passSpans*span(anchor), slices.Max(anchor)+allowed))
+	}
 	f := Figure{Value: sign * middle(run), Base: sign * base, Limit: sign * pass, Low: slices.Min(stored), High: slices.Max(stored), DetectablePct: math.NaN()}
 	young := len(stored) < BaselineRounds
 	u := unpaired{

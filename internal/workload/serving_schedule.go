@@ -79,7 +79,9 @@ func (w *Serving) Span() time.Duration { return w.cfg.Serving.Rampup + w.plan.sp
 // plain is the source of requests that are one of the texts each. The user's own prompts get a
 // fresh tag too, or a second run would measure the cache.
 func (w *Serving) plain(yield func(outline) bool) {
-	for session := 0; yield(outline{session: session, turns: 1}); session++ {
+	session := 0
+	for yield(outline{session: session, turns: 1}) {
+		session++
 	}
 }
 

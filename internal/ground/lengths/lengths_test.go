@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tarebench/tare/internal/ground/lengths"
+	_ "github.com/tarebench/tare/internal/ground/settings"
 )
 
 func TestDrawsHaveTheStatedMeanAndDeviation(t *testing.T) {

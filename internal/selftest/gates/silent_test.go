@@ -54,7 +54,7 @@ func TestAServerThatCutsYourOwnPromptsFails(t *testing.T) {
 	cfg.Serving.PromptsFile = write(t, "prompts.txt", "short\n"+strings.Repeat("word ", 3000))
 	assert.Regexp(t, "cuts the prompt short.*serving.prompts_file", run(t, serving, cfg, report.Fail).Reasons[0])
 	cfg.Warmup = false
-	assert.Contains(t, joined(run(t, serving, cfg, report.Info).Warnings), "in 1 of 2 prompts, so it seems to cut them short")
+	assert.Contains(t, joined(run(t, serving, cfg, report.Info).Warnings), "in 4 of 8 prompts, so it seems to cut them short")
 
 	cfg.Warmup = true
 	for _, whole := range []http.Handler{&fake{context: 3005}, &fake{noUsage: true}, scripted("", func(t *turn) { t.prompt = new(7) })} {
