@@ -105,8 +105,10 @@ func (l *promptList) add(e entry) error {
 	return nil
 }
 
+// maxNameBytes bounds a name that a report shows.
+const maxNameBytes = 40
+
 func (l *promptList) countUnsent(e entry) {
-	const maxNameBytes = 40
 	l.Dropped.Add("system turns", e.systemTurns)
 	l.Dropped.Add("earlier turns", e.earlierTurns)
 	l.Dropped.Add("later turns", e.laterTurns)

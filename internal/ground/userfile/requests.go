@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,9 +156,13 @@ func (r *Request) takeBody(v gjson.Result, ms members) error {
 		switch {
 		case m.used, m.name == "messages" && value.Type == gjson.Null:
 			continue
-		case isLimit && value.Type != gjson.Number:
-			return fmt.Errorf("%s is %.40s, and not a number", m.name, value.Raw)
-		case isLimit || slices.Contains([]string{"messages", "prompt", "model", "stream"}, m.name):
+		case isLimit:
+			limit, err := strconv.ParseFloat(scalar(value), 64) // such as 4.0, which servers refuse
+			if err != nil || limit != math.Trunc(limit) || math.Abs(limit) > math.MaxInt32 {
+				return fmt.Errorf("%s is %.40s, and not a whole number", m.name, value.Raw)
+			}
+			key.Raw, value.Raw = strconv.Quote(m.name), strconv.Itoa(int(limit))
+		case slices.Contains([]string{"messages", "prompt", "model", "stream"}, m.name):
 			key.Raw = strconv.Quote(m.name)
 		}
 		r.HasLimit = r.HasLimit || isLimit
@@ -195,7 +200,7 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 				return err
 			}
 		case m.matters():
-			r.Ignored = append(r.Ignored, strconv.Quote(escape.Cut(m.name, 40)))
+			r.Ignored = append(r.Ignored, strconv.Quote(escape.Cut(m.name, maxNameBytes)))
 		}
 	}
 	if len(r.Turns) == 0 {
@@ -203,6 +208,8 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 	}
 	return nil
 }
+
+var assistants = []string{"assistant", "gpt", "chatgpt", "model", "bot", "ai", "bing", "bard"}
 
 // takeTurn keeps what a user or the system said. The server's own answers take the place of the rest.
 func (r *Request) takeTurn(turn gjson.Result) error {
@@ -218,7 +225,10 @@ func (r *Request) takeTurn(turn gjson.Result) error {
 	}
 	isSystem := speaker == "system" || speaker == "developer"
 	switch {
+	case slices.Contains(assistants, speaker):
+		return nil
 	case speaker != "" && !isSystem && !isUser(speaker):
+		r.Ignored = append(r.Ignored, "turns of "+strconv.Quote(escape.Cut(speaker, maxNameBytes)))
 		return nil
 	case !ok:
 		return errors.New("a turn has no content that is a string or a list of text parts")
