@@ -2,7 +2,7 @@ package config
 
 import "time"
 
-// Server holds the commands with which tare starts and stops the servers itself.
+// Server holds the commands with which tare starts and stops the servers itself, and where it reads their state.
 type Server struct {
 	// Shell command that starts the server, in place of url. {port} stands for a free loopback port; a
 	// command without it must listen at url. It is never shown, since it may hold a secret.
@@ -16,6 +16,24 @@ type Server struct {
 
 	// Most launches of each server in one paired check.
 	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100"`
+
+	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page.
+	Metrics string `tare:"metrics" secret:"url" switch:"true"`
+}
+
+// Search holds the settings of the search for the highest load. The workload and the objectives are those of Serving.
+type Search struct {
+	// What to raise. Setting it turns TestSearch on. For a trace or a requests file with times, rate finds the speed.
+	By string `tare:"by" oneof:",rate,concurrency"`
+
+	// Lowest load to try, and the first. 0 leaves it to the search.
+	Min float64 `tare:"min" min:"0" max:"10000000"`
+
+	// Highest load to try. 0 is no bound.
+	Max float64 `tare:"max" min:"0" max:"10000000"`
+
+	// How long a step starts requests. It should be many times as long as one takes.
+	Step time.Duration `tare:"step_s" default:"20" min:"0.1" max:"86400"`
 }
 
 // TTFT holds the settings of the cold, warm and paired TTFT gates.
@@ -186,6 +204,9 @@ type Engine struct {
 
 	// Time to make one token.
 	Decode time.Duration `tare:"decode_ms" default:"1" min:"0"`
+
+	// What each other request under way adds to the time of a token. Unset, it is 0, and in a search a quarter of decode_ms.
+	BatchDecode *time.Duration `tare:"batch_decode_ms" min:"0"`
 
 	// Requests served at once. The rest queue.
 	Slots int `tare:"slots" default:"8" min:"1" max:"1000000"`

@@ -23,7 +23,8 @@ func init() {
 }
 
 const (
-	capacityIsOff = "set capacity to find the most streams that this machine can time (TARE_CAPACITY=1)"
+	capacityIsOff = "set capacity to find the most streams that this machine can time (TARE_CAPACITY=1); " + measuresTare
+	measuresTare  = "this measures tare against its own mock, and not your server: for that, set search.by to rate or concurrency, and run TestSearch (tare run search)"
 
 	// sessionsPerStream is the least that a step of the search runs: one to ramp up,
 	// and two at full load.
@@ -36,7 +37,13 @@ func capacityJobs(loaded settings.Loaded) ([]runner.Job, error) {
 	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Task {
 		first := step(cfg, pathway, cfg.Concurrency)
 		task := runner.Task{Check: report.Capacity, Skip: switchedOff(cfg, pathway), Estimate: first.estimate(),
-			Run: func(ctx context.Context) runner.Outcome { return findCapacity(ctx, first, isShard(loaded)) }}
+			Run: func(ctx context.Context) runner.Outcome {
+				out := findCapacity(ctx, first, isShard(loaded))
+				if loaded.Gates.URL != "" || loaded.Gates.Server.Command != "" {
+					out.Remarks.Warnf(measuresTare)
+				}
+				return out
+			}}
 		if !cfg.Capacity {
 			task.Skip = capacityIsOff
 		}

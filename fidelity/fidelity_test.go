@@ -22,4 +22,6 @@ func TestPaired(t *testing.T) { gates.Paired(t, gates.Settings(t)) }
 
 func TestPairedServing(t *testing.T) { gates.PairedServing(t, gates.Settings(t)) }
 
+func TestSearch(t *testing.T) { gates.Search(t, gates.Settings(t)) }
+
 func TestCapacity(t *testing.T) { fidelity.Capacity(t, fidelity.Settings(t)) }

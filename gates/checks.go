@@ -15,6 +15,7 @@ func init() {
 		{Kind: report.Long, Test: "TestLongPrompt", About: "time to first token of one very long prompt; needs long.profile"},
 		{Kind: report.Paired, Test: "TestPaired", About: "time to first token, against a second server; needs against or server.against_command"},
 		{Kind: report.PairedServing, Test: "TestPairedServing", About: "the server under load, in turns with a second one; needs against or server.against_command"},
+		{Kind: report.Search, Test: "TestSearch", About: "the highest load that the server takes within the objectives; needs search.by"},
 	} {
 		c.Default = true
 		c.Subtests = subtests(c.Kind)
@@ -24,7 +25,7 @@ func init() {
 }
 
 func subtests(kind report.Check) []string {
-	if kind == report.Serving || kind == report.PairedServing {
+	if kind == report.Serving || kind == report.PairedServing || kind == report.Search {
 		return nil
 	}
 	return []string{"cold", "warm"}

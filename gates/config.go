@@ -55,7 +55,7 @@ type Config struct {
 	// Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.
 	LifecycleWarn time.Duration `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
 
-	// Servers that tare starts and stops.
+	// Servers that tare starts and stops, and their Prometheus page.
 	Server config.Server `tare:"server"`
 
 	// The cold, warm and paired TTFT gates.
@@ -66,6 +66,9 @@ type Config struct {
 
 	// The gate under load.
 	Serving config.Serving `tare:"serving"`
+
+	// The search for the highest load.
+	Search config.Search `tare:"search"`
 
 	// The place of this process in a run that spans machines.
 	Shard config.Shard `tare:"shard"`

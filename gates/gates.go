@@ -9,7 +9,7 @@
 // baseline. A clear pass costs one round, and a suspicion takes more. When noise
 // still hides the answer, the verdict is INCONCLUSIVE and the test skips.
 //
-// [TTFT], [Serving], [LongPrompt], [Paired] and [PairedServing] are whole tests. [Assert]
+// [TTFT], [Serving], [LongPrompt], [Paired], [PairedServing] and [Search] are whole tests. [Assert]
 // runs one gate and returns its report for assertions of your own, [Benchmark] reports its figures to
 // benchstat, and [Run] needs no testing.T.
 //
@@ -30,10 +30,10 @@ import (
 
 // A Check names one gate.
 type Check struct {
-	Kind report.Check // report.TTFT, report.Long, report.Paired, report.Serving or report.PairedServing
+	Kind report.Check // report.TTFT, report.Long, report.Paired, report.Serving, report.PairedServing or report.Search
 	Warm bool         // prime the cache before each sample; not under load
 
-	// Workload, if set, takes the place of the one that the settings describe. It is for the two gates under load.
+	// Workload, if set, takes the place of the one that the settings describe. It is for the gates under load.
 	Workload Workload
 }
 
@@ -47,7 +47,8 @@ type Workload interface {
 	// that no cache has seen. It is called again for each server of a paired run, and by every shard.
 	//
 	// A schedule with neither OpenLoop nor Concurrency gets its load from serving.concurrency and
-	// serving.rate, and one with no Duration gets serving.duration_s. Its hooks and its Timeout are not used.
+	// serving.rate, and one with no Duration gets serving.duration_s. A search needs all three unset, and sessions
+	// enough for a step. Its hooks and its Timeout are not used.
 	Schedule(round int) load.Schedule
 }
 
@@ -106,6 +107,8 @@ func (c Check) task(cfg settings.Gates) runner.Task {
 		return servingTask(cfg, c.Workload)
 	case report.PairedServing:
 		return pairedServingTask(cfg, c.Workload)
+	case report.Search:
+		return searchTask(cfg, c.Workload)
 	case report.TTFT, report.Long, report.Paired:
 		if c.Workload == nil {
 			return ttftTask(c, cfg)

@@ -51,6 +51,13 @@ func PairedServing(t *testing.T, cfg Config) {
 	test(t, report.PairedServing, cfg)
 }
 
+// Search finds the highest rate or concurrency at which the server meets its objectives and keeps
+// up, and holds that to the golden baseline. It skips unless cfg.Search.By is set.
+func Search(t *testing.T, cfg Config) {
+	t.Helper()
+	test(t, report.Search, cfg)
+}
+
 func test(t *testing.T, kind report.Check, cfg Config) {
 	t.Helper()
 	gotest.Run(t, func() ([]runner.Job, error) { return jobs(kind, settings.Gates(cfg)) })

@@ -34,12 +34,16 @@ type servingRun struct {
 	journal *runner.Journal
 	start   func() clients.Stamp // of the first round, if it has a time of its own
 
-	pool    *metrics.Load
-	rounds  []metrics.LoadRound
-	summary metrics.Summary // once the rounds are over
-	hints   remark.List     // for each cause of failure, which setting may fix it
-	hinted  map[string]bool
-	failed  atomic.Int64 // requests, in all rounds
+	// In a step of a search.
+	watch        *stepWatch
+	roundsBefore int
+
+	pool             *metrics.Load
+	rounds           []metrics.LoadRound
+	summary          metrics.Summary // once the rounds are over
+	hints            remark.List     // for each cause of failure, which setting may fix it
+	hinted           map[string]bool
+	measured, failed atomic.Int64 // requests, in all rounds
 
 	alone, shortest []time.Duration // as in baseline.Stages
 }
@@ -52,10 +56,21 @@ func newServingRun(cfg settings.Gates, sides *sides, side metrics.Side, work *wo
 
 func (run *servingRun) conn() *target.Conn { return run.sides.conn(run.side) }
 
-// warmUp outlasts a failure that may pass. How often a server fails is for the measured
-// requests to show.
-func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Prompt) (remarks remark.List, err error) {
-	var last clients.Record
+func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Prompt) (remark.List, error) {
+	last, remarks, err := run.sizePrompts(ctx, sizes)
+	if err == nil {
+		err = runner.MustFit(ctx, run.work.Span())
+	}
+	if err != nil || !run.cfg.Warmup || remarks.Warnings != nil {
+		return remarks, err
+	}
+	remarks.Add(run.warmUpBatch(ctx, run.expectedConcurrency(&last)))
+	return remarks, context.Cause(ctx)
+}
+
+// sizePrompts returns the last request that it sent. It outlasts a failure that may pass, with a
+// warning: how often a server fails is for the measured requests to show.
+func (run *servingRun) sizePrompts(ctx context.Context, sizes map[string]baseline.Prompt) (last clients.Record, remarks remark.List, err error) {
 	count := func(prompt string) (tokens int, err error) {
 		const tries = 3
 		for range tries {
@@ -69,16 +84,9 @@ func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Pro
 	err = run.work.WarmUp(workload.Server{Count: count, Label: run.conn().Label, LargerContext: run.conn().LargerContext()}, sizes)
 	if target.IsTransient(err) {
 		remarks.Warnf("%v", err)
-		return remarks, nil
+		err = nil
 	}
-	if err == nil {
-		err = runner.MustFit(ctx, run.work.Span())
-	}
-	if err != nil || !run.cfg.Warmup {
-		return remarks, err
-	}
-	remarks.Add(run.warmUpBatch(ctx, run.expectedConcurrency(&last)))
-	return remarks, context.Cause(ctx)
+	return last, remarks, err
 }
 
 // expectedConcurrency is the run's bound or, under a rate, twice what Little's law gives for
@@ -116,16 +124,24 @@ func (run *servingRun) warmUpBatch(ctx context.Context, n int) (remarks remark.L
 
 func (run *servingRun) measureRound(ctx context.Context) (metrics.LoadRound, error) {
 	n := len(run.rounds) + 1
-	round := runner.Round{Common: run.cfg.Common, Client: run.conn(), Workload: run.work, Number: n,
+	round := runner.Round{Common: run.cfg.Common, Client: run.conn(), Workload: run.work, Number: run.roundsBefore + n,
 		Check: func(rec *clients.Record) error { return run.validate(rec, n) }}
 	if n == 1 {
 		round.Start = run.start
 	}
-	failedBefore := run.failed.Load()
-	err := round.Stream(ctx, func(records []clients.Record) { run.take(records, n) })
+	if run.watch != nil {
+		round.Client, round.Enough = run.watch, run.watch.enough
+	}
+	measuredBefore, failedBefore := run.measured.Load(), run.failed.Load()
+	stopPolling := run.sides.poll(ctx, run.side)
+	err := round.Stream(ctx, func(records []clients.Record) { run.take(records, round.Number) })
+	stopPolling()
 	scheduled := run.work.Requests()
-	if run.cfg.Serving.Duration > 0 { // what was not due in time is not missed
-		scheduled = 0
+	if d := run.cfg.Serving.Duration; d > 0 {
+		if err == nil && run.work.OutlastsDuration(int(run.measured.Load()-measuredBefore)) && (run.watch == nil || !run.watch.hopeless.Load()) {
+			run.pool.Lasted(d)
+		}
+		scheduled = 0 // what was not due in time is not missed
 	}
 	run.rounds = append(run.rounds, run.pool.EndRound(scheduled))
 	if err == nil && run.failed.Load() > failedBefore {
@@ -205,8 +221,16 @@ func (run *servingRun) profile() regress.Profile {
 	return p
 }
 
+var errStoppedEarly = errors.New("stopped early, since more requests have failed than serving.max_failed_fraction allows")
+
 // validate returns why a request of round n ends the run, if it does.
 func (run *servingRun) validate(rec *clients.Record, n int) error {
+	if !rec.Rampup {
+		run.measured.Add(1)
+	}
+	if run.watch != nil {
+		run.watch.finished(rec)
+	}
 	// The prompts were sized on the candidate, and another model may count them otherwise.
 	if rec.OK() && run.conn().Model == run.sides.conn(metrics.Candidate).Model {
 		return run.work.CheckRead(rec)
@@ -222,9 +246,10 @@ func (run *servingRun) validate(rec *clients.Record, n int) error {
 	case run.conn().RefusesMember(rec):
 		return run.conn().Explain("a request", rec)
 	case rec.Cause == clients.CauseConnect && strings.Contains(rec.Error, "too few file descriptors"):
-		return errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; raise ulimit -n, or lower serving.rate or serving.concurrency")
+		return &beyondHarness{errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; " +
+			"raise ulimit -n, or lower serving.rate or serving.concurrency")}
 	case rec.Cause == clients.CauseTimeout && float64(run.failed.Load()) > mayFail: // other failures are quick, and worth counting to the end
-		return fmt.Errorf("stopped early, since more requests have failed than serving.max_failed_fraction allows: %w", run.conn().Explain("a request", rec))
+		return fmt.Errorf("%w: %w", errStoppedEarly, run.conn().Explain("a request", rec))
 	}
 	return nil
 }

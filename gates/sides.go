@@ -33,6 +33,7 @@ type side struct {
 	conn   *target.Conn // the newest, open or not; nil before the first
 	isOpen bool
 	waits  remark.List // of the conns before
+	poller target.Poller
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
@@ -108,6 +109,18 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 	return opened, nil
 }
 
+// poll reads the Prometheus page of a side until its result is called. The reference's is read too, unless
+// there is only the candidate's URL, so that both bear the cost.
+func (s *sides) poll(ctx context.Context, of metrics.Side) (stop func()) {
+	if url, _ := s.cfg.MetricsPage(); of == metrics.Reference && url != "" {
+		return func() {}
+	}
+	return s.all[of].poller.Poll(ctx, s.conn(of))
+}
+
+// pages returns the readings of the candidate's page, round by round.
+func (s *sides) pages() [][]metrics.Page { return s.all[metrics.Candidate].poller.Rounds }
+
 // watch runs work on a group that is open, and fails if one of its servers dies.
 func (s *sides) watch(ctx context.Context, group []metrics.Side, work func(context.Context) error) error {
 	var conns []*target.Conn
@@ -151,7 +164,7 @@ func (s *sides) subject(work workload.Workload) runner.Subject {
 	if candidate == nil {
 		return runner.Subject{Server: s.cfg.Secrets().SafeURL(s.cfg.URL)}
 	}
-	subject := runner.Subject{Server: candidate.Label + ", model " + candidate.ShownModel(), Machine: s.cfg.Target}
+	subject := runner.Subject{Server: candidate.Label + ", model " + candidate.ShownModel(), Version: candidate.Version, Machine: s.cfg.Target}
 	subject.Workload, subject.Aliases = candidate.Key()
 	maps.Copy(subject.Workload, work.Key())
 	if reference := s.all[len(s.all)-1].conn; len(s.all) > 1 && reference != nil {
@@ -179,7 +192,8 @@ func (s *sides) finish(out runner.Outcome, work workload.Workload) runner.Outcom
 			out.Files = append(out.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
 		}
 	}
-	remarks.Add(out.Remarks)
+	remarks.Add(s.all[metrics.Candidate].poller.Remarks(), out.Remarks)
+	out.Summary.AddPages(s.pages())
 	out.Remarks = remarks
 	out.Subject = s.subject(work)
 	return out

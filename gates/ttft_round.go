@@ -79,6 +79,9 @@ func (run ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metri
 	if !run.judge.Paired {
 		plan.Between = readingHost(steps, readings)
 	}
+	for _, side := range group {
+		defer run.sides.poll(ctx, side)()
+	}
 	records, err := plan.Measure(ctx)
 	round := make(metrics.Sequence, len(records))
 	for i, rec := range records {

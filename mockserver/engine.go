@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
@@ -18,18 +19,23 @@ import (
 //
 // With its usage it reports "timings": queue_wait_ms, execution_ms, total_ms,
 // ttft_ms and tokens_per_s. Each comes from two of its own stamps: arrival,
-// start of work, first token and end.
+// start of work, first token and end. GET /metrics gives its queue and its cache's hits, under vLLM's names.
 type Engine struct {
 	Prefill       time.Duration // to read 1,000 uncached tokens
 	Decode        time.Duration // to make one token, the first included
 	Slots         int           // requests served at once; default 1
 	ContextTokens int           // longest prompt; 0 is no limit
+
+	// BatchDecode is added to Decode for each other request that is under way when a request starts.
+	BatchDecode time.Duration
 }
 
 type engine struct {
 	Engine
 	slots chan clock.Time // each free slot, as the time when it became free
 	cache prefixCache
+
+	waiting, running, promptTokens, cachedTokens atomic.Int64
 }
 
 func newEngine(cfg Engine) *engine {
@@ -64,16 +70,21 @@ func (e *engine) answer(x *exchange, d dialect, opts textOptions, prompt string,
 	}
 	x.accept()
 	ctx, p := x.r.Context(), progress{enqueued: x.received}
-	select {
-	case free := <-e.slots:
-		p.started = max(free, p.enqueued)
-	case <-ctx.Done():
-		return ctx.Err()
+	free, err := e.awaitSlot(ctx)
+	if err != nil {
+		return err
 	}
-	defer func() { e.slots <- cmp.Or(p.ended, clock.Now()) }()
+	p.started = max(free, p.enqueued)
+	decode := e.Decode + e.BatchDecode*time.Duration(e.running.Add(1)-1)
+	defer func() {
+		e.running.Add(-1)
+		e.slots <- cmp.Or(p.ended, clock.Now())
+	}()
 
 	cached := e.cache.use(words)
-	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + e.Decode, Gap: e.Decode, Chunks: tokens}
+	e.promptTokens.Add(int64(len(words)))
+	e.cachedTokens.Add(int64(cached))
+	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + decode, Gap: decode, Chunks: tokens}
 	trailer := func() string {
 		p.ended = clock.Now()
 		return usage(len(words), tokens, fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, cached)) + "," + p.timings(tokens)
@@ -86,6 +97,32 @@ func (e *engine) answer(x *exchange, d dialect, opts textOptions, prompt string,
 		return x.whole(0, p.started, d.wholeBody(tokens, trailer()))
 	}
 	return e.stream(ctx, x, s, &p, d, func() []byte { return d.tail(opts, trailer()) })
+}
+
+// awaitSlot returns when the slot became free.
+func (e *engine) awaitSlot(ctx context.Context) (clock.Time, error) {
+	e.waiting.Add(1)
+	defer e.waiting.Add(-1)
+	select {
+	case free := <-e.slots:
+		return free, nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+// writeMetrics writes a Prometheus page.
+func (e *engine) writeMetrics(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+	for _, m := range []struct {
+		name, kind string
+		value      *atomic.Int64
+	}{
+		{"num_requests_waiting", "gauge", &e.waiting}, {"num_requests_running", "gauge", &e.running},
+		{"prefix_cache_queries_total", "counter", &e.promptTokens}, {"prefix_cache_hits_total", "counter", &e.cachedTokens},
+	} {
+		fmt.Fprintf(w, "# TYPE vllm:%[1]s %[2]s\nvllm:%[1]s{model_name=%[3]q} %[4]d\n", m.name, m.kind, Model, m.value.Load())
+	}
 }
 
 // stream goes through net/http, since the end of the answer is not known ahead.

@@ -122,6 +122,11 @@ func (h *Handler) serveControl(w http.ResponseWriter, path string) (served bool)
 	case "/v1/models":
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"object":"list","data":[{"id":%q,"object":"model","created":0,"owned_by":"tare"}]}`, Model)
+	case "/metrics":
+		if h.engine == nil {
+			return false
+		}
+		h.engine.writeMetrics(w)
 	case "/preflight/records":
 		w.Header().Set("Content-Type", "application/json")
 		writeRecords(w, h.book.all(h.faults))

@@ -118,8 +118,12 @@ func (p *player) makeReady(due clock.Time) {
 	p.due <- notice{due, clock.Now()}
 }
 
-// isOver reports whether a request that is due at that time comes after Duration.
-func (p *player) isOver(due clock.Time) bool { return p.Duration > 0 && due.Sub(p.start) >= p.Duration }
+// isOver reports whether a request that is due at that time comes after the schedule's end.
+func (p *player) isOver(due clock.Time) bool {
+	return p.Duration > 0 && due.Sub(p.start) >= p.Duration || p.hasEnough()
+}
+
+func (p *player) hasEnough() bool { return p.Enough != nil && p.Enough() }
 
 // dispatch returns the records of the sessions that it handed to workers.
 func (p *player) dispatch(ctx context.Context) []*sessionRecords {
@@ -139,7 +143,7 @@ func (p *player) dispatch(ctx context.Context) []*sessionRecords {
 		rec.Ready, rec.Noticed = n.due, n.noticed
 		if p.OpenLoop && int(p.dispatched.Load()) >= p.slots {
 			free, ok := receive(ctx, p.freed)
-			if !ok {
+			if !ok || p.hasEnough() {
 				return played
 			}
 			rec.SlotWait = max(free.Sub(rec.Ready), 0)

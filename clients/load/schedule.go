@@ -39,6 +39,9 @@ type Schedule struct {
 	// under way may finish.
 	Duration time.Duration
 
+	// Enough, if set, ends the schedule as Duration does, once it returns true. It must be quick.
+	Enough func() bool
+
 	// Concurrency bounds the sessions under way, thinking ones included. 0 is one in a
 	// closed loop, and no bound in an open one.
 	Concurrency int

@@ -55,11 +55,17 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 			}
 			// The session keeps its slot, or the load would rise towards the end.
 			end := max(p.start.Add(limit), rec.Ended)
+			if j.rising { // and the slots stay as far apart as they began
+				end = due
+			}
+			if p.Duration > 0 {
+				end = min(end, max(p.start.Add(p.Duration), rec.Ended))
+			}
 			_ = p.clock.SleepUntil(ctx, end) // the dispatcher finds an ended ctx
 			return end
 		}
 		call := p.client.Prepare(req)
-		if p.think(ctx, due, think) != nil {
+		if p.think(ctx, due, think) != nil || p.hasEnough() {
 			break
 		}
 		if p.Discard {

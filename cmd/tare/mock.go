@@ -19,7 +19,7 @@ var mockSettings = []string{
 	"text.server_ttfc_ms", "text.server_tpoc_ms", "text.num_response_chunks",
 	"tts.server_ttfc_ms", "tts.server_tpoc_ms", "tts.num_response_chunks",
 	"stt.server_ttfc_ms", "stt.server_tpoc_ms", "stt.num_response_chunks",
-	"engine.prefill_ms", "engine.decode_ms", "engine.slots", "engine.context_tokens",
+	"engine.prefill_ms", "engine.decode_ms", "engine.batch_decode_ms", "engine.slots", "engine.context_tokens",
 }
 
 func mockCommand() *cobra.Command {

@@ -64,9 +64,10 @@ func (r *Report) WriteBench(w io.Writer) error {
 }
 
 func (r *Report) benchFigures() []benchFigure {
-	if r.Check == Capacity { // its metrics belong to whichever load the search ended on
-		d := Define(TotalCapacity)
-		return []benchFigure{{"", d.Unit, d.better(), r.capacityFound()}}
+	if r.Check == Capacity || r.Check == Search { // its metrics belong to whichever load the search ended on
+		result, _ := r.found()
+		d := Define(result.Metric)
+		return []benchFigure{{"", d.Unit, d.better(), result.Value}}
 	}
 	var figures []benchFigure
 	for _, g := range r.Gates {

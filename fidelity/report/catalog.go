@@ -51,6 +51,11 @@ const (
 	MetricServerTokensPerS       = "server_tokens_per_s"
 	MetricServerDecodeTokensPerS = "server_decode_tokens_per_s"
 	MetricWire                   = "wire_ms" // the time that the server does not account for
+
+	// The gauges of its Prometheus page, as they were polled.
+	MetricServerWaiting     = "server_waiting"
+	MetricServerRunning     = "server_running"
+	MetricServerKVCacheUsed = "server_kv_cache_used"
 )
 
 // The names of figures of a whole run, as a Gate has them.
@@ -63,6 +68,14 @@ const (
 	TotalFailedFraction   = "failed_fraction"
 	TotalDroppedFraction  = "dropped_fraction" // requests that the server dropped, and tare resent
 	TotalCapacity         = "capacity"         // the most streams that the harness can time
+
+	TotalMaxRatePerS    = "max_rate_per_s"
+	TotalMaxConcurrency = "max_concurrency"
+	TotalMaxTraceSpeed  = "max_trace_speed"
+
+	TotalServerPreemptions           = "server_preemptions"
+	TotalServerCacheHitFraction      = "server_cache_hit_fraction"
+	TotalServerDraftAcceptedFraction = "server_draft_accepted_fraction"
 )
 
 var (
@@ -122,6 +135,9 @@ var catalog = []Definition{
 	{Name: MetricServerTokensPerS, Source: FromServer, Unit: "tokens/s", HigherIsBetter: true},
 	{Name: MetricServerDecodeTokensPerS, Source: FromServer, Unit: "tokens/s", HigherIsBetter: true},
 	{Name: MetricWire, Source: FromServer, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
+	{Name: MetricServerWaiting, Source: FromServer, Unit: "requests", Floor: 0.5},
+	{Name: MetricServerRunning, Source: FromServer, Unit: "requests", Floor: 0.5},
+	{Name: MetricServerKVCacheUsed, Source: FromServer, Unit: "fraction"},
 
 	{Name: TotalOutputTokensPerS, Unit: "tokens/s", HigherIsBetter: true, Headline: true,
 		Stored: []StoredSeries{{"", "output_tokens_per_s"}},
@@ -138,4 +154,12 @@ var catalog = []Definition{
 	{Name: TotalFailedFraction, Unit: "fraction"},
 	{Name: TotalDroppedFraction, Unit: "fraction"},
 	{Name: TotalCapacity, Unit: "streams", HigherIsBetter: true},
+	{Name: TotalMaxRatePerS, Unit: "max-requests/s", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxRatePerS }},
+	{Name: TotalMaxConcurrency, Unit: "max-users", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxConcurrency }},
+	{Name: TotalMaxTraceSpeed, Unit: "max-speed", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxTraceSpeed }},
+	{Name: TotalServerPreemptions, Source: FromServer, Unit: "count", total: func(t Totals) *float64 { return t.ServerPreemptions }},
+	{Name: TotalServerCacheHitFraction, Source: FromServer, Unit: "fraction", HigherIsBetter: true,
+		total: func(t Totals) *float64 { return t.ServerCacheHitFraction }},
+	{Name: TotalServerDraftAcceptedFraction, Source: FromServer, Unit: "fraction", HigherIsBetter: true,
+		total: func(t Totals) *float64 { return t.ServerDraftAcceptedFraction }},
 }

@@ -42,6 +42,7 @@ const (
 type page struct {
 	Runs    int
 	Tally   []pageTally
+	Sweeps  []pageSweep
 	Tests   []pageTest
 	History []*Report
 }
@@ -57,6 +58,7 @@ type pageTest struct {
 	Summary  []string
 	Charts   []*chart
 	GateRows pageTable
+	StepRows pageTable
 	More     []pageTable
 }
 
@@ -86,7 +88,7 @@ func WritePage(w io.Writer, runs []*Report) error {
 		p.Tests = append(p.Tests, newPageTest(same[len(same)-1]))
 	}
 	slices.SortFunc(p.Tests, func(a, b pageTest) int {
-		return cmp.Or(cmp.Compare(urgency(a.Verdict), urgency(b.Verdict)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(urgency(a.Verdict), urgency(b.Verdict)), compareNames(a.Name, b.Name))
 	})
 	for i := range p.Tests {
 		test := &p.Tests[i]
@@ -102,16 +104,51 @@ func WritePage(w io.Writer, runs []*Report) error {
 			return err
 		}
 	}
+	var err error
+	if p.Sweeps, err = pageSweeps(p.Tests); err != nil {
+		return err
+	}
 	var buf bytes.Buffer
 	if err := pageTemplate.Execute(&buf, p); err != nil {
 		return err
 	}
-	_, err := buf.WriteTo(w)
+	_, err = buf.WriteTo(w)
 	return err
+}
+
+// A pageSweep holds the tests under load whose names differ only in their last value.
+type pageSweep struct {
+	Name   string
+	Rows   pageTable
+	Charts []*chart
+}
+
+func pageSweeps(tests []pageTest) (sweeps []pageSweep, err error) {
+	bySeries := map[string][]*Report{}
+	for _, test := range tests {
+		if series, _, ok := sweptValue(test.Name); ok && (test.Check == Serving || test.Check == PairedServing) {
+			bySeries[series] = append(bySeries[series], test.Report)
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(bySeries), compareNames) {
+		if len(bySeries[name]) < 2 || len(sweeps) == pageMaxPlotted {
+			continue
+		}
+		s := sweepSteps(bySeries[name])
+		sweep := pageSweep{Name: name, Rows: newPageTable(s.table())}
+		if sweep.Charts, err = rendered([]*chart{s.latencyChart(), s.speedChart()}); err != nil {
+			return nil, err
+		}
+		sweeps = append(sweeps, sweep)
+	}
+	return sweeps, nil
 }
 
 func newPageTest(r *Report) pageTest {
 	test := pageTest{Report: r, Summary: r.summaryLines(), GateRows: newPageTable(r.gateRows())}
+	if r.Check == Search && len(r.Rounds) > 0 {
+		test.StepRows = newPageTable(r.searchSteps().table())
+	}
 	workload := [][]string{{"workload", ""}}
 	for _, key := range slices.Sorted(maps.Keys(r.Workload)) {
 		workload = append(workload, []string{key, r.Workload[key]})
@@ -174,8 +211,8 @@ func (r *Report) link() string {
 
 // headline returns the few figures that stand for r in a list of runs.
 func (r *Report) headline() string {
-	if found := r.capacityFound(); found != nil {
-		return number(found) + " streams"
+	if result, _ := r.found(); result.Value != nil {
+		return number(result.Value) + " " + unitOfLoad(result.Metric)
 	}
 	const most = 3
 	var parts []string

@@ -15,7 +15,16 @@ import (
 // are comparable, and oldest first.
 func charts(runs []*Report) ([]*chart, error) {
 	r := runs[len(runs)-1]
-	all := []*chart{r.lengthChart(), r.bandChart(), r.percentileChart(), r.stageChart(), r.timelineChart(), trendChart(runs)}
+	var all []*chart
+	if s := r.searchSteps(); r.Check == Search {
+		all = []*chart{s.latencyChart(), s.speedChart()}
+	}
+	all = append(all, r.lengthChart(), r.bandChart(), r.percentileChart(), r.stageChart(), r.timelineChart())
+	return rendered(slices.Concat(all, r.serverCharts(), []*chart{trendChart(runs)}))
+}
+
+// rendered returns the charts that have something to show.
+func rendered(all []*chart) ([]*chart, error) {
 	all = slices.DeleteFunc(all, func(c *chart) bool { return len(c.marks) == 0 })
 	for _, c := range all {
 		if err := c.render(); err != nil {
@@ -90,7 +99,7 @@ func (r *Report) stageChart() *chart {
 }
 
 func (r *Report) timelineChart() *chart {
-	c := &chart{Title: "Over the course of the run", x: axis{label: "seconds"}, y: axis{label: "ms", wide: true}}
+	c := &chart{Title: "Over the course of the run", x: r.timeAxis(), y: axis{label: "ms", wide: true}}
 	if r.Timeline == nil {
 		return c
 	}
@@ -198,9 +207,12 @@ func trendChart(runs []*Report) *chart {
 		c.series(n, label, points...)
 	}
 	newest := runs[len(runs)-1]
-	if newest.Check == Capacity {
-		c.y.label = "streams"
-		follow(0, "capacity", (*Report).capacityFound)
+	if result, ok := newest.found(); ok {
+		c.y.label = unitOfLoad(result.Metric)
+		follow(0, shortName(result.Metric), func(r *Report) *float64 {
+			result, _ := r.found()
+			return result.Value
+		})
 		return c
 	}
 	stat := newest.mainStat()
@@ -216,13 +228,4 @@ func (r *Report) mainStat() string {
 		return "p99"
 	}
 	return "p50"
-}
-
-func (r *Report) capacityFound() *float64 {
-	for _, g := range r.Gates {
-		if g.Metric == TotalCapacity {
-			return g.Value
-		}
-	}
-	return nil
 }

@@ -35,10 +35,11 @@ const (
 	Serving   Check = "serving"
 
 	PairedServing Check = "paired-serving"
+	Search        Check = "search"
 )
 
 func (c Check) isPaired() bool  { return c == Paired || c == PairedServing }
-func (c Check) underLoad() bool { return c == Serving || c == PairedServing }
+func (c Check) underLoad() bool { return c == Serving || c == PairedServing || c == Search }
 
 // A Report is the result of one run of one check.
 type Report struct {
@@ -71,13 +72,14 @@ type Report struct {
 
 	// Workload holds the model and every setting that changes the work. Two runs
 	// are comparable only if their Conditions, which include it, are equal.
-	Workload map[string]string `json:"workload"`
-	Settings map[string]string `json:"settings"` // by name, with secrets hidden
-	Server   string            `json:"server"`   // what was measured: a URL, or a description of the mock
-	Machine  string            `json:"machine"`
-	Clock    string            `json:"clock"`  // tuned or portable
-	Commit   string            `json:"commit"` // the revision setting, or else the git commit
-	Time     time.Time         `json:"time"`   // when the run began
+	Workload      map[string]string `json:"workload"`
+	Settings      map[string]string `json:"settings"`                 // by name, with secrets hidden
+	Server        string            `json:"server"`                   // what was measured: a URL, or a description of the mock
+	ServerVersion string            `json:"server_version,omitempty"` // as the server states it
+	Machine       string            `json:"machine"`
+	Clock         string            `json:"clock"`  // tuned or portable
+	Commit        string            `json:"commit"` // the revision setting, or else the git commit
+	Time          time.Time         `json:"time"`   // when the run began
 
 	// Dir is the run's folder within the output folder. ReadAll sets it.
 	Dir string `json:"-"`
@@ -129,6 +131,16 @@ type Totals struct {
 	SharedReads      int      `json:"shared_reads"`        // chunks that came in the same read as the one before
 	Underruns        *int     `json:"underruns,omitempty"` // times that audio playback would have run dry
 
+	// What a search found. For a workload with times of its own, the rate is that at the speed.
+	MaxRatePerS    *float64 `json:"max_rate_per_s,omitempty"`
+	MaxConcurrency *float64 `json:"max_concurrency,omitempty"`
+	MaxTraceSpeed  *float64 `json:"max_trace_speed,omitempty"`
+
+	// From the counters of the server's Prometheus page, over the run.
+	ServerPreemptions           *float64 `json:"server_preemptions,omitempty"`
+	ServerCacheHitFraction      *float64 `json:"server_cache_hit_fraction,omitempty"`
+	ServerDraftAcceptedFraction *float64 `json:"server_draft_accepted_fraction,omitempty"`
+
 	// What a trace has for the successful requests, and the share of that input which a cache without bounds would serve.
 	TraceInputTokens    int      `json:"trace_input_tokens,omitempty"`
 	TraceOutputTokens   int      `json:"trace_output_tokens,omitempty"`
@@ -151,7 +163,7 @@ type Gate struct {
 	Detail string  `json:"detail,omitempty"`
 
 	Baseline *float64 `json:"baseline,omitempty"`
-	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, or a paired run's interval
+	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search
 	DriftPct *float64 `json:"drift_pct,omitempty"`
 
 	// DetectablePct is the smallest slowdown that this run could have caught.
@@ -164,8 +176,7 @@ type Band struct {
 	High float64 `json:"high"`
 }
 
-// A Round is one round of a gate, one attempt of a preflight or one step of a
-// capacity search.
+// A Round is one round of a gate, one attempt of a preflight or one step of a search.
 type Round struct {
 	Label   string             `json:"label"`
 	Verdict Verdict            `json:"verdict,omitempty"`
@@ -219,6 +230,9 @@ type Shard struct {
 type Timeline struct {
 	Metric string   `json:"metric"`
 	Points []Moment `json:"points"`
+
+	// Server holds the figures of the server's Prometheus page on the same axis, by name.
+	Server map[string][]Moment `json:"server,omitempty"`
 }
 
 // A Moment summarises the samples of one slice of a run.

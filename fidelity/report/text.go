@@ -25,6 +25,9 @@ func (r *Report) WriteText(w io.Writer) error {
 		r.gateRows(), r.metricRows("metric", false), r.metricRows("reported by the server", true),
 		r.roundRows(), r.shardRows(),
 	}
+	if r.Check == Search {
+		tables = [][][]string{r.gateRows(), r.searchSteps().table()}
+	}
 	for _, rows := range tables {
 		if len(rows) > 1 {
 			b.WriteString("\n" + escape.Table(rows))
@@ -50,7 +53,7 @@ func (r *Report) WriteText(w io.Writer) error {
 
 func (r *Report) summaryLines() []string {
 	lines := []string{fmt.Sprintf("server: %s; %s clock; machine %s; revision %s",
-		cmp.Or(r.Server, "none"), r.Clock, r.Machine, cmp.Or(r.Commit, "unknown"))}
+		strings.TrimSuffix(cmp.Or(r.Server, "none")+", version "+r.ServerVersion, ", version "), r.Clock, r.Machine, cmp.Or(r.Commit, "unknown"))}
 	q, t := r.Requests, r.Totals
 	if q.Scheduled > 0 {
 		line := fmt.Sprintf("requests: %d scheduled, %d ok, %d failed", q.Scheduled, q.OK, q.Failed)
@@ -88,6 +91,9 @@ func (r *Report) summaryLines() []string {
 		}
 		lines = append(lines, line)
 	}
+	if line := r.serverLine(); line != "" {
+		lines = append(lines, "the server's own page: "+line)
+	}
 	if h := r.Host; h != nil {
 		lines = append(lines, fmt.Sprintf("host: %d stalls (%.0f ms in all, longest %.1f ms), %.0f ms of CPU stolen, %.0f ms throttled",
 			h.Stalls, h.StalledMS, h.LongestStallMS, h.StolenMS, h.ThrottledMS))
@@ -97,6 +103,23 @@ func (r *Report) summaryLines() []string {
 			roughAge(r.Time.Sub(base.RecordedAt)), cmp.Or(base.Commit, "unknown"), base.Rounds, base.Path))
 	}
 	return lines
+}
+
+// serverLine gives what the server's Prometheus page showed.
+func (r *Report) serverLine() string {
+	var parts []string
+	add := func(format string, v *float64, scale float64) {
+		if v != nil {
+			parts = append(parts, fmt.Sprintf(format, *v*scale))
+		}
+	}
+	add("at most %.0f requests waiting", r.Metrics[MetricServerWaiting].Max, 1)
+	add("%.0f running", r.Metrics[MetricServerRunning].Max, 1)
+	add("%.0f%% of the KV cache used", r.Metrics[MetricServerKVCacheUsed].Max, 100)
+	add("%.0f preemptions", r.Totals.ServerPreemptions, 1)
+	add("%.1f%% cache hits", r.Totals.ServerCacheHitFraction, 100)
+	add("%.1f%% of draft tokens accepted", r.Totals.ServerDraftAcceptedFraction, 100)
+	return strings.Join(parts, ", ")
 }
 
 func roughAge(d time.Duration) string {
@@ -177,7 +200,7 @@ func (r *Report) metricRows(title string, reported bool) [][]string {
 
 // roundRows shows every round or attempt, when there was more than one.
 func (r *Report) roundRows() [][]string {
-	if len(r.Rounds) < 2 {
+	if len(r.Rounds) < 2 || r.Check == Search {
 		return nil
 	}
 	seen := map[string]bool{}

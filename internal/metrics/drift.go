@@ -53,7 +53,9 @@ func driftRemarks(round []served, cfg settings.Gates) (remarks remark.List) {
 	if changes != nil {
 		remarks.Notef("drift from the first quarter of the round to the last: %s", strings.Join(changes, ", "))
 	}
-	if worse != nil {
+	// Only work that is alike all along can show a server that changes.
+	s := cfg.Serving
+	if worse != nil && s.TraceFile == "" && s.RequestsFile == "" && !slices.ContainsFunc(round, func(r served) bool { return r.later }) {
 		remarks.Warnf("the server got slower as the run went on, in %s: see the drift, and the timeline in the page", strings.Join(worse, " and "))
 	}
 	return remarks

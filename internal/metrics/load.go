@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/tarebench/tare/clients"
@@ -14,7 +15,8 @@ import (
 // and keeps none.
 type Load struct {
 	*Tally
-	Share float64 // of the whole load: 1, but for a shard
+	Share  float64 // of the whole load: 1, but for a shard
+	IsStep bool    // of a search, which judges a backlog and a drift itself
 
 	cfg  settings.Gates
 	kind clients.Kind
@@ -54,7 +56,9 @@ func NewLoad(cfg settings.Gates) *Load {
 // Add takes one record. A failed request gives no latency sample and no tokens, and one of a
 // ramp is kept apart.
 func (l *Load) Add(rec *clients.Record) {
-	l.Unsent(l.sessions.add(l.Samples, rec))
+	if unsent := l.sessions.add(l.Samples, rec); l.cfg.Serving.Duration == 0 { // else they might never have been due
+		l.Unsent(unsent)
+	}
 	if rec.Rampup {
 		return
 	}
@@ -109,23 +113,17 @@ func (l *Load) Summary() Summary {
 	s.Objectives = l.measuredObjectives()
 	s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
 	l.sessions.complete(&s, l.cfg.Serving)
-	s.Timeline = Timeline(report.MetricTTFT, func(yield func(clients.Stamp, float64) bool) {
-		for _, r := range l.served {
-			if !yield(r.due, sample.Millis(r.ttft)) {
-				return
-			}
-		}
-	})
+	s.SetTimeline(report.MetricTTFT, FirstTokens(l))
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))
 	}
-	if l.cfg.Serving.Rate > 0 {
+	if l.cfg.Serving.Rate > 0 && !l.IsStep {
 		succeeded := float64(s.Requests.OK) / float64(s.Requests.Scheduled)
 		firstTurns := slices.DeleteFunc(slices.Clone(l.served[l.lastRound:]), func(r served) bool { return r.later })
 		s.Add(backlogRemarks(firstTurns, l.cfg.Serving.Rate*l.Share*succeeded))
 	}
-	if l.cfg.Serving.Duration > 0 {
+	if l.cfg.Serving.Duration > 0 && !l.IsStep {
 		s.Add(driftRemarks(l.served[l.lastRound:], l.cfg))
 	}
 	switch l.kind {
@@ -146,6 +144,19 @@ func (l *Load) Summary() Summary {
 			"the server does not keep up with this rate at this serving.concurrency", l.waited, s.Requests.Scheduled, *s.Metrics[report.MetricSlotWait].Max)
 	}
 	return s
+}
+
+// FirstTokens yields when each successful request was due, and its TTFT in milliseconds.
+func FirstTokens(loads ...*Load) iter.Seq2[clients.Stamp, float64] {
+	return func(yield func(clients.Stamp, float64) bool) {
+		for _, l := range loads {
+			for _, r := range l.served {
+				if !yield(r.due, sample.Millis(r.ttft)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {

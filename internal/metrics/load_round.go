@@ -18,6 +18,9 @@ type roundStart struct {
 	duration                      time.Duration
 }
 
+// Lasted says that the round under way went on for at least so long, though its last answer may have come sooner.
+func (l *Load) Lasted(d time.Duration) { l.round.least = d }
+
 // EndRound closes a round that was to have so many requests, or 0 if it had no such number.
 func (l *Load) EndRound(requests int) LoadRound {
 	from := l.began

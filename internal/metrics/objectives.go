@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -57,4 +58,10 @@ func (o Objective) measured(samples []sample.Set, percentile float64) Objective 
 	o.Value = report.Figure(sample.Quantile(samples, share, parts))
 	o.IsWorst = o.Samples > 0 && share < parts && sample.Rank(o.Samples, share, parts) == o.Samples-1
 	return o
+}
+
+// MeetsObjectives reports whether a successful request meets those objectives that have one sample a request.
+func MeetsObjectives(rec *clients.Record, slo config.SLO) bool {
+	slo.ITL = 0
+	return !slices.ContainsFunc(objectivesOf(slo), func(o Objective) bool { return !o.isMetBy(rec) })
 }

@@ -92,7 +92,7 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 		s.Warnf("%d answers had no output, and gave no sample", s.Requests.Failures[0].Count)
 	}
 	longest := lengths[len(lengths)-1]
-	s.Timeline = Timeline(report.AtLength(report.MetricTTFT, longest), func(yield func(clients.Stamp, float64) bool) {
+	s.SetTimeline(report.AtLength(report.MetricTTFT, longest), func(yield func(clients.Stamp, float64) bool) {
 		for t := range Measured(longest, Candidate, rounds...) {
 			if !yield(t.Sent, sample.Millis(TTFT(&t.Record))) {
 				return

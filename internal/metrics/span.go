@@ -15,6 +15,7 @@ type span struct {
 	first, last      clients.Stamp
 	sent, ended      []clients.Stamp // of the requests that left
 	openLoop         bool
+	least            time.Duration // that it lasted
 }
 
 func (s *span) add(rec *clients.Record) {
@@ -46,7 +47,7 @@ type spanTotals struct {
 
 func (t *spanTotals) add(s *span) {
 	if s.completed && s.begun {
-		t.duration += max(s.last.Sub(s.first), 0)
+		t.duration += max(s.last.Sub(s.first), s.least)
 	}
 	last := len(s.sent) - 1
 	if last < 0 {
@@ -54,7 +55,7 @@ func (t *spanTotals) add(s *span) {
 	}
 	slices.Sort(s.sent)
 	slices.Sort(s.ended)
-	loaded := s.ended[last].Sub(s.sent[0])
+	loaded := max(s.ended[last].Sub(s.sent[0]), s.least)
 	t.loaded += loaded
 	if s.openLoop {
 		t.sending += s.sent[last].Sub(s.sent[0])

@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/remark"
 )
@@ -20,6 +21,8 @@ type Summary struct {
 	Answers    baseline.Answers // of text under load
 
 	remark.List
+
+	timelineFrom clients.Stamp
 }
 
 // A LoadRound is one round under load.

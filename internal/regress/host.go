@@ -112,6 +112,16 @@ func (h HostChange) forFastest(x excuse, unshared float64) excuse {
 	return x
 }
 
+// forCapacity completes the excuse of a search. Its edge rests on a few steps, any of which a CPU that
+// moves between speeds may have spent at its best or its worst, so half of that range is a margin.
+func (h HostChange) forCapacity(x excuse) excuse {
+	if x.reach > 0 {
+		probes := sample.Of(slices.Concat(h.before.probes, h.now.probes))
+		x.least = math.Log(probes.Percentile(90)/probes[0]) / 2
+	}
+	return x
+}
+
 // likely returns what the host may well explain in another run: as much as in this one or in the
 // worst round of the baseline, with the CPU as slow as it has been seen to get.
 func (h HostChange) likely(p int, scatter, limitPct float64) excuse {

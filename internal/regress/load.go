@@ -15,7 +15,7 @@ import (
 // The stages of the gates on throughput, and on objectives.
 const (
 	ThroughputStage = "throughput"
-	ObjectiveStage  = "objective"
+	ObjectiveStage  = report.ObjectiveStage
 )
 
 // Load judges a run under load: by its failures and objectives, and then against its baseline.

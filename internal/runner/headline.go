@@ -49,16 +49,20 @@ func indexOf(figures []Figure, label string) int {
 	return slices.IndexFunc(figures, func(f Figure) bool { return f.Label == label })
 }
 
-// SweepTable has a row for each run of a sweep, with its first few headline figures. It
+// SweepTable has a row for each run of a sweep, in numeric order, with its first few headline figures. It
 // is empty for no runs.
 func SweepTable(runs []*report.Report) string {
 	if len(runs) == 0 {
 		return ""
 	}
-	columns := 5
+	if check := runs[0].Check; check == report.Serving || check == report.PairedServing {
+		return report.SweepTable(runs)
+	}
+	runs = slices.Clone(runs)
+	report.SortSweep(runs)
+	const columns = 5
 	var labels []string
 	for _, r := range runs {
-		columns = max(columns, len(loadHeadline(r)))
 		for _, f := range Headline(r) {
 			if len(labels) < columns && !slices.Contains(labels, f.Label) {
 				labels = append(labels, f.Label)

@@ -37,7 +37,7 @@ func Register(c Check) { checks = append(checks, c) }
 
 // Checks returns the registered checks, in the order of their tests.
 func Checks() []Check {
-	order := []report.Check{report.Preflight, report.TTFT, report.Serving, report.Long, report.Paired, report.PairedServing, report.Capacity}
+	order := []report.Check{report.Preflight, report.TTFT, report.Serving, report.Long, report.Paired, report.PairedServing, report.Search, report.Capacity}
 	return slices.SortedFunc(slices.Values(checks), func(a, b Check) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
 }
 

@@ -21,9 +21,10 @@ type Round struct {
 	Workload workload.Workload
 	Number   int // from 1
 
-	// Start and Between are as in load.Schedule.
+	// Start, Between and Enough are as in load.Schedule.
 	Start   func() clients.Stamp
 	Between func()
+	Enough  func() bool
 	// Retry, if set, sees each finished record first, and may have its request sent again
 	// after a wait. The record is then left out. It is for requests that go one at a time.
 	Retry func(*clients.Record) (wait time.Duration, again bool)
@@ -44,6 +45,7 @@ func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Reco
 	schedule.PortableClock = !clock.Named(r.Common.Clock).Tuned()
 	schedule.Start = r.Start
 	schedule.Between = r.Between
+	schedule.Enough = r.Enough
 	retries := retries{decide: r.Retry}
 	if r.Retry != nil {
 		schedule.Sessions = retries.around(schedule.Sessions)

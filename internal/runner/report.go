@@ -64,6 +64,7 @@ var gitCommit = sync.OnceValue(func() string {
 // A Subject is what a run measured.
 type Subject struct {
 	Server   string
+	Version  string              // as the server states it
 	Machine  string              // empty for this one
 	Workload map[string]string   // with the model and the host
 	Aliases  map[string][]string // other spellings of its values, which a golden file may have
@@ -135,7 +136,7 @@ func Report(h Header, out Outcome, command func(remark.Advice) string) *report.R
 	r := &report.Report{
 		Schema: report.Schema, Definitions: sample.Definitions, Percentiles: sample.Rule,
 		Name: h.Name, Check: h.Check, Settings: h.Settings, Clock: h.Clock, Commit: h.Commit, Time: h.Time,
-		Machine: cmp.Or(out.Subject.Machine, h.Machine), Server: out.Subject.Server, Workload: out.Subject.Workload,
+		Machine: cmp.Or(out.Subject.Machine, h.Machine), Server: out.Subject.Server, ServerVersion: out.Subject.Version, Workload: out.Subject.Workload,
 		Verdict: d.Verdict, Reasons: d.Reasons, Gates: d.Gates, Aborted: out.Err != nil,
 		Notes: remarks.Notes, Warnings: remarks.Warnings,
 		Requests: out.Summary.Requests, Rampup: out.Summary.Rampup, Metrics: out.Summary.Metrics, Totals: out.Summary.Totals, Timeline: out.Summary.Timeline,

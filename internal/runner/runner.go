@@ -99,8 +99,8 @@ const (
 // StatusOf returns the status of a run, and unless that is Passed a line that says why.
 func StatusOf(r *report.Report, strict bool) (Status, string) {
 	stored := r.Baseline != nil && r.Baseline.Stored
-	// Serving holds a run to its failures and objectives even with no baseline.
-	if r.Verdict == report.Pass || r.Verdict == report.Info && (stored || r.Check == report.Serving) {
+	// These hold a server to its failures and objectives even with no baseline.
+	if r.Verdict == report.Pass || r.Verdict == report.Info && (stored || r.Check == report.Serving || r.Check == report.Search) {
 		return Passed, ""
 	}
 	message := string(r.Verdict)

@@ -23,6 +23,7 @@ type Conn struct {
 	*clients.Builtin
 	Label   string // of the server, with no secret
 	Model   string // as requests name it; it may hold a secret
+	Version string // as the server states it; empty if it does not
 	Backoff Backoff
 	remark.List
 
@@ -32,6 +33,7 @@ type Conn struct {
 	hider         *secret.Hider
 	host          string
 	product       product
+	pages         pageReader
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
 	stopServer    func()    // nil unless tare started it
@@ -75,6 +77,8 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	if err != nil {
 		return nil, err
 	}
+	c.pages = newPageReader(c, tlsConfig)
+	c.Version = c.readVersion(ctx)
 	// A gateway lists its models before they have loaded. A warm-up would wait for them.
 	if cfg.WaitReady > 0 && !cfg.Warmup {
 		if _, err := c.Probe(ctx, clients.Request{Prompt: "Hello.", MaxTokens: 1}); err != nil {

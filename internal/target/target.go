@@ -2,6 +2,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -94,5 +95,5 @@ func (e embedded) Open(ctx context.Context, preferredModel string) (*Conn, error
 // Engine returns the mock engine that the settings describe.
 func Engine(cfg settings.Gates) *mockserver.Engine {
 	e := cfg.Engine
-	return &mockserver.Engine{Prefill: e.Prefill, Decode: e.Decode, Slots: e.Slots, ContextTokens: e.ContextTokens}
+	return &mockserver.Engine{Prefill: e.Prefill, Decode: e.Decode, BatchDecode: *cmp.Or(e.BatchDecode, new(time.Duration)), Slots: e.Slots, ContextTokens: e.ContextTokens}
 }

@@ -68,6 +68,8 @@ func (m *madeUp) learn(server Server) (scale, error) {
 	return learnVaried(server, m.input.Mean()+m.cfg.PrefixTokens)
 }
 
+func (m *madeUp) endsEarly() bool { return false }
+
 func (m *madeUp) describe(key map[string]string) {
 	switch {
 	case m.texts != nil:

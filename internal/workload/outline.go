@@ -20,6 +20,9 @@ type source interface {
 	// learn measures the scale that outlines needs. It gives the zero scale if that needs none.
 	learn(Server) (scale, error)
 
+	// endsEarly reports whether it has times, which all come before the end of a timed round.
+	endsEarly() bool
+
 	// describe adds what changes the work to a baseline's key.
 	describe(key map[string]string)
 

@@ -15,6 +15,15 @@ type Own interface {
 	Schedule(round int) load.Schedule
 }
 
+// HasOwnLoad reports whether a user's workload leaves nothing of its load to the settings.
+func (w *Serving) HasOwnLoad() bool {
+	if w.own == nil {
+		return false
+	}
+	s := w.own.Schedule(0)
+	return s.OpenLoop || s.Concurrency > 0 || s.Duration > 0
+}
+
 func (w *Serving) describeOwn(key map[string]string) {
 	for _, name := range []string{"input", "num_requests", "output_tokens"} {
 		delete(key, name)

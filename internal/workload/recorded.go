@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -22,7 +20,7 @@ import (
 type recorded struct {
 	cfg    config.Serving
 	file   *requestsFile
-	digest string // of the part that was read at first
+	digest string // of the part that was known to be needed at first
 	output lengths.Distribution
 	limits bool // a body with no limit of its own gets one from output
 
@@ -37,7 +35,7 @@ func newRecorded(ctx context.Context, cfg config.Serving) (*recorded, error) {
 		return nil, err
 	}
 	r := &recorded{
-		cfg: cfg, file: file, digest: fmt.Sprintf("%.8x", file.digest.Sum(nil)), output: distribution(cfg.OutputLengths, cfg.OutputTokens),
+		cfg: cfg, file: file, digest: file.digest(), output: distribution(cfg.OutputLengths, cfg.OutputTokens),
 		limits: cfg.OutputLengths != "" || cfg.OutputTokensSet || cfg.OutputTokens != defaults.OutputTokens,
 	}
 	switch {
@@ -181,6 +179,8 @@ func (r *recorded) learn(server Server) (s scale, err error) {
 	return s, nil
 }
 
+func (r *recorded) endsEarly() bool { return r.file.read.endsEarly() }
+
 func (r *recorded) describe(key map[string]string) {
 	key["input"] = "requests " + r.digest
 	if r.limits {
@@ -194,22 +194,21 @@ func (r *recorded) describe(key map[string]string) {
 func (r *recorded) remarks() remark.List {
 	const setting = "serving.requests_file"
 	f := r.file
-	remarks, skipped := f.read.remarks(setting, "whole requests"), slices.Clone(f.skipped)
-	skipped.Add("requests over serving.max_input_tokens, by an estimate", r.tooLong)
-	if skipped != nil {
-		remarks.Warnf("%s has entries that are skipped: %v", setting, skipped)
+	remarks := f.read.remarks(setting, "whole requests")
+	if r.tooLong > 0 {
+		remarks.Warnf("%s has entries that are skipped: requests over serving.max_input_tokens, by an estimate (%d)", setting, r.tooLong)
 	}
-	if f.ignored != nil {
-		remarks.Warnf("%s has these, which are not replayed: %v", setting, f.ignored)
+	if counts := f.read.counted(unreplayed); counts != nil {
+		remarks.Warnf("%s has these, which are not replayed: %v", setting, counts)
 	}
 	if f.bad > 0 {
 		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", setting, f.bad, f.firstBad)
 	}
-	if f.unlimited > 0 && !r.limits {
-		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", f.unlimited, setting)
+	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits {
+		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, setting)
 	}
-	if f.prompts > 0 && !f.completions {
-		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", f.prompts, setting)
+	if n := f.read.counted(withPrompt).Sum(); n > 0 && !f.completions {
+		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, setting)
 	}
 	return remarks
 }

@@ -7,8 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
-	"io"
+	"hash/crc64"
 	"iter"
 	"os"
 	"slices"
@@ -37,15 +36,12 @@ type requestsFile struct {
 	sessions [][]spooled
 	read     opening
 	timed    bool
-	digest   hash.Hash
+	trimmed  bool // it has all that a round can use
 
-	sample           string // of the user's own text
-	skipped, ignored userfile.Counts
-	named            map[string]bool // the sessions of earlier batches
-	unlimited        int             // bodies with no limit on the answer
-	prompts          int             // bodies with a prompt
-	bad              int             // entries that were met under load
-	firstBad         error
+	sample   string          // of the user's own text
+	named    map[string]bool // the sessions of earlier batches
+	bad      int             // entries that were met under load
+	firstBad error
 }
 
 // A spooled entry has its texts in a row: a body, or a system prompt and the user's turns.
@@ -53,9 +49,13 @@ type spooled struct {
 	at              time.Duration
 	offset          int64
 	texts           []spooledText
+	sum             uint64 // of the texts
 	maxTokens       int
 	exact, hasLimit bool
+	unused          bool
 }
+
+var sumTable = crc64.MakeTable(crc64.ECMA)
 
 type spooledText struct{ bytes, words int32 }
 
@@ -68,17 +68,55 @@ func openRequests(ctx context.Context, cfg config.Serving) (*requestsFile, error
 	if err != nil {
 		return nil, err
 	}
-	f := &requestsFile{completions: cfg.Pathway == "completions", spool: file, read: newOpening(cfg), digest: sha256.New(), named: map[string]bool{}}
+	f := &requestsFile{completions: cfg.Pathway == "completions", spool: file, read: newOpening(cfg), named: map[string]bool{}}
 	f.next, f.stop = iter.Pull2(userfile.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
 	if err == nil && len(f.sessions) == 0 {
-		err = fmt.Errorf("%s has no request to send%s", cfg.RequestsFile, onlySkipped(f.skipped))
+		err = fmt.Errorf("%s has no request to send%s", cfg.RequestsFile, f.read.onlySkipped())
 	}
 	if err != nil {
 		f.close()
 		return nil, fmt.Errorf("serving.requests_file: %w", err)
 	}
+	if cfg.MaxInputTokens > 0 { // which entries are used shows only when the server's scale is known
+		f.read.requests = 0
+		f.read.keepCounts()
+	}
+	f.keepUsed()
 	return f, nil
+}
+
+// keepUsed leaves out the entries past the bounds. Where there are times, the bound on requests
+// counts them in that order, and else session by session.
+func (f *requestsFile) keepUsed() {
+	var entries []*spooled
+	for _, session := range f.sessions {
+		for i := range session {
+			entries = append(entries, &session[i])
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b *spooled) int { return cmp.Compare(a.at, b.at) })
+	requests := 0
+	for _, e := range entries {
+		e.unused = f.read.isBeyond(e.at, requests)
+		f.trimmed = f.trimmed || e.unused
+		requests += e.turns()
+	}
+	for i := range f.sessions {
+		f.sessions[i] = slices.DeleteFunc(f.sessions[i], func(e spooled) bool { return e.unused })
+	}
+	f.sessions = slices.DeleteFunc(f.sessions, func(session []spooled) bool { return len(session) == 0 })
+}
+
+// digest names the sessions that there are so far.
+func (f *requestsFile) digest() string {
+	sum := sha256.New()
+	for place, session := range f.sessions {
+		for _, e := range session {
+			fmt.Fprintln(sum, place, (e.at - f.read.earliest).Round(time.Millisecond), e.sum, e.maxTokens, e.exact, e.texts)
+		}
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
 func (f *requestsFile) close() {
@@ -93,7 +131,7 @@ func (f *requestsFile) close() {
 func (f *requestsFile) session(i int) []spooled {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i >= len(f.sessions) && !f.read.whole && !f.timed {
+	for i >= len(f.sessions) && !f.read.whole && !f.timed && !f.trimmed {
 		f.read.lazy = true
 		if err := f.readBatch(f.countBad); err != nil {
 			_ = f.countBad(err)
@@ -121,7 +159,8 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 	f.read.spare, f.read.spareBytes = 0, 0
 	for enough := false; !enough; {
 		r, bad, more := f.next()
-		if f.read.whole = !more; !more {
+		if !more {
+			f.read.end()
 			break
 		}
 		place, known := places[r.Session]
@@ -173,17 +212,17 @@ func (f *requestsFile) admit(r userfile.Request, inSession bool) error {
 // count notes what is not sent as it is, and reports whether r gives a request.
 func (f *requestsFile) count(r userfile.Request) bool {
 	if r.Skip != "" {
-		f.skipped.Add(r.Skip, 1)
+		f.read.count(skipped + r.Skip)
 		return false
 	}
 	for _, what := range r.Ignored {
-		f.ignored.Add(what, 1)
+		f.read.count(unreplayed + what)
 	}
 	if r.Body != "" && !r.HasLimit && r.MaxTokens == 0 {
-		f.unlimited++
+		f.read.count(unlimited)
 	}
 	if r.Body != "" && !gjson.Get(r.Body, "messages").Exists() {
-		f.prompts++
+		f.read.count(withPrompt)
 	}
 	return true
 }
@@ -197,7 +236,7 @@ func (f *requestsFile) write(out *bufio.Writer, r userfile.Request) spooled {
 	}
 	for _, text := range texts {
 		_, _ = out.WriteString(text) // Flush has the error
-		_, _ = io.WriteString(f.digest, text)
+		e.sum = crc64.Update(e.sum, sumTable, []byte(text))
 		f.size += int64(len(text))
 		said := text
 		if r.Body != "" {
@@ -216,14 +255,9 @@ func (f *requestsFile) addSessions(batch [][]spooled, names map[string]int) {
 		slices.SortStableFunc(session, func(a, b spooled) int { return cmp.Compare(a.at, b.at) })
 	}
 	slices.SortStableFunc(batch, func(a, b []spooled) int { return cmp.Compare(a[0].at, b[0].at) })
-	for place, session := range batch {
-		for _, e := range session {
-			fmt.Fprintln(f.digest, place, (e.at - f.read.earliest).Round(time.Millisecond), e.offset, e.maxTokens, e.exact, e.texts)
-		}
-	}
 	for name := range names {
 		if f.named[name] {
-			f.ignored.Add("the order within sessions whose entries lie far apart", 1)
+			f.read.counts.Add(unreplayed+"the order within sessions whose entries lie far apart", 1)
 		}
 		f.named[name] = true
 	}

@@ -23,6 +23,9 @@ type Serving struct {
 	Share  Share                      // this shard's part
 	Sizes  map[string]baseline.Prompt // of the prompts, once WarmUp has sized them
 
+	// Loop makes a source with times begin again, for as long as the round lasts.
+	Loop bool
+
 	cfg     settings.Gates
 	pathway clients.Pathway
 	source  source // nil for plain requests, which are one of texts each, and for an own workload
@@ -152,6 +155,9 @@ func (w *Serving) openSource(ctx context.Context) (err error) {
 	}
 	return err
 }
+
+// Timed reports whether the sessions have times of their own.
+func (w *Serving) Timed() bool { return w.timed }
 
 // Close closes the user's files.
 func (w *Serving) Close() {

@@ -74,7 +74,23 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	if w.Share.Count > 1 && w.source != nil && w.cfg.Shard.StartAt.IsZero() {
 		remarks.Warnf("without shard.start_at each shard has a tag of its own, so shards share no prefix")
 	}
+	s := w.cfg.Serving
+	if slots := w.Share.AllSlots; w.source != nil && !w.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
+		remarks.Warnf("a round has only %d sessions, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", w.plan.sessions, slots)
+	}
+	if w.timed && !w.Loop && w.source.endsEarly() {
+		remarks.Notef("the file ends before serving.duration_s does, and the round with it")
+	}
+	if s.TraceFile != "" && s.OutputTokens != defaults.OutputTokens {
+		remarks.Notef("serving.output_tokens is not used, since a trace has its own lengths")
+	}
+	if (s.TraceFile != "" || s.RequestsFile != "") && s.InputTokens != defaults.InputTokens {
+		remarks.Notef("serving.input_tokens is not used, since the file has its own lengths")
+	}
 	c := w.counts
+	if bound := s.MaxInputTokens; bound > 0 && c.most > bound+bound/10 {
+		remarks.Warnf("the server counted up to %d tokens in a prompt, though serving.max_input_tokens is %d, which is held by an estimate", c.most, bound)
+	}
 	if c.n > 0 && (!w.builtIn || w.source != nil || w.own != nil) {
 		remarks.Notef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
 	}

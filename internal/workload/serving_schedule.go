@@ -19,6 +19,8 @@ type plan struct {
 	made     bool
 	requests int             // of this shard, at most; 0 if only time bounds them
 	arrivals []time.Duration // of all sessions, under a rate
+	sessions int             // of all shards; 0 if only time bounds them
+	runsOut  bool            // they are all due before a timed round ends
 	span     time.Duration   // until the last session is due
 }
 
@@ -30,7 +32,7 @@ func (w *Serving) makePlan() error {
 	}
 	w.plan = plan{made: true, span: s.Duration}
 	onlyTimeBounds := Bound(s) == 0 && s.Duration > 0 && s.Rate == 0 && !w.timed
-	sessions, span := 0, time.Duration(0)
+	sessions, requests, span := 0, 0, time.Duration(0)
 	for o := range w.outlines(0, Bound(s)) {
 		if onlyTimeBounds {
 			return nil
@@ -39,6 +41,7 @@ func (w *Serving) makePlan() error {
 			break
 		}
 		sessions++
+		requests += o.turns
 		span = o.at
 		if w.Share.Has(o.session) {
 			w.plan.requests += o.turns
@@ -53,7 +56,8 @@ func (w *Serving) makePlan() error {
 		w.plan.arrivals = arrivals(s, sessions, uint64(s.Seed))
 		span = w.plan.arrivals[sessions-1]
 	}
-	w.plan.span = span
+	w.plan.span, w.plan.sessions = span, sessions
+	w.plan.runsOut = requests == Bound(s) || w.timed && !w.Loop && w.source.endsEarly()
 	return nil
 }
 
@@ -66,6 +70,18 @@ func arrivals(s config.Serving, n int, seed uint64) []time.Duration {
 
 // Requests implements Workload. In a timed run it is an upper bound, or 0 if there is none.
 func (w *Serving) Requests() int { return w.plan.requests }
+
+// OutlastsDuration reports whether a timed round of which so many requests were sent was ended by its
+// time, and not by the bound on requests or the end of a file.
+func (w *Serving) OutlastsDuration(sent int) bool {
+	switch {
+	case w.own != nil:
+		return false // its end is not known
+	case sent < w.plan.requests:
+		return true
+	}
+	return !w.plan.runsOut
+}
 
 // Streams returns about the most requests that may be in flight, before there is a plan.
 func (w *Serving) Streams() int {
@@ -95,14 +111,19 @@ func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
 // outlines yields the sessions of all shards, up to so many requests unless that is 0. A file without
 // times begins again, with another tag, if the bound or the time asks for more than it has.
 func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
-	again := !w.timed && (bound > 0 || w.cfg.Serving.Duration > 0)
+	again := (!w.timed || w.Loop) && (bound > 0 || w.cfg.Serving.Duration > 0)
 	return func(yield func(outline) bool) {
+		var begins time.Duration // the pass
 		for id, sessions := 0, 0; ; tag++ {
 			pass, before := iter.Seq[outline](w.plain), sessions
 			if w.source != nil {
 				pass = w.source.outlines(tag, scaleIn(w.Sizes))
 			}
+			n, span := 0, time.Duration(0)
 			for o := range pass {
+				n++
+				span = o.at
+				o.at += begins
 				if d := w.cfg.Serving.Duration; d > 0 && o.at >= d {
 					return
 				}
@@ -117,9 +138,10 @@ func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
 					return
 				}
 			}
-			if !again || sessions == before {
+			if !again || n == 0 || w.timed && span == 0 {
 				return
 			}
+			begins += span + span/time.Duration(max(n-1, 1))
 		}
 	}
 }

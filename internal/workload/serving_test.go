@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -258,7 +259,7 @@ func TestEqualIDsAreEqualText(t *testing.T) {
 		}
 		return words
 	}
-	for i, want := range []int{1024, 1080, 0} {
+	for i, want := range []int{1004, 1080, 0} {
 		assert.InDelta(t, want, shared(got[0], got[i+1]), 3)
 		assert.InDelta(t, want, got[i+1].PlannedCached, 20)
 	}
@@ -279,4 +280,35 @@ func TestOnlyWhatIsNotAtItsDefaultEntersTheKey(t *testing.T) {
 		assert.False(t, seen[key], given)
 		seen[key] = true
 	}
+}
+
+func TestOnlyTheOpeningThatIsSentCounts(t *testing.T) {
+	var lines []string
+	for i := range 30 { // three sessions, which take turns
+		lines = append(lines, fmt.Sprintf(`{"timestamp":%d,"session_id":%d,"prompt":"p%d","output_length":%d}`, i, i%3, i, min(i%10, 1)))
+	}
+	keys := map[string]bool{}
+	for _, n := range []int{20, 30} {
+		w := opened(t, configured(t, "num_requests=6", "requests_file="+file(t, lines[:n]...)), 0, 1)
+		var prompts []string
+		for _, r := range round(w) {
+			prompts = append(prompts, regexp.MustCompile(`p\d+`).FindString(r.Body))
+		}
+		assert.ElementsMatch(t, []string{"p1", "p2", "p3", "p4", "p5", "p6"}, prompts)
+		assert.Contains(t, w.Remarks().Warnings[0], "0 tokens (1)")
+		keys[w.Key()["input"]] = true
+	}
+	assert.Len(t, keys, 1, "a log that grows keeps its baseline")
+}
+
+func TestEveryBlockOfAShortRequestKeepsAWord(t *testing.T) {
+	line := `{"chat_id":%[1]d,"timestamp":%[1]d,"input_length":64,"output_length":1,"hash_ids":[1,2,3,%[1]d]}`
+	w, err := workload.NewServing(t.Context(), configured(t, "trace_file="+file(t, fmt.Sprintf(line, 8), fmt.Sprintf(line, 9))), nil, 0, 1)
+	require.NoError(t, err)
+	require.NoError(t, w.WarmUp(counting(5), nil))
+	got := round(w)
+	first, second := strings.Fields(got[0].Prompt), strings.Fields(got[1].Prompt)
+	require.Len(t, first, 9)
+	assert.Equal(t, first[:6], second[:6])
+	assert.NotEqual(t, first[6:], second[6:])
 }

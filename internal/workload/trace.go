@@ -26,9 +26,6 @@ type trace struct {
 	requests []traced // in the order of their times
 	read     opening
 	digest   string
-
-	skipped userfile.Counts
-	misfits int // entries whose ids do not fit their length
 }
 
 type traced struct {
@@ -40,19 +37,21 @@ type traced struct {
 
 func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
 	t := &trace{cfg: cfg, read: newOpening(cfg)}
-	t.read.whole = true
+	enough := false
 	sessions := map[string]int32{}
 	for e, err := range userfile.Trace(settings.Path(cfg.TraceFile)) {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return nil, fmt.Errorf("serving.trace_file: %w", err)
 		}
-		if t.add(e, sessions) {
-			t.read.whole = false
+		if enough = t.add(e, sessions); enough {
 			break
 		}
 	}
+	if !enough {
+		t.read.end()
+	}
 	if len(t.requests) == 0 {
-		return nil, fmt.Errorf("serving.trace_file: %s has no request to send%s", cfg.TraceFile, onlySkipped(t.skipped))
+		return nil, fmt.Errorf("serving.trace_file: %s has no request to send%s", cfg.TraceFile, t.read.onlySkipped())
 	}
 	slices.SortStableFunc(t.requests, func(a, b traced) int { return cmp.Compare(a.at, b.at) })
 	t.keepUsed()
@@ -61,24 +60,15 @@ func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
 	return t, nil
 }
 
-func onlySkipped(skipped userfile.Counts) string {
-	if skipped == nil {
-		return ""
-	}
-	return ", only " + skipped.String()
-}
-
-const tooLongEntries = "entries over serving.max_input_tokens"
-
 // add reports whether enough has been read. sessions holds, for each name, the place of its first request.
 func (t *trace) add(e userfile.TraceEntry, sessions map[string]int32) (enough bool) {
 	t.format = e.Format
 	switch {
 	case e.Output == 0 || e.Input == 0:
-		t.skipped.Add("failed requests, with 0 tokens", 1)
+		t.read.count(skipped + "failed requests, with 0 tokens")
 		return false
 	case t.cfg.MaxInputTokens > 0 && e.Input > t.cfg.MaxInputTokens:
-		t.skipped.Add(tooLongEntries, 1)
+		t.read.count(skipped + "entries over serving.max_input_tokens")
 		return false
 	}
 	session, known := sessions[cmp.Or(e.Parent, e.Session)]
@@ -89,7 +79,7 @@ func (t *trace) add(e userfile.TraceEntry, sessions map[string]int32) (enough bo
 		sessions[e.Session] = session
 	}
 	if size := e.Format.BlockTokens; e.Blocks != nil && (len(e.Blocks) < e.Input/size || len(e.Blocks) > e.Input/size+1) {
-		t.misfits++
+		t.read.count(misfit)
 	}
 	t.requests = append(t.requests, traced{at: e.At, input: int32(e.Input), output: int32(e.Output), session: session, blocks: e.Blocks})
 	return t.read.add(e.At, 1, 8*len(e.Blocks))
@@ -101,7 +91,7 @@ func (t *trace) keepUsed() {
 	var row []byte
 	for i, r := range t.requests {
 		at := r.at - t.read.earliest
-		if t.read.requests > 0 && i == t.read.requests || t.read.span > 0 && at >= t.read.span {
+		if t.read.isBeyond(r.at, i) {
 			t.requests = t.requests[:i]
 			break
 		}
@@ -168,10 +158,13 @@ func (t *trace) outlines(tag uint64, s scale) iter.Seq[outline] {
 
 // request makes each block's text from its id and the tag. What the ids do not cover is fresh.
 func (t *trace) request(r *traced, tag uint64, s scale) clients.Request {
-	words, written := max(s.words(int(r.input)-s.template()), 1), 0
+	size, written := t.format.BlockTokens, 0
+	blocks := r.blocks[:min(len(r.blocks), (int(r.input)+size-1)/max(size, 1))]
+	// The chat template takes the place of the first tokens, but every block keeps a word.
+	words := max(s.words(int(r.input)-s.template()), len(blocks), 1)
 	text := make([]byte, 0, 5*words)
-	for k, id := range r.blocks {
-		end := min(s.words((k+1)*t.format.BlockTokens), words)
+	for k, id := range blocks {
+		end := min(max(s.words((k+1)*size-s.template()), k+1), words)
 		text = appendVaried(text, end-written, tag, id)
 		written = end
 	}
@@ -196,6 +189,8 @@ func (t *trace) learn(server Server) (scale, error) {
 	return learnVaried(server, input)
 }
 
+func (t *trace) endsEarly() bool { return t.read.endsEarly() }
+
 func (t *trace) describe(key map[string]string) {
 	key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, t.digest)
 	delete(key, "output_tokens")
@@ -208,12 +203,9 @@ func (t *trace) remarks() remark.List {
 		form += ", with times in milliseconds"
 	}
 	remarks := t.read.remarks(setting, form)
-	if t.skipped != nil {
-		remarks.Warnf("%s has entries that are skipped: %v", setting, t.skipped)
-	}
-	if t.misfits > 0 {
+	if misfits := t.read.counted(misfit).Sum(); misfits > 0 {
 		remarks.Warnf("%s has %d entries with more or fewer hash_ids than their length takes at %d tokens a block, so their prefixes are not as recorded",
-			setting, t.misfits, t.format.BlockTokens)
+			setting, misfits, t.format.BlockTokens)
 	}
 	return remarks
 }

@@ -11,6 +11,7 @@
 //	path      "true" for a file or folder: see [Path]
 //	shell     "true" for a command, which may have several lines
 //	lengths   "true" for a distribution of package lengths
+//	switch    "true" for a URL that may also be true or false
 //	marks     the field beside it that records whether it was given
 //	secret    "true" to hide the value, "url" to hide its password and query
 //
@@ -217,6 +218,7 @@ func Values[C Config](c C) map[string]string {
 		secrets := g.Secrets()
 		values["url"] = secrets.SafeURL(g.URL)
 		values["against"] = secrets.SafeURL(g.Against)
+		values["server.metrics"] = secrets.SafeURL(g.Server.Metrics)
 		values["extra_body"] = secrets.Mask(values["extra_body"])
 	}
 	return values

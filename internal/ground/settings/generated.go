@@ -57,6 +57,7 @@ type Gates struct {
 	TTFT           config.TTFT                `tare:"ttft"`
 	Long           config.Long                `tare:"long"`
 	Serving        config.Serving             `tare:"serving"`
+	Search         config.Search              `tare:"search"`
 	Shard          config.Shard               `tare:"shard"`
 	Engine         config.Engine              `tare:"engine"`
 	TTS            config.TTSInput            `tare:"tts"`
@@ -100,10 +101,11 @@ var helpTexts = map[string]string{
 	"Gates.CAFile":                     "PEM certificates to trust beside the system's.",
 	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
-	"Gates.Server":                     "Servers that tare starts and stops.",
+	"Gates.Server":                     "Servers that tare starts and stops, and their Prometheus page.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
 	"Gates.Serving":                    "The gate under load.",
+	"Gates.Search":                     "The search for the highest load.",
 	"Gates.Shard":                      "The place of this process in a run that spans machines.",
 	"Gates.Engine":                     "The embedded mock engine.",
 	"Gates.TTS":                        "How text reaches a speech server.",
@@ -131,6 +133,11 @@ var helpTexts = map[string]string{
 	"Server.AgainstCommand":            "The same for the reference server, in place of against. Setting it turns the paired checks on.",
 	"Server.OneAtATime":                "Never run the two servers together, as when they need the same GPU.",
 	"Server.MaxLaunches":               "Most launches of each server in one paired check.",
+	"Server.Metrics":                   "Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page.",
+	"Search.By":                        "What to raise. Setting it turns TestSearch on. For a trace or a requests file with times, rate finds the speed.",
+	"Search.Min":                       "Lowest load to try, and the first. 0 leaves it to the search.",
+	"Search.Max":                       "Highest load to try. 0 is no bound.",
+	"Search.Step":                      "How long a step starts requests. It should be many times as long as one takes.",
 	"TTFT.PromptLengths":               "Prompt lengths, in tokens as the server counts them.",
 	"TTFT.Repeats":                     "Samples of each length in a round.",
 	"TTFT.MaxTokens":                   "Tokens to ask for, in every gate that sends one request at a time. A model that reasons unseen needs enough to reach its answer.",
@@ -181,6 +188,7 @@ var helpTexts = map[string]string{
 	"SLO.Percentile":                   "The percentile that every objective is held at. 0 stands for the default.",
 	"Engine.Prefill":                   "Time to read 1,000 uncached prompt tokens.",
 	"Engine.Decode":                    "Time to make one token.",
+	"Engine.BatchDecode":               "What each other request under way adds to the time of a token. Unset, it is 0, and in a search a quarter of decode_ms.",
 	"Engine.Slots":                     "Requests served at once. The rest queue.",
 	"Engine.ContextTokens":             "Longest prompt that it accepts.",
 	"Text.InputTokens":                 "Words in the prompt.",

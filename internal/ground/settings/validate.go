@@ -37,7 +37,7 @@ func problems[C Config](c C) (errs []error) {
 	case Gates:
 		errs = append(errs, checkCommand("server.command", c.Server.Command, "url", c.URL)...)
 		errs = append(errs, checkCommand("server.against_command", c.Server.AgainstCommand, "against", c.Against)...)
-		errs = append(errs, checkWorkload(c.Serving)...)
+		errs = append(errs, checkWorkload(c.Serving, c.Search)...)
 		if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
 			errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
 		}
@@ -145,7 +145,7 @@ func (s setting) checkString(x string) error {
 	switch choices := s.tag.Get("oneof"); {
 	case choices != "" && !slices.Contains(strings.Split(choices, ","), x):
 		return fmt.Errorf("%s is not one of %s", quote(x), s.allowed())
-	case x == "":
+	case x == "", s.tag.Get("switch") != "" && isSwitch(x):
 		return nil
 	case s.tag.Get("secret") == "url":
 		return checkURL(x)

@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // checkWorkload refuses the settings under load that contradict each other, or that would have no effect.
-func checkWorkload(s config.Serving) (errs []error) {
+func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 	set := map[string]bool{
 		"prompts_file": s.PromptsFile != "", "requests_file": s.RequestsFile != "", "trace_file": s.TraceFile != "",
 		"input_lengths": s.InputLengths != "", "output_lengths": s.OutputLengths != "", "prefix_tokens": s.PrefixTokens > 0,
@@ -34,11 +35,32 @@ func checkWorkload(s config.Serving) (errs []error) {
 	excludes("requests_file", "that file has its own requests", "prompts_file", "input_lengths", "prefix_tokens", "turns")
 	excludes("prompts_file", "the prompts have their own lengths", "input_lengths")
 	needs("prefixes", "prefix_tokens")
-	needs("burstiness", "rate")
+	if search.By != "rate" {
+		needs("burstiness", "rate")
+	}
 	needs("trace_speed", "trace_file", "requests_file")
 	needs("max_input_tokens", "trace_file", "requests_file")
 	if set["burstiness"] && s.Arrival == "constant" {
 		errs = append(errs, errors.New("serving.burstiness is set, but serving.arrival is constant: set it to gamma"))
 	}
+	if search.Max > 0 && search.Min > search.Max {
+		errs = append(errs, fmt.Errorf("search.min, %g, is above search.max, %g", search.Min, search.Max))
+	}
+	if search.By == "concurrency" && (search.Min != math.Trunc(search.Min) || search.Max != math.Trunc(search.Max)) {
+		errs = append(errs, errors.New("search.min and search.max must be whole numbers in a search by concurrency"))
+	}
 	return errs
+}
+
+func isSwitch(text string) bool {
+	_, err := parseBool(text)
+	return err == nil
+}
+
+// MetricsPage returns whether the server's Prometheus page is to be read, and its URL if one is given.
+func (g Gates) MetricsPage() (url string, read bool) {
+	if on, err := parseBool(g.Server.Metrics); err == nil {
+		return "", on
+	}
+	return g.Server.Metrics, g.Server.Metrics != ""
 }

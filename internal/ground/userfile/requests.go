@@ -129,6 +129,9 @@ func (r *Request) takeLimit(name, text string) (err error) {
 // limitMembers are a request's own limit on its answer.
 var limitMembers = []string{"max_tokens", "max_completion_tokens"}
 
+// samplingMembers are not sent in a conversation, whose answers are pinned.
+var samplingMembers = []string{"temperature", "top_p", "top_k", "min_p", "seed", "presence_penalty", "frequency_penalty"}
+
 // takeBody keeps every member as it is written, but for the letter case of those that tare knows.
 func (r *Request) takeBody(v gjson.Result, ms members) error {
 	messages, prompt := ms.get("messages"), ms.get("prompt")
@@ -162,6 +165,9 @@ func (r *Request) takeBody(v gjson.Result, ms members) error {
 				return fmt.Errorf("%s is %.40s, and not a whole number", m.name, value.Raw)
 			}
 			key.Raw, value.Raw = strconv.Quote(m.name), strconv.Itoa(int(limit))
+			if limit > 0 {
+				r.MaxTokens = min(r.MaxTokens, int(limit))
+			}
 		case slices.Contains([]string{"messages", "prompt", "model", "stream"}, m.name):
 			key.Raw = strconv.Quote(m.name)
 		}
@@ -199,7 +205,7 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 			if err := r.takeLimit(m.name, scalar(m.value)); err != nil {
 				return err
 			}
-		case m.matters():
+		case m.matters() || slices.Contains(samplingMembers, m.name):
 			r.Ignored = append(r.Ignored, strconv.Quote(escape.Cut(m.name, maxNameBytes)))
 		}
 	}

@@ -3,6 +3,7 @@ package llama_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -172,4 +173,26 @@ func TestLaterTurnsAreFasterThanTheSameHistorySentCold(t *testing.T) {
 	assert.InEpsilon(t, cold.Totals.InputTokens, warm.Totals.InputTokens, 0.03)
 	assert.Less(t, *warm.Metrics["ttft_ms/turn4"].Min, *cold.Metrics["ttft_ms/turn4"].Min)
 	t.Logf("turn 4, p50: %.1f ms with the cache, %.1f ms cold", *warm.Metrics["ttft_ms/turn4"].P50, *cold.Metrics["ttft_ms/turn4"].P50)
+}
+
+func TestSearchShowsTheQueueAndFailsASlowerModel(t *testing.T) {
+	u := testsupport.NewUser(t)
+	search := func(feedForward string, more ...string) (*report.Report, string) {
+		res := u.Test("TestSearch", append(more, "url="+serve(t, feedForward, "-np", "2", "--metrics", "-a", "tiny"), "server.metrics=true",
+			"search.by=rate", "search.step_s=1.5", "serving.arrival=constant", "serving.input_tokens=256", "serving.output_tokens=16")...)
+		r := res.Report()
+		require.NotNil(t, r.Totals.MaxRatePerS, res.Output)
+		t.Logf("%s: %g requests/s, range %v, in %d steps", r.Verdict, *r.Totals.MaxRatePerS, r.Gates[0].Band, len(r.Rounds))
+		return r, res.Output
+	}
+	r, output := search("1024", "update")
+	require.True(t, r.Baseline.Stored, output)
+	assert.Positive(t, *r.Metrics[report.MetricServerWaiting].Max, output)
+	assert.NotEmpty(t, r.Timeline.Server[report.MetricServerRunning])
+	assert.NotEmpty(t, r.ServerVersion)
+
+	// This machine's own speed moves by half, so the planted model is several times as slow.
+	testsupport.ForgetHosts(t, filepath.Join(u.Dir, "testdata", "baselines"))
+	r, output = search("16384")
+	assert.Equal(t, report.Fail, r.Verdict, output)
 }

@@ -248,3 +248,11 @@ func TestThePreflightCertifiesConversations(t *testing.T) {
 	lines := res.Lines(res.Report())
 	assert.Equal(t, lines[0].Ended, lines[1].Ready, "the time to build a body counts as lateness")
 }
+
+func TestTheThroughputOfATimedRoundIsOverAllItsTime(t *testing.T) {
+	t.Parallel()
+	r, _, output := serve(t, nil).run(t, "turns=4", "think_s=60", "duration_s=1", "output_tokens=2", "concurrency=4")
+	assert.Equal(t, 4, r.Requests.OK, output)
+	assert.GreaterOrEqual(t, r.Totals.DurationS, 1.0)
+	assert.Contains(t, output, "4 sessions had turns left")
+}

@@ -42,7 +42,7 @@ func endingOf(r *report.Report) ending {
 	if r.Aborted || len(figures(r)) == 0 {
 		return abortedEnding(r)
 	}
-	if r.Check == report.Preflight || r.Check == report.Capacity {
+	if r.Check == report.Preflight || r.Check == report.Capacity || r.Check == report.Search {
 		return sound // their failed requests are a refusal, or the end of a search
 	}
 	failed := 0

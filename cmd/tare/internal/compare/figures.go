@@ -42,6 +42,12 @@ func figures(r *report.Report) map[figure]float64 {
 			found[figure{metric, stat}] = *v
 		}
 	}
+	if r.Check == report.Search { // its other figures belong to whichever load it ended on
+		for _, g := range r.Gates[:min(len(r.Gates), 1)] {
+			add(g.Metric, "", g.Value)
+		}
+		return found
+	}
 	for _, g := range r.Gates {
 		switch {
 		case g.Metric == report.TotalCapacity, g.Metric == report.TotalFailedFraction:
@@ -132,7 +138,7 @@ func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
 		watched = headline
 	}
 	switch {
-	case d.Name == report.TotalCapacity:
+	case d.Name == report.TotalCapacity, r.Check == report.Search:
 		return rule{role: headline, higher: true, tolerance: 0.1}
 	case d.Name == report.TotalFailedFraction:
 		return rule{role: headline, floor: 0.01}

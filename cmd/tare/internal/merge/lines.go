@@ -98,6 +98,10 @@ func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates
 		pool.Add(&l.Record)
 		return cmp.Or(check(l), context.Cause(ctx))
 	})
+	if d := cfg.Serving.Duration; s.report.Totals.DurationS >= d.Seconds() { // its time ended it
+		own.Lasted(d)
+		pool.Lasted(d)
+	}
 	own.EndRound(0)
 	switch {
 	case ctx.Err() != nil:

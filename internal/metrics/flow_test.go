@@ -1,0 +1,63 @@
+package metrics_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+// queued returns the flow of a server with so many slots, which takes the time that work gives for each request.
+func queued(arrivals []time.Duration, slots int, work func() time.Duration) metrics.Flow {
+	free, records := make([]clients.Stamp, slots), make([]clients.Record, len(arrivals))
+	for i, at := range arrivals {
+		due, slot := clients.Stamp(1+at), slices.Index(free, slices.Min(free))
+		free[slot] = max(free[slot], due).Add(work())
+		records[i] = clients.Record{OpenLoop: true, Ready: due, Outputs: []clients.Stamp{free[slot]}}
+	}
+	pool, _ := pooled(defaults(), records...)
+	return pool.Flow()
+}
+
+func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
+	const seeds = 200
+	random := rand.New(rand.NewPCG(1, 2))
+	fixed := func() time.Duration { return 100 * time.Millisecond }
+	varied := func() time.Duration {
+		return time.Duration(float64(fixed()) * math.Exp(0.5*random.NormFloat64()-0.125))
+	}
+	for name, c := range map[string]struct {
+		slots       int
+		work        func() time.Duration
+		rate        float64
+		seconds     float64
+		least, most float64 // percentage of steps that fall behind
+	}{
+		"10% under":            {4, fixed, 36, 3, 0, 2},
+		"5% under":             {4, fixed, 38, 3, 0, 5},
+		"5% over":              {4, fixed, 42, 3, 60, 100},
+		"10% over":             {4, fixed, 44, 3, 85, 100},
+		"10% over, long":       {4, fixed, 44, 20, 100, 100},
+		"varied, 10% under":    {4, varied, 36, 20, 0, 5},
+		"varied, 10% over":     {4, varied, 44, 20, 95, 100},
+		"varied, light":        {4, varied, 5, 4, 0, 3},
+		"varied, with no wait": {1000, varied, 200, 2, 0, 10},
+	} {
+		behind := 0.0
+		for seed := range uint64(seeds) {
+			if queued(load.Poisson(int(c.rate*c.seconds), c.rate, seed), c.slots, c.work).FallsBehind() {
+				behind += 100.0 / seeds
+			}
+		}
+		t.Logf("%s: %.1f%% fall behind", name, behind)
+		assert.InDelta(t, (c.least+c.most)/2, behind, (c.most-c.least)/2+0.001, name)
+	}
+	assert.InDelta(t, 40, queued(load.Constant(84, 42), 4, fixed).BusyPerS, 0.6)
+}

@@ -1,0 +1,30 @@
+package metrics_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/metrics"
+)
+
+func TestCountersOfAPageGrowOverRoundsAndRestarts(t *testing.T) {
+	page := func(seconds int, waiting, preempted, hits, asked float64) metrics.Page {
+		return metrics.Page{At: clients.Stamp(seconds * 1e9), Figures: map[metrics.PageFigure]float64{
+			metrics.PageWaiting: waiting, metrics.PagePreemptions: preempted, metrics.PageCacheHits: hits, metrics.PageCacheAsked: asked,
+		}}
+	}
+	s := figures(defaults(), answer(0, 100))
+	s.AddPages([][]metrics.Page{
+		{page(0, 0, 100, 1000, 1000), page(1, 3, 101, 1010, 1100), page(2, 9, 2, 5, 50), page(3, 0, 2, 5, 50)},
+		{page(10, 0, 50, 500, 500), page(11, 6, 50, 535, 550), page(12, 0, 50, 535, 550)},
+	})
+	assert.Equal(t, 3.0, *s.Totals.ServerPreemptions)
+	assert.Equal(t, 0.25, *s.Totals.ServerCacheHitFraction)
+	assert.Nil(t, s.Totals.ServerDraftAcceptedFraction)
+	assert.Equal(t, 6.0, *s.Metrics[report.MetricServerWaiting].Mean)
+	assert.NotContains(t, s.Metrics, report.MetricServerRunning)
+	assert.Len(t, s.Timeline.Server[report.MetricServerWaiting], 3)
+}
