@@ -5,14 +5,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
 func TestCountersOfAPageGrowOverRoundsAndRestarts(t *testing.T) {
-	page := func(seconds int, waiting, preempted, hits, asked float64) metrics.Page {
-		return metrics.Page{At: clients.Stamp(seconds * 1e9), Figures: map[metrics.PageFigure]float64{
+	page := func(seconds, waiting, preempted, hits, asked float64) metrics.Page {
+		return metrics.Page{At: at(1000 * seconds), Figures: map[metrics.PageFigure]float64{
 			metrics.PageWaiting: waiting, metrics.PagePreemptions: preempted, metrics.PageCacheHits: hits, metrics.PageCacheAsked: asked,
 		}}
 	}

@@ -3,8 +3,8 @@ package target
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gotest.tools/v3/assert"
 
 	"github.com/tarebench/tare/internal/metrics"
 )

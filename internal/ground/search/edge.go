@@ -56,9 +56,9 @@ func (e *Edge) Bounds() (passes, fails float64) {
 	return passes, fails
 }
 
-// Range returns what chance leaves open: up to low no load ever failed, and from high on none ever passed.
-func (e *Edge) Range() (low, high float64) {
-	lowestFailure, highestPass := math.Inf(1), 0.0
+// extremes returns the lowest load that ever failed, or infinity, and the highest that ever passed, or 0.
+func (e *Edge) extremes() (lowestFailure, highestPass float64) {
+	lowestFailure = math.Inf(1)
 	for _, t := range e.Trials {
 		if t.Passed {
 			highestPass = max(highestPass, t.Load)
@@ -66,6 +66,12 @@ func (e *Edge) Range() (low, high float64) {
 			lowestFailure = min(lowestFailure, t.Load)
 		}
 	}
+	return lowestFailure, highestPass
+}
+
+// Range returns what chance leaves open: up to low no load ever failed, and from high on none ever passed.
+func (e *Edge) Range() (low, high float64) {
+	lowestFailure, highestPass := e.extremes()
 	high = math.Inf(1)
 	for _, t := range e.Trials {
 		if t.Load < lowestFailure {
@@ -95,7 +101,30 @@ func (e *Edge) Next() (load float64, more bool) {
 			return side, true
 		}
 	}
-	return 0, false
+	return e.closeRange()
+}
+
+// closeRange returns a load just beyond those that went both ways, if the next one tried is far off.
+func (e *Edge) closeRange() (load float64, more bool) {
+	const near = Resolution * Resolution
+	lowestFailure, highestPass := e.extremes()
+	if highestPass < lowestFailure {
+		return 0, false
+	}
+	low, high := e.Range()
+	if load = e.fit(max(highestPass*near, highestPass+e.unit())); load > highestPass && high > load*Resolution {
+		return load, true
+	}
+	load = e.fit(min(lowestFailure/near, lowestFailure-e.unit()))
+	return load, load < lowestFailure && low < load/Resolution
+}
+
+// unit returns the least that two loads differ by.
+func (e *Edge) unit() float64 {
+	if e.Whole {
+		return 1
+	}
+	return 0
 }
 
 // between returns a load that narrows the bounds, if there is one.

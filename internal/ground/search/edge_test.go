@@ -54,6 +54,17 @@ func TestOneUnluckyStepDoesNotMoveTheEdgeButWidensItsRange(t *testing.T) {
 	passes, _ := e.Bounds()
 	low, high := e.Range()
 	assert.InDelta(t, 98, passes, 3)
-	assert.Less(t, low, 40.0)
+	assert.True(t, 34 < low && low < 40, low)
 	assert.InDelta(t, 103, high, 3)
+}
+
+func TestALuckyPassAtTheEdgeLeavesTheRangeNarrow(t *testing.T) {
+	for _, whole := range []bool{false, true} {
+		e := &search.Edge{Min: 1, Max: 1000, Whole: whole, Trials: []search.Trial{
+			{Load: 100, Passed: true}, {Load: 400}, {Load: 104}, {Load: 100, Passed: true}, {Load: 104, Passed: true},
+		}}
+		explore(t, e, func(load float64) search.Trial { return search.Trial{Passed: load <= 100} })
+		low, high := e.Range()
+		assert.Equal(t, []float64{100, 115}, []float64{low, high})
+	}
 }

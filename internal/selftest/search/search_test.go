@@ -16,6 +16,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
+	"github.com/tarebench/tare/internal/ground/fault"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/mockserver"
@@ -36,6 +37,14 @@ func search(u *testsupport.User, url string, more ...string) testsupport.Result 
 	return u.Tare(append([]string{"run", "search", "--url=" + url, "--serving.output_tokens=2", "--serving.input_tokens=8", "--search.step_s=2"}, more...)...)
 }
 
+// takesLong skips under -short a test that waits through a whole search.
+func takesLong(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: a whole search takes half a minute")
+	}
+	t.Parallel()
+}
+
 func stored(t *testing.T, u *testsupport.User, name string) string {
 	data, err := os.ReadFile(filepath.Join(u.OutputDir(), name))
 	require.NoError(t, err)
@@ -43,7 +52,7 @@ func stored(t *testing.T, u *testsupport.User, name string) string {
 }
 
 func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
-	t.Parallel()
+	takesLong(t)
 	u, given := testsupport.NewUser(t), []string{"--search.by=rate", "--serving.slo.ttft_ms=2000", "--server.metrics=true"}
 	res := search(u, engine(t, 100*time.Millisecond).URL, append(given, "--update")...)
 	r := res.Report()
@@ -70,7 +79,7 @@ func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
 }
 
 func TestTheMostUsers(t *testing.T) {
-	t.Parallel()
+	takesLong(t)
 	for objective, want := range map[string]float64{"0": 4, "700": 8} { // each four more wait another 400 ms
 		t.Run("ttft_ms="+objective, func(t *testing.T) {
 			t.Parallel()
@@ -82,7 +91,7 @@ func TestTheMostUsers(t *testing.T) {
 }
 
 func TestTheSpeedOfATrace(t *testing.T) {
-	t.Parallel()
+	takesLong(t)
 	trace := "Timestamp,Request tokens,Response tokens\n"
 	for second := range 10 { // which a step plays many times over
 		trace += fmt.Sprintf("%d,8,2\n", second)
@@ -109,7 +118,7 @@ func TestAStepThatTareCannotTimeIsNotTheServersFailure(t *testing.T) {
 	cfg := gates.Defaults()
 	cfg.BaselineDir, cfg.Search.By, cfg.Search.Min, cfg.Search.Step = t.TempDir(), "rate", 10, time.Second
 	cfg.Serving.OutputTokens, cfg.Serving.SLO.TTFT = 2, time.Second
-	r := gates.Run(fault.With(t.Context(), fault.Set{LateScheduler: 1500 * time.Millisecond}), gates.Check{Kind: report.Search}, cfg).Report
+	r := gates.Run(fault.Plant(t.Context(), fault.Set{LateScheduler: 1500 * time.Millisecond}), gates.Check{Kind: report.Search}, cfg).Report
 	assert.Equal(t, report.Inconclusive, r.Verdict)
 	assert.Contains(t, r.Reasons[0], "tare itself was late")
 }
