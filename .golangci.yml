@@ -58,6 +58,7 @@ linters:
             - github.com/tarebench/tare/config
             - github.com/tarebench/tare/internal/ground/remark
             - github.com/tarebench/tare/internal/ground/sample
+            - github.com/tarebench/tare/internal/ground/search
             - github.com/tarebench/tare/internal/ground/settings
             - github.com/tarebench/tare/clients$
             - github.com/tarebench/tare/fidelity/report

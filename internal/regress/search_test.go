@@ -22,7 +22,7 @@ type stepped struct {
 	lateMS              float64
 }
 
-func (c stepped) judged(j regress.Search, load float64, earlier ...regress.Step) regress.Step {
+func (c stepped) judged(j regress.Search, load float64) regress.Step {
 	flat := func(v float64) report.Metric { return report.Summarize([]float64{v}) }
 	s := regress.Step{Load: load, Flow: c.flow, LateMS: c.lateMS}
 	s.Summary.Requests = report.Requests{Scheduled: 200, OK: 200}
@@ -37,7 +37,7 @@ func (c stepped) judged(j regress.Search, load float64, earlier ...regress.Step)
 		{Metric: report.MetricTTFT, Stat: "p99", Value: &c.ttft, Limit: 500 * time.Millisecond},
 		{Metric: report.MetricTPOT, Stat: "p99", Value: &c.tpot, Limit: 50 * time.Millisecond},
 	}}
-	return j.JudgeStep(s, earlier)
+	return j.JudgeStep(s, nil)
 }
 
 var healthy = stepped{ttft: 50, tpot: 10, reading: 40}

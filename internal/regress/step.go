@@ -144,8 +144,8 @@ func (s *Step) thinObjective() (metrics.Objective, bool) {
 // gaveWay names the one stage that made a step fail, beside the lightest step. Its sentence uses no other stage's word.
 func gaveWay(s, light *Step) string {
 	const lostShare, fullShare = 0.1, 0.95
-	grew := func(metric, stat string) change { return changeOf(light.figure(metric, stat), s.figure(metric, stat)) }
-	ttft, e2e, reading := grew(report.MetricTTFT, "p90"), grew(report.MetricE2E, "p90"), grew(report.MetricServerPrompt, "p90")
+	grew := func(metric string) change { return changeOf(light.figure(metric, "p90"), s.figure(metric, "p90")) }
+	ttft, e2e, reading := grew(report.MetricTTFT), grew(report.MetricE2E), grew(report.MetricServerPrompt)
 	failed := func(metric string) bool {
 		return slices.ContainsFunc(s.Gates, func(g report.Gate) bool { return g.Metric == metric && g.Result == report.Fail })
 	}
@@ -161,7 +161,7 @@ func gaveWay(s, light *Step) string {
 	case failed(report.TotalFailedFraction) && len(s.Summary.Requests.Failures) > 0:
 		return fmt.Sprintf("the queue gave way: the server failed %d requests, most with %s", s.Summary.Requests.Failed, s.Summary.Requests.Failures[0].Cause)
 	case failed(report.MetricTPOT), failed(report.MetricITL), !failed(report.MetricTTFT) && e2e.added() > 2*ttft.added():
-		return fmt.Sprintf("decode gave way: an output token takes %v", cmp.Or(grew(report.MetricTPOT, "p90"), grew(report.MetricITL, "p90")))
+		return fmt.Sprintf("decode gave way: an output token takes %v", cmp.Or(grew(report.MetricTPOT), grew(report.MetricITL)))
 	case reading.added() > ttft.added()/2:
 		return fmt.Sprintf("prefill gave way: the server reads a prompt in %v", reading)
 	case waiting != nil && *waiting == 0 && s.figure(report.MetricServerQueueWait, "p90") < ttft.added()/2 && s.figure(report.MetricSlotWait, "p90") == 0:
