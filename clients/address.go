@@ -77,7 +77,7 @@ func (c *Builtin) at(path string) *url.URL {
 func (c *Builtin) endpoint(path string) *url.URL { return c.at(c.roots.current() + path) }
 
 // Path returns the path that the pathway's requests go to now. No secret is hidden in it.
-func (c *Builtin) Path() string { return c.roots.current() + c.path }
+func (c *Builtin) Path() string { return c.roots.current() + c.pathway.path }
 
 // URL returns Config.URL with Path as its path. As the URL of another client, it passes
 // on what List has found. No secret is hidden in it.

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/oneof"
 	"github.com/tarebench/tare/internal/ground/secret"
 )
 
@@ -23,6 +25,7 @@ const (
 	Text       Kind = iota // text from a prompt
 	Speech                 // audio from text
 	Transcript             // text from audio
+	Embedding              // vectors from texts; the whole answer is one output
 )
 
 // A Pathway is a wire protocol that has a built-in client.
@@ -31,12 +34,30 @@ type Pathway struct {
 	Kind  Kind
 	Paced bool // its input leaves in timed segments, over a WebSocket
 
-	path string
-	open func(c *Builtin) func(Request) Call
+	MinTokens int // a Request.MaxTokens above 0 is raised to this, the least that the API takes
+
+	// The members of a Request.Body that hold its input, and what comes before that. Empty if there is none.
+	InputMember, SystemMember string
+
+	path  string
+	limit string                          // the member that bounds an answer's length
+	sign  func(h http.Header, key string) // adds headers of its own; may be nil
+	open  func(c *Builtin) func(Request) Call
 }
 
-// pathways is filled by the init function of each pathway's file.
+// Path returns the pathway's endpoint, below /v1.
+func (p Pathway) Path() string { return p.path }
+
 var pathways []Pathway
+
+// register is called by the init function of each pathway's file.
+func register(p Pathway) {
+	pathways = append(pathways, p)
+	oneof.Add(oneof.Pathways, p.Name)
+	if p.Kind == Text {
+		oneof.Add(oneof.TextPathways, p.Name)
+	}
+}
 
 // Pathways returns the pathways: HTTP before WebSocket, and then by kind and name.
 func Pathways() []Pathway {
@@ -69,7 +90,7 @@ type Builtin struct {
 	cfg     Config
 	base    *url.URL
 	roots   roots
-	path    string // of the pathway, below the root
+	pathway Pathway
 	extras  extras
 	clock   clock.Clock
 	pool    *pool
@@ -98,7 +119,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
 		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
 	}
-	c := &Builtin{cfg: cfg, base: base, path: p.path, extras: readExtras(p, cfg), clock: clock.Clock{Portable: cfg.PortableClock}}
+	c := &Builtin{cfg: cfg, base: base, pathway: p, extras: readExtras(p, cfg), clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.roots.guess(base.Path, p)
 	c.pool = newPool(base, cfg.TLS, c.clock)
 	c.hider = secret.NewHider(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}, Body: cfg.ExtraBody}.Find())
@@ -111,6 +132,9 @@ const mostReserved = 512
 // Prepare implements Client. The errors of its Call are of type *Error, and
 // hold no secret.
 func (c *Builtin) Prepare(req Request) Call {
+	if req.MaxTokens > 0 {
+		req.MaxTokens = max(req.MaxTokens, c.pathway.MinTokens)
+	}
 	// Room for the stamps is made now, so that a chunk allocates nothing.
 	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
 	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)

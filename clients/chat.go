@@ -8,7 +8,7 @@ import (
 const chatPath = "/chat/completions"
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "chat", Kind: Text, path: chatPath,
+	register(Pathway{Name: "chat", Kind: Text, path: chatPath, limit: "max_tokens", InputMember: "messages",
 		open: func(c *Builtin) func(Request) Call { return c.chat }})
 }
 
@@ -20,7 +20,7 @@ type chatRequest struct {
 
 func (c *Builtin) chat(req Request) Call {
 	if req.Body != "" {
-		return c.postRecorded(req, chatPath, cmp.Or(c.cfg.MaxTokensField, "max_tokens"))
+		return c.postRecorded(req, cmp.Or(c.cfg.MaxTokensField, "max_tokens"), withUsage, readTextStream)
 	}
 	body := chatRequest{sampling: c.sampling(req), Messages: append(slices.Clip(req.History()), Message{"user", req.Prompt})}
 	if c.cfg.MaxTokensField == "max_completion_tokens" {

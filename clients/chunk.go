@@ -1,11 +1,23 @@
 package clients
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
+
+// chunks is the grammar of chat and completions.
+type chunks struct{}
+
+func (chunks) read(rec *Record, object gjson.Result, a arrival) (last bool, err error) {
+	return false, readChunk(rec, object, a)
+}
+
+func (chunks) lastEvent() string { return doneMark }
+
+func readTextStream(rec *Record, resp response) error { return readEvents(rec, resp, chunks{}) }
 
 // readChunk stores what one JSON object of a text answer holds.
 func readChunk(rec *Record, object gjson.Result, a arrival) error {
@@ -39,7 +51,7 @@ func readChunk(rec *Record, object gjson.Result, a arrival) error {
 	}
 	err := readChoices(rec, choices, a)
 	if usage.Exists() {
-		rec.readUsage(usage)
+		rec.readUsage(usage, chatUsage)
 	}
 	return err
 }
@@ -143,6 +155,17 @@ func (c *choice) keep() error {
 		return pastLimit("the text of the answer", maxJSONBody)
 	}
 	return nil
+}
+
+// addDelta takes an event that holds one piece of an answer. The name says what the piece is, as a
+// member of a chat delta would.
+func (r *Record) addDelta(name string, piece gjson.Result, a arrival) error {
+	if piece.Str == "" {
+		return r.addOther(a)
+	}
+	c := choice{rec: r}
+	c.addText(name, &piece)
+	return cmp.Or(c.keep(), r.addOutput(a))
 }
 
 // isBlank reports whether v is white space, or a list of parts whose text is.

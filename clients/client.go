@@ -20,7 +20,7 @@ type Request struct {
 	Prompt    string // text to answer or to speak
 	MaxTokens int    // 0 leaves the length to the server
 
-	// Body, if set, is a JSON object that a text pathway sends in place of its own, and of
+	// Body, if set, is a JSON object that a text or embeddings pathway sends in place of its own, and of
 	// Prompt. Only the model, streaming, a MaxTokens above 0 and Config.ExtraBody are laid over it.
 	Body string
 
@@ -40,6 +40,7 @@ type Message struct {
 }
 
 // After returns r as the user's turn that follows some messages, which must not change afterwards.
+// On embeddings, their contents are the other inputs of the batch.
 func (r Request) After(history ...Message) Request {
 	r.history = &history
 	return r

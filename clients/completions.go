@@ -5,7 +5,7 @@ import "strings"
 const completionsPath = "/completions"
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "completions", Kind: Text, path: completionsPath,
+	register(Pathway{Name: "completions", Kind: Text, path: completionsPath, limit: "max_tokens", InputMember: "prompt",
 		open: func(c *Builtin) func(Request) Call { return c.completions }})
 }
 
@@ -16,7 +16,7 @@ type completionsRequest struct {
 
 func (c *Builtin) completions(req Request) Call {
 	if req.Body != "" {
-		return c.postRecorded(req, completionsPath, "max_tokens")
+		return c.postRecorded(req, c.pathway.limit, withUsage, readTextStream)
 	}
 	var prompt strings.Builder
 	for _, m := range req.History() {
@@ -32,14 +32,9 @@ func (c *Builtin) completions(req Request) Call {
 
 // readWholeAnswer gives one chunk for each choice, stamped when the whole body has arrived.
 func readWholeAnswer(rec *Record, resp response) error {
-	rec.Timings.readHeader(resp.header)
-	text, err := readAll(resp.body)
+	object, err := readObject(rec, resp)
 	if err != nil {
 		return err
-	}
-	object, ok := parseObject(text)
-	if !ok {
-		return &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text)}
 	}
 	return readChunk(rec, object, resp.conn.arrival())
 }

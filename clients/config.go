@@ -14,7 +14,7 @@ import (
 type Config struct {
 	URL       string // http or https, a host, a base path or a whole endpoint; a user and password become basic authentication
 	Model     string
-	APIKey    string                     // sent as a bearer token
+	APIKey    string                     // sent as a bearer token, and on messages as x-api-key too
 	Headers   http.Header                // added to every request
 	ExtraBody map[string]json.RawMessage // added to every HTTP body; a null removes the member
 	TLS       *tls.Config
@@ -44,6 +44,9 @@ func (c *Builtin) header(id int, own http.Header) http.Header {
 	maps.Copy(h, own)
 	if auth := c.authorization(); auth != "" {
 		h.Set("Authorization", auth)
+	}
+	if c.pathway.sign != nil {
+		c.pathway.sign(h, c.cfg.APIKey)
 	}
 	if c.cfg.SendID {
 		h.Set(IDHeader, fmt.Sprint(id))

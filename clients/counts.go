@@ -20,11 +20,15 @@ const (
 	maxChoices = 1024
 )
 
+// usageNames holds an API's paths to the counts in its usage.
+type usageNames struct{ prompt, completion, cached, reasoning string }
+
+var chatUsage = usageNames{"prompt_tokens", "completion_tokens", "prompt_tokens_details.cached_tokens", "completion_tokens_details.reasoning_tokens"}
+
 // readUsage stores the counts in usage, unless they only hold a place.
-func (r *Record) readUsage(usage gjson.Result) {
-	prompt, completion := usage.Get("prompt_tokens"), usage.Get("completion_tokens")
-	cached := usage.Get("prompt_tokens_details.cached_tokens")
-	reasoning := usage.Get("completion_tokens_details.reasoning_tokens")
+func (r *Record) readUsage(usage gjson.Result, names usageNames) {
+	prompt, completion := usage.Get(names.prompt), usage.Get(names.completion)
+	cached, reasoning := usage.Get(names.cached), usage.Get(names.reasoning)
 	if completion.Exists() && isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
 		if r.Usage.Cached == nil {
 			setCount(&r.Usage.Cached, cached) // a stated 0 is never evidence of a cache
@@ -62,7 +66,7 @@ type extras struct {
 }
 
 func readExtras(p Pathway, cfg Config) extras {
-	field := "max_tokens"
+	field := p.limit
 	if p.path == chatPath && cfg.MaxTokensField == "max_completion_tokens" {
 		field = cfg.MaxTokensField
 	}

@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
@@ -131,4 +133,18 @@ func readAll(body io.Reader) (string, error) {
 		return "", pastLimit("the body", maxJSONBody)
 	}
 	return view(data), err
+}
+
+// readObject reads an answer that is not streamed.
+func readObject(rec *Record, resp response) (gjson.Result, error) {
+	rec.Timings.readHeader(resp.header)
+	text, err := readAll(resp.body)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	object, ok := parseObject(text)
+	if !ok {
+		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text)}
+	}
+	return object, nil
 }

@@ -8,7 +8,7 @@ import (
 const realtimePath = "/realtime"
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "realtime_tts", Kind: Speech, Paced: true, path: realtimePath,
+	register(Pathway{Name: "realtime_tts", Kind: Speech, Paced: true, path: realtimePath,
 		open: func(c *Builtin) func(Request) Call { return c.realtimeTTS }})
 }
 

@@ -5,21 +5,39 @@ import (
 	"encoding/json"
 )
 
-// postRecorded sends Request.Body as a stream, with the length limit in the named member.
-func (c *Builtin) postRecorded(req Request, path, limitMember string) Call {
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(req.Body), &members); err != nil || members == nil {
+type members = map[string]json.RawMessage
+
+// postRecorded sends Request.Body, with the length limit in the named member, once adjust has made it
+// what the API needs.
+func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(members), read func(*Record, response) error) Call {
+	var body members
+	if err := json.Unmarshal([]byte(req.Body), &body); err != nil || body == nil {
 		return func(context.Context, *Record) error {
 			return &Error{Cause: CauseOther, Text: "the request's Body is not a JSON object"}
 		}
 	}
-	members["model"] = encode(c.cfg.Model)
-	members["stream"] = encode(true)
-	members["stream_options"] = encode(streamOptions{IncludeUsage: true})
-	if req.MaxTokens > 0 {
-		delete(members, "max_tokens")
-		delete(members, "max_completion_tokens")
-		members[limitMember] = encode(req.MaxTokens)
+	body["model"] = encode(c.cfg.Model)
+	accept := "application/json"
+	if c.pathway.Kind == Text {
+		body["stream"], accept = encode(true), "text/event-stream"
 	}
-	return c.post(req, path, "text/event-stream", encode(members), readTextStream)
+	if c.pathway.Kind == Text && req.MaxTokens > 0 {
+		delete(body, "max_tokens")
+		delete(body, "max_completion_tokens")
+		delete(body, "max_output_tokens")
+		body[limitMember] = encode(req.MaxTokens)
+	}
+	adjust(body)
+	return c.post(req, c.pathway.path, accept, encode(body), read)
+}
+
+func withUsage(body members) { body["stream_options"] = encode(streamOptions{IncludeUsage: true}) }
+
+// withDefault returns what gives a body a member that it lacks.
+func withDefault[T any](name string, value T) func(members) {
+	return func(body members) {
+		if _, stated := body[name]; !stated {
+			body[name] = encode(value)
+		}
+	}
 }

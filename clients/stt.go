@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "stt", Kind: Transcript, Paced: true, path: realtimePath, open: openSTT})
+	register(Pathway{Name: "stt", Kind: Transcript, Paced: true, path: realtimePath, open: openSTT})
 }
 
 // Tone returns a 440 Hz sine at a tenth of full scale, as mono PCM16.
@@ -63,7 +63,7 @@ func receiveSTT(rec *Record, m message) (done bool, err error) {
 		}
 		return false, rec.addOther(m.arrival)
 	case "transcription.done":
-		rec.readUsage(m.object.Get("usage"))
+		rec.readUsage(m.object.Get("usage"), chatUsage)
 		if len(rec.Outputs) == 0 && visible(m.object.Get("text").Str) {
 			return true, rec.addOutput(m.arrival)
 		}

@@ -5,13 +5,15 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // usageWait bounds the wait for usage and [DONE] after a finish reason and the
 // last output.
 const usageWait = 5 * time.Second
 
-// sampling holds the members that chat and completions requests share.
+// sampling holds the members that text requests share.
 type sampling struct {
 	Model         string         `json:"model"`
 	Stream        bool           `json:"stream"`
@@ -34,15 +36,24 @@ func (c *Builtin) sampling(req Request) sampling {
 	return s
 }
 
-// A textStream reads the events of a chat or completions answer into a Record.
+// A grammar reads the events of one answer of an API.
+type grammar interface {
+	read(rec *Record, object gjson.Result, a arrival) (last bool, err error)
+	lastEvent() string // its name
+}
+
+const doneMark = "[DONE]"
+
+// A textStream reads the events of a text answer into a Record.
 // It has no socket and no clock: each push brings its own stamp.
 type textStream struct {
 	rec     *Record
+	grammar grammar
 	scanner eventScanner
 	opening []byte // the first bytes, until an event shows that this is a stream
 
 	sawEvent bool
-	done     bool // [DONE] came, and nothing follows it
+	done     bool // the last event came, and nothing follows it
 }
 
 // readSize is small, and no power of two, because a thousand buffers have to share
@@ -51,11 +62,11 @@ const readSize = 1408
 
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
-func readTextStream(rec *Record, resp response) error {
+func readEvents(rec *Record, resp response, g grammar) error {
 	rec.Timings.readHeader(resp.header)
 	buf := readBuffers.Get().(*[readSize]byte)
 	defer readBuffers.Put(buf)
-	s := textStream{rec: rec}
+	s := textStream{rec: rec, grammar: g}
 	for waiting := false; ; {
 		outputs := len(rec.Outputs)
 		n, readErr := resp.body.Read(buf[:])
@@ -104,16 +115,19 @@ func (s *textStream) end(readErr error) error {
 	case !s.sawEvent:
 		return &Error{Cause: CauseIncomplete, Text: "the answer is not a stream of events: " + errorText(string(s.opening))}
 	}
-	return &Error{Cause: CauseIncomplete, Text: "the stream ended with no finish reason and no [DONE]"}
+	return &Error{Cause: CauseIncomplete, Text: "the stream ended with no finish reason and no " + s.grammar.lastEvent()}
 }
 
-func (s *textStream) take(e event, a arrival) error {
+func (s *textStream) take(e event, a arrival) (err error) {
 	text := view(e.data)
 	if e.isError {
 		return &Error{Cause: CauseServer, Text: errorText(text)}
 	}
-	if text == "[DONE]" {
+	if text == doneMark { // a gateway may add it to any API's stream, even one that broke off
 		s.done = true
+		if s.grammar.lastEvent() != doneMark && !s.finished() {
+			return &Error{Cause: CauseIncomplete, Text: "the stream ended with [DONE], but with no " + s.grammar.lastEvent()}
+		}
 		return nil
 	}
 	object, ok := parseObject(text)
@@ -124,8 +138,14 @@ func (s *textStream) take(e event, a arrival) error {
 		s.rec.SkippedEvents++
 		return nil
 	}
-	return readChunk(s.rec, object, a)
+	s.done, err = s.grammar.read(s.rec, object, a)
+	return err
 }
 
 // finished reports whether a finish reason came, which makes the answer complete.
 func (s *textStream) finished() bool { return s.rec.FinishReason != "" }
+
+// isErrorEvent reports whether an event of an API with typed events is a failure. A gateway words its own as chat does.
+func isErrorEvent(event gjson.Result) bool {
+	return event.Get("type").Str == "error" || event.Get("error").Type != gjson.Null
+}

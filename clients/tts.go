@@ -25,7 +25,7 @@ const (
 )
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "tts", Kind: Speech, path: ttsPath,
+	register(Pathway{Name: "tts", Kind: Speech, path: ttsPath,
 		open: func(c *Builtin) func(Request) Call { return c.tts }})
 }
 

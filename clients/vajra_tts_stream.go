@@ -5,7 +5,7 @@ import "fmt"
 const vajraPath = "/audio/speech/stream"
 
 func init() {
-	pathways = append(pathways, Pathway{Name: "vajra_tts_stream", Kind: Speech, Paced: true, path: vajraPath,
+	register(Pathway{Name: "vajra_tts_stream", Kind: Speech, Paced: true, path: vajraPath,
 		open: func(c *Builtin) func(Request) Call { return c.vajraTTS }})
 }
 

@@ -38,6 +38,9 @@ type Search struct {
 
 // TTFT holds the settings of the cold, warm and paired TTFT gates.
 type TTFT struct {
+	// Protocol of every gate that sends one request at a time.
+	Pathway string `tare:"pathway" default:"chat" oneof:"@text pathways"`
+
 	// Prompt lengths, in tokens as the server counts them.
 	PromptLengths []int `tare:"prompt_lengths" default:"256,1024,4096" min:"16" max:"131072"`
 
@@ -86,7 +89,10 @@ type Long struct {
 // Serving holds the settings of the gate under load.
 type Serving struct {
 	// Protocol to load.
-	Pathway string `tare:"pathway" default:"chat" oneof:"chat,completions,tts,realtime_tts,vajra_tts_stream,stt"`
+	Pathway string `tare:"pathway" default:"chat" oneof:"@pathways"`
+
+	// Inputs in an embeddings request.
+	BatchSize int `tare:"batch_size" default:"1" min:"1" max:"2048"`
 
 	// Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests
 	// file or a trace only if it is set.

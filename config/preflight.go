@@ -2,7 +2,7 @@ package config
 
 import "time"
 
-// Text is the workload of the chat and completions pathways.
+// Text is the workload of the text pathways and of embeddings.
 type Text struct {
 	// Words in the prompt.
 	InputTokens int `tare:"input_tokens" default:"100" min:"1" max:"1000000"`

@@ -46,22 +46,31 @@ type Config struct {
 	MaxUnpairedFraction float64 `tare:"max_unpaired_fraction" default:"0.02" min:"0" max:"1"`
 
 	// Certify the chat pathway.
-	CheckText bool `tare:"check_text" default:"true"`
+	CheckText bool `tare:"check_text" default:"true" pathway:"chat"`
 
 	// Certify the completions pathway.
-	CheckCompletions bool `tare:"check_completions" default:"true"`
+	CheckCompletions bool `tare:"check_completions" default:"true" pathway:"completions"`
 
 	// Certify the tts pathway.
-	CheckTTS bool `tare:"check_tts" default:"true"`
+	CheckTTS bool `tare:"check_tts" default:"true" pathway:"tts"`
 
 	// Certify the realtime_tts pathway.
-	CheckRealtimeTTS bool `tare:"check_realtime_tts" default:"true"`
+	CheckRealtimeTTS bool `tare:"check_realtime_tts" default:"true" pathway:"realtime_tts"`
 
 	// Certify the vajra_tts_stream pathway.
-	CheckVajraTTS bool `tare:"check_vajra_tts" default:"true"`
+	CheckVajraTTS bool `tare:"check_vajra_tts" default:"true" pathway:"vajra_tts_stream"`
 
 	// Certify the stt pathway.
-	CheckSTT bool `tare:"check_stt" default:"true"`
+	CheckSTT bool `tare:"check_stt" default:"true" pathway:"stt"`
+
+	// Certify the responses pathway.
+	CheckResponses bool `tare:"check_responses" default:"false" pathway:"responses"`
+
+	// Certify the messages pathway.
+	CheckMessages bool `tare:"check_messages" default:"false" pathway:"messages"`
+
+	// Certify the embeddings pathway.
+	CheckEmbeddings bool `tare:"check_embeddings" default:"false" pathway:"embeddings"`
 
 	// Fixed host:port for the mock, so that a gateway can be pointed at it.
 	MockAddr string `tare:"mock_addr"`
@@ -75,7 +84,7 @@ type Config struct {
 	// Highest concurrency that TestCapacity tries.
 	CapacityMax int `tare:"capacity_max" default:"3200" min:"1" max:"100000"`
 
-	// The workload of the chat and completions pathways.
+	// The workload of the text pathways and of embeddings.
 	Text config.Text `tare:"text"`
 
 	// The workload of the text-to-speech pathways.

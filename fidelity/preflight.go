@@ -3,6 +3,7 @@ package fidelity
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/tarebench/tare/clients"
@@ -72,17 +73,10 @@ func pathwayNames() (names []string) {
 
 // switchedOff names the setting that leaves the pathway out, if one does.
 func switchedOff(cfg settings.Preflight, pathway string) string {
-	type toggle struct {
-		setting string
-		on      bool
-	}
-	t, ok := map[string]toggle{
-		"chat": {"check_text", cfg.CheckText}, "completions": {"check_completions", cfg.CheckCompletions},
-		"tts": {"check_tts", cfg.CheckTTS}, "realtime_tts": {"check_realtime_tts", cfg.CheckRealtimeTTS},
-		"vajra_tts_stream": {"check_vajra_tts", cfg.CheckVajraTTS}, "stt": {"check_stt", cfg.CheckSTT},
-	}[pathway]
-	if ok && !t.on {
-		return t.setting + " is false"
+	for field, value := range reflect.ValueOf(cfg).Fields() {
+		if field.Tag.Get("pathway") == pathway && !value.Bool() {
+			return field.Tag.Get("tare") + " is false"
+		}
 	}
 	return ""
 }

@@ -36,11 +36,13 @@ func newWorkload(cfg settings.Preflight, pathway string, ownClient bool) (worklo
 	ceilDiv := func(a, b int) int { return (a + b - 1) / max(b, 1) }
 	switch p.Kind {
 	case clients.Text:
-		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Gap: cfg.Text.ServerTPOC, Chunks: cfg.Text.NumResponseChunks}
+		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Gap: cfg.Text.ServerTPOC, Chunks: max(cfg.Text.NumResponseChunks, p.MinTokens)}
 		w.words = cfg.Text.InputTokens
 		if w.unstreamed() {
 			w.schedule.Chunks = 1
 		}
+	case clients.Embedding:
+		w.schedule, w.words = mockserver.Schedule{First: cfg.Text.ServerTTFC, Chunks: 1}, cfg.Text.InputTokens
 	case clients.Speech:
 		w.schedule = mockserver.Schedule{First: cfg.TTS.ServerTTFC, Gap: cfg.TTS.ServerTPOC, Chunks: cfg.TTS.NumResponseChunks}
 		w.words = cfg.TTS.InputTokens

@@ -332,6 +332,8 @@ func (run *searchRun) summarize() (s metrics.Summary) {
 		s = f.Steps[len(f.Steps)-1].Summary
 	}
 	s.Metrics = maps.Clone(s.Metrics)
-	s.SetTimeline(report.MetricTTFT, metrics.FirstTokens(run.pools...))
+	if len(run.pools) > 0 {
+		s.SetTimeline(run.pools[0].FirstOutput(), metrics.FirstTokens(run.pools...))
+	}
 	return s
 }

@@ -50,7 +50,7 @@ func runTTFT(ctx context.Context, c Check, cfg settings.Gates) runner.Outcome {
 		return runner.Outcome{Err: err}
 	}
 	names := target.SettingNames{Prompt: work.LengthSetting(), Answer: "ttft.max_tokens"}
-	sides, err := newSides(target.Options{Settings: cfg, Pathway: "chat", Names: names}, judge.Paired)
+	sides, err := newSides(target.Options{Settings: cfg, Pathway: cfg.TTFT.Pathway, Names: names}, judge.Paired)
 	if err != nil {
 		return runner.Outcome{Err: err}
 	}

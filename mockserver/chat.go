@@ -16,7 +16,7 @@ var chatDialect = dialect{
 		}
 		return `"delta":{"content":"` + token + `"}`
 	},
-	whole: func(text string) string { return `"message":{"role":"assistant","content":"` + text + `"}` },
+	message: func(text string) string { return `"message":{"role":"assistant","content":"` + text + `"}` },
 }
 
 type chatRequest struct {
@@ -56,5 +56,5 @@ func serveChat(x *exchange) error {
 		}
 		turns = append(turns, string(m.Content))
 	}
-	return x.answerText(chatDialect, req.textOptions, strings.Join(turns, "\n"))
+	return x.answerChoices(chatDialect, req.textOptions, strings.Join(turns, "\n"))
 }

@@ -6,8 +6,8 @@ var _ = register(route{pathway: "completions", method: http.MethodPost, path: "/
 
 var completionsDialect = dialect{
 	chunkObject: "text_completion", wholeObject: "text_completion",
-	chunk: func(bool) string { return `"text":"` + token + `"` },
-	whole: func(text string) string { return `"text":"` + text + `"` },
+	chunk:   func(bool) string { return `"text":"` + token + `"` },
+	message: func(text string) string { return `"text":"` + text + `"` },
 }
 
 type completionsRequest struct {
@@ -20,5 +20,5 @@ func serveCompletions(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.answerText(completionsDialect, req.textOptions, req.Prompt)
+	return x.answerChoices(completionsDialect, req.textOptions, req.Prompt)
 }

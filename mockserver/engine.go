@@ -59,13 +59,13 @@ func (p progress) timings(tokens int) string {
 	if execution > 0 {
 		rate = float64(tokens) * 1000 / execution
 	}
-	return fmt.Sprintf(`"timings":{"queue_wait_ms":%v,"execution_ms":%v,"total_ms":%v,"ttft_ms":%s,"tokens_per_s":%v}`,
+	return fmt.Sprintf(`{"queue_wait_ms":%v,"execution_ms":%v,"total_ms":%v,"ttft_ms":%s,"tokens_per_s":%v}`,
 		between(p.enqueued, p.started), execution, between(p.enqueued, p.ended), ttft, rate)
 }
 
-func (e *engine) answer(x *exchange, d dialect, opts textOptions, prompt string, tokens int) error {
-	words := strings.Fields(prompt)
-	if len(words) > cmp.Or(e.ContextTokens, len(words)) {
+func (e *engine) answer(x *exchange, q question, w wording, tokens int) error {
+	words := strings.Fields(q.prompt)
+	if len(words)/max(q.batch, 1) > cmp.Or(e.ContextTokens, len(words)) {
 		return &rejection{http.StatusBadRequest, fmt.Sprintf("the prompt (%d tokens) exceeds the context size (%d tokens)", len(words), e.ContextTokens)}
 	}
 	x.accept()
@@ -81,22 +81,27 @@ func (e *engine) answer(x *exchange, d dialect, opts textOptions, prompt string,
 		e.slots <- cmp.Or(p.ended, clock.Now())
 	}()
 
-	cached := e.cache.use(words)
+	cached := 0
+	if !q.skipsCache {
+		cached = e.cache.use(words)
+	}
 	e.promptTokens.Add(int64(len(words)))
 	e.cachedTokens.Add(int64(cached))
 	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + decode, Gap: decode, Chunks: tokens}
-	trailer := func() string {
+	t := tally{prompt: len(words), output: tokens, ofEngine: true, cached: cached}
+	end := func() tally {
 		p.ended = clock.Now()
-		return usage(len(words), tokens, fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, cached)) + "," + p.timings(tokens)
+		t.timings = p.timings(tokens)
+		return t
 	}
-	if !opts.Stream {
+	if !q.stream {
 		p.firstToken = p.started.Add(s.First)
 		if err := x.clock.SleepUntil(ctx, p.started.Add(s.Due(tokens-1))); err != nil {
 			return err
 		}
-		return x.whole(0, p.started, d.wholeBody(tokens, trailer()))
+		return x.whole(0, p.started, w.whole(end()))
 	}
-	return e.stream(ctx, x, s, &p, d, func() []byte { return d.tail(opts, trailer()) })
+	return e.stream(ctx, x, s, &p, w.tokens(t), func() []byte { return w.tail(end()) })
 }
 
 // awaitSlot returns when the slot became free.
@@ -126,10 +131,9 @@ func (e *engine) writeMetrics(w http.ResponseWriter) {
 }
 
 // stream goes through net/http, since the end of the answer is not known ahead.
-func (e *engine) stream(ctx context.Context, x *exchange, s Schedule, p *progress, d dialect, tail func() []byte) error {
+func (e *engine) stream(ctx context.Context, x *exchange, s Schedule, p *progress, r reel, tail func() []byte) error {
 	x.answered = true
 	x.w.Header().Set("Content-Type", "text/event-stream")
-	r := reel{first: d.event(true, ""), middle: d.event(false, ""), last: d.event(false, finished), only: d.event(true, finished)}
 	control, left := x.control(s, p.started), s.Chunks
 	return x.play(ctx, s, p.started, r, nil, func(chunk []byte) error {
 		p.firstToken = cmp.Or(p.firstToken, clock.Now())

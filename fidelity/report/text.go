@@ -76,7 +76,11 @@ func (r *Report) summaryLines() []string {
 			number(t.RatePerS), t.PeakConcurrency, *t.MeanConcurrency))
 	}
 	if r.Check.underLoad() && q.OK > 0 {
-		line := fmt.Sprintf("throughput: %s tokens/s, %s requests/s", number(t.OutputTokensPerS), number(t.RequestsPerS))
+		line := "throughput: "
+		if t.OutputTokensPerS != nil {
+			line += number(t.OutputTokensPerS) + " tokens/s, "
+		}
+		line += number(t.RequestsPerS) + " requests/s"
 		if t.InputTokensPerS != nil {
 			line += fmt.Sprintf("; input %s tokens/s", number(t.InputTokensPerS))
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // driftRemarks sets the last quarter of a timed round beside the first.
-func driftRemarks(round []served, cfg settings.Gates) (remarks remark.List) {
+func driftRemarks(round []served, streams bool, cfg settings.Gates) (remarks remark.List) {
 	const minRequests = 16
 	if len(round) < minRequests {
 		return remarks
@@ -40,7 +40,7 @@ func driftRemarks(round []served, cfg settings.Gates) (remarks remark.List) {
 			}
 		}
 		before, after := sample.Of(early), sample.Of(late)
-		if len(before) == 0 || len(after) == 0 {
+		if len(before) == 0 || len(after) == 0 || !streams && figure.metric != report.MetricE2E {
 			continue
 		}
 		from, to := before.Percentile(50), after.Percentile(50)

@@ -15,11 +15,15 @@ type formula func(rec *clients.Record) (value float64, ok bool)
 
 // loadFormulas holds the metrics of a run under load that have one sample a request.
 var loadFormulas = map[string]formula{
-	report.MetricTTFT:           always(TTFT),
-	report.MetricTTFC:           always(ttfc),
 	report.MetricE2E:            always(e2e),
 	report.MetricResponse:       response,
 	report.MetricRealTimeFactor: realTimeFactor,
+}
+
+// streamFormulas holds those of answers that come in parts.
+var streamFormulas = map[string]formula{
+	report.MetricTTFT: always(TTFT),
+	report.MetricTTFC: always(ttfc),
 }
 
 // textFormulas holds those that only text has.

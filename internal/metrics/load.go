@@ -18,8 +18,9 @@ type Load struct {
 	Share  float64 // of the whole load: 1, but for a shard
 	IsStep bool    // of a search, which judges a backlog and a drift itself
 
-	cfg  settings.Gates
-	kind clients.Kind
+	cfg       settings.Gates
+	kind      clients.Kind
+	minTokens int // that the API lets a request ask for
 
 	objectives []Objective
 	gaps       gaps
@@ -45,12 +46,26 @@ type Load struct {
 // NewLoad returns an empty Load.
 func NewLoad(cfg settings.Gates) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, kind: pathway.Kind, objectives: objectivesOf(cfg.Serving.SLO)}
-	l.Samples.Expect(report.MetricTTFT, report.MetricTTFC, report.MetricE2E)
+	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, kind: pathway.Kind, minTokens: pathway.MinTokens, objectives: objectivesOf(cfg.Serving.SLO)}
+	l.Samples.Expect(report.MetricE2E)
+	if l.streams() {
+		l.Samples.Expect(report.MetricTTFT, report.MetricTTFC)
+	}
 	if l.kind == clients.Text {
 		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
 	}
 	return l
+}
+
+// streams reports whether answers come in parts. If not, the one output of each is its end.
+func (l *Load) streams() bool { return l.kind != clients.Embedding }
+
+// FirstOutput returns the metric of the time to an answer's first output.
+func (l *Load) FirstOutput() string {
+	if l.streams() {
+		return report.MetricTTFT
+	}
+	return report.MetricE2E
 }
 
 // Add takes one record. A failed request gives no latency sample and no tokens, and one of a
@@ -73,8 +88,11 @@ func (l *Load) Add(rec *clients.Record) {
 		return
 	}
 	l.apply(loadFormulas, rec)
+	if l.streams() {
+		l.apply(streamFormulas, rec)
+		l.gaps.add(rec)
+	}
 	l.served = append(l.served, servedOf(rec))
-	l.gaps.add(rec)
 	l.server.Add(l.Samples, "", rec)
 	_, underruns := playback(rec)
 	l.underruns += underruns
@@ -100,6 +118,9 @@ func (l *Load) addText(rec *clients.Record) {
 	if isPlain {
 		asked = l.cfg.Serving.OutputTokens
 	}
+	if asked > 0 {
+		asked = max(asked, l.minTokens)
+	}
 	l.sized += count(asked > 0)
 	l.askedTokens += asked
 	l.offSize += count(asked > 0 && tokens != float64(asked))
@@ -111,9 +132,13 @@ func (l *Load) addText(rec *clients.Record) {
 func (l *Load) Summary() Summary {
 	s := l.Tally.Summary(l.kind == clients.Text)
 	s.Objectives = l.measuredObjectives()
-	s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
 	l.sessions.complete(&s, l.cfg.Serving)
-	s.SetTimeline(report.MetricTTFT, FirstTokens(l))
+	if l.streams() {
+		s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
+	} else {
+		delete(s.Metrics, report.MetricRampupTTFT)
+	}
+	s.SetTimeline(l.FirstOutput(), FirstTokens(l))
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))
@@ -124,7 +149,7 @@ func (l *Load) Summary() Summary {
 		s.Add(backlogRemarks(firstTurns, l.cfg.Serving.Rate*l.Share*succeeded))
 	}
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
-		s.Add(driftRemarks(l.served[l.lastRound:], l.cfg))
+		s.Add(driftRemarks(l.served[l.lastRound:], l.streams(), l.cfg))
 	}
 	switch l.kind {
 	case clients.Speech:
@@ -134,6 +159,9 @@ func (l *Load) Summary() Summary {
 		}
 	case clients.Transcript:
 		s.Notef("ttft_ms is the time to the first visible transcript, and itl_ms the gaps between its parts")
+	case clients.Embedding:
+		s.Totals.InputTokens = l.input.total
+		s.Totals.InputTokensPerS, _ = l.input.figures(s.Totals.DurationS)
 	default:
 		s.Answers = l.answersSince(roundStart{})
 		s.Add(l.tokenRemarks(s), SharedReadRemarks(s.Totals))

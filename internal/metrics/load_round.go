@@ -47,7 +47,7 @@ const smallestMS = 0.001
 func (l *Load) figuresSince(from roundStart) map[string]float64 {
 	seconds := (l.closed.duration - from.duration).Seconds()
 	totals := report.Totals{RequestsPerS: report.Figure(float64(l.requests.OK-from.ok) / seconds)}
-	if l.kind == clients.Text { // requests are the throughput only of audio, which has no tokens
+	if l.kind == clients.Text { // requests are the throughput only where no tokens are made
 		totals = report.Totals{OutputTokensPerS: report.Figure(float64(l.tokens-from.tokens) / seconds)}
 	}
 	_, gaps := l.gaps.itl()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
@@ -208,10 +209,14 @@ func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds)
 // SeriesNames returns the series that every golden file has had, and so must hold.
 func (j Load) SeriesNames() (names []string) {
 	throughput := report.Define(report.TotalOutputTokensPerS).Stored[0]
-	if ofAudio := report.Define(report.TotalRequestsPerS).Stored[0]; j.Baseline.File != nil && j.anchor().Series[ofAudio.Name] != nil {
-		throughput = ofAudio
+	if inRequests := report.Define(report.TotalRequestsPerS).Stored[0]; j.Baseline.File != nil && j.anchor().Series[inRequests.Name] != nil {
+		throughput = inRequests
 	}
-	for _, series := range report.Define(report.MetricTTFT).Stored {
+	latency := report.MetricTTFT
+	if pathway, _ := clients.Find(j.Settings.Serving.Pathway); pathway.Kind == clients.Embedding {
+		latency = report.MetricE2E
+	}
+	for _, series := range report.Define(latency).Stored {
 		if series.Stat != "p99" {
 			names = append(names, series.Name)
 		}

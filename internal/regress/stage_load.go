@@ -75,6 +75,7 @@ func NameLoadStage(d Decision, before, now Profile, cfg settings.Gates) Decision
 	const lostShare = 0.1
 	_, perTokenFloor := LoadLimit(cfg, report.Define(report.MetricTPOT))
 	switch {
+	case ttft == change{}: // an answer that comes whole shows no stages
 	case perToken.added() > perTokenFloor/2 && explains(perToken, cmp.Or(e2e, ttft)) && (ttft.share() <= 4*perToken.share() || !explains(alone, ttft)):
 		return withStage(d, "decode", "an output token takes %v", perToken)
 	case e2e.added() > 2*ttft.added() && e2e.added() > 0:

@@ -160,6 +160,10 @@ func gaveWay(s, light *Step) string {
 		return fmt.Sprintf("the cache gave way: it served %.0f%% of the prompt tokens, against %.0f%%", 100*cached, 100*cachedBefore)
 	case failed(report.TotalFailedFraction) && len(s.Summary.Requests.Failures) > 0:
 		return fmt.Sprintf("the queue gave way: the server failed %d requests, most with %s", s.Summary.Requests.Failed, s.Summary.Requests.Failures[0].Cause)
+	case s.Summary.Metrics[report.MetricTTFT].N == 0 && waiting != nil && *waiting == 0:
+		return fmt.Sprintf("prefill gave way: the server shows no request waiting, and e2e_ms p90 is %v", e2e)
+	case s.Summary.Metrics[report.MetricTTFT].N == 0:
+		return fmt.Sprintf("the queue gave way: e2e_ms p90 is %v", e2e)
 	case failed(report.MetricTPOT), failed(report.MetricITL), !failed(report.MetricTTFT) && e2e.added() > 2*ttft.added():
 		return fmt.Sprintf("decode gave way: an output token takes %v", cmp.Or(grew(report.MetricTPOT), grew(report.MetricITL)))
 	case reading.added() > ttft.added()/2:

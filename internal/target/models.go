@@ -25,7 +25,7 @@ const (
 func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind clients.Kind) (clients.Listing, error) {
 	listing, failure := c.awaitListing(ctx, lister)
 	path := c.cfg.Secrets().SafeURL(listing.Path)
-	needsList := c.cfg.Model == "" && kind == clients.Text
+	needsList := c.cfg.Model == "" && (kind == clients.Text || kind == clients.Embedding)
 	switch {
 	case failure == nil && needsList && len(listing.Models) == 0:
 		return listing, fmt.Errorf("%s lists no model at %s: check url, or set model", c.Label, path)

@@ -70,7 +70,7 @@ func isExtension(member string) bool { return slices.Contains(extensions, member
 
 // optionalMembers returns the members that requests have and can do without.
 func (c *Conn) optionalMembers() []string {
-	members := map[string]bool{"temperature": true, "stream_options": true, "top_k": c.pinned, "ignore_eos": c.pinned}
+	members := map[string]bool{"temperature": true, "stream_options": true, "encoding_format": true, "top_k": c.pinned, "ignore_eos": c.pinned}
 	for name, value := range c.cfg.ExtraBody {
 		members[name] = len(value) > 0 && strings.TrimSpace(string(value)) != "null"
 	}

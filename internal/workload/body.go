@@ -2,18 +2,75 @@ package workload
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/ground/userfile"
 )
 
-// textOf returns the text of a body's prompt or messages.
+// inputMember returns the member that holds a body's input, if there is a body.
+func inputMember(body string) string {
+	for _, name := range []string{"messages", "prompt", "input"} {
+		if gjson.Get(body, name).Type != gjson.Null {
+			return name
+		}
+	}
+	return ""
+}
+
+// pathwaysThat returns the names of those that fit.
+func pathwaysThat(fit func(clients.Pathway) bool) string {
+	var names []string
+	for _, p := range clients.Pathways() {
+		if p.InputMember != "" && fit(p) {
+			names = append(names, p.Name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
+// checkFits returns an error for an entry of another API. A bare prompt fits all.
+func checkFits(r userfile.Request, p clients.Pathway) error {
+	member := inputMember(r.Body)
+	hasURL := func(p clients.Pathway) bool { return path.Base(r.URL) == path.Base(p.Path()) }
+	hasSystem := func(q clients.Pathway) bool {
+		return q.InputMember == member && q.SystemMember != "" && gjson.Get(r.Body, q.SystemMember).Type != gjson.Null
+	}
+	switch {
+	case r.URL != "" && pathwaysThat(hasURL) == "":
+		return fmt.Errorf("its url is %.60q, which no pathway sends bodies to", r.URL)
+	case r.URL != "" && !hasURL(p):
+		return fmt.Errorf("its url is %.60q: set serving.pathway to %s", r.URL, pathwaysThat(hasURL))
+	case r.Body == "" && p.Kind != clients.Text:
+		return errors.New("it is a conversation, which needs a text pathway")
+	case r.Body != "" && member != "prompt" && member != p.InputMember:
+		return fmt.Errorf("it has %s, which the %s pathway cannot send: set serving.pathway to %s",
+			member, p.Name, pathwaysThat(func(q clients.Pathway) bool { return q.InputMember == member }))
+	case p.Kind != clients.Text && (gjson.Get(r.Body, "input.0").IsObject() || pathwaysThat(hasSystem) != ""):
+		return fmt.Errorf("it has messages or instructions, which the %s pathway cannot send", p.Name)
+	}
+	return nil
+}
+
+// textOf returns the text of a body's input, and of what comes before it.
 func textOf(body string) string {
 	var b strings.Builder
 	b.WriteString(gjson.Get(body, "prompt").Str)
-	for _, message := range gjson.Get(body, "messages").ForEach {
-		for _, part := range message.Get("content").Array() { // a string is one part
-			b.WriteString(" " + cmp.Or(part.Str, part.Get("text").Str))
+	for _, name := range []string{"system", "instructions", "messages", "input"} {
+		for _, item := range gjson.Get(body, name).Array() { // a string is one item, and one part
+			parts := item.Get("content").Array()
+			if parts == nil || !item.IsObject() {
+				parts = []gjson.Result{item}
+			}
+			for _, part := range parts {
+				b.WriteString(" " + cmp.Or(part.Str, part.Get("text").Str))
+			}
 		}
 	}
 	return b.String()
@@ -23,26 +80,54 @@ func splice(text string, at, cut int, insert string) string {
 	return text[:at] + insert + text[at+cut:]
 }
 
-// asChat returns a compact body with any prompt as a user's message.
-func asChat(body string) string {
+// withInputIn returns a compact body with any bare prompt moved to the named member.
+func withInputIn(body, member string) string {
 	const name = `"prompt":`
-	prompt := gjson.Get(body, "prompt")
-	if gjson.Get(body, "messages").Exists() {
+	if inputMember(body) != "prompt" {
 		return body
 	}
-	return splice(body, prompt.Index-len(name), len(name)+len(prompt.Raw), `"messages":[{"role":"user","content":`+prompt.Raw+"}]")
+	prompt := gjson.Get(body, "prompt")
+	input := prompt.Raw
+	if member == "messages" {
+		input = `[{"role":"user","content":` + input + "}]"
+	}
+	return splice(body, prompt.Index-len(name), len(name)+len(prompt.Raw), `"`+member+`":`+input)
 }
 
-// withTag opens the first message of a body, or else its prompt, with a tag that needs no escaping.
-func withTag(body, tag string) string {
-	first, content := gjson.Get(body, "messages.0"), gjson.Get(body, "messages.0.content")
-	if !first.Exists() {
-		content = gjson.Get(body, "prompt")
+// withTag opens what the server reads first with a tag that needs no escaping. Each text of a batch gets
+// it, and token ids get none.
+func withTag(body, tag string, p clients.Pathway) string {
+	input := gjson.Get(body, p.InputMember)
+	switch first := input.Get("0"); {
+	case p.SystemMember != "" && gjson.Get(body, p.SystemMember).Type != gjson.Null:
+		return tagContent(body, p.SystemMember, tag, "text")
+	case input.Type == gjson.String:
+		return tagContent(body, p.InputMember, tag, "text")
+	case p.Kind == clients.Embedding:
+		texts := input.Array()
+		for _, text := range slices.Backward(texts) {
+			if text.Type == gjson.String {
+				body = splice(body, text.Index+1, 0, tag)
+			}
+		}
+		return body
+	case !first.Get("role").Exists(): // such as the result of a tool
+		return splice(body, input.Index+1, 0, `{"role":"user","content":"`+tag+`"},`)
+	case !first.Get("content").Exists():
+		return splice(body, first.Index+1, 0, `"content":"`+tag+`",`)
+	case p.InputMember == "input":
+		return tagContent(body, "input.0.content", tag, "input_text")
 	}
-	if text := gjson.Get(body, "messages.0.content.0.text"); text.Type == gjson.String {
+	return tagContent(body, "messages.0.content", tag, "text")
+}
+
+// tagContent opens the text, or the list of parts, at a path.
+func tagContent(body, at, tag, partType string) string {
+	content := gjson.Get(body, at)
+	if text := gjson.Get(body, at+".0.text"); text.Type == gjson.String {
 		content = text
 	}
-	part := `{"type":"text","text":"` + tag + `"}`
+	part := `{"type":"` + partType + `","text":"` + tag + `"}`
 	switch {
 	case content.Type == gjson.String:
 		return splice(body, content.Index+1, 0, tag)
@@ -50,10 +135,8 @@ func withTag(body, tag string) string {
 		return splice(body, content.Index+1, 0, part)
 	case content.IsArray():
 		return splice(body, content.Index+1, 0, part+",")
-	case content.Exists():
-		return splice(body, content.Index, len(content.Raw), `"`+tag+`"`)
 	}
-	return splice(body, first.Index+1, 0, `"content":"`+tag+`",`)
+	return splice(body, content.Index, len(content.Raw), `"`+tag+`"`)
 }
 
 // withExactLength asks for the whole length limit, unless the body says otherwise.

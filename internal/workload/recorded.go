@@ -29,8 +29,8 @@ type recorded struct {
 	tooLong  int // requests left out of them
 }
 
-func newRecorded(ctx context.Context, cfg config.Serving) (*recorded, error) {
-	file, err := openRequests(ctx, cfg)
+func newRecorded(ctx context.Context, cfg config.Serving, pathway clients.Pathway) (*recorded, error) {
+	file, err := openRequests(ctx, cfg, pathway)
 	if err != nil {
 		return nil, err
 	}
@@ -150,12 +150,11 @@ func (r *recorded) script(steps []step, tag string) script {
 }
 
 func (r *recorded) body(s step, body, tag string) clients.Request {
-	if !r.file.completions {
-		body = asChat(body)
-	}
-	req := clients.Request{Body: withTag(body, tag)}
+	pathway := r.file.pathway
+	req := clients.Request{Body: withTag(withInputIn(body, pathway.InputMember), tag, pathway)}
 	req.PlannedInput = int(s.texts[0].words)
 	switch {
+	case pathway.Kind != clients.Text:
 	case s.exact:
 		req.Body = withExactLength(req.Body)
 		req.MaxTokens, req.PlannedOutput = s.maxTokens, s.maxTokens
@@ -204,10 +203,10 @@ func (r *recorded) remarks() remark.List {
 	if f.bad > 0 {
 		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", setting, f.bad, f.firstBad)
 	}
-	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits {
+	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits && f.pathway.Kind == clients.Text {
 		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, setting)
 	}
-	if n := f.read.counted(withPrompt).Sum(); n > 0 && !f.completions {
+	if n := f.read.counted(withPrompt).Sum(); n > 0 && f.pathway.Kind == clients.Text && f.pathway.InputMember != "prompt" {
 		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, setting)
 	}
 	return remarks

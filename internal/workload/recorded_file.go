@@ -15,8 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/ground/spool"
@@ -26,7 +25,7 @@ import (
 // A requestsFile reads a requests file in batches. It keeps the text in a spool, and an index in
 // memory. Its methods may be called from several goroutines.
 type requestsFile struct {
-	completions bool // the pathway takes a prompt, and no messages
+	pathway clients.Pathway
 
 	mu       sync.Mutex
 	next     func() (userfile.Request, error, bool)
@@ -63,12 +62,12 @@ func (e *spooled) isBody() bool { return len(e.texts) == 1 }
 func (e *spooled) turns() int   { return max(len(e.texts)-1, 1) }
 
 // openRequests reads as much of the file as is known to be needed. A bad entry there is an error.
-func openRequests(ctx context.Context, cfg config.Serving) (*requestsFile, error) {
+func openRequests(ctx context.Context, cfg config.Serving, pathway clients.Pathway) (*requestsFile, error) {
 	file, err := spool.New()
 	if err != nil {
 		return nil, err
 	}
-	f := &requestsFile{completions: cfg.Pathway == "completions", spool: file, read: newOpening(cfg), named: map[string]bool{}}
+	f := &requestsFile{pathway: pathway, spool: file, read: newOpening(cfg), named: map[string]bool{}}
 	f.next, f.stop = iter.Pull2(userfile.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
 	if err == nil && len(f.sessions) == 0 {
@@ -203,10 +202,8 @@ func (f *requestsFile) admit(r userfile.Request, inSession bool) error {
 		return errors.New("it has a timestamp, and the first entry has none: give all one, or none")
 	case !r.Timed && f.timed && !inSession:
 		return errors.New("it has no timestamp, and the first entry has one: give all one, or none")
-	case f.completions && gjson.Get(r.Body, "messages").Exists():
-		return errors.New("it has messages, which the completions pathway cannot send: set serving.pathway to chat")
 	}
-	return nil
+	return checkFits(r, f.pathway)
 }
 
 // count notes what is not sent as it is, and reports whether r gives a request.
@@ -221,7 +218,7 @@ func (f *requestsFile) count(r userfile.Request) bool {
 	if r.Body != "" && !r.HasLimit && r.MaxTokens == 0 {
 		f.read.count(unlimited)
 	}
-	if r.Body != "" && !gjson.Get(r.Body, "messages").Exists() {
+	if inputMember(r.Body) == "prompt" {
 		f.read.count(withPrompt)
 	}
 	return true

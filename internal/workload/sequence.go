@@ -71,6 +71,9 @@ func (w *Sequence) Key() map[string]string {
 	if w.cfg.TTFT.MaxTokens != ShortAnswer {
 		key["max_tokens"] = strconv.Itoa(w.cfg.TTFT.MaxTokens)
 	}
+	if p := w.cfg.TTFT.Pathway; p != settings.Defaults[settings.Gates]().TTFT.Pathway {
+		key["pathway"] = p
+	}
 	if w.own != "" {
 		key["prompt"] = fmt.Sprintf("file %.8x", sha256.Sum256([]byte(w.own)))
 	}

@@ -92,6 +92,9 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 		Pinned: true, Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
 		SampleRate: cfg.STT.SampleRate, SegmentBytes: cfg.STT.InputChunkBytes,
 	}}
+	if err := w.checkPathway(); err != nil {
+		return nil, err
+	}
 	if err := w.loadTexts(); err != nil {
 		return nil, err
 	}
@@ -125,20 +128,17 @@ func (w *Serving) loadTexts() error {
 
 func (w *Serving) openSource(ctx context.Context) (err error) {
 	s := w.cfg.Serving
-	needsText := s.RequestsFile != "" || s.TraceFile != "" || s.Turns > 1 || s.PrefixTokens > 0 || s.OutputLengths != ""
-	shaped := needsText || s.InputLengths != ""
+	shaped := needsText(s) || s.RequestsFile != "" || s.InputLengths != ""
 	switch {
 	case w.own != nil && (shaped || s.PromptsFile != "" || s.Rampup > 0):
 		return errors.New("the check has a workload of its own, so no serving. setting may give files, lengths, prefixes, turns or a ramp")
-	case needsText && w.pathway.Kind != clients.Text, shaped && w.pathway.Kind == clients.Transcript:
-		return fmt.Errorf("serving.pathway is %s, but files of requests, traces, turns, prefixes and lengths of answers need chat or completions", s.Pathway)
 	case s.TraceFile != "":
 		progress.Begin(ctx, "reading serving.trace_file", 0)
 		w.source, err = readTrace(ctx, s)
 		w.timed = true
 	case s.RequestsFile != "":
 		progress.Begin(ctx, "reading serving.requests_file", 0)
-		r, err := newRecorded(ctx, s)
+		r, err := newRecorded(ctx, s, w.pathway)
 		if err != nil {
 			return err
 		}
@@ -179,6 +179,8 @@ func (w *Serving) Key() map[string]string {
 	switch c := w.Client; w.pathway.Kind {
 	case clients.Text:
 		key["output_tokens"] = strconv.Itoa(s.OutputTokens)
+	case clients.Embedding:
+		key["batch_size"] = strconv.Itoa(w.batchSize())
 	case clients.Speech:
 		key["voice"] = c.Voice
 		if w.pathway.Paced {

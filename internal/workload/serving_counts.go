@@ -24,6 +24,15 @@ func countedTokens(rec *clients.Record) *int {
 	return rec.Usage.Prompt
 }
 
+// countedInInput is countedTokens for one input of a batch.
+func (w *Serving) countedInInput(rec *clients.Record) *int {
+	counted := countedTokens(rec)
+	if counted == nil || w.batchSize() == 1 {
+		return counted
+	}
+	return new(*counted / w.batchSize())
+}
+
 // isSized reports whether the prompts were made to a length by the server's own counts.
 func (w *Serving) isSized() bool {
 	return w.builtIn && w.cfg.Serving.RequestsFile == "" && (w.source == nil || scaleIn(w.Sizes).counted())
@@ -36,7 +45,7 @@ func (w *Serving) CheckRead(rec *clients.Record) error {
 	if w.source != nil {
 		size.Tokens = rec.PlannedInput - scaleIn(w.Sizes).template() // a system prompt may replace a part of that
 	}
-	if counted := countedTokens(rec); w.isSized() && isTruncated(counted, size) {
+	if counted := w.countedInInput(rec); w.isSized() && isTruncated(counted, size) {
 		return w.remedy.truncated(*counted, size.Tokens)
 	}
 	return nil
@@ -44,8 +53,8 @@ func (w *Serving) CheckRead(rec *clients.Record) error {
 
 // Observe takes the record of a measured request, for Remarks.
 func (w *Serving) Observe(rec *clients.Record) {
-	counted, c := countedTokens(rec), &w.counts
-	if counted == nil || w.pathway.Kind != clients.Text {
+	counted, c := w.countedInInput(rec), &w.counts
+	if counted == nil || !w.readsTokens() {
 		return
 	}
 	if c.n++; c.n == 1 {
@@ -68,7 +77,7 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	if w.source != nil {
 		remarks.Add(w.source.remarks())
 	}
-	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.pathway.Kind == clients.Text {
+	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.readsTokens() {
 		remarks.Notef("no count of tokens was learnt from the server, so a word stands for a token")
 	}
 	if w.Share.Count > 1 && w.source != nil && w.cfg.Shard.StartAt.IsZero() {
@@ -86,6 +95,9 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	}
 	if (s.TraceFile != "" || s.RequestsFile != "") && s.InputTokens != defaults.InputTokens {
 		remarks.Notef("serving.input_tokens is not used, since the file has its own lengths")
+	}
+	if least := w.pathway.MinTokens; least > 0 && (s.OutputTokens < least || s.OutputLengths != "" || s.TraceFile != "") {
+		remarks.Notef("the %s API takes no length limit under %d tokens, so a lower one is raised to that", s.Pathway, least)
 	}
 	c := w.counts
 	if bound := s.MaxInputTokens; bound > 0 && c.most > bound+bound/10 {

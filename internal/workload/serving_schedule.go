@@ -101,11 +101,14 @@ func (w *Serving) plain(yield func(outline) bool) {
 	}
 }
 
-func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
+func (w *Serving) sessionOf(o outline, rampup bool) (s load.Session) {
 	if w.source != nil {
-		return o.toSession(rampup)
+		s = o.toSession(rampup)
+	} else {
+		s = load.Session{At: o.at, First: clients.Request{ID: o.id, Prompt: Fresh(w.texts[o.id%len(w.texts)]), MaxTokens: w.cfg.Serving.OutputTokens}}
 	}
-	return load.Session{At: o.at, First: clients.Request{ID: o.id, Prompt: Fresh(w.texts[o.id%len(w.texts)]), MaxTokens: w.cfg.Serving.OutputTokens}}
+	s.First = w.batched(s.First)
+	return s
 }
 
 // outlines yields the sessions of all shards, up to so many requests unless that is 0. A file without

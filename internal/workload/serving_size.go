@@ -23,7 +23,7 @@ func (w *Serving) WarmUp(server Server, stored map[string]baseline.Prompt) error
 
 func (w *Serving) warmUp(server Server, stored map[string]baseline.Prompt) error {
 	size, known := stored[inputSeries]
-	isText := w.pathway.Kind == clients.Text
+	isText := w.readsTokens()
 	if isText && w.source != nil {
 		if err := w.learn(server, stored); err != nil {
 			return w.remedy.explain(err)
@@ -76,7 +76,7 @@ func (w *Serving) Batch(n int) []clients.Request {
 	const maxTokens = 32
 	requests := make([]clients.Request, n)
 	for i := range requests {
-		requests[i] = clients.Request{Prompt: Fresh(w.texts[i%len(w.texts)]), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens)}
+		requests[i] = w.batched(clients.Request{Prompt: Fresh(w.texts[i%len(w.texts)]), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens)})
 	}
 	return requests
 }

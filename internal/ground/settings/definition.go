@@ -7,7 +7,8 @@
 //	default   the value when none is given
 //	min, max  the range, inclusive, in the unit of the name
 //	above     an exclusive lower bound
-//	oneof     the allowed words; an empty one allows it to be unset
+//	oneof     the allowed words; an empty one allows it to be unset; @name takes them from package oneof
+//	pathway   the one that a check_ setting turns on
 //	path      "true" for a file or folder: see [Path]
 //	shell     "true" for a command, which may have several lines
 //	lengths   "true" for a distribution of package lengths
@@ -22,6 +23,8 @@ package settings
 //go:generate go run ./generate/main.go
 
 import (
+	"github.com/tarebench/tare/internal/ground/oneof"
+
 	"fmt"
 	"reflect"
 	"slices"
@@ -222,4 +225,13 @@ func Values[C Config](c C) map[string]string {
 		values["extra_body"] = secrets.Mask(values["extra_body"])
 	}
 	return values
+}
+
+// oneOf returns the allowed words, with commas between them.
+func (s setting) oneOf() string {
+	words := s.tag.Get("oneof")
+	if list, named := strings.CutPrefix(words, "@"); named {
+		return strings.Join(oneof.Words(list), ",")
+	}
+	return words
 }

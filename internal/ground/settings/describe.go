@@ -48,7 +48,7 @@ func Describe() []Description {
 	for _, s := range slices.Concat(gatesSettings(), preflightOnly) {
 		all = append(all, Description{
 			Name: s.name, Scope: s.scope(), Help: s.help, Default: s.tag.Get("default"), Kind: s.kind(),
-			Choices: strings.FieldsFunc(s.tag.Get("oneof"), func(r rune) bool { return r == ',' }),
+			Choices: strings.FieldsFunc(s.oneOf(), func(r rune) bool { return r == ',' }),
 		})
 	}
 	return all

@@ -23,12 +23,15 @@ type Preflight struct {
 	ServerPacingThreshold  time.Duration  `tare:"server_pacing_threshold_ms" default:"5" above:"0"`
 	InputPacingThreshold   time.Duration  `tare:"input_pacing_threshold_ms" default:"10" above:"0"`
 	MaxUnpairedFraction    float64        `tare:"max_unpaired_fraction" default:"0.02" min:"0" max:"1"`
-	CheckText              bool           `tare:"check_text" default:"true"`
-	CheckCompletions       bool           `tare:"check_completions" default:"true"`
-	CheckTTS               bool           `tare:"check_tts" default:"true"`
-	CheckRealtimeTTS       bool           `tare:"check_realtime_tts" default:"true"`
-	CheckVajraTTS          bool           `tare:"check_vajra_tts" default:"true"`
-	CheckSTT               bool           `tare:"check_stt" default:"true"`
+	CheckText              bool           `tare:"check_text" default:"true" pathway:"chat"`
+	CheckCompletions       bool           `tare:"check_completions" default:"true" pathway:"completions"`
+	CheckTTS               bool           `tare:"check_tts" default:"true" pathway:"tts"`
+	CheckRealtimeTTS       bool           `tare:"check_realtime_tts" default:"true" pathway:"realtime_tts"`
+	CheckVajraTTS          bool           `tare:"check_vajra_tts" default:"true" pathway:"vajra_tts_stream"`
+	CheckSTT               bool           `tare:"check_stt" default:"true" pathway:"stt"`
+	CheckResponses         bool           `tare:"check_responses" default:"false" pathway:"responses"`
+	CheckMessages          bool           `tare:"check_messages" default:"false" pathway:"messages"`
+	CheckEmbeddings        bool           `tare:"check_embeddings" default:"false" pathway:"embeddings"`
 	MockAddr               string         `tare:"mock_addr"`
 	Via                    string         `tare:"via" secret:"url"`
 	Capacity               bool           `tare:"capacity"`
@@ -82,11 +85,14 @@ var helpTexts = map[string]string{
 	"Preflight.CheckRealtimeTTS":       "Certify the realtime_tts pathway.",
 	"Preflight.CheckVajraTTS":          "Certify the vajra_tts_stream pathway.",
 	"Preflight.CheckSTT":               "Certify the stt pathway.",
+	"Preflight.CheckResponses":         "Certify the responses pathway.",
+	"Preflight.CheckMessages":          "Certify the messages pathway.",
+	"Preflight.CheckEmbeddings":        "Certify the embeddings pathway.",
 	"Preflight.MockAddr":               "Fixed host:port for the mock, so that a gateway can be pointed at it.",
 	"Preflight.Via":                    "URL of a gateway that forwards to mock_addr. The clients go through it.",
 	"Preflight.Capacity":               "Run TestCapacity: find the highest concurrency at which each chosen pathway passes.",
 	"Preflight.CapacityMax":            "Highest concurrency that TestCapacity tries.",
-	"Preflight.Text":                   "The workload of the chat and completions pathways.",
+	"Preflight.Text":                   "The workload of the text pathways and of embeddings.",
 	"Preflight.TTS":                    "The workload of the text-to-speech pathways.",
 	"Preflight.STT":                    "The workload of the speech-to-text pathway.",
 	"Gates.URL":                        "Base URL of an OpenAI-compatible server, with or without /v1. Unset, the gates use the embedded mock engine.",
@@ -138,6 +144,7 @@ var helpTexts = map[string]string{
 	"Search.Min":                       "Lowest load to try, and the first. 0 leaves it to the search.",
 	"Search.Max":                       "Highest load to try. 0 is no bound.",
 	"Search.Step":                      "How long a step starts requests. It should be many times as long as one takes.",
+	"TTFT.Pathway":                     "Protocol of every gate that sends one request at a time.",
 	"TTFT.PromptLengths":               "Prompt lengths, in tokens as the server counts them.",
 	"TTFT.Repeats":                     "Samples of each length in a round.",
 	"TTFT.MaxTokens":                   "Tokens to ask for, in every gate that sends one request at a time. A model that reasons unseen needs enough to reach its answer.",
@@ -152,6 +159,7 @@ var helpTexts = map[string]string{
 	"Long.MedianLimitPct":              "Largest rise of the median, in percent. Unset, it is 5 cold and 25 warm.",
 	"Long.P90LimitPct":                 "Largest rise of p90, in percent. Unset, it is 5 cold and 25 warm.",
 	"Serving.Pathway":                  "Protocol to load.",
+	"Serving.BatchSize":                "Inputs in an embeddings request.",
 	"Serving.NumRequests":              "Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests file or a trace only if it is set.",
 	"Serving.Duration":                 "Start requests for this long in each round, after any ramp. 0 is no bound.",
 	"Serving.Rampup":                   "The load rises over this time first. Those requests are shown apart, and are in no gated figure.",

@@ -121,7 +121,7 @@ func (s setting) allowed() string {
 	case high != "":
 		return "up to " + high
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(s.tag.Get("oneof"), ","), ",", ", ")
+	return strings.ReplaceAll(strings.TrimPrefix(s.oneOf(), ","), ",", ", ")
 }
 
 func (s setting) checkList(list []int) error {
@@ -142,7 +142,7 @@ func (s setting) checkList(list []int) error {
 }
 
 func (s setting) checkString(x string) error {
-	switch choices := s.tag.Get("oneof"); {
+	switch choices := s.oneOf(); {
 	case choices != "" && !slices.Contains(strings.Split(choices, ","), x):
 		return fmt.Errorf("%s is not one of %s", quote(x), s.allowed())
 	case x == "", s.tag.Get("switch") != "" && isSwitch(x):

@@ -35,7 +35,7 @@ func (s setting) parse(text string) (reflect.Value, error) {
 	var err error
 	switch p := into.Addr().Interface().(type) {
 	case *string:
-		if *p = text; s.tag.Get("oneof") != "" {
+		if *p = text; s.oneOf() != "" {
 			*p = strings.ToLower(text)
 		}
 	case *bool:

@@ -21,8 +21,9 @@ import (
 
 // A Request is one entry of a requests file: a body, or a conversation.
 type Request struct {
-	// Body is a JSON object with messages or a prompt, and without the members that follow here.
+	// Body is a JSON object with messages, a prompt or an input, and without the members that follow here.
 	Body string
+	URL  string // that a line of a batch names
 	// Conversation is set in place of Body.
 	Conversation
 
@@ -66,7 +67,7 @@ func isOneLine(head []byte) bool {
 	return json.Valid(first)
 }
 
-var errNoRequest = errors.New("want a request body with messages or prompt, a list of messages, a line of a batch, or a conversation with conversations or turns")
+var errNoRequest = errors.New("want a request body with messages, prompt or input, a list of messages, a line of a batch, or a conversation with conversations or turns")
 
 func parseRequest(v gjson.Result) (r Request, err error) {
 	if v.IsArray() {
@@ -77,9 +78,7 @@ func parseRequest(v gjson.Result) (r Request, err error) {
 		return r, err
 	}
 	if body := ms.find("body"); body != nil && body.value.IsObject() { // a line of an OpenAI batch
-		if url := ms.get("url").Str; url != "" && !strings.HasSuffix(url, "/completions") {
-			return r, fmt.Errorf("its url is %.60q, and only chat and completions requests can be sent", url)
-		}
+		r.URL = strings.Clone(ms.get("url").Str)
 		v, ms = body.value, membersOf(body.value)
 		if err := r.takeSchedule(ms); err != nil {
 			return r, err
@@ -127,14 +126,14 @@ func (r *Request) takeLimit(name, text string) (err error) {
 }
 
 // limitMembers are a request's own limit on its answer.
-var limitMembers = []string{"max_tokens", "max_completion_tokens"}
+var limitMembers = []string{"max_tokens", "max_completion_tokens", "max_output_tokens"}
 
 // samplingMembers are not sent in a conversation, whose answers are pinned.
 var samplingMembers = []string{"temperature", "top_p", "top_k", "min_p", "seed", "presence_penalty", "frequency_penalty"}
 
 // takeBody keeps every member as it is written, but for the letter case of those that tare knows.
 func (r *Request) takeBody(v gjson.Result, ms members) error {
-	messages, prompt := ms.get("messages"), ms.get("prompt")
+	messages, prompt, input := ms.get("messages"), ms.get("prompt"), ms.get("input")
 	switch {
 	case messages.Type != gjson.Null:
 		if err := checkMessages(messages); err != nil {
@@ -142,6 +141,9 @@ func (r *Request) takeBody(v gjson.Result, ms members) error {
 		}
 	case prompt.Type == gjson.String && isBlank(prompt.Str):
 		r.Skip = "entries with an empty prompt"
+	case prompt.Type == gjson.Null && input.Type == gjson.String && isBlank(input.Str), prompt.Type == gjson.Null && input.IsArray() && !input.Get("0").Exists():
+		r.Skip = "entries with an empty input"
+	case prompt.Type == gjson.Null && (input.Type == gjson.String || input.IsArray()):
 	case prompt.Type == gjson.Null:
 		return errNoRequest
 	case prompt.Type != gjson.String:
@@ -168,7 +170,7 @@ func (r *Request) takeBody(v gjson.Result, ms members) error {
 			if limit > 0 {
 				r.MaxTokens = min(r.MaxTokens, int(limit))
 			}
-		case slices.Contains([]string{"messages", "prompt", "model", "stream"}, m.name):
+		case slices.Contains([]string{"messages", "prompt", "input", "system", "instructions", "model", "stream"}, m.name):
 			key.Raw = strconv.Quote(m.name)
 		}
 		r.HasLimit = r.HasLimit || isLimit

@@ -63,7 +63,7 @@ func startMock(t *testing.T, u *testsupport.User, flags ...string) (mocks, engin
 	}
 }
 
-func TestItServesSixMocksAndTheEngineAtOnce(t *testing.T) {
+func TestItServesAllMocksAndTheEngineAtOnce(t *testing.T) {
 	u := testsupport.NewUser(t)
 	require.NoError(t, os.WriteFile(filepath.Join(u.Dir, "mock.yaml"), []byte(`
 text: {server_ttfc_ms: 30, server_tpoc_ms: 1}
@@ -74,7 +74,8 @@ stt: {server_ttfc_ms: 50, server_tpoc_ms: 1, num_response_chunks: 7}
 	want := map[string]struct {
 		chunks  int
 		firstMS float64
-	}{"chat": {5, 30}, "completions": {5, 30}, "tts": {6, 40}, "realtime_tts": {6, 40}, "vajra_tts_stream": {6, 40}, "stt": {7, 50}, "engine/chat": {5, 10}}
+	}{"chat": {5, 30}, "completions": {5, 30}, "tts": {6, 40}, "realtime_tts": {6, 40}, "vajra_tts_stream": {6, 40}, "stt": {7, 50}, "engine/chat": {5, 10},
+		"responses": {16, 30}, "messages": {5, 30}, "embeddings": {1, 30}, "engine/responses": {16, 10}, "engine/messages": {5, 10}}
 	for row, w := range want {
 		url := mocks
 		pathway, ofEngine := strings.CutPrefix(row, "engine/")
@@ -93,10 +94,10 @@ stt: {server_ttfc_ms: 50, server_tpoc_ms: 1, num_response_chunks: 7}
 	}
 }
 
-func TestTheOfficialClientCountsWhatWasDelivered(t *testing.T) {
+func TestTheOfficialClientsCountWhatWasDelivered(t *testing.T) {
 	node, npm := testsupport.Need(t, "node"), testsupport.Need(t, "npm")
 	u := testsupport.NewUser(t)
-	installed := u.Run(u.Command(npm, "install", "--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", "openai@5.23.2"))
+	installed := u.Run(u.Command(npm, "install", "--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", "openai@5.23.2", "@anthropic-ai/sdk@0.65.0"))
 	require.Zero(t, installed.Status, installed.Output)
 	script, err := os.ReadFile(filepath.Join("testdata", "client.mjs"))
 	require.NoError(t, err)
@@ -110,6 +111,7 @@ func TestTheOfficialClientCountsWhatWasDelivered(t *testing.T) {
 	require.NoError(t, err)
 	var saw map[string]counts
 	require.NoError(t, json.Unmarshal(out, &saw))
-	assert.Equal(t, map[string]counts{"chat": {4, 44}, "completions": {4, 28}, "tts": {4, 36}}, saw)
+	assert.Equal(t, map[string]counts{"chat": {4, 44}, "completions": {4, 28}, "tts": {4, 36},
+		"responses": {4, 68}, "messages": {4, 20}, "embeddings": {4, 4}}, saw)
 	assert.Equal(t, saw, stop(os.Interrupt).counts)
 }

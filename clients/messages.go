@@ -1,0 +1,121 @@
+package clients
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+)
+
+func init() {
+	register(Pathway{Name: "messages", Kind: Text, path: "/messages", limit: "max_tokens", sign: signMessages,
+		InputMember: "messages", SystemMember: "system",
+		open: func(c *Builtin) func(Request) Call { return c.messages }})
+}
+
+func signMessages(h http.Header, key string) {
+	h.Set("Anthropic-Version", "2023-06-01")
+	if key != "" {
+		h.Set("X-Api-Key", key)
+	}
+}
+
+// messagesLimit stands for none, since the API needs one.
+const messagesLimit = 4096
+
+type messagesRequest struct {
+	sampling
+	System   []textBlock    `json:"system,omitempty"`
+	Messages []blockMessage `json:"messages"`
+}
+
+type blockMessage struct {
+	Role    string      `json:"role"`
+	Content []textBlock `json:"content"`
+}
+
+type textBlock struct {
+	Type         string       `json:"type"`
+	Text         string       `json:"text"`
+	CacheControl cacheControl `json:"cache_control,omitzero"`
+}
+
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+// messages asks for the system prompt and the whole input to be cached, as other APIs do unasked.
+func (c *Builtin) messages(req Request) Call {
+	if req.Body != "" {
+		return c.postRecorded(req, c.pathway.limit, withDefault(c.pathway.limit, messagesLimit), readMessages)
+	}
+	body, cached := messagesRequest{sampling: c.sampling(req)}, cacheControl{"ephemeral"}
+	body.MaxTokens, body.StreamOptions = cmp.Or(req.MaxTokens, messagesLimit), nil
+	for _, m := range req.History() {
+		block := textBlock{Type: "text", Text: m.Content}
+		if m.Role == "system" {
+			body.System = append(body.System, block)
+		} else {
+			body.Messages = append(body.Messages, blockMessage{m.Role, []textBlock{block}})
+		}
+	}
+	if n := len(body.System); n > 0 {
+		body.System[n-1].CacheControl = cached
+	}
+	body.Messages = append(body.Messages, blockMessage{"user", []textBlock{{"text", req.Prompt, cached}}})
+	return c.post(req, c.pathway.path, "text/event-stream", encode(body), readMessages)
+}
+
+func readMessages(rec *Record, resp response) error { return readEvents(rec, resp, new(messageEvents)) }
+
+// messageEvents is the grammar of Anthropic's Messages API. It holds the latest counts of the two
+// parts of the prompt that were not read from the cache.
+type messageEvents struct{ plain, written *int }
+
+func (*messageEvents) lastEvent() string { return "message_stop" }
+
+func (g *messageEvents) read(rec *Record, event gjson.Result, a arrival) (last bool, err error) {
+	switch event.Get("type").Str {
+	case "content_block_delta":
+		return false, readBlockDelta(rec, event.Get("delta"), a)
+	case "message_start": // whose count of the output only holds a place
+		g.readInput(rec, event.Get("message.usage"))
+		return false, nil
+	case "message_delta":
+		g.readInput(rec, event.Get("usage"))
+		if output := event.Get("usage.output_tokens"); !isPlaceholder(output) {
+			setCount(&rec.Usage.Completion, output)
+		}
+		return false, rec.addFinish(event.Get("delta.stop_reason").Str, a)
+	case "message_stop":
+		return true, nil
+	}
+	if isErrorEvent(event) {
+		return true, &Error{Cause: CauseServer, Text: errorText(event.Raw)}
+	}
+	return false, nil
+}
+
+func readBlockDelta(rec *Record, delta gjson.Result, a arrival) error {
+	switch delta.Get("type").Str {
+	case "text_delta":
+		return rec.addDelta("content", delta.Get("text"), a)
+	case "thinking_delta":
+		return rec.addDelta("reasoning", delta.Get("thinking"), a)
+	case "input_json_delta":
+		return rec.addDelta("content", delta.Get("partial_json"), a)
+	}
+	return nil
+}
+
+// readInput takes running totals. Counts that are all 0 only hold a place.
+func (g *messageEvents) readInput(rec *Record, usage gjson.Result) {
+	plain, written, read := usage.Get("input_tokens"), usage.Get("cache_creation_input_tokens"), usage.Get("cache_read_input_tokens")
+	if isPlaceholder(plain) && isPlaceholder(written) && isPlaceholder(read) {
+		return
+	}
+	setCount(&g.plain, plain)
+	setCount(&g.written, written)
+	setCount(&rec.Usage.Cached, read)
+	store(&rec.Usage.Prompt, valueOf(g.plain)+valueOf(g.written)+valueOf(rec.Usage.Cached))
+}

@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/ground/oneof"
+)
+
+// needsText reports whether the settings describe work that only a text pathway can do.
+func needsText(s config.Serving) bool {
+	return s.TraceFile != "" || s.Turns > 1 || s.PrefixTokens > 0 || s.OutputLengths != ""
+}
+
+// readsTokens reports whether the input is text that the server counts.
+func (w *Serving) readsTokens() bool {
+	return w.pathway.Kind == clients.Text || w.pathway.Kind == clients.Embedding
+}
+
+// checkPathway refuses settings that the pathway could only ignore.
+func (w *Serving) checkPathway() error {
+	s, kind := w.cfg.Serving, w.pathway.Kind
+	switch {
+	case needsText(s) && kind != clients.Text, s.RequestsFile != "" && !w.readsTokens(), s.InputLengths != "" && kind == clients.Transcript:
+		return fmt.Errorf("serving.pathway is %s, but files of requests, traces, turns, prefixes and lengths of answers need one of %s",
+			s.Pathway, strings.Join(oneof.Words(oneof.TextPathways), ", "))
+	case kind == clients.Embedding && (s.SLO.TTFT > 0 || s.SLO.TPOT > 0 || s.SLO.ITL > 0):
+		return errors.New("embeddings have no first token and no gaps: of the objectives, set only serving.slo.e2e_ms")
+	case s.BatchSize > 1 && kind != clients.Embedding:
+		return fmt.Errorf("serving.batch_size is for embeddings, and serving.pathway is %s", s.Pathway)
+	case s.BatchSize > 1 && (w.own != nil || s.RequestsFile != ""):
+		return errors.New("these requests have inputs of their own: unset serving.batch_size")
+	}
+	return nil
+}
+
+func (w *Serving) batchSize() int { return max(w.cfg.Serving.BatchSize, 1) }
+
+// batched gives a request with a Fresh prompt the other inputs of its batch: the same text, each with a tag of its own.
+func (w *Serving) batched(req clients.Request) clients.Request {
+	if w.batchSize() == 1 {
+		return req
+	}
+	others := make([]clients.Message, w.batchSize()-1)
+	for i := range others {
+		others[i].Content = Fresh(req.Prompt[len(tagText(0)):])
+	}
+	return req.After(others...)
+}
