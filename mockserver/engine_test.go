@@ -26,7 +26,7 @@ func inBubble(t *testing.T, test func(*testing.T)) {
 }
 
 func timingsOf(queue, execution, total int, ttft string, rate float64) string {
-	return fmt.Sprintf(`"timings":{"queue_wait_ms":%d,"execution_ms":%d,"total_ms":%d,"ttft_ms":%s,"tokens_per_s":%v}`, queue, execution, total, ttft, rate)
+	return fmt.Sprintf(`{"queue_wait_ms":%d,"execution_ms":%d,"total_ms":%d,"ttft_ms":%s,"tokens_per_s":%v}`, queue, execution, total, ttft, rate)
 }
 
 func TestEachTimingComesFromTwoStamps(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -72,7 +74,14 @@ func TestEveryPathwayKeepsItsSchedule(t *testing.T) {
 		onEveryServer(t, Config{Text: s, TTS: s, STT: s}, func(t *testing.T, h *Handler, url string) {
 			id := 0
 			for _, p := range clients.Pathways() {
-				c := newClient(t, p.Name, url)
+				c, chunks := newClient(t, p.Name, url), chunks
+				switch {
+				case p.Kind == clients.Embedding:
+					chunks = 1
+				case p.Name == "messages": // which always states a limit
+					chunks = 2
+					c = newClientWithLimit(t, p.Name, url, chunks)
+				}
 				for range 2 { // the second is on the same connection
 					got := ask(t.Context(), c, id)
 					must.Empty(t, got.Error, p.Name)
@@ -109,6 +118,9 @@ func TestWrongRequestsAreRefused(t *testing.T) {
 		{"POST", completionsPath, "{}", 400, "a model; a prompt"},
 		{"POST", completionsPath, `{"model":"m","prompt":"p","max_tokens":0}`, 400, "a length limit"},
 		{"POST", "/v1/chat/completions", `{"model":"m","messages":[{"content":"p"}]}`, 400, "a role"},
+		{"POST", "/v1/responses", `{"model":"m","input":"p","max_output_tokens":15}`, 400, "at least 16"},
+		{"POST", "/v1/messages", `{"model":"m","messages":[{"role":"system","content":"p"}]}`, 400, "anthropic-version; max_tokens; the role user or assistant"},
+		{"POST", "/v1/embeddings", `{"model":"m","input":["p",""]}`, 400, "no input that is empty"},
 		{"POST", "/v1/audio/speech", `{"model":"m","voice":"v","input":"p","response_format":"mp3"}`, 400, "response_format"},
 		{"GET", "/v1/realtime", "", 426, "is a WebSocket"},
 		{"GET", "/v1/realtime?model=", "", 404, "no such path"},
@@ -192,7 +204,7 @@ func TestTheRecordsEndpoint(t *testing.T) {
 func TestAHangUpLeavesAPartialRecord(t *testing.T) {
 	s := Schedule{Gap: time.Hour, Chunks: 3}
 	onEveryServer(t, Config{Text: s, TTS: s, STT: s}, func(t *testing.T, h *Handler, url string) {
-		for id, p := range clients.Pathways() {
+		for id, p := range slices.DeleteFunc(clients.Pathways(), func(p clients.Pathway) bool { return p.Kind == clients.Embedding }) {
 			ctx, hangUp := context.WithCancel(t.Context())
 			c, cause := newClient(t, p.Name, url), make(chan string)
 			go func() { cause <- ask(ctx, c, id).Cause }()
@@ -235,4 +247,12 @@ func TestSharesNoParserWithClients(t *testing.T) {
 	must.NoError(t, err)
 	assert.NotContains(t, pkg.Imports, "github.com/tarebench/tare/clients")
 	assert.NotContains(t, pkg.Imports, "github.com/tidwall/gjson")
+}
+
+func newClientWithLimit(t *testing.T, pathway, url string, tokens int) *clients.Builtin {
+	limit := map[string]json.RawMessage{"max_tokens": json.RawMessage(strconv.Itoa(tokens))}
+	c, err := clients.New(pathway, clients.Config{URL: url, Model: Model, SendID: true, ExtraBody: limit})
+	must.NoError(t, err)
+	t.Cleanup(c.Close)
+	return c
 }

@@ -28,7 +28,7 @@ func mockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mock",
 		Short: "Serve the mocks to any client, and print what they really delivered",
-		Long: `Serve all six mocks on one port, each on a fixed schedule, and on a second port
+		Long: `Serve all the mocks on one port, each on a fixed schedule, and on a second port
 the mock engine, which has a queue and a prefix cache. Both URLs are printed
 when they are ready. The model is ` + mockserver.Model + `, and any key is accepted.
 
@@ -51,7 +51,7 @@ another tool's figures can be held against the truth.`,
 			return serveMocks(cmd.Context(), cmd.OutOrStdout(), mocks, engine)
 		},
 	}
-	cmd.Flags().StringVar(&addr, "addr", defaultAddr, "`host:port` of the six mocks; port 0 is any free one")
+	cmd.Flags().StringVar(&addr, "addr", defaultAddr, "`host:port` of the mocks; port 0 is any free one")
 	cmd.Flags().StringVar(&engineAddr, "engine-addr", "127.0.0.1:0", "`host:port` of the mock engine")
 	addSettings(cmd, describe(mockSettings), hyphenated)
 	return cmd

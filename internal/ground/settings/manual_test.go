@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/tarebench/tare/clients" // whose files name the pathways
+
 	"github.com/tarebench/tare/config"
 )
 

@@ -33,7 +33,7 @@ func light() fidelity.Config {
 }
 
 func TestEveryPathwayPassesOnBothClocks(t *testing.T) {
-	require.Len(t, clients.Pathways(), 6)
+	require.Len(t, clients.Pathways(), 9)
 	for _, clockName := range []string{"tuned", "portable"} {
 		for _, p := range clients.Pathways() {
 			t.Run(clockName+"/"+p.Name, func(t *testing.T) {
