@@ -16,9 +16,14 @@ func init() {
 
 type responsesRequest struct {
 	sampling
-	MaxOutputTokens int       `json:"max_output_tokens,omitempty"`
-	Store           bool      `json:"store"` // or OpenAI keeps the answer
-	Input           []Message `json:"input"`
+	MaxOutputTokens int         `json:"max_output_tokens,omitempty"`
+	Store           bool        `json:"store"` // or OpenAI keeps the answer
+	Input           []inputItem `json:"input"`
+}
+
+type inputItem struct {
+	Type string `json:"type"` // without which llama.cpp refuses an assistant's turn
+	Message
 }
 
 func (c *Builtin) responses(req Request) Call {
@@ -27,7 +32,9 @@ func (c *Builtin) responses(req Request) Call {
 	}
 	body := responsesRequest{sampling: c.sampling(req), MaxOutputTokens: req.MaxTokens}
 	body.MaxTokens, body.StreamOptions = 0, nil
-	body.Input = append(slices.Clip(req.History()), Message{"user", req.Prompt})
+	for _, m := range append(slices.Clip(req.History()), Message{"user", req.Prompt}) {
+		body.Input = append(body.Input, inputItem{"message", m})
+	}
 	return c.post(req, c.pathway.path, "text/event-stream", encode(body), readResponses)
 }
 

@@ -114,8 +114,8 @@ func TestWhatTheOtherAPIsAreSent(t *testing.T) {
 		req     Request
 		body    string
 	}{
-		{"responses", turn, `"stream":true,"temperature":0,"store":false,"max_output_tokens":16,"input":[{"role":"system","content":"s"},
-			{"role":"user","content":"a"},{"role":"assistant","content":"b"},{"role":"user","content":"c"}]`},
+		{"responses", turn, `"stream":true,"temperature":0,"store":false,"max_output_tokens":16,"input":[{"type":"message","role":"system","content":"s"},
+			{"type":"message","role":"user","content":"a"},{"type":"message","role":"assistant","content":"b"},{"type":"message","role":"user","content":"c"}]`},
 		{"messages", turn, `"stream":true,"temperature":0,"max_tokens":8,"system":[{"type":"text","text":"s",` + asks + `}],"messages":[
 			{"role":"user","content":[{"type":"text","text":"a"}]},{"role":"assistant","content":[{"type":"text","text":"b"}]},
 			{"role":"user","content":[{"type":"text","text":"c",` + asks + `}]}]`},

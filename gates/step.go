@@ -67,8 +67,9 @@ func (w *stepWatch) enough() bool {
 	all := cmp.Or(float64(w.planned), 2*started*float64(step)/float64(max(elapsed, 1)))
 	mayMiss := 4 * all * (1 - cmp.Or(w.cfg.Serving.SLO.Percentile, 99)/100) // each of the objectives has its own share
 	underWay, idle := started-ended, 3*all*float64(w.alone)/float64(step)
+	settled := elapsed > min(step/4, max(10*w.alone, 2*time.Second)) // so that a stall is not taken for a queue
 	w.hopeless.Store(float64(w.failed.Load()) > max(fewest, w.cfg.Serving.MaxFailedFraction*all) ||
 		float64(w.missed.Load()) > max(fewest, mayMiss) ||
-		w.planned > 0 && underWay > fewest+idle && (underWay > all/4 || elapsed > step/4 && underWay > 0.4*started))
+		w.planned > 0 && underWay > fewest+idle && (underWay > all/4 || settled && underWay > 0.4*started))
 	return w.hopeless.Load()
 }

@@ -89,7 +89,7 @@ func TestRequestEntries(t *testing.T) {
 		`{"Messages": ` + messages + `, "z": 1.50, "max_tokens": 5.0, "session_id": 7, "timestamp": "1970-01-01T00:00:02Z"}`: {
 			Body: `{"messages":` + messages + `,"z":1.50,"max_tokens":5}`, HasLimit: true, Session: "7", Timed: true, At: 2 * time.Second},
 		`{"custom_id":"1","url":"/v1/completions","timestamp":1.5,"body":{"prompt":"Hi","output_length":3}}`: {
-			Body: `{"prompt":"Hi"}`, MaxTokens: 3, Exact: true, Timed: true, At: 1500 * time.Millisecond},
+			Body: `{"prompt":"Hi"}`, URL: "/v1/completions", MaxTokens: 3, Exact: true, Timed: true, At: 1500 * time.Millisecond},
 		`{"id":"x","conversations":[{"from":"system","value":"S"},{"from":"gpt","value":"0"},{"from":"human","value":"1"},{"from":"gpt","value":"2"},{"from":"human","value":"3"}]}`: {
 			Conversation: userfile.Conversation{System: "S", Turns: []string{"1", "3"}}},
 		`{"turns":["1","2"],"max_tokens":9,"tools":[1]}`: {Conversation: userfile.Conversation{Turns: []string{"1", "2"}}, MaxTokens: 9, Ignored: []string{`"tools"`}},
@@ -109,15 +109,14 @@ func TestRequestEntries(t *testing.T) {
 func TestABadRequestIsNamedByItsLineAndMoreFollow(t *testing.T) {
 	const good = `{"prompt":"Hi"}` + "\n"
 	for bad, want := range map[string]string{
-		`{"prompt":`:                                  "not valid JSON",
-		`{"question":"Hi"}`:                           "want a request body",
-		`"Hi"`:                                        "want a request body",
-		`{"prompt":[1,2]}`:                            "prompt is not a string",
-		`{"messages":[]}`:                             "messages is not a list",
-		`{"messages":[{"from":"human"}]}`:             `message 1 has no "role"`,
-		`{"prompt":"Hi","max_tokens":"a"}`:            "max_tokens is",
-		`{"prompt":"Hi","timestamp":1700000000000}`:   "is it in a smaller unit?",
-		`{"url":"/v1/embeddings","body":{"input":1}}`: "only chat and completions",
+		`{"prompt":`:                                "not valid JSON",
+		`{"question":"Hi"}`:                         "want a request body",
+		`"Hi"`:                                      "want a request body",
+		`{"prompt":[1,2]}`:                          "prompt is not a string",
+		`{"messages":[]}`:                           "messages is not a list",
+		`{"messages":[{"from":"human"}]}`:           `message 1 has no "role"`,
+		`{"prompt":"Hi","max_tokens":"a"}`:          "max_tokens is",
+		`{"prompt":"Hi","timestamp":1700000000000}`: "is it in a smaller unit?",
 	} {
 		entries, errs := entriesOf(t, userfile.Requests, good+bad+"\n"+good)
 		assert.Len(t, entries, 2, bad)

@@ -33,7 +33,7 @@ func TestEveryGateUnderLoadHoldsEmbeddings(t *testing.T) {
 	testsupport.ForgetHosts(t, filepath.Join(u.Dir, "testdata", "baselines"))
 	for _, res := range []testsupport.Result{run("serving", "--url="+slow), run("paired-serving", "--url="+slow, "--against="+fast)} {
 		assert.Equal(t, 1, res.Status, res.Output)
-		assert.Regexp(t, "e2e_ms p50 is FAIL", res.Output)
+		assert.Regexp(t, "e2e_ms p50( ratio)? is FAIL", res.Output)
 	}
 
 	res = run("search", "--url="+slow, "--search.by=concurrency", "--search.step_s=0.9", "--serving.slo.e2e_ms=550", "--search.min=4", "--search.max=5")
