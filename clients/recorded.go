@@ -36,7 +36,7 @@ func withUsage(body members) { body["stream_options"] = encode(streamOptions{Inc
 // withDefault returns what gives a body a member that it lacks.
 func withDefault[T any](name string, value T) func(members) {
 	return func(body members) {
-		if _, stated := body[name]; !stated {
+		if stated := string(body[name]); stated == "" || stated == "null" {
 			body[name] = encode(value)
 		}
 	}

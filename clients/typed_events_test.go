@@ -121,7 +121,7 @@ func TestWhatTheOtherAPIsAreSent(t *testing.T) {
 			{"role":"user","content":[{"type":"text","text":"c",` + asks + `}]}]`},
 		{"embeddings", Request{Prompt: "b"}.After(Message{Content: "a"}), `"input":["a","b"],"encoding_format":"base64"`},
 		{"responses", Request{Body: `{"input":"a","store":true}`, MaxTokens: 20}, `"input":"a","store":true,"stream":true,"max_output_tokens":20`},
-		{"messages", Request{Body: `{"messages":[]}`}, `"messages":[],"stream":true,"max_tokens":4096`},
+		{"messages", Request{Body: `{"messages":[],"max_tokens":null}`}, `"messages":[],"stream":true,"max_tokens":4096`},
 		{"embeddings", Request{Body: `{"input":[1,2]}`, MaxTokens: 20}, `"input":[1,2]`},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
