@@ -225,13 +225,13 @@ func TestSettingsThatContradictEachOtherAreRefused(t *testing.T) {
 	t.Parallel()
 	timed := "requests_file=" + file(t, `{"prompt":"a","timestamp":1}`)
 	for want, given := range map[string][]string{
-		"a trace has its own times":             {"trace_file=x", "rate=1"},
-		"serving.prefixes has no effect":        {"prefixes=2"},
-		`serving.input_lengths: "zipf(2)"`:      {"input_lengths=zipf(2)"},
-		"a mix cannot be swept":                 {"--sweep=serving.input_lengths=8:1,9:1"},
-		"has times of its own":                  {timed, "rate=1"},
-		"need chat or completions":              {"turns=2", "pathway=tts"},
-		"line 1: it has messages, which the co": {"requests_file=" + file(t, `[{"role":"user","content":"a"}]`), "pathway=completions"},
+		"a trace has its own times":                          {"trace_file=x", "rate=1"},
+		"serving.prefixes has no effect":                     {"prefixes=2"},
+		`serving.input_lengths: "zipf(2)"`:                   {"input_lengths=zipf(2)"},
+		"a mix cannot be swept":                              {"--sweep=serving.input_lengths=8:1,9:1"},
+		"has times of its own":                               {timed, "rate=1"},
+		"need one of chat, completions, messages, responses": {"turns=2", "pathway=tts"},
+		"line 1: it has messages, which the co":              {"requests_file=" + file(t, `[{"role":"user","content":"a"}]`), "pathway=completions"},
 	} {
 		res := testsupport.NewUser(t).Tare(args("serving", given...)...)
 		assert.NotZero(t, res.Status)
