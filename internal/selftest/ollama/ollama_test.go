@@ -28,10 +28,10 @@ func TestTheREADMEsCommands(t *testing.T) {
 	}
 	for _, r := range recorded.Reports[:2] {
 		assert.Regexp(t, "the default length 4096 is left out.*OLLAMA_CONTEXT_LENGTH", strings.Join(r.Notes, "\n"))
-		assert.Equal(t, 60, r.Metrics["ttft_ms/1024"].N)
+		assert.Contains(t, []int{60, 120}, r.Metrics["ttft_ms/1024"].N, "five rounds, or ten if they are in doubt")
 	}
 	assert.NotContains(t, recorded.Output, "vLLM")
-	assert.Equal(t, 160, recorded.Reports[2].Metrics[report.MetricTPOT].N)
+	assert.Contains(t, []int{160, 320}, recorded.Reports[2].Metrics[report.MetricTPOT].N)
 
 	// The limits are wide, so that the verdicts do not depend on a quiet machine.
 	u.Env = append(u.Env, "TARE_TTFT_NOISE_FLOOR_MS=20000", "TARE_SERVING_THROUGHPUT_LIMIT_PCT=100")
