@@ -41,3 +41,17 @@ func TestABodyOfAnotherAPINamesItsPathway(t *testing.T) {
 		require.ErrorContains(t, checkFits(userfile.Request{Body: c.body, URL: c.url}, p), c.want)
 	}
 }
+
+func TestTheInputsOfABatchDifferAndAreAsLong(t *testing.T) {
+	w := &Serving{}
+	w.cfg.Serving.BatchSize = 3
+	for _, prompt := range []string{Fresh("a b c"), freshVaried(1), freshVaried(40)} {
+		others := w.batched(clients.Request{Prompt: prompt}).History()
+		require.Len(t, others, 2)
+		for _, other := range others {
+			assert.Len(t, other.Content, len(prompt))
+			assert.Equal(t, countWords(prompt), countWords(other.Content))
+			assert.True(t, other.Content != prompt || countWords(prompt) == 1, other.Content)
+		}
+	}
+}

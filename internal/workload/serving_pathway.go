@@ -39,14 +39,22 @@ func (w *Serving) checkPathway() error {
 
 func (w *Serving) batchSize() int { return max(w.cfg.Serving.BatchSize, 1) }
 
-// batched gives a request with a Fresh prompt the other inputs of its batch: the same text, each with a tag of its own.
+// batched gives a request the other inputs of its batch, each as long as its prompt and new to any cache.
 func (w *Serving) batched(req clients.Request) clients.Request {
 	if w.batchSize() == 1 {
 		return req
 	}
 	others := make([]clients.Message, w.batchSize()-1)
 	for i := range others {
-		others[i].Content = Fresh(req.Prompt[len(tagText(0)):])
+		others[i].Content = another(req.Prompt)
 	}
 	return req.After(others...)
+}
+
+// another returns a Fresh prompt with a new tag, or else other varied text, which has none.
+func another(prompt string) string {
+	if strings.HasPrefix(prompt, "[") {
+		return Fresh(prompt[len(tagText(0)):])
+	}
+	return freshVaried(countWords(prompt))
 }
