@@ -44,7 +44,7 @@ func readVectors(inputs int) func(*Record, response) error {
 		if err != nil {
 			return err
 		}
-		if isErrorEvent(object) || object.Get("object").Str == "error" {
+		if errorIn(object) != nil || object.Get("object").Str == "error" {
 			return &Error{Cause: CauseServer, Text: errorText(object.Raw)}
 		}
 		vectors := 0

@@ -90,10 +90,7 @@ func (g *messageEvents) read(rec *Record, event gjson.Result, a arrival) (last b
 	case "message_stop":
 		return true, nil
 	}
-	if isErrorEvent(event) {
-		return true, &Error{Cause: CauseServer, Text: errorText(event.Raw)}
-	}
-	return false, nil
+	return false, errorIn(event)
 }
 
 func readBlockDelta(rec *Record, delta gjson.Result, a arrival) error {

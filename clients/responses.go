@@ -56,10 +56,7 @@ func (responseEvents) read(rec *Record, event gjson.Result, a arrival) (last boo
 	case "response.completed", "response.incomplete", "response.failed":
 		return true, endResponse(rec, strings.TrimPrefix(kind, "response."), event.Get("response"), a)
 	}
-	if isErrorEvent(event) {
-		return true, &Error{Cause: CauseServer, Text: errorText(event.Raw)}
-	}
-	return false, nil
+	return false, errorIn(event)
 }
 
 func endResponse(rec *Record, ending string, answer gjson.Result, a arrival) error {

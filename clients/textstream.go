@@ -145,7 +145,10 @@ func (s *textStream) take(e event, a arrival) (err error) {
 // finished reports whether a finish reason came, which makes the answer complete.
 func (s *textStream) finished() bool { return s.rec.FinishReason != "" }
 
-// isErrorEvent reports whether an event of an API with typed events is a failure. A gateway words its own as chat does.
-func isErrorEvent(event gjson.Result) bool {
-	return event.Get("type").Str == "error" || event.Get("error").Type != gjson.Null
+// errorIn returns the failure that an event of an API with typed events states, if it is one. A gateway words its own as chat does.
+func errorIn(event gjson.Result) error {
+	if event.Get("type").Str == "error" || event.Get("error").Type != gjson.Null {
+		return &Error{Cause: CauseServer, Text: errorText(event.Raw)}
+	}
+	return nil
 }

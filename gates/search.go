@@ -132,7 +132,7 @@ func (w searchedWork) Key() map[string]string {
 		key["search"] += ", " + strings.Replace(s.Arrival, "gamma", "poisson", 1)
 	}
 	key["objectives"] = fmt.Sprintf("ttft %v, tpot %v, itl %v, e2e %v, at p%g; failures %g",
-		s.SLO.TTFT, s.SLO.TPOT, s.SLO.ITL, s.SLO.E2E, cmp.Or(s.SLO.Percentile, 99), s.MaxFailedFraction)
+		s.SLO.TTFT, s.SLO.TPOT, s.SLO.ITL, s.SLO.E2E, metrics.PercentileOf(s.SLO), s.MaxFailedFraction)
 	return key
 }
 

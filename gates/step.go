@@ -65,7 +65,7 @@ func (w *stepWatch) enough() bool {
 	started := float64(w.started.Load())
 	// All that the step will have, at its pace so far if that is not known, and with room to spare.
 	all := cmp.Or(float64(w.planned), 2*started*float64(step)/float64(max(elapsed, 1)))
-	mayMiss := 4 * all * (1 - cmp.Or(w.cfg.Serving.SLO.Percentile, 99)/100) // each of the objectives has its own share
+	mayMiss := 4 * all * (1 - metrics.PercentileOf(w.cfg.Serving.SLO)/100) // each of the objectives has its own share
 	underWay, idle := started-ended, 3*all*float64(w.alone)/float64(step)
 	settled := elapsed > min(step/4, max(10*w.alone, 2*time.Second)) // so that a stall is not taken for a queue
 	w.hopeless.Store(float64(w.failed.Load()) > max(fewest, w.cfg.Serving.MaxFailedFraction*all) ||

@@ -18,9 +18,8 @@ type Load struct {
 	Share  float64 // of the whole load: 1, but for a shard
 	IsStep bool    // of a search, which judges a backlog and a drift itself
 
-	cfg       settings.Gates
-	kind      clients.Kind
-	minTokens int // that the API lets a request ask for
+	cfg     settings.Gates
+	pathway clients.Pathway
 
 	objectives []Objective
 	gaps       gaps
@@ -46,19 +45,19 @@ type Load struct {
 // NewLoad returns an empty Load.
 func NewLoad(cfg settings.Gates) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, kind: pathway.Kind, minTokens: pathway.MinTokens, objectives: objectivesOf(cfg.Serving.SLO)}
+	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, pathway: pathway, objectives: objectivesOf(cfg.Serving.SLO)}
 	l.Samples.Expect(report.MetricE2E)
 	if l.streams() {
 		l.Samples.Expect(report.MetricTTFT, report.MetricTTFC)
 	}
-	if l.kind == clients.Text {
+	if l.pathway.Kind == clients.Text {
 		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
 	}
 	return l
 }
 
 // streams reports whether answers come in parts. If not, the one output of each is its end.
-func (l *Load) streams() bool { return l.kind != clients.Embedding }
+func (l *Load) streams() bool { return l.pathway.Kind != clients.Embedding }
 
 // FirstOutput returns the metric of the time to an answer's first output.
 func (l *Load) FirstOutput() string {
@@ -97,7 +96,7 @@ func (l *Load) Add(rec *clients.Record) {
 	_, underruns := playback(rec)
 	l.underruns += underruns
 	l.good += count(!slices.ContainsFunc(l.objectives, func(o Objective) bool { return !o.isMetBy(rec) }))
-	if l.kind == clients.Text {
+	if l.pathway.Kind == clients.Text {
 		l.addText(rec)
 	}
 }
@@ -119,7 +118,7 @@ func (l *Load) addText(rec *clients.Record) {
 		asked = l.cfg.Serving.OutputTokens
 	}
 	if asked > 0 {
-		asked = max(asked, l.minTokens)
+		asked = max(asked, l.pathway.MinTokens)
 	}
 	l.sized += count(asked > 0)
 	l.askedTokens += asked
@@ -130,7 +129,7 @@ func (l *Load) addText(rec *clients.Record) {
 
 // Summary returns what all rounds come to. Call it after EndRound.
 func (l *Load) Summary() Summary {
-	s := l.Tally.Summary(l.kind == clients.Text)
+	s := l.Tally.Summary(l.pathway.Kind == clients.Text)
 	s.Objectives = l.measuredObjectives()
 	l.sessions.complete(&s, l.cfg.Serving)
 	if l.streams() {
@@ -151,7 +150,7 @@ func (l *Load) Summary() Summary {
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
 		s.Add(driftRemarks(l.served[l.lastRound:], l.streams(), l.cfg))
 	}
-	switch l.kind {
+	switch l.pathway.Kind {
 	case clients.Speech:
 		s.Notef("ttft_ms is the time to the first audio, and itl_ms the gaps between audio chunks")
 		if s.Metrics[report.MetricRealTimeFactor].N > 0 {

@@ -47,7 +47,7 @@ const smallestMS = 0.001
 func (l *Load) figuresSince(from roundStart) map[string]float64 {
 	seconds := (l.closed.duration - from.duration).Seconds()
 	totals := report.Totals{RequestsPerS: report.Figure(float64(l.requests.OK-from.ok) / seconds)}
-	if l.kind == clients.Text { // requests are the throughput only where no tokens are made
+	if l.pathway.Kind == clients.Text { // requests are the throughput only where no tokens are made
 		totals = report.Totals{OutputTokensPerS: report.Figure(float64(l.tokens-from.tokens) / seconds)}
 	}
 	_, gaps := l.gaps.itl()
@@ -73,7 +73,7 @@ func (l *Load) figuresSince(from roundStart) map[string]float64 {
 
 func (l *Load) answersSince(from roundStart) baseline.Answers {
 	ok := l.requests.OK - from.ok
-	if ok == 0 || l.kind != clients.Text {
+	if ok == 0 || l.pathway.Kind != clients.Text {
 		return baseline.Answers{}
 	}
 	return baseline.Answers{
@@ -89,7 +89,7 @@ func (l *Load) measuredObjectives() (measured []Objective) {
 		if o.Metric == report.MetricITL {
 			samples, _ = l.gaps.itl()
 		}
-		measured = append(measured, o.measured(samples, percentileOf(l.cfg.Serving.SLO)))
+		measured = append(measured, o.measured(samples, PercentileOf(l.cfg.Serving.SLO)))
 	}
 	return measured
 }

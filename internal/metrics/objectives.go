@@ -35,14 +35,15 @@ func objectivesOf(slo config.SLO) (set []Objective) {
 		{Metric: report.MetricE2E, Limit: slo.E2E, perRequest: always(e2e)},
 	} {
 		if o.Limit > 0 {
-			o.Stat = "p" + strconv.FormatFloat(percentileOf(slo), 'f', -1, 64)
+			o.Stat = "p" + strconv.FormatFloat(PercentileOf(slo), 'f', -1, 64)
 			set = append(set, o)
 		}
 	}
 	return set
 }
 
-func percentileOf(slo config.SLO) float64 { return cmp.Or(slo.Percentile, 99) }
+// PercentileOf returns the percentile at which the objectives are held.
+func PercentileOf(slo config.SLO) float64 { return cmp.Or(slo.Percentile, 99) }
 
 // isMetBy is true of a request that has no such sample.
 func (o Objective) isMetBy(rec *clients.Record) bool {

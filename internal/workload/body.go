@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -43,10 +42,11 @@ func checkFits(r userfile.Request, p clients.Pathway) error {
 		return q.InputMember == member && q.SystemMember != "" && gjson.Get(r.Body, q.SystemMember).Type != gjson.Null
 	}
 	switch {
-	case r.URL != "" && pathwaysThat(hasURL) == "":
-		return fmt.Errorf("its url is %.60q, which no pathway sends bodies to", r.URL)
 	case r.URL != "" && !hasURL(p):
-		return fmt.Errorf("its url is %.60q: set serving.pathway to %s", r.URL, pathwaysThat(hasURL))
+		if others := pathwaysThat(hasURL); others != "" {
+			return fmt.Errorf("its url is %.60q: set serving.pathway to %s", r.URL, others)
+		}
+		return fmt.Errorf("its url is %.60q, which no pathway sends bodies to", r.URL)
 	case r.Body == "" && p.Kind != clients.Text:
 		return errors.New("it is a conversation, which needs a text pathway")
 	case r.Body != "" && member != "prompt" && member != p.InputMember:
@@ -83,7 +83,7 @@ func splice(text string, at, cut int, insert string) string {
 // withInputIn returns a compact body with any bare prompt moved to the named member.
 func withInputIn(body, member string) string {
 	const name = `"prompt":`
-	if inputMember(body) != "prompt" {
+	if member == "prompt" || inputMember(body) != "prompt" {
 		return body
 	}
 	prompt := gjson.Get(body, "prompt")
@@ -104,13 +104,7 @@ func withTag(body, tag string, p clients.Pathway) string {
 	case input.Type == gjson.String:
 		return tagContent(body, p.InputMember, tag, "text")
 	case p.Kind == clients.Embedding:
-		texts := input.Array()
-		for _, text := range slices.Backward(texts) {
-			if text.Type == gjson.String {
-				body = splice(body, text.Index+1, 0, tag)
-			}
-		}
-		return body
+		return tagEach(body, input, tag)
 	case !first.Get("role").Exists(): // such as the result of a tool
 		return splice(body, input.Index+1, 0, `{"role":"user","content":"`+tag+`"},`)
 	case !first.Get("content").Exists():
@@ -119,6 +113,21 @@ func withTag(body, tag string, p clients.Pathway) string {
 		return tagContent(body, "input.0.content", tag, "input_text")
 	}
 	return tagContent(body, "messages.0.content", tag, "text")
+}
+
+// tagEach opens each text of a list in the body, and copies the body once.
+func tagEach(body string, list gjson.Result, tag string) string {
+	var b strings.Builder
+	copied := 0
+	for _, text := range list.Array() {
+		if text.Type == gjson.String {
+			b.WriteString(body[copied : text.Index+1])
+			b.WriteString(tag)
+			copied = text.Index + 1
+		}
+	}
+	b.WriteString(body[copied:])
+	return b.String()
 }
 
 // tagContent opens the text, or the list of parts, at a path.

@@ -23,8 +23,6 @@ package settings
 //go:generate go run ./generate/main.go
 
 import (
-	"github.com/tarebench/tare/internal/ground/oneof"
-
 	"fmt"
 	"reflect"
 	"slices"
@@ -36,6 +34,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/ground/oneof"
 )
 
 // Config is either set of settings. One name may be in both.
