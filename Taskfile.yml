@@ -61,7 +61,7 @@ tasks:
         cmd: GOOS={{.ITEM.OS}} GOARCH={{.ITEM.ARCH}} go build -trimpath -ldflags=-s -o dist/{{.ITEM.OS}}-{{.ITEM.ARCH}}/ ./cmd/tare
 
   bench:
-    desc: Measure tare beside a plain net/http pair and the floor probe (-- -count 3, or -- -loads)
+    desc: Measure tare beside the machine's limit and a plain net/http client (-- -count 3 cost error loads)
     cmds: ["go run ./internal/selftest/bench {{.CLI_ARGS}}"]
 
   test:

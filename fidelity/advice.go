@@ -22,6 +22,8 @@ func advice(g report.Gate, w workload) remark.Advice {
 		return remark.Rerun("give every stream a worker", remark.Setting{Name: "workers", Value: "0"})
 	case strings.HasSuffix(g.Stage, "gateway"):
 		return remark.Rerun("turn off the gateway's buffering, compression and rate limits for streams, and then")
+	case w.Rate > 0:
+		return remark.Rerun("try a lower rate", remark.Setting{Name: "rate", Value: strconv.FormatFloat(w.Rate/2, 'g', -1, 64)})
 	}
 	return remark.Rerun("try a lighter load, or find the most that this machine can take with TARE_CAPACITY=1",
 		remark.Setting{Name: "concurrency", Value: strconv.Itoa(max(w.streams()/2, 1))})

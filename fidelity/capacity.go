@@ -54,6 +54,7 @@ func capacityJobs(loaded settings.Loaded) ([]runner.Job, error) {
 // step returns the workload of a built-in pathway at one concurrency.
 func step(cfg settings.Preflight, pathway string, streams int) workload {
 	cfg.Concurrency = streams
+	cfg.Rate = 0 // a capacity is that of a closed loop
 	cfg.NumSessions = sessionsPerStream * streams
 	w, _ := newWorkload(cfg, pathway, false) // the pathway is one of clients.Pathways
 	return w

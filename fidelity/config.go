@@ -16,6 +16,10 @@ type Config struct {
 	// Streams in flight. A finished request frees its slot for the next.
 	Concurrency int `tare:"concurrency" default:"50" min:"1" max:"100000"`
 
+	// Sessions per second that the preflight starts, at Poisson times, in place of its closed loop.
+	// Concurrency and rampup_seconds then have no effect. For a server's load, see serving.rate.
+	Rate float64 `tare:"rate" min:"0" max:"1000000"`
+
 	// Measured requests for each pathway.
 	NumSessions int `tare:"num_sessions" default:"500" min:"1" max:"10000000"`
 
@@ -72,11 +76,17 @@ type Config struct {
 	// Certify the embeddings pathway.
 	CheckEmbeddings bool `tare:"check_embeddings" default:"false" pathway:"embeddings"`
 
+	// Certify the clients over TLS: the mock serves HTTPS.
+	TLS bool `tare:"tls"`
+
 	// Fixed host:port for the mock, so that a gateway can be pointed at it.
 	MockAddr string `tare:"mock_addr"`
 
 	// URL of a gateway that forwards to mock_addr. The clients go through it.
 	Via string `tare:"via" secret:"url"`
+
+	// PEM certificates to trust beside the system's.
+	CAFile string `tare:"ca_file" path:"true"`
 
 	// Run TestCapacity: find the highest concurrency at which each chosen pathway passes.
 	Capacity bool `tare:"capacity"`

@@ -58,6 +58,14 @@ func kernelStamps(w workload) bool  { return clock.Named(w.Clock).Tuned() && !w.
 
 func at(s mockserver.Stamp) clock.Time { return clock.Time(s) }
 
+// origin returns what a TTFT runs from: when the request was due under a rate, or else when it was sent.
+func (t timeline) origin() clock.Time {
+	if t.client.OpenLoop {
+		return t.client.Ready
+	}
+	return t.client.Sent
+}
+
 // due returns when the mock should have sent chunk i.
 func (t timeline) due(w workload, i int) clock.Time {
 	return at(cmp.Or(t.mock.Start, t.mock.Received)).Add(w.schedule.Due(i))
@@ -117,13 +125,13 @@ var formulas = []formula{
 	{name: report.MetricHarnessTTFTShare, paired: true,
 		read: func(_ workload, t timeline, s sink) {
 			if c := t.client; c.Sent != 0 {
-				s(reading{at(t.mock.Received).Sub(c.Sent) + c.Outputs[0].Sub(at(t.mock.Sent[0])), c.Sent, c.Outputs[0]})
+				s(reading{at(t.mock.Received).Sub(t.origin()) + c.Outputs[0].Sub(at(t.mock.Sent[0])), t.origin(), c.Outputs[0]})
 			}
 		}},
 	{name: report.MetricObservedTTFC,
 		read: func(_ workload, t timeline, s sink) {
 			if t.client.OK() {
-				s.lag(t.client.Sent, t.client.Outputs[0])
+				s.lag(t.origin(), t.client.Outputs[0])
 			}
 		}},
 	{name: report.MetricObservedTPOC, applies: severalChunks,

@@ -52,18 +52,13 @@ func Measure(ctx context.Context, cfg Config, pathway string, newClient NewClien
 	m := &Measurement{Config: cfg, Pathway: pathway, OwnClient: newClient != nil}
 	w, err := newWorkload(settings.Preflight(cfg), pathway, m.OwnClient)
 	m.header = runner.NewHeader(report.Preflight, pathway, w.Preflight)
-	m.Err = cmp.Or(err, settings.Validate(w.Preflight), host.CheckFiles(w.streams(), "concurrency"),
-		w.footprint().Check("num_sessions, concurrency, or the length of the input or the answers"))
+	m.Err = cmp.Or(err, settings.Validate(w.Preflight), host.CheckFiles(w.streams(), w.loadSetting()),
+		w.footprint().Check("num_sessions, "+w.loadSetting()+", or the length of the input or the answers"))
 	if m.Err == nil {
 		m.Err = m.run(ctx, w, newClient)
 	}
 	return m
 }
-
-// burstOnOneCPU is the most requests that one CPU can finish and send anew within a
-// few milliseconds. For a larger burst the harness may use the mock's CPU too, where
-// only the thread that sends chunks is in a hurry.
-const burstOnOneCPU = 128
 
 func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) (err error) {
 	var mockSaw host.Evidence
@@ -72,9 +67,6 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		return err
 	}
 	cpus, _ := host.SplitCPUs()
-	if len(cpus) == 1 && w.rampup() == 0 && w.streams() > burstOnOneCPU {
-		cpus = nil
-	}
 	var began, ended clock.Time
 	defer func() {
 		err = errors.Join(err, mock.Close())
@@ -86,12 +78,12 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		m.Host.Stalls, m.mockCPU = host.Merge(m.Host.Stalls, during), mockSaw.CPU
 	}()
 
-	url := cmp.Or(w.Via, mock.URL)
+	url := w.url(mock)
 	var client clients.Client
 	if newClient != nil {
 		client = newClient(url)
 	} else {
-		builtin, err := w.client(url)
+		builtin, err := w.client(mock)
 		if err != nil {
 			return err
 		}
@@ -108,6 +100,9 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 	}
 	plan := w.plan(ctx, "measuring", 0, w.NumSessions, w.turns())
 	plan.Rampup = w.rampup()
+	if w.Rate > 0 {
+		plan = atRate(plan, load.Poisson(w.conversations(), w.Rate, arrivalSeed))
+	}
 	stopWatching := host.Watch()
 	began = clock.Now()
 	m.Client = load.Play(ctx, client, plan)
@@ -134,9 +129,30 @@ func (w workload) plan(ctx context.Context, purpose string, firstID, n, turns in
 		}
 	}
 	return load.Schedule{
-		Sessions: sessions, Concurrency: min(w.Concurrency, n), Workers: w.Workers, Timeout: w.RequestTimeout,
+		Sessions: sessions, Concurrency: w.streams(), Workers: w.Workers, Timeout: w.RequestTimeout,
 		PortableClock: !clock.Named(w.Clock).Tuned(), Finished: func(*clients.Record) { step.Done() },
 	}
+}
+
+// arrivalSeed is fixed, so that every run meets the same bursts.
+const arrivalSeed = 1
+
+// atRate makes plan an open loop with no bound, whose sessions are due at those times.
+func atRate(plan load.Schedule, arrivals []time.Duration) load.Schedule {
+	sessions := plan.Sessions
+	plan.OpenLoop = true
+	plan.Concurrency = 0
+	plan.Sessions = func(yield func(load.Session) bool) {
+		i := 0
+		for s := range sessions {
+			s.At = arrivals[i]
+			i++
+			if !yield(s) {
+				return
+			}
+		}
+	}
+	return plan
 }
 
 // conversation goes on after a failed turn, so that every id is in the client's book.

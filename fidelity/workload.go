@@ -1,7 +1,9 @@
 package fidelity
 
 import (
-	"encoding/json"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"math"
 	"strconv"
@@ -14,6 +16,7 @@ import (
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/secret"
 	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -65,6 +68,9 @@ func (w workload) unstreamed() bool { return w.Name == "completions" && !w.Text.
 func (w workload) session() time.Duration { return w.inputTime + w.schedule.Due(w.schedule.Chunks-1) }
 
 func (w workload) rampup() time.Duration {
+	if w.Rate > 0 {
+		return 0
+	}
 	if w.Rampup != nil {
 		return *w.Rampup
 	}
@@ -79,8 +85,24 @@ func (w workload) turns() int {
 	return max(w.Text.Turns, 1)
 }
 
+func (w workload) conversations() int { return (w.NumSessions + w.turns() - 1) / w.turns() }
+
+// streams is how many conversations are under way at once. Under a rate it is the mean, by Little's law.
 func (w workload) streams() int {
-	return max(min(w.Concurrency, (w.NumSessions+w.turns()-1)/w.turns()), 1)
+	streams := float64(w.Concurrency)
+	if w.Rate > 0 {
+		turns := float64(w.turns())
+		streams = math.Ceil(w.Rate * (turns*w.session().Seconds() + (turns-1)*w.Text.Think.Seconds()))
+	}
+	return max(int(min(streams, float64(w.conversations()))), 1)
+}
+
+// loadSetting names the setting that says how heavy the load is.
+func (w workload) loadSetting() string {
+	if w.Rate > 0 {
+		return "rate"
+	}
+	return "concurrency"
 }
 
 func (w workload) estimate() time.Duration {
@@ -89,11 +111,16 @@ func (w workload) estimate() time.Duration {
 		atOnce = min(atOnce, w.Workers)
 	}
 	sessions := math.Ceil(float64(w.NumSessions) / float64(atOnce))
+	starting := float64(w.rampup())
+	if w.Rate > 0 {
+		sessions = float64(w.turns())
+		starting = float64(w.conversations()-1) / w.Rate * float64(time.Second)
+	}
 	if w.Warmup {
 		sessions++
 	}
 	const century = 100 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
-	return time.Duration(min(sessions*float64(w.session())+float64(w.rampup()), float64(century/16)))
+	return time.Duration(min(sessions*float64(w.session())+starting, float64(century/16)))
 }
 
 // footprint counts each chunk and segment twice, since there are two books.
@@ -108,19 +135,35 @@ func (w workload) footprint() host.Footprint {
 func (w workload) mock() mockserver.Config {
 	return mockserver.Config{
 		Text: w.schedule, TTS: w.schedule, STT: w.schedule, Only: w.Name,
-		Addr: w.MockAddr, Streams: w.streams(), PortableClock: !clock.Named(w.Clock).Tuned(),
+		Addr: w.MockAddr, TLS: w.TLS, Streams: w.streams(), PortableClock: !clock.Named(w.Clock).Tuned(),
 	}
 }
 
-func (w workload) client(url string) (*clients.Builtin, error) {
+// url is where the clients send.
+func (w workload) url(mock *mockserver.Process) string { return cmp.Or(w.Via, mock.URL) }
+
+// tlsConfig trusts what the clients connect to: the gateway, or else the mock.
+func (w workload) tlsConfig(mock *mockserver.Process) (*tls.Config, error) {
+	if w.Via != "" {
+		return target.TLSConfig(w.CAFile)
+	}
+	roots := x509.NewCertPool()
+	if mock.Certificate != nil {
+		roots.AddCert(mock.Certificate)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
+
+func (w workload) client(mock *mockserver.Process) (*clients.Builtin, error) {
+	tlsConfig, err := w.tlsConfig(mock)
+	if err != nil {
+		return nil, err
+	}
 	cfg := clients.Config{
-		URL: url, Model: mockserver.Model, SendID: true, PortableClock: !clock.Named(w.Clock).Tuned(),
+		URL: w.url(mock), TLS: tlsConfig, Model: mockserver.Model, SendID: true, PortableClock: !clock.Named(w.Clock).Tuned(),
 		Pinned: true, Unstreamed: w.unstreamed(),
 		Voice: w.TTS.Voice, SegmentWords: w.TTS.InputChunkTokens, SegmentGap: w.segmentGap,
 		SampleRate: w.STT.SampleRate, SegmentBytes: w.STT.InputChunkBytes,
-	}
-	if w.Kind == clients.Text {
-		cfg.ExtraBody = map[string]json.RawMessage{"stream_options": nil} // both books count the chunks, so usage would add nothing
 	}
 	if w.Kind == clients.Transcript {
 		cfg.Audio = clients.Tone(w.STT.InputLength, w.STT.SampleRate)
@@ -162,6 +205,9 @@ func (w workload) shape() map[string]string {
 	if w.turns() > 1 {
 		shape["turns"] = fmt.Sprintf("%d, %v apart", w.turns(), w.Text.Think)
 	}
+	if w.TLS {
+		shape["tls"] = "true"
+	}
 	if w.ownClient {
 		shape["client"] = "own"
 	}
@@ -174,14 +220,27 @@ func (w workload) shape() map[string]string {
 // key holds every setting that changes the work.
 func (w workload) key() map[string]string {
 	key := w.shape()
-	key["concurrency"], key["num_sessions"] = strconv.Itoa(w.Concurrency), strconv.Itoa(w.NumSessions)
-	key["rampup"], key["warmup"] = w.rampup().String(), strconv.FormatBool(w.Warmup)
+	key["num_sessions"] = strconv.Itoa(w.NumSessions)
+	key["warmup"] = strconv.FormatBool(w.Warmup)
+	if w.Rate > 0 {
+		key["rate"] = strconv.FormatFloat(w.Rate, 'g', -1, 64)
+		return key
+	}
+	key["concurrency"] = strconv.Itoa(w.Concurrency)
+	key["rampup"] = w.rampup().String()
 	return key
 }
 
 // coverage says what a certificate for w is good for.
 func (w workload) coverage() string {
-	text := fmt.Sprintf("covers %s at %d streams, with %d chunks each: the first after %v", w.Name, w.streams(), w.schedule.Chunks, w.schedule.First)
+	load := fmt.Sprintf("%d streams", w.streams())
+	if w.Rate > 0 {
+		load = fmt.Sprintf("%g sessions a second (about %s)", w.Rate, load)
+	}
+	if w.TLS {
+		load += " over TLS"
+	}
+	text := fmt.Sprintf("covers %s at %s, with %d chunks each: the first after %v", w.Name, load, w.schedule.Chunks, w.schedule.First)
 	if w.schedule.Chunks > 1 {
 		text += fmt.Sprintf(", then one every %v", w.schedule.Gap)
 	}
@@ -190,6 +249,9 @@ func (w workload) coverage() string {
 	}
 	if w.Paced {
 		text += fmt.Sprintf("; %d input segments in %v", w.segments, w.inputTime)
+	}
+	if w.Rate > 0 {
+		return text + "; Poisson arrivals"
 	}
 	return text + fmt.Sprintf("; ramp-up %v", w.rampup())
 }

@@ -9,7 +9,7 @@ import (
 var _ = register(route{pathway: "chat", method: http.MethodPost, path: "/v1/chat/completions", serve: serveChat})
 
 var chatDialect = dialect{
-	chunkObject: "chat.completion.chunk", wholeObject: "chat.completion",
+	idPrefix: "chatcmpl", chunkObject: "chat.completion.chunk", wholeObject: "chat.completion",
 	chunk: func(first bool) string {
 		if first {
 			return `"delta":{"role":"assistant","content":"` + token + `"}`

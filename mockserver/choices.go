@@ -3,7 +3,10 @@ package mockserver
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // textOptions holds the members that chat and completions requests share.
@@ -19,14 +22,21 @@ type textOptions struct {
 
 // A dialect is the wording of an API whose answers have choices.
 type dialect struct {
+	idPrefix                 string
 	chunkObject, wholeObject string
 	chunk                    func(first bool) string // the members of a streamed choice
 	message                  func(text string) string
-	includeUsage             bool
+
+	// Of one answer.
+	includeUsage bool
+	id           string
+	created      string
 }
 
 func (x *exchange) answerChoices(d dialect, opts textOptions, prompt string) error {
 	d.includeUsage = opts.StreamOptions.IncludeUsage
+	d.id = fmt.Sprintf("%s-%016x%016x", d.idPrefix, rand.Uint64(), rand.Uint64())
+	d.created = strconv.FormatInt(time.Now().Unix(), 10)
 	return x.answerText(question{model: opts.Model, prompt: prompt, limit: cmp.Or(opts.MaxCompletionTokens, opts.MaxTokens), stream: opts.Stream}, d)
 }
 
@@ -38,28 +48,28 @@ func usage(t tally) string {
 	return fmt.Sprintf(`%s,"prompt_tokens_details":{"cached_tokens":%d}},"timings":%s`, counts, t.cached, t.timings)
 }
 
-func envelope(object, members string) string {
-	return `{"id":"tare","object":"` + object + `","created":0,"model":"` + Model + `",` + members + `}`
+func (d dialect) envelope(object, members string) string {
+	return `{"id":"` + d.id + `","object":"` + object + `","created":` + d.created + `,"model":"` + Model + `",` + members + `}`
 }
 
-const finished = `,"finish_reason":"length"`
+// The last members of a choice.
+const (
+	unfinished = `,"logprobs":null,"finish_reason":null`
+	finished   = `,"logprobs":null,"finish_reason":"length"`
+)
 
 func (d dialect) whole(t tally) []byte {
-	return []byte(envelope(d.wholeObject, `"choices":[{"index":0,`+d.message(strings.TrimSpace(t.text()))+finished+`}],`+usage(t)))
+	return []byte(d.envelope(d.wholeObject, `"choices":[{"index":0,`+d.message(strings.TrimSpace(t.text()))+finished+`}],`+usage(t)))
 }
 
 func (d dialect) event(first bool, finish string) []byte {
-	return []byte("data: " + envelope(d.chunkObject, `"choices":[{"index":0,`+d.chunk(first)+finish+`}]`) + "\n\n")
+	return []byte("data: " + d.envelope(d.chunkObject, `"choices":[{"index":0,`+d.chunk(first)+finish+`}]`) + "\n\n")
 }
 
-// tokens has an event for each token and no other, so that any client counts the same chunks. On a
-// schedule, those in the middle hold nothing but their token.
-func (d dialect) tokens(t tally) reel {
-	r := reel{first: d.event(true, ""), middle: d.event(false, ""), last: d.event(false, finished), only: d.event(true, finished)}
-	if !t.ofEngine {
-		r.middle = []byte(`data: {"choices":[{"index":0,` + d.chunk(false) + "}]}\n\n")
-	}
-	return r
+// tokens has an event for each token and no other, so that any client counts the same chunks.
+// Each has the members, and so the size, of one from vLLM.
+func (d dialect) tokens(tally) reel {
+	return reel{first: d.event(true, unfinished), middle: d.event(false, unfinished), last: d.event(false, finished), only: d.event(true, finished)}
 }
 
 func (d dialect) tail(t tally) []byte {
@@ -67,5 +77,5 @@ func (d dialect) tail(t tally) []byte {
 	if !d.includeUsage {
 		return []byte(done)
 	}
-	return []byte("data: " + envelope(d.chunkObject, `"choices":[],`+usage(t)) + "\n\n" + done)
+	return []byte("data: " + d.envelope(d.chunkObject, `"choices":[],`+usage(t)) + "\n\n" + done)
 }

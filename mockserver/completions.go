@@ -5,7 +5,7 @@ import "net/http"
 var _ = register(route{pathway: "completions", method: http.MethodPost, path: "/v1/completions", serve: serveCompletions})
 
 var completionsDialect = dialect{
-	chunkObject: "text_completion", wholeObject: "text_completion",
+	idPrefix: "cmpl", chunkObject: "text_completion", wholeObject: "text_completion",
 	chunk:   func(bool) string { return `"text":"` + token + `"` },
 	message: func(text string) string { return `"text":"` + text + `"` },
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -28,7 +27,6 @@ type exchange struct {
 	page     *page           // set once the request is accepted
 	ws       *websocket.Conn // set once it is upgraded
 	answered bool            // so it is too late to refuse
-	linger   time.Duration   // see crowd
 }
 
 func newExchange(h *Handler, w http.ResponseWriter, r *http.Request, pathway string) *exchange {
@@ -39,7 +37,7 @@ func newExchange(h *Handler, w http.ResponseWriter, r *http.Request, pathway str
 // arrived returns when the bytes that were read last reached the mock.
 func (x *exchange) arrived() clock.Time {
 	if x.conn != nil {
-		return x.conn.Arrived()
+		return x.conn.wire.Arrived()
 	}
 	return clock.Now()
 }

@@ -51,6 +51,7 @@ type Config struct {
 	Engine *Engine
 
 	Addr          string // for Listen and Start; default 127.0.0.1:0
+	TLS           bool   // for Listen and Start: serve HTTPS, with a certificate made for the occasion
 	Streams       int    // for Start: how many streams to expect at once
 	PortableClock bool   // use plain timers and stamp after the read, even on Linux
 }

@@ -48,17 +48,8 @@ func (x *exchange) whole(after time.Duration, start clock.Time, body []byte) err
 // ownsSocket reports whether the answer can bypass net/http. That is the case on
 // the tuned path, for a client that keeps its connection.
 func (x *exchange) ownsSocket() bool {
-	return x.conn != nil && x.conn.Tuned() && x.r.ProtoAtLeast(1, 1) && !x.r.Close
+	return x.conn != nil && x.conn.wire.Tuned() && x.r.ProtoAtLeast(1, 1) && !x.r.Close
 }
-
-// In a crowd the mock lingers after an answer before it reads the connection's next
-// request. When many answers end together, that leaves the CPUs to the client while it
-// sends anew. No figure moves: the kernel stamps the request, and its schedule runs from that.
-const (
-	crowd         = 128
-	longestLinger = 25 * time.Millisecond
-	smallRequest  = 16 << 10 // a larger one might not fit in the socket while it waits
-)
 
 // playOnSocket takes the connection from net/http for the length of the answer,
 // so that each chunk is one write and the end of the body rides with the last.
@@ -68,15 +59,12 @@ func (x *exchange) playOnSocket(head string, s Schedule, start clock.Time, r ree
 	if err != nil {
 		return err
 	}
-	if x.cfg.Streams > crowd && x.engine == nil && x.r.ContentLength <= smallRequest {
-		x.linger = min(s.First/8, longestLinger)
-	}
 	stop := context.AfterFunc(x.r.Context(), func() { _ = x.conn.Close() }) // frees a blocked write
 	if head != "" {
 		err = x.conn.writeAll([]byte(head))
 	}
 	if err == nil {
-		err = x.play(x.r.Context(), s, start, r, x.conn.Conn, x.conn.writeAll)
+		err = x.play(x.r.Context(), s, start, r, x.conn, x.conn.writeAll)
 	}
 	if !stop() || err != nil || buffered.Reader.Buffered() > 0 {
 		_ = x.conn.Close()

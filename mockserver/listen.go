@@ -3,6 +3,9 @@ package mockserver
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,7 +19,8 @@ import (
 // A Server is a mock that listens in this process.
 type Server struct {
 	*Handler
-	URL string // http://host:port
+	URL         string            // http://host:port, or https
+	Certificate *x509.Certificate // to trust, under Config.TLS
 
 	close func()
 }
@@ -29,8 +33,19 @@ func listen(h *Handler) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the mock cannot listen: %w", err)
 	}
+	s := &Server{Handler: h, URL: "http://" + tcp.Addr().String()}
+	l := &listener{Listener: tcp, conns: make(chan net.Conn)}
+	if h.cfg.TLS {
+		certificate, err := selfSigned(tcp.Addr().(*net.TCPAddr).IP)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("making the mock's certificate: %w", err), tcp.Close())
+		}
+		l.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}
+		s.URL = "https://" + tcp.Addr().String()
+		s.Certificate = certificate.Leaf
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	l := &listener{Listener: tcp, ctx: ctx, conns: make(chan net.Conn)}
+	l.ctx = ctx
 	srv := &http.Server{
 		Handler:     h,
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -39,12 +54,13 @@ func listen(h *Handler) (*Server, error) {
 	var running sync.WaitGroup
 	running.Go(func() { l.acceptAll(h.clock) })
 	running.Go(func() { _ = srv.Serve(l) }) // it ends only when it is closed
-	return &Server{Handler: h, URL: "http://" + tcp.Addr().String(), close: func() {
+	s.close = func() {
 		cancel()
 		_ = tcp.Close()
 		_ = srv.Close()
 		running.Wait()
-	}}, nil
+	}
+	return s, nil
 }
 
 // Close stops the server, and ends the requests under way.
@@ -58,6 +74,7 @@ type listener struct {
 	net.Listener
 	ctx   context.Context
 	conns chan net.Conn
+	tls   *tls.Config // nil for plain HTTP
 }
 
 func (l *listener) acceptAll(clk clock.Clock) {
@@ -67,7 +84,7 @@ func (l *listener) acceptAll(clk clock.Clock) {
 			time.Sleep(5 * time.Millisecond) // out of descriptors, or closed
 			continue
 		}
-		(&acceptedConn{wire.Accepted(c, clk), l}).serveAgain()
+		newAcceptedConn(wire.Accepted(c, clk), l).serveAgain()
 	}
 }
 
@@ -78,30 +95,4 @@ func (l *listener) Accept() (net.Conn, error) {
 	case <-l.ctx.Done():
 		return nil, net.ErrClosed
 	}
-}
-
-type acceptedConn struct {
-	*wire.Conn
-	from *listener
-}
-
-// serveAgain hands c to net/http, to wait for its next request.
-func (c *acceptedConn) serveAgain() {
-	select {
-	case c.from.conns <- c:
-	case <-c.from.ctx.Done():
-		_ = c.Close()
-	}
-}
-
-func (c *acceptedConn) writeAll(p []byte) error { return writeAll(c, p) }
-
-func writeAll(c net.Conn, p []byte) error {
-	if err := c.SetWriteDeadline(time.Now().Add(writeWait)); err != nil {
-		return err
-	}
-	if _, err := c.Write(p); err != nil {
-		return err
-	}
-	return c.SetWriteDeadline(time.Time{})
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 // A reel holds the bytes of an answer, encoded before the first is due.
@@ -46,8 +45,7 @@ type playback struct {
 	stop   int    // the chunk to stop before
 	unsent []byte // what the socket did not take of the chunk before next
 
-	conn     *wire.Conn
-	linger   time.Duration // after the last chunk, before the timer thread gives the playback back
+	conn     *acceptedConn
 	recalled bool
 	returned chan struct{}
 }
@@ -56,22 +54,22 @@ var errCut = errors.New("the stream was cut on purpose")
 
 // play sends the answer through write. With a tuned conn, the timer thread writes
 // straight to the socket instead, which wakes no goroutine for a chunk.
-func (x *exchange) play(ctx context.Context, s Schedule, start clock.Time, r reel, conn *wire.Conn, write func([]byte) error) error {
+func (x *exchange) play(ctx context.Context, s Schedule, start clock.Time, r reel, conn *acceptedConn, write func([]byte) error) error {
 	s.Chunks, s.First, s.Gap = max(s.Chunks, 1), s.First+x.faults.LateMock, s.Gap+x.faults.SlidingMock
-	p := &playback{reel: r, Schedule: s, start: start, page: x.page, stop: s.Chunks, conn: conn, linger: x.linger}
+	p := &playback{reel: r, Schedule: s, start: start, page: x.page, stop: s.Chunks, conn: conn}
 	if x.faults.CutStream {
 		p.stop /= 2
 	}
 	x.page.write(func(rec *Record) { rec.Sent = make([]Stamp, 0, min(p.stop, 4096)) })
 
-	if conn != nil && conn.Tuned() && p.stop > 0 {
+	if conn != nil && conn.wire.Tuned() && p.stop > 0 {
 		p.lend(ctx)
 	}
 	// What is left is everything on the portable path, and otherwise whatever
 	// follows a write that the socket would not take whole.
 	err := ctx.Err()
 	if err == nil && len(p.unsent) > 0 {
-		err = write(p.unsent)
+		err = writeAll(conn.wire, p.unsent)
 	}
 	for err == nil && p.next < p.stop {
 		if err = x.clock.SleepUntil(ctx, p.due()); err == nil {
@@ -113,15 +111,9 @@ func (p *playback) Fire() clock.Time {
 	if p.recalled {
 		return 0
 	}
-	if p.next < p.stop {
-		chunk := p.stampNext()
-		switch p.unsent = chunk[p.conn.TryWrite(chunk):]; {
-		case len(p.unsent) > 0:
-		case p.next < p.stop:
-			return p.due()
-		case p.linger > 0:
-			return clock.Now().Add(p.linger)
-		}
+	p.unsent = p.conn.tryWrite(p.stampNext())
+	if len(p.unsent) == 0 && p.next < p.stop {
+		return p.due()
 	}
 	close(p.returned)
 	return 0

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,9 +44,10 @@ type order struct {
 // A reply is one of the child's two lines: the first when it listens or cannot,
 // and the second as it exits.
 type reply struct {
-	URL      string
-	Error    string
-	Evidence host.Evidence
+	URL         string
+	Certificate []byte // in DER
+	Error       string
+	Evidence    host.Evidence
 }
 
 func init() {
@@ -77,7 +80,11 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 	if srv.clock.Tuned() {
 		host.FavourTimers()
 	}
-	answer(reply{URL: srv.URL})
+	ready := reply{URL: srv.URL}
+	if srv.Certificate != nil {
+		ready.Certificate = srv.Certificate.Raw
+	}
+	answer(ready)
 	_, _ = io.Copy(io.Discard, in) // an error ends the wait as well
 	answer(reply{Evidence: stop()})
 	return 0
@@ -86,7 +93,8 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 // A Process is a mock in a process of its own, on CPUs of its own where the
 // system allows. It ends with this process at the latest.
 type Process struct {
-	URL string // http://host:port
+	URL         string            // http://host:port, or https
+	Certificate *x509.Certificate // to trust, under Config.TLS
 
 	cmd     *exec.Cmd
 	stdin   io.Closer
@@ -119,6 +127,9 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 	}
 	p.stdin, p.stdout = stdin, bufio.NewReader(stdout)
 	first, err := p.await()
+	if err == nil && first.Certificate != nil {
+		p.Certificate, err = x509.ParseCertificate(first.Certificate)
+	}
 	if err != nil || first.Error != "" {
 		closeErr := p.Close()
 		if first.Error != "" {
@@ -132,9 +143,10 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 
 // dialable turns the address of all interfaces into that of loopback.
 func dialable(url string) string {
-	name, port, err := net.SplitHostPort(strings.TrimPrefix(url, "http://"))
+	scheme, address, _ := strings.Cut(url, "://")
+	name, port, err := net.SplitHostPort(address)
 	if err == nil && net.ParseIP(name).IsUnspecified() {
-		return "http://127.0.0.1:" + port
+		return scheme + "://127.0.0.1:" + port
 	}
 	return url
 }
@@ -159,7 +171,12 @@ func (p *Process) Records(ctx context.Context) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := (&http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: childWait}).RoundTrip(req)
+	roots := x509.NewCertPool()
+	if p.Certificate != nil {
+		roots.AddCert(p.Certificate)
+	}
+	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: childWait, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("fetching the mock's records: %w", err)
 	}

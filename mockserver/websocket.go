@@ -13,7 +13,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 const (
@@ -90,14 +89,10 @@ func converse[M any](x *exchange, c conversation[M]) error {
 			}
 		}
 	}()
-	var socket *wire.Conn
-	if x.conn != nil {
-		socket = x.conn.Conn
-	}
 	if err := write(c.opening); err != nil {
 		return err
 	}
-	if err := x.play(ctx, c.schedule, start, c.answer, socket, write); err != nil {
+	if err := x.play(ctx, c.schedule, start, c.answer, x.conn, write); err != nil {
 		return err
 	}
 	select {

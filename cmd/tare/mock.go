@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/mockserver"
 )
@@ -82,6 +83,7 @@ func serveMocks(ctx context.Context, w io.Writer, mocksConfig, engineConfig mock
 		mocks.Close()
 		return fmt.Errorf("--engine-addr: %w", err)
 	}
+	defer host.Settle(nil, 0)()
 	fmt.Fprintf(w, "mocks:  %s\nengine: %s\nready, with the model %s; Ctrl-C prints what was delivered\n", mocks.URL, engine.URL, mockserver.Model)
 	<-ctx.Done()
 	mocks.Close()

@@ -42,7 +42,7 @@ type Conn struct {
 
 func dial(ctx context.Context, o Options, preferredModel string, at address) (*Conn, error) {
 	cfg := o.Settings
-	tlsConfig, err := tlsConfig(cfg.CAFile)
+	tlsConfig, err := TLSConfig(cfg.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,8 @@ func (c *Conn) Close() {
 	}
 }
 
-func tlsConfig(caFile string) (*tls.Config, error) {
+// TLSConfig trusts the certificates of the setting ca_file, beside the system's.
+func TLSConfig(caFile string) (*tls.Config, error) {
 	const maxBytes = 8 << 20
 	if caFile == "" {
 		return new(tls.Config), nil

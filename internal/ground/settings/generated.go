@@ -14,6 +14,7 @@ import (
 type Preflight struct {
 	config.Common
 	Concurrency            int            `tare:"concurrency" default:"50" min:"1" max:"100000"`
+	Rate                   float64        `tare:"rate" min:"0" max:"1000000"`
 	NumSessions            int            `tare:"num_sessions" default:"500" min:"1" max:"10000000"`
 	Rampup                 *time.Duration `tare:"rampup_seconds" min:"0"`
 	Workers                int            `tare:"workers" min:"0" max:"100000"`
@@ -32,8 +33,10 @@ type Preflight struct {
 	CheckResponses         bool           `tare:"check_responses" default:"false" pathway:"responses"`
 	CheckMessages          bool           `tare:"check_messages" default:"false" pathway:"messages"`
 	CheckEmbeddings        bool           `tare:"check_embeddings" default:"false" pathway:"embeddings"`
+	TLS                    bool           `tare:"tls"`
 	MockAddr               string         `tare:"mock_addr"`
 	Via                    string         `tare:"via" secret:"url"`
+	CAFile                 string         `tare:"ca_file" path:"true"`
 	Capacity               bool           `tare:"capacity"`
 	CapacityMax            int            `tare:"capacity_max" default:"3200" min:"1" max:"100000"`
 	Text                   config.Text    `tare:"text"`
@@ -70,6 +73,7 @@ type Gates struct {
 // helpTexts holds the comment of each field, by type and field.
 var helpTexts = map[string]string{
 	"Preflight.Concurrency":            "Streams in flight. A finished request frees its slot for the next.",
+	"Preflight.Rate":                   "Sessions per second that the preflight starts, at Poisson times, in place of its closed loop. Concurrency and rampup_seconds then have no effect. For a server's load, see serving.rate.",
 	"Preflight.NumSessions":            "Measured requests for each pathway.",
 	"Preflight.Rampup":                 "Time over which the first streams start. Unset, it is one session's length; 0 starts all at once.",
 	"Preflight.Workers":                "Client workers. 0 gives every stream its own.",
@@ -88,8 +92,10 @@ var helpTexts = map[string]string{
 	"Preflight.CheckResponses":         "Certify the responses pathway.",
 	"Preflight.CheckMessages":          "Certify the messages pathway.",
 	"Preflight.CheckEmbeddings":        "Certify the embeddings pathway.",
+	"Preflight.TLS":                    "Certify the clients over TLS: the mock serves HTTPS.",
 	"Preflight.MockAddr":               "Fixed host:port for the mock, so that a gateway can be pointed at it.",
 	"Preflight.Via":                    "URL of a gateway that forwards to mock_addr. The clients go through it.",
+	"Preflight.CAFile":                 "PEM certificates to trust beside the system's.",
 	"Preflight.Capacity":               "Run TestCapacity: find the highest concurrency at which each chosen pathway passes.",
 	"Preflight.CapacityMax":            "Highest concurrency that TestCapacity tries.",
 	"Preflight.Text":                   "The workload of the text pathways and of embeddings.",

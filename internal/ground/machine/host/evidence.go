@@ -23,7 +23,7 @@ type Stall struct {
 type Stalls []Stall
 
 // Unqueued returns ss without the time spent behind other processes. That is for a
-// harness and a mock that share a CPU, where the other process may be our own.
+// harness and a mock that share the only CPU, where the other process may be our own.
 func (ss Stalls) Unqueued() (rest Stalls) {
 	for _, s := range ss {
 		if from := s.From.Add(s.Queued); s.To.Sub(from) >= shortestStall {
