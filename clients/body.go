@@ -14,14 +14,25 @@ import (
 
 // A framedBody reads an HTTP/1.1 body, and never waits for the socket while it
 // has bytes to return. net/http's reader waits for the rest of a chunk, which
-// would give the earlier bytes the later stamp.
+// would give the earlier bytes the later stamp. After wire.ErrWouldBlock it takes up where it was.
 type framedBody struct {
 	in         *bufio.Reader
 	chunked    bool
 	untilClose bool
 	left       int64 // of the present chunk, or of the body
-	ended      bool
+	next       framing
 }
+
+// A framing is the kind of line that a chunked body has next.
+type framing int
+
+const (
+	sizeOrBreak framing = iota // a chunk's size, or the line break that ends the chunk before
+	sizeLine
+	trailerLine
+	restOfTrailer // of one that is longer than the buffer
+	endOfBody
+)
 
 func frame(resp *http.Response, in *bufio.Reader) *framedBody {
 	switch {
@@ -34,8 +45,8 @@ func frame(resp *http.Response, in *bufio.Reader) *framedBody {
 }
 
 func (b *framedBody) Read(p []byte) (int, error) {
-	if b.left == 0 && b.chunked && !b.ended {
-		if err := b.nextChunk(); err != nil {
+	for b.left == 0 && b.chunked && b.next != endOfBody {
+		if err := b.readFraming(); err != nil {
 			return 0, err
 		}
 	}
@@ -44,43 +55,67 @@ func (b *framedBody) Read(p []byte) (int, error) {
 	}
 	n, err := b.in.Read(p[:min(int64(len(p)), b.left)])
 	b.left -= int64(n)
-	if errors.Is(err, io.EOF) && !b.untilClose {
+	if err != nil && errors.Is(err, io.EOF) && !b.untilClose {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
 }
 
-func (b *framedBody) nextChunk() error {
+// readFraming reads one line.
+func (b *framedBody) readFraming() error {
 	line, err := b.line()
-	if err == nil && len(line) == 0 { // the end of the chunk before
-		line, err = b.line()
-	}
-	if err != nil {
+	inTrailers := b.next == trailerLine || b.next == restOfTrailer
+	switch {
+	case inTrailers && errors.Is(err, bufio.ErrBufferFull):
+		b.next = restOfTrailer
+	case err != nil:
 		return err
+	case b.next == trailerLine && len(line) == 0:
+		b.next = endOfBody
+	case inTrailers:
+		b.next = trailerLine
+	case b.next == sizeOrBreak && len(line) == 0:
+		b.next = sizeLine
+	default:
+		return b.takeSize(line)
 	}
+	return nil
+}
+
+func (b *framedBody) takeSize(line []byte) error {
 	line, _, _ = bytes.Cut(line, []byte(";"))
 	size, err := strconv.ParseUint(view(bytes.TrimSpace(line)), 16, 63)
 	if err != nil {
 		return errors.New("malformed chunked encoding")
 	}
 	b.left = int64(size)
-	for midLine := false; b.left == 0 && !b.ended; { // trailers, up to an empty line
-		line, err = b.line()
-		long := errors.Is(err, bufio.ErrBufferFull)
-		if err != nil && !long {
-			return err
-		}
-		b.ended, midLine = len(line) == 0 && !midLine && !long, long
+	b.next = sizeOrBreak
+	if size == 0 {
+		b.next = trailerLine
 	}
 	return nil
 }
 
+// line is bufio's ReadSlice, but it leaves the start of a line in the buffer if the rest cannot be read.
 func (b *framedBody) line() ([]byte, error) {
-	line, err := b.in.ReadSlice('\n')
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
+	for {
+		buffered, _ := b.in.Peek(b.in.Buffered())
+		if end := bytes.IndexByte(buffered, '\n'); end >= 0 {
+			_, _ = b.in.Discard(end + 1) // they are buffered
+			return bytes.TrimSpace(buffered[:end]), nil
+		}
+		_, err := b.in.Peek(len(buffered) + 1)
+		switch {
+		case err == nil:
+			continue
+		case wouldBlock(err):
+		case errors.Is(err, bufio.ErrBufferFull):
+			_, _ = b.in.Discard(len(buffered)) // as above
+		case errors.Is(err, io.EOF):
+			err = io.ErrUnexpectedEOF
+		}
+		return nil, err
 	}
-	return bytes.TrimSpace(line), err
 }
 
 // endsInBuffer consumes the end of the body if that, and nothing else, has been
@@ -88,11 +123,11 @@ func (b *framedBody) line() ([]byte, error) {
 func (b *framedBody) endsInBuffer() bool {
 	const lastChunk = "\r\n0\r\n\r\n"
 	rest, _ := b.in.Peek(b.in.Buffered())
-	if b.left == 0 && b.chunked && !b.ended && string(rest) == lastChunk {
+	if b.left == 0 && b.chunked && b.next == sizeOrBreak && string(rest) == lastChunk {
 		_, _ = b.in.Discard(len(rest)) // they are buffered
 		return true
 	}
-	return b.left == 0 && (b.ended || !b.chunked) && len(rest) == 0
+	return b.left == 0 && (b.next == endOfBody || !b.chunked) && len(rest) == 0
 }
 
 // decode undoes a Content-Encoding. With an error it returns body as it is.

@@ -37,6 +37,7 @@ type conn struct {
 
 // begin readies c for a request.
 func (c *conn) begin(ctx context.Context) {
+	c.wire.Reuse()
 	c.received = 0
 	c.limit = maxHeader
 	c.pause = fault.From(ctx).SlowReader
@@ -73,6 +74,9 @@ func (c *conn) Read(p []byte) (int, error) {
 		time.Sleep(c.pause)
 	}
 	n, err := c.Conn.Read(p)
+	if wouldBlock(err) {
+		return n, err
+	}
 	first := c.received == 0 && n > 0
 	c.received += n
 	c.broke = err
@@ -84,6 +88,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+func wouldBlock(err error) bool { return err == wire.ErrWouldBlock } //nolint:errorlint // nothing on its way wraps it
 
 // arrival describes the bytes that were read last.
 func (c *conn) arrival() arrival {

@@ -3,7 +3,6 @@ package clients
 import (
 	"errors"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -56,35 +55,36 @@ type textStream struct {
 	done     bool // the last event came, and nothing follows it
 }
 
-// readSize is small, and no power of two, because a thousand buffers have to share
-// the processor's caches.
-const readSize = 1408
-
-var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
-
 func readEvents(rec *Record, resp response, g grammar) error {
 	rec.Timings.readHeader(resp.header)
-	buf := readBuffers.Get().(*[readSize]byte)
-	defer readBuffers.Put(buf)
-	s := textStream{rec: rec, grammar: g}
-	for waiting := false; ; {
-		outputs := len(rec.Outputs)
-		n, readErr := resp.body.Read(buf[:])
-		if err := s.push(buf[:n], resp.conn.arrival()); err != nil {
-			return err
-		}
-		if s.done || readErr != nil {
-			if waiting {
-				_ = resp.conn.SetReadDeadline(time.Time{}) // fails only on a closed connection
-			}
-			return s.end(readErr)
-		}
-		// One choice may go on long after another has finished.
-		if s.finished() && (!waiting || len(rec.Outputs) > outputs) {
-			waiting = true
-			_ = resp.conn.SetReadDeadline(time.Now().Add(usageWait)) // as above
-		}
+	return resp.stream(&eventReader{textStream: textStream{rec: rec, grammar: g}, conn: resp.conn})
+}
+
+// An eventReader is a textStream on a connection, which it gives a deadline once the answer is complete.
+type eventReader struct {
+	textStream
+	conn    *conn
+	waiting bool
+}
+
+func (r *eventReader) take(p []byte, a arrival) (done bool, err error) {
+	outputs := len(r.rec.Outputs)
+	if err := r.push(p, a); err != nil || r.done {
+		return true, err
 	}
+	// One choice may go on long after another has finished.
+	if r.finished() && (!r.waiting || len(r.rec.Outputs) > outputs) {
+		r.waiting = true
+		_ = r.conn.SetReadDeadline(time.Now().Add(usageWait)) // fails only on a closed connection
+	}
+	return false, nil
+}
+
+func (r *eventReader) end(readErr error) error {
+	if r.waiting {
+		_ = r.conn.SetReadDeadline(time.Time{}) // as above
+	}
+	return r.outcome(readErr)
 }
 
 func (s *textStream) push(p []byte, a arrival) error {
@@ -93,7 +93,7 @@ func (s *textStream) push(p []byte, a arrival) error {
 		var err error
 		if e, rest, err = s.scanner.next(rest); err == nil && e.data != nil {
 			s.sawEvent = true
-			err = s.take(e, a)
+			err = s.takeEvent(e, a)
 		}
 		if err != nil {
 			return err
@@ -105,8 +105,8 @@ func (s *textStream) push(p []byte, a arrival) error {
 	return nil
 }
 
-// end returns the outcome of a stream whose reading stopped with readErr.
-func (s *textStream) end(readErr error) error {
+// outcome returns that of a stream whose reading stopped with readErr.
+func (s *textStream) outcome(readErr error) error {
 	switch {
 	case s.done || s.finished():
 		return nil
@@ -118,7 +118,7 @@ func (s *textStream) end(readErr error) error {
 	return &Error{Cause: CauseIncomplete, Text: "the stream ended with no finish reason and no " + s.grammar.lastEvent()}
 }
 
-func (s *textStream) take(e event, a arrival) (err error) {
+func (s *textStream) takeEvent(e event, a arrival) (err error) {
 	text := view(e.data)
 	if e.isError {
 		return &Error{Cause: CauseServer, Text: errorText(text)}

@@ -54,21 +54,7 @@ func readAudio(rec *Record, resp response) error {
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
 		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
 	}
-	buf := readBuffers.Get().(*[readSize]byte)
-	defer readBuffers.Put(buf)
-	s := audioStream{rec: rec}
-	for {
-		n, readErr := resp.body.Read(buf[:])
-		if err := s.push(buf[:n], resp.conn.arrival()); err != nil {
-			return err
-		}
-		if errors.Is(readErr, io.EOF) {
-			return rec.addAudio(s.last, s.pending)
-		}
-		if readErr != nil {
-			return readErr
-		}
-	}
+	return resp.stream(&audioStream{rec: rec})
 }
 
 // adoptFormat takes the rate of raw PCM from the headers, or from the parameters of its
@@ -93,10 +79,16 @@ type audioStream struct {
 	last    arrival // of those bytes
 }
 
-func (s *audioStream) push(p []byte, a arrival) error {
-	if len(p) == 0 {
-		return nil
+func (s *audioStream) take(p []byte, a arrival) (done bool, err error) { return false, s.push(p, a) }
+
+func (s *audioStream) end(readErr error) error {
+	if errors.Is(readErr, io.EOF) {
+		return s.rec.addAudio(s.last, s.pending)
 	}
+	return readErr
+}
+
+func (s *audioStream) push(p []byte, a arrival) error {
 	if !s.inSound {
 		s.head = append(s.head, p...)
 		if len(s.head) > maxHeader {

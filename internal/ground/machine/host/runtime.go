@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/ground/machine/wire"
 )
 
 const (
@@ -19,9 +20,9 @@ const (
 	// streamBytes is about what a stream needs, with the garbage of its first requests.
 	streamBytes = 96 << 10
 
-	// sleepers counts the threads that live in a system call, and need a free
-	// processor slot the moment they wake: the timer thread, the sweep and the witness.
-	sleepers = 3
+	// sleepers counts the threads that live in a system call, and need a free processor slot the moment
+	// they wake: the timer thread and the witness. So does each poll loop, of which a CPU may have one.
+	sleepers = 2
 )
 
 // settled counts the measurements under way, since what they change is global.
@@ -70,7 +71,9 @@ func settle(cpus []int, streams int) (undo func()) {
 	if len(cpus) > 0 {
 		working, unpin = min(procs, len(cpus)), pin(cpus)
 	}
-	runtime.GOMAXPROCS(working + sleepers)
+	slots := 2*working + sleepers
+	runtime.GOMAXPROCS(slots)
+	wire.MostLoops.Store(int64(working))
 	clock.SpareSlots.Store(true)
 
 	touch(min(streams*streamBytes, headroom))
@@ -79,9 +82,10 @@ func settle(cpus []int, streams int) (undo func()) {
 	return func() {
 		release()
 		clock.SpareSlots.Store(false)
+		wire.MostLoops.Store(0)
 		unpin() // first, since the default depends on the CPUs
 		switch {
-		case runtime.GOMAXPROCS(0) != working+sleepers: // the user has set it since
+		case runtime.GOMAXPROCS(0) != slots: // the user has set it since
 		case automatic:
 			runtime.SetDefaultGOMAXPROCS() // a number would no longer follow a container's quota
 		default:

@@ -5,6 +5,7 @@ package wire
 import (
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/tarebench/tare/internal/ground/machine/clock"
@@ -61,6 +62,32 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 	}
 	return n, err
 }
+
+// ErrWouldBlock is what Read returns within Pump, in place of waiting. It is a temporary
+// net.Error, so TLS takes up again where it was.
+var ErrWouldBlock error = syscall.EAGAIN
+
+// Pump calls step until that returns true. A step reads from c, and returns false once a Read
+// has given ErrWouldBlock; it is called again when there may be more. It must not wait for anything
+// else, since among many connections a poll loop calls it, so that a chunk wakes no goroutine.
+// Among few, and on the portable path, Read waits as ever.
+func (c *Conn) Pump(step func() (done bool)) {
+	if c.socket != nil && c.socket.pump(step) {
+		return
+	}
+	for !step() { //nolint:revive // step does the work
+	}
+}
+
+// Reuse readies a dialed connection for another exchange. Nothing else may use c meanwhile.
+func (c *Conn) Reuse() {
+	if c.socket != nil {
+		c.socket.joinCrowd()
+	}
+}
+
+// MostLoops bounds the poll loops that new connections are spread over. 0 is GOMAXPROCS.
+var MostLoops atomic.Int64
 
 // Arrived returns when the bytes of the latest Read reached this machine, or 0
 // before the first.

@@ -1,9 +1,13 @@
 package wire
 
 import (
+	"cmp"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -11,75 +15,125 @@ import (
 )
 
 // Go's own poller wakes a thread for every packet, and the sender pays for that
-// too. With many streams, one loop sweeps their sockets a moment apart instead.
+// too. With many streams, loops sweep their sockets a moment apart instead.
 // The kernel's stamps do not move; the wait shows as read lag.
 const (
 	crowd        = 64               // sockets that are left to Go's poller, which is best for few
+	perLoop      = 512              // sockets that every loop has before another is started
 	pausePerConn = time.Microsecond // between two sweeps
 	longestPause = 500 * time.Microsecond
 )
 
-var poller struct {
-	start  sync.Once
-	fd     int // negative if there is no loop
-	dialed atomic.Int64
+var dialedSockets atomic.Int64
+
+var loops struct {
+	sync.Mutex
+	all []*loop
+}
+
+// A loop is one thread that reads its sockets, or wakes their readers.
+type loop struct {
+	fd      int
+	sockets atomic.Int64
 
 	mu     sync.Mutex
 	byID   map[int32]*swept // not by descriptor: a closed socket's last event would reach the next to get its number
 	lastID int32
 }
 
-func watch(s *swept) bool {
-	poller.start.Do(func() {
-		poller.byID = map[int32]*swept{}
-		if poller.fd, _ = unix.EpollCreate1(unix.EPOLL_CLOEXEC); poller.fd >= 0 {
-			go sweep()
+// chooseLoop returns the loop for one more socket, or nil if none can be started.
+func chooseLoop() *loop {
+	loops.Lock()
+	defer loops.Unlock()
+	most := cmp.Or(int(MostLoops.Load()), runtime.GOMAXPROCS(0))
+	usable := loops.all[:min(len(loops.all), most)]
+	for _, l := range usable {
+		if l.sockets.Load() < perLoop {
+			return l
 		}
-	})
-	poller.mu.Lock()
-	defer poller.mu.Unlock()
-	poller.lastID++
-	s.id = poller.lastID
-	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: s.id}
-	if unix.EpollCtl(poller.fd, unix.EPOLL_CTL_ADD, s.fd, &event) != nil {
+	}
+	if len(usable) == most {
+		return slices.MinFunc(usable, func(a, b *loop) int { return cmp.Compare(a.sockets.Load(), b.sockets.Load()) })
+	}
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil
+	}
+	l := &loop{fd: fd, byID: map[int32]*swept{}}
+	loops.all = append(loops.all, l)
+	go l.run()
+	return l
+}
+
+func watch(s *swept) bool {
+	l := chooseLoop()
+	if l == nil {
 		return false
 	}
-	poller.byID[event.Fd] = s
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastID++
+	s.loop = l
+	s.id = l.lastID
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: s.id}
+	if unix.EpollCtl(l.fd, unix.EPOLL_CTL_ADD, s.fd, &event) != nil {
+		return false
+	}
+	l.byID[s.id] = s
+	l.sockets.Add(1)
 	return true
 }
 
 func unwatch(s *swept) {
-	poller.mu.Lock()
-	defer poller.mu.Unlock()
-	_ = unix.EpollCtl(poller.fd, unix.EPOLL_CTL_DEL, s.fd, nil) // closing it would do the same
-	delete(poller.byID, s.id)
+	l := s.loop
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = unix.EpollCtl(l.fd, unix.EPOLL_CTL_DEL, s.fd, nil) // closing it would do the same
+	delete(l.byID, s.id)
+	l.sockets.Add(-1)
 }
 
-func sweep() {
+func (l *loop) run() {
 	clock.TightenThread()
-	const trouble = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
 	events := make([]unix.EpollEvent, 1024)
+	sockets := make([]*swept, len(events))
 	for {
-		n, _ := unix.EpollWait(poller.fd, events, -1) // it fails only when a signal comes
+		n := l.wait(events)
 		began := clock.Now()
-		poller.mu.Lock()
-		for _, e := range events[:max(n, 0)] {
-			s := poller.byID[e.Fd]
-			if s == nil {
-				continue
-			}
-			if e.Events&trouble != 0 {
-				s.troubled.Store(true)
-			}
-			if e.Events&(unix.EPOLLIN|trouble) != 0 {
-				s.reading.poke()
-			}
-			if e.Events&(unix.EPOLLOUT|trouble) != 0 && s.blocked.Load() {
-				s.writing.poke()
+		l.mu.Lock()
+		for i, e := range events[:n] {
+			sockets[i] = l.byID[e.Fd]
+		}
+		l.mu.Unlock()
+		for i, s := range sockets[:n] {
+			if s != nil {
+				s.notify(events[i].Events)
 			}
 		}
-		pause := min(time.Duration(len(poller.byID))*pausePerConn, longestPause)
-		poller.mu.Unlock()
-		clock.Nap(began.Add(pause))
+		clear(sockets[:n])
+		clock.Nap(began.Add(min(time.Duration(dialedSockets.Load())*pausePerConn, longestPause)))
+	}
+}
+
+// wait returns the number of events. It first looks without telling the runtime, as clock.Nap does.
+func (l *loop) wait(events []unix.EpollEvent) int {
+	found, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	if errno == 0 && found > 0 {
+		return int(found)
+	}
+	n, _ := unix.EpollWait(l.fd, events, -1) // it fails only when a signal comes
+	return max(n, 0)
+}
+
+func (s *swept) notify(events uint32) {
+	const trouble = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
+	if events&trouble != 0 {
+		s.troubled.Store(true)
+	}
+	if events&(unix.EPOLLIN|trouble) != 0 {
+		s.readable()
+	}
+	if events&(unix.EPOLLOUT|trouble) != 0 && s.blocked.Load() {
+		s.writing.poke()
 	}
 }

@@ -20,7 +20,6 @@ type socket struct {
 	release func()
 
 	receive func(fd uintptr) bool
-	drained bool // the last read took all there was
 	header  unix.Msghdr
 	buffer  unix.Iovec
 	control struct {
@@ -53,14 +52,31 @@ func openSocket(c net.Conn, dialed bool) *socket {
 	s.header.Iov, s.header.Control = &s.buffer, (*byte)(unsafe.Pointer(&s.control))
 	s.header.SetIovlen(1)
 	if dialed {
-		s.release = sync.OnceFunc(func() { poller.dialed.Add(-1) })
-		if poller.dialed.Add(1) > crowd {
-			if s.swept = adopt(tcp, raw); s.swept != nil {
-				s.Conn, s.raw = s.swept, nil
-			}
-		}
+		dialedSockets.Add(1)
+		s.release = sync.OnceFunc(func() { dialedSockets.Add(-1) })
+		s.joinCrowd()
 	}
 	return s
+}
+
+// joinCrowd moves s from Go's poller to a loop, if there are many sockets by now.
+func (s *socket) joinCrowd() {
+	if s.swept != nil || dialedSockets.Load() <= crowd {
+		return
+	}
+	s.swept = adopt(s.Conn, s.raw)
+	if s.swept != nil {
+		s.Conn = s.swept
+		s.raw = nil
+	}
+}
+
+// pump reports false, and does nothing, unless a loop serves s.
+func (s *socket) pump(step func() bool) bool {
+	if s.swept != nil {
+		s.swept.pump(step)
+	}
+	return s.swept != nil
 }
 
 func (s *socket) Close() error {
@@ -78,8 +94,8 @@ func (s *socket) read(p []byte) (n int, wall int64, err error) {
 	if s.swept == nil {
 		err = s.raw.Read(s.receive)
 	} else {
-		err = s.swept.until(&s.swept.reading, s.receive)
-		s.drained = err == nil && s.received < len(p)
+		err = s.swept.read(s.receive)
+		s.swept.drained = err == nil && s.received < len(p)
 	}
 	switch {
 	case err != nil:
@@ -95,10 +111,6 @@ func (s *socket) read(p []byte) (n int, wall int64, err error) {
 }
 
 func (s *socket) recvmsg(fd uintptr) bool {
-	if s.drained && !s.swept.troubled.Load() {
-		s.drained = false
-		return false // the sweep will tell of more, so there is no need to ask
-	}
 	s.header.SetControllen(int(unsafe.Sizeof(s.control)))
 	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&s.header)), unix.MSG_DONTWAIT)
 	s.received, s.errno = int(n), errno

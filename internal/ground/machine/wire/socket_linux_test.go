@@ -30,7 +30,7 @@ func onBothPollers(t *testing.T, test func(t *testing.T, c *Conn, peer net.Conn)
 			defer time.AfterFunc(30*time.Second, func() { _ = c.Close() }).Stop() // a hang becomes a failure
 			test(t, c, peer)
 		})
-		assert.Zero(t, poller.dialed.Load())
+		assert.Zero(t, dialedSockets.Load())
 	}
 }
 

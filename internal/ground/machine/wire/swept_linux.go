@@ -14,10 +14,11 @@ import (
 	"github.com/tarebench/tare/internal/ground/machine/clock"
 )
 
-// A swept is a TCP connection that the sweep serves in place of Go's poller.
+// A swept is a TCP connection that a loop serves in place of Go's poller.
 type swept struct {
 	fd            int
-	id            int32 // in the sweep
+	loop          *loop
+	id            int32 // in the loop
 	local, remote net.Addr
 	inUse         sync.RWMutex // keeps Close from freeing fd under a system call
 	closed        bool
@@ -25,12 +26,20 @@ type swept struct {
 	blocked       atomic.Bool // a write waits
 	writeMu       sync.Mutex
 
+	drained bool // the last read took all there was, so the loop will tell of more
+
+	// Between the start and the end of a pump, its goroutine and the loop take turns.
+	turn   sync.Mutex
+	step   func() bool // nil outside a pump
+	inLoop bool        // it is the loop's turn
+	reads  int         // in that turn
+
 	reading, writing waiter
 }
 
-// adopt moves a new connection to the sweep. If that fails, it returns nil and leaves c as it is.
-func adopt(c *net.TCPConn, raw syscall.RawConn) *swept {
-	s := &swept{fd: -1, local: c.LocalAddr(), remote: c.RemoteAddr()}
+// adopt moves an idle connection to a loop. If that fails, it returns nil and leaves c as it is.
+func adopt(c net.Conn, raw syscall.RawConn) *swept {
+	s := &swept{fd: -1, drained: true, local: c.LocalAddr(), remote: c.RemoteAddr()}
 	s.reading.ready, s.writing.ready = make(chan struct{}, 1), make(chan struct{}, 1)
 	_ = raw.Control(func(fd uintptr) { s.fd, _ = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }) // s.fd tells
 	if s.fd < 0 {
@@ -52,6 +61,65 @@ func (s *swept) use(f func(fd uintptr) bool) (done bool, err error) {
 		return false, net.ErrClosed
 	}
 	return f(uintptr(s.fd)), nil
+}
+
+// read is until for a read, but within a pump it does not wait.
+func (s *swept) read(f func(fd uintptr) bool) error {
+	for {
+		if s.reading.expired() {
+			return os.ErrDeadlineExceeded
+		}
+		if !s.drained || s.troubled.Load() {
+			s.reads++
+			if s.inLoop && s.reads > readsPerTurn {
+				return ErrWouldBlock
+			}
+			if done, err := s.use(f); done || err != nil {
+				return err
+			}
+		}
+		s.drained = false
+		if s.step != nil {
+			return ErrWouldBlock
+		}
+		<-s.reading.ready
+	}
+}
+
+// readsPerTurn keeps one fast stream from holding up its loop. Its goroutine reads the rest.
+const readsPerTurn = 2
+
+func (s *swept) pump(step func() bool) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.step = step
+	for s.step != nil && !step() {
+		s.turn.Unlock()
+		<-s.reading.ready
+		s.turn.Lock()
+	}
+	s.step = nil
+}
+
+// readable is called by the loop. It takes a turn of the pump if it can, and otherwise wakes the reader.
+func (s *swept) readable() {
+	if !s.turn.TryLock() {
+		s.reading.poke()
+		return
+	}
+	if s.step != nil {
+		s.inLoop = true
+		s.reads = 0
+		if s.step() {
+			s.step = nil
+		}
+		s.inLoop = false
+	}
+	wake := s.step == nil || s.reads > readsPerTurn
+	s.turn.Unlock()
+	if wake {
+		s.reading.poke()
+	}
 }
 
 // until runs f, and again each time that w is poked, until it is done.
