@@ -98,6 +98,12 @@ type namedText struct {
 	value gjson.Result
 }
 
+// pieces counts the texts of the event that is being read.
+type pieces struct {
+	count int
+	last  namedText
+}
+
 func (c *choice) read(name string, v *gjson.Result) {
 	switch name {
 	case "index":
@@ -134,6 +140,10 @@ func (c *choice) readDelta(name string, v *gjson.Result) {
 func (c *choice) addText(name string, v *gjson.Result) {
 	if c.rec.kept != nil {
 		c.texts = append(c.texts, namedText{name, *v})
+	}
+	if seen := c.rec.pieces; seen != nil {
+		seen.count++
+		seen.last = namedText{name, *v}
 	}
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {

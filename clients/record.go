@@ -71,6 +71,7 @@ type Record struct {
 	Status int    `json:"status,omitempty"` // the HTTP status of a refusal
 
 	kept         *keptAnswer // nil unless Answer is wanted
+	pieces       *pieces     // nil unless a textStream is reading an event
 	mostChunks   int
 	textBytes    int  // of the output, which bounds the tokens that were shown
 	countedEarly bool // Usage.Completion was stated before any output

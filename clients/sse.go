@@ -60,6 +60,11 @@ func (s *eventScanner) next(p []byte) (e event, rest []byte, err error) {
 	return event{}, nil, nil
 }
 
+// isBetweenEvents reports whether the next byte is read as the first of an event.
+func (s *eventScanner) isBetweenEvents() bool {
+	return s.started && len(s.line) == 0 && len(s.data) == 0 && !s.isError && !s.afterCR
+}
+
 // lineEnd returns the index of the first CR or LF, or len(p).
 func lineEnd(p []byte) int {
 	if i := bytes.IndexByte(p, '\n'); i >= 0 {

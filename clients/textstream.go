@@ -48,6 +48,8 @@ const doneMark = "[DONE]"
 type textStream struct {
 	rec     *Record
 	grammar grammar
+	pattern pattern // of the last push, if that was one event with one piece of text
+	pieces  pieces
 	scanner eventScanner
 	opening []byte // the first bytes, until an event shows that this is a stream
 
@@ -88,21 +90,49 @@ func (r *eventReader) end(readErr error) error {
 }
 
 func (s *textStream) push(p []byte, a arrival) error {
-	for rest := p; len(rest) > 0 && !s.done; {
-		var e event
-		var err error
-		if e, rest, err = s.scanner.next(rest); err == nil && e.data != nil {
-			s.sawEvent = true
-			err = s.takeEvent(e, a)
-		}
-		if err != nil {
-			return err
-		}
+	rec := s.rec
+	if text, ok := s.pattern.match(p); ok {
+		return rec.addDelta(s.pattern.name, text, a)
+	}
+	s.pattern.forget()
+	wasBetween := s.scanner.isBetweenEvents()
+	outputs, others := len(rec.Outputs), len(rec.Others)
+	events, err := s.parse(p, a)
+	if err != nil {
+		return err
+	}
+	oneEvent := wasBetween && events == 1 && s.scanner.isBetweenEvents()
+	onlyOutput := len(rec.Outputs) == outputs+1 && len(rec.Others) == others && rec.Choices == nil && !s.finished()
+	if !oneEvent || !onlyOutput {
+		s.pattern.forget()
 	}
 	if !s.sawEvent {
 		s.opening = append(s.opening, p[:min(len(p), maxErrorBody-len(s.opening))]...)
 	}
 	return nil
+}
+
+// parse reads the events that p completes, and offers the first to the pattern while it is at hand.
+func (s *textStream) parse(p []byte, a arrival) (events int, err error) {
+	s.pieces = pieces{}
+	s.rec.pieces = &s.pieces
+	defer func() { s.rec.pieces = nil }()
+	for rest := p; len(rest) > 0 && !s.done; {
+		var e event
+		e, rest, err = s.scanner.next(rest)
+		if err != nil || e.data == nil {
+			return events, err
+		}
+		s.sawEvent = true
+		events++
+		if err := s.takeEvent(e, a); err != nil {
+			return events, err
+		}
+		if events == 1 && s.pieces.count == 1 {
+			s.pattern.learn(p, e.data, s.pieces.last)
+		}
+	}
+	return events, nil
 }
 
 // outcome returns that of a stream whose reading stopped with readErr.

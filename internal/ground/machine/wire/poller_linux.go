@@ -19,7 +19,7 @@ import (
 // The kernel's stamps do not move; the wait shows as read lag.
 const (
 	crowd        = 64               // sockets that are left to Go's poller, which is best for few
-	perLoop      = 512              // sockets that every loop has before another is started
+	perLoop      = 1024             // sockets that every loop has before another is started
 	pausePerConn = time.Microsecond // between two sweeps
 	longestPause = 500 * time.Microsecond
 )
