@@ -118,6 +118,17 @@ func (b *framedBody) line() ([]byte, error) {
 	}
 }
 
+// awaitsChunk reports whether all that was read from the socket is used up, and a chunk's size is next.
+func (b *framedBody) awaitsChunk() bool { return b.next == sizeLine && b.in.Buffered() == 0 }
+
+// wholeChunk returns the data of p, if p is one chunk with data and nothing else.
+func wholeChunk(p []byte) (data []byte, ok bool) {
+	line, rest, _ := bytes.Cut(p, []byte("\r\n"))
+	data, closed := bytes.CutSuffix(rest, []byte("\r\n"))
+	size, err := strconv.ParseUint(view(line), 16, 63)
+	return data, closed && err == nil && size > 0 && size == uint64(len(data))
+}
+
 // endsInBuffer consumes the end of the body if that, and nothing else, has been
 // read from the socket.
 func (b *framedBody) endsInBuffer() bool {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -27,53 +26,6 @@ type response struct {
 	header http.Header
 	body   io.Reader
 	conn   *conn
-}
-
-// readSize is small, and no power of two, because a thousand buffers have to share
-// the processor's caches.
-const readSize = 1408
-
-var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
-
-// A streamReader takes the bytes of a body as they arrive, and may not keep them or wait.
-type streamReader interface {
-	// take reports whether it wants no more.
-	take(p []byte, a arrival) (done bool, err error)
-	// end returns the outcome, given what stopped the reading; that is nil if take did.
-	end(readErr error) error
-}
-
-// stream hands the body to s, from the poll loop where there is one.
-func (r response) stream(s streamReader) (err error) {
-	step := func() (done bool) {
-		buf := readBuffers.Get().(*[readSize]byte)
-		defer readBuffers.Put(buf)
-		for {
-			n, readErr := r.body.Read(buf[:])
-			if n > 0 {
-				done, err = s.take(buf[:n], r.conn.arrival())
-			}
-			switch {
-			case err != nil:
-				return true
-			case done:
-				err = s.end(nil)
-				return true
-			case wouldBlock(readErr):
-				return false
-			case readErr != nil:
-				err = s.end(readErr)
-				return true
-			}
-		}
-	}
-	// gzip cannot take up a read again, and a planted pause would hold up the whole loop.
-	if _, plain := r.body.(*framedBody); plain && r.conn.pause == 0 {
-		r.conn.wire.Pump(step)
-	} else {
-		step()
-	}
-	return err
 }
 
 // post returns a Call that sends the JSON body and hands the answer to read.

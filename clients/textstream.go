@@ -102,7 +102,7 @@ func (s *textStream) push(p []byte, a arrival) error {
 		return err
 	}
 	oneEvent := wasBetween && events == 1 && s.scanner.isBetweenEvents()
-	onlyOutput := len(rec.Outputs) == outputs+1 && len(rec.Others) == others && rec.Choices == nil && !s.finished()
+	onlyOutput := len(rec.Outputs) == outputs+1 && len(rec.Others) == others && rec.Choices == nil
 	if !oneEvent || !onlyOutput {
 		s.pattern.forget()
 	}
@@ -128,7 +128,7 @@ func (s *textStream) parse(p []byte, a arrival) (events int, err error) {
 		if err := s.takeEvent(e, a); err != nil {
 			return events, err
 		}
-		if events == 1 && s.pieces.count == 1 {
+		if events == 1 && s.pieces.count == 1 && !s.finished() {
 			s.pattern.learn(p, e.data, s.pieces.last)
 		}
 	}

@@ -61,8 +61,13 @@ func (t *Timings) set(name string, v gjson.Result) {
 }
 
 func (t *Timings) read(object gjson.Result) {
-	object.ForEach(func(name, v gjson.Result) bool { t.set(name.Str, v); return true })
-	if n := object.Get("predicted_n"); n.Exists() && n.Num <= 1 {
+	oneToken := false
+	object.ForEach(func(name, v gjson.Result) bool {
+		t.set(name.Str, v)
+		oneToken = oneToken || name.Str == "predicted_n" && v.Num <= 1
+		return true
+	})
+	if oneToken {
 		t.DecodeTokensPerS = nil // llama.cpp claims a million a second for a single token
 	}
 }

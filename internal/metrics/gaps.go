@@ -69,5 +69,9 @@ func (g *gaps) summarize() (itl, tpoc report.Metric) {
 		}
 		return report.Summarize(values)
 	}
-	return with(itlOnly), with(tpocOnly)
+	itl = with(itlOnly)
+	if sample.Len(itlOnly)+sample.Len(tpocOnly) == 0 {
+		return itl, itl
+	}
+	return itl, with(tpocOnly)
 }

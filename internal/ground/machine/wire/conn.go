@@ -50,32 +50,45 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 		n, err = c.Conn.Read(p)
 	}
 	if n > 0 {
-		now := clock.Now()
-		at := now
-		if wall != 0 {
-			// An accepted connection may hold bytes from before it was wrapped.
-			earliest := max(c.Arrived(), c.opened.Add(-acceptBacklog))
-			at = clock.SystemWall.Convert(wall, earliest, now)
-		}
-		c.arrived.Store(int64(at))
-		c.readAt.Store(int64(now))
+		c.stampRead(wall)
 	}
 	return n, err
+}
+
+// stampRead takes in a read that has just returned, with the kernel's stamp or 0.
+func (c *Conn) stampRead(wall int64) (arrived, now clock.Time) {
+	now = clock.Now()
+	arrived = now
+	if wall != 0 {
+		// An accepted connection may hold bytes from before it was wrapped.
+		earliest := max(c.Arrived(), c.opened.Add(-acceptBacklog))
+		arrived = clock.SystemWall.Convert(wall, earliest, now)
+	}
+	c.arrived.Store(int64(arrived))
+	c.readAt.Store(int64(now))
+	return arrived, now
 }
 
 // ErrWouldBlock is what Read returns within Pump, in place of waiting. It is a temporary
 // net.Error, so TLS takes up again where it was.
 var ErrWouldBlock error = syscall.EAGAIN
 
-// Pump calls step until that returns true. A step reads from c, and returns false once a Read
-// has given ErrWouldBlock; it is called again when there may be more. It must not wait for anything
-// else, since among many connections a poll loop calls it, so that a chunk wakes no goroutine.
-// Among few, and on the portable path, Read waits as ever.
-func (c *Conn) Pump(step func() (done bool)) {
-	if c.socket != nil && c.socket.pump(step) {
-		return
-	}
-	for !step() { //nolint:revive // step does the work
+// A Sink consumes a stream. Its methods must not wait, since a poll loop may call them.
+type Sink interface {
+	// Step reads from the connection until it is done, or a Read gives ErrWouldBlock.
+	Step() (done bool)
+
+	// Take is offered the bytes of one read ahead of a Step, which then reads those that it did not take.
+	// It takes all or none, and does not keep p.
+	Take(p []byte, arrived, readAt clock.Time) (taken, done bool)
+}
+
+// Pump feeds sink until that is done. Among many connections a poll loop does that, so that a chunk
+// wakes no goroutine. Among few, and on the portable path, Pump calls Step, and Read waits as ever.
+func (c *Conn) Pump(sink Sink) {
+	done := c.socket != nil && c.socket.pump(c, sink)
+	for !done {
+		done = sink.Step()
 	}
 }
 

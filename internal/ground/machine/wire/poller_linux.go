@@ -39,6 +39,11 @@ type loop struct {
 	mu     sync.Mutex
 	byID   map[int32]*swept // not by descriptor: a closed socket's last event would reach the next to get its number
 	lastID int32
+
+	// One set of buffers serves all its sockets, and so stays in the processor's cache.
+	receiver receiver
+	room     [4 << 10]byte
+	got      receipt
 }
 
 // chooseLoop returns the loop for one more socket, or nil if none can be started.
@@ -107,7 +112,7 @@ func (l *loop) run() {
 		l.mu.Unlock()
 		for i, s := range sockets[:n] {
 			if s != nil {
-				s.notify(events[i].Events)
+				l.notify(s, events[i].Events)
 			}
 		}
 		clear(sockets[:n])
@@ -125,13 +130,13 @@ func (l *loop) wait(events []unix.EpollEvent) int {
 	return max(n, 0)
 }
 
-func (s *swept) notify(events uint32) {
+func (l *loop) notify(s *swept, events uint32) {
 	const trouble = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
 	if events&trouble != 0 {
 		s.troubled.Store(true)
 	}
 	if events&(unix.EPOLLIN|trouble) != 0 {
-		s.readable()
+		s.readable(l)
 	}
 	if events&(unix.EPOLLOUT|trouble) != 0 && s.blocked.Load() {
 		s.writing.poke()

@@ -1,9 +1,7 @@
 package wire
 
 import (
-	"io"
 	"net"
-	"os"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -19,15 +17,10 @@ type socket struct {
 	swept   *swept
 	release func()
 
-	receive func(fd uintptr) bool
-	header  unix.Msghdr
-	buffer  unix.Iovec
-	control struct {
-		unix.Cmsghdr
-		stamp unix.Timespec
-	}
-	received int
-	errno    syscall.Errno
+	receiver receiver
+	receive  func(fd uintptr) bool
+	room     []byte // of the present read
+	got      receipt
 
 	sendPending func(fd uintptr)
 	pending     []byte
@@ -49,8 +42,6 @@ func openSocket(c net.Conn, dialed bool) *socket {
 	}
 	s := &socket{Conn: c, raw: raw, release: func() {}}
 	s.receive, s.sendPending = s.recvmsg, func(fd uintptr) { s.sent, _ = send(fd, s.pending) }
-	s.header.Iov, s.header.Control = &s.buffer, (*byte)(unsafe.Pointer(&s.control))
-	s.header.SetIovlen(1)
 	if dialed {
 		dialedSockets.Add(1)
 		s.release = sync.OnceFunc(func() { dialedSockets.Add(-1) })
@@ -72,9 +63,9 @@ func (s *socket) joinCrowd() {
 }
 
 // pump reports false, and does nothing, unless a loop serves s.
-func (s *socket) pump(step func() bool) bool {
+func (s *socket) pump(c *Conn, sink Sink) bool {
 	if s.swept != nil {
-		s.swept.pump(step)
+		s.swept.pump(c, sink)
 	}
 	return s.swept != nil
 }
@@ -89,32 +80,25 @@ func (s *socket) read(p []byte) (n int, wall int64, err error) {
 	if len(p) == 0 {
 		return 0, 0, nil
 	}
-	s.buffer.Base = &p[0]
-	s.buffer.SetLen(len(p))
+	if s.swept != nil && s.swept.offered != nil {
+		return s.swept.readOffered(p)
+	}
+	s.room = p
 	if s.swept == nil {
 		err = s.raw.Read(s.receive)
 	} else {
 		err = s.swept.read(s.receive)
-		s.swept.drained = err == nil && s.received < len(p)
+		s.swept.drained = err == nil && len(s.got.data) < len(p)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, 0, err
-	case s.errno != 0:
-		return 0, 0, os.NewSyscallError("read", s.errno)
-	case s.received == 0:
-		return 0, 0, io.EOF
-	case s.header.Controllen != 0 && s.control.Level == unix.SOL_SOCKET && s.control.Type == unix.SCM_TIMESTAMPNS:
-		wall = s.control.stamp.Nano()
 	}
-	return s.received, wall, nil
+	return len(s.got.data), s.got.wall, s.got.err()
 }
 
 func (s *socket) recvmsg(fd uintptr) bool {
-	s.header.SetControllen(int(unsafe.Sizeof(s.control)))
-	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&s.header)), unix.MSG_DONTWAIT)
-	s.received, s.errno = int(n), errno
-	return errno != unix.EAGAIN
+	s.got = s.receiver.receive(fd, s.room)
+	return s.got.errno != unix.EAGAIN
 }
 
 func send(fd uintptr, p []byte) (int, syscall.Errno) {

@@ -14,6 +14,6 @@ func openSocket(net.Conn, bool) *socket { return nil }
 
 func (*socket) read([]byte) (int, int64, error) { return 0, 0, errors.ErrUnsupported }
 func (*socket) tryWrite([]byte) int             { return 0 }
-func (*socket) pump(func() bool) bool           { return false }
+func (*socket) pump(*Conn, Sink) bool           { return false }
 func (*socket) joinCrowd()                      {}
 func (*socket) hungUp() bool                    { return false }

@@ -16,24 +16,19 @@ import (
 
 // A swept is a TCP connection that a loop serves in place of Go's poller.
 type swept struct {
-	fd            int
-	loop          *loop
-	id            int32 // in the loop
-	local, remote net.Addr
-	inUse         sync.RWMutex // keeps Close from freeing fd under a system call
-	closed        bool
-	troubled      atomic.Bool // the peer has closed, so a short read is not the end of what there is to find
-	blocked       atomic.Bool // a write waits
-	writeMu       sync.Mutex
+	// What a chunk needs comes first, to share the processor's cache lines.
+	pumping
+	fd       int
+	inUse    sync.RWMutex // keeps Close from freeing fd under a system call
+	closed   bool
+	drained  bool        // the last read took all there was, so the loop will tell of more
+	troubled atomic.Bool // the peer has closed, so a short read is not the end of what there is to find
+	blocked  atomic.Bool // a write waits
 
-	drained bool // the last read took all there was, so the loop will tell of more
-
-	// Between the start and the end of a pump, its goroutine and the loop take turns.
-	turn   sync.Mutex
-	step   func() bool // nil outside a pump
-	inLoop bool        // it is the loop's turn
-	reads  int         // in that turn
-
+	loop             *loop
+	id               int32 // in the loop
+	local, remote    net.Addr
+	writeMu          sync.Mutex
 	reading, writing waiter
 }
 
@@ -69,56 +64,19 @@ func (s *swept) read(f func(fd uintptr) bool) error {
 		if s.reading.expired() {
 			return os.ErrDeadlineExceeded
 		}
+		if s.inLoop { // which has read already
+			return ErrWouldBlock
+		}
 		if !s.drained || s.troubled.Load() {
-			s.reads++
-			if s.inLoop && s.reads > readsPerTurn {
-				return ErrWouldBlock
-			}
 			if done, err := s.use(f); done || err != nil {
 				return err
 			}
 		}
 		s.drained = false
-		if s.step != nil {
+		if s.sink != nil {
 			return ErrWouldBlock
 		}
 		<-s.reading.ready
-	}
-}
-
-// readsPerTurn keeps one fast stream from holding up its loop. Its goroutine reads the rest.
-const readsPerTurn = 2
-
-func (s *swept) pump(step func() bool) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	s.step = step
-	for s.step != nil && !step() {
-		s.turn.Unlock()
-		<-s.reading.ready
-		s.turn.Lock()
-	}
-	s.step = nil
-}
-
-// readable is called by the loop. It takes a turn of the pump if it can, and otherwise wakes the reader.
-func (s *swept) readable() {
-	if !s.turn.TryLock() {
-		s.reading.poke()
-		return
-	}
-	if s.step != nil {
-		s.inLoop = true
-		s.reads = 0
-		if s.step() {
-			s.step = nil
-		}
-		s.inLoop = false
-	}
-	wake := s.step == nil || s.reads > readsPerTurn
-	s.turn.Unlock()
-	if wake {
-		s.reading.poke()
 	}
 }
 
@@ -130,6 +88,9 @@ func (s *swept) until(w *waiter, f func(fd uintptr) bool) error {
 		}
 		if done, err := s.use(f); done || err != nil {
 			return err
+		}
+		if s.inLoop { // TLS answers some records, and the loop would wait for itself
+			return ErrWouldBlock
 		}
 		<-w.ready
 	}
