@@ -97,27 +97,30 @@ func TestCasesWithExactTimes(t *testing.T) {
 func TestCasesOverASocket(t *testing.T) {
 	onBothClocks(t, func(t *testing.T, cfg Config) {
 		for _, c := range streamCases(t) {
-			t.Run(c.Name, func(t *testing.T) {
-				url := serveRaw(t, func(p peer) {
-					p.request()
-					for _, w := range c.onWire() {
-						p.send(w.data)
-					}
-					if c.End != "abort" {
-						p.awaitClose()
-					}
-				})
-				limit := 30 * time.Second
-				if c.End == "hang" {
-					limit = time.Second
-				}
-				rec := askWithin(open(t, c.Endpoint, url, cfg), limit)
-				c.check(t, rec, false)
-				assert.True(t, slices.IsSorted(slices.Concat([]Stamp{rec.Sent}, rec.Outputs, []Stamp{rec.Ended})))
-				assert.Equal(t, c.End == "hang", rec.Cause == CauseTimeout)
-			})
+			t.Run(c.Name, func(t *testing.T) { checkOverASocket(t, c, cfg, 0) })
 		}
 	})
+}
+
+func checkOverASocket(t *testing.T, c streamCase, cfg Config, pause time.Duration) {
+	url := serveRaw(t, func(p peer) {
+		p.request()
+		for _, w := range c.onWire() {
+			p.send(w.data)
+			time.Sleep(pause)
+		}
+		if c.End != "abort" {
+			p.awaitClose()
+		}
+	})
+	limit := 30 * time.Second
+	if c.End == "hang" {
+		limit = time.Second
+	}
+	rec := askWithin(open(t, c.Endpoint, url, cfg), limit)
+	c.check(t, rec, false)
+	assert.True(t, slices.IsSorted(slices.Concat([]Stamp{rec.Sent}, rec.Outputs, []Stamp{rec.Ended})))
+	assert.Equal(t, c.End == "hang", rec.Cause == CauseTimeout)
 }
 
 // recording returns a response of llama.cpp, cut as it came off the socket.

@@ -45,9 +45,14 @@ type scriptedConn struct {
 	writes   []write
 	hang     bool // stay silent after the last write, until the read deadline or an hour
 	deadline time.Time
+	polled   bool // say once before each write that it would block, as in a poll loop
+	refused  bool
 }
 
 func (c *scriptedConn) Read(p []byte) (int, error) {
+	if c.refused = c.polled && !c.refused; c.refused {
+		return 0, wire.ErrWouldBlock
+	}
 	next := c.start.Add(time.Hour)
 	if len(c.writes) > 0 {
 		next = c.start.Add(c.writes[0].at)
@@ -73,7 +78,24 @@ type reader = func(*Record, response) error
 
 // replay takes a response through the real head parser, framing, decoding and reader.
 func replay(read reader, hang bool, writes ...write) *Record {
-	stamped := wire.Dialed(&scriptedConn{start: time.Now(), writes: append([]write{}, writes...), hang: hang}, clock.Clock{Portable: true})
+	return replayOn(newScriptedConn(hang, writes), read)
+}
+
+// replayPolled is replay with a body whose every other read would block.
+func replayPolled(read reader, hang bool, writes ...write) *Record {
+	script := newScriptedConn(hang, writes)
+	return replayOn(script, func(rec *Record, resp response) error {
+		_, script.polled = resp.body.(*framedBody)
+		return read(rec, resp)
+	})
+}
+
+func newScriptedConn(hang bool, writes []write) *scriptedConn {
+	return &scriptedConn{start: time.Now(), writes: append([]write{}, writes...), hang: hang}
+}
+
+func replayOn(script *scriptedConn, read reader) *Record {
+	stamped := wire.Dialed(script, clock.Clock{Portable: true})
 	rec, c := &Record{mostChunks: maxChunks}, &Builtin{pool: &pool{}}
 	_, err := c.roundTrip(&conn{Conn: stamped, wire: stamped, pool: c.pool, limit: maxHeader}, nil, rec, read)
 	rec.Finish(err)

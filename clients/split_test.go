@@ -38,7 +38,11 @@ func TestSplittingAStreamChangesNothing(t *testing.T) {
 		for _, c := range streamCases(t) {
 			whole := replay(readTextStream, c.End == "hang", c.onWire()...)
 			for seed := range uint64(20) {
-				split := replay(readTextStream, c.End == "hang", splinter(c.onWire(), seed)...)
+				play := replay
+				if seed >= 10 {
+					play = replayPolled
+				}
+				split := play(readTextStream, c.End == "hang", splinter(c.onWire(), seed)...)
 				require.Equal(t, content(whole), content(split), "%s, seed %d", c.Name, seed)
 				require.Equal(t, offsets(whole, whole.Outputs), offsets(split, split.Outputs), "%s, seed %d", c.Name, seed)
 			}
@@ -57,7 +61,7 @@ func TestSplittingAudioChangesNothing(t *testing.T) {
 		trailers := "0\r\nX-Long: " + strings.Repeat("x", 2*readSize-8) + "\r\nX-Short: y\r\n\r\n"
 		writes := eachSecond(chunkedHead, chunked(wavHead+sound), chunked(sound), chunked(sound), trailers)
 		for seed := range uint64(50) {
-			rec := replay(readAudio, false, splinter(writes, seed)...)
+			rec := replayPolled(readAudio, false, splinter(writes, seed)...)
 			require.True(t, rec.OK(), rec.Error)
 			assert.Equal(t, []float64{2000, 3000, 3000}, offsets(rec, rec.Outputs))
 			assert.Equal(t, []int32{1024, 1024, 952}, rec.OutputBytes)
@@ -82,6 +86,20 @@ func FuzzTextStream(f *testing.F) {
 		data(`{"choices":[{"index":2,"text":" ","finish_reason":"abort"}],"usage":{"completion_tokens":1e99}}`),
 		delta(`{"role":"a","tool_calls":[{}]}`)+data(`{"usage":{"prompt_tokens":1},"timings":{"predicted_n":1}}`))
 }
+
+func FuzzTypedEvents(f *testing.F) {
+	f.Add(data(`{"type":"response.output_text.delta","delta":"a"}`)+data(`{"type":"response.completed","response":{"usage":{"output_tokens":1}}}`), uint64(3))
+	f.Add(data(`{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}`)+data(`{"type":"message_stop"}`), uint64(4))
+	f.Fuzz(func(t *testing.T, body string, seed uint64) {
+		writes := []write{{0, plainHead + body}}
+		for _, newGrammar := range typedGrammars {
+			read := func(rec *Record, resp response) error { return readEvents(rec, resp, newGrammar()) }
+			require.Equal(t, content(replay(read, false, writes...)), content(replayPolled(read, false, splinter(writes, seed)...)))
+		}
+	})
+}
+
+var typedGrammars = []func() grammar{func() grammar { return responseEvents{} }, func() grammar { return new(messageEvents) }}
 
 func FuzzWAVHead(f *testing.F) {
 	fuzzReader(f, readAudio, wavHead+"sound", "RIF", "RIFX", wavHead[:30])

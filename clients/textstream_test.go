@@ -95,7 +95,7 @@ func TestServerTimings(t *testing.T) {
 
 func BenchmarkTextChunk(b *testing.B) {
 	event := []byte(data(`{"id":"c1","object":"chat.completion.chunk","model":"m","choices":[{"index":0,"delta":{"content":"tok "},"finish_reason":null}]}`))
-	s := textStream{rec: &Record{mostChunks: maxChunks}}
+	s := textStream{rec: &Record{mostChunks: maxChunks}, grammar: chunks{}}
 	b.ReportAllocs()
 	for b.Loop() {
 		s.rec.Outputs = s.rec.Outputs[:0]

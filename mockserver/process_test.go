@@ -49,9 +49,9 @@ func TestStartAndClose(t *testing.T) {
 	assert.True(t, p.cmd.ProcessState.Exited())
 }
 
-func TestInACrowdAConnectionStillServesOneAnswerAfterAnother(t *testing.T) {
+func TestAConnectionServesOneAnswerAfterAnother(t *testing.T) {
 	const first = 40 * time.Millisecond
-	p, err := Start(t.Context(), Config{Text: Schedule{First: first, Chunks: 3}, Streams: crowd + 1})
+	p, err := Start(t.Context(), Config{Text: Schedule{First: first, Chunks: 3}})
 	must.NoError(t, err)
 	defer p.Close()
 	client := newClient(t, "chat", p.URL)

@@ -116,7 +116,7 @@ func TestLoadNamesEveryProblemOnce(t *testing.T) {
 func TestNearestName(t *testing.T) {
 	for wrong, want := range map[string]string{
 		"repeats": "ttft.repeats", "request_timeout": "request_timeout_s", "API-KEY": "api_key", "base_url": "url",
-		"text.server_ttft_ms": "text.server_ttfc_ms", "SERVING_PROMPT_FILE": "serving.prompts_file", "rate": "serving.rate",
+		"text.server_ttft_ms": "text.server_ttfc_ms", "SERVING_PROMPT_FILE": "serving.prompts_file", "arrival": "serving.arrival",
 	} {
 		assert.Equal(t, want, known().nearest(wrong), wrong)
 	}

@@ -19,10 +19,13 @@ import (
 // The kernel's stamps do not move; the wait shows as read lag.
 const (
 	crowd        = 64               // sockets that are left to Go's poller, which is best for few
-	perLoop      = 1024             // sockets that every loop has before another is started
 	pausePerConn = time.Microsecond // between two sweeps
 	longestPause = 500 * time.Microsecond
 )
+
+// perLoop returns how many sockets every loop has before another is started. Each loop's wake-ups cost
+// CPU, so a small machine fills one first; a larger one leaves each the room for faster streams.
+func perLoop(mostLoops int) int64 { return int64(max(2048/mostLoops, 128)) }
 
 var dialedSockets atomic.Int64
 
@@ -53,7 +56,7 @@ func chooseLoop() *loop {
 	most := cmp.Or(int(MostLoops.Load()), runtime.GOMAXPROCS(0))
 	usable := loops.all[:min(len(loops.all), most)]
 	for _, l := range usable {
-		if l.sockets.Load() < perLoop {
+		if l.sockets.Load() < perLoop(most) {
 			return l
 		}
 	}

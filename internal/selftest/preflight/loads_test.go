@@ -1,0 +1,78 @@
+package preflight_test
+
+import (
+	"encoding/pem"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/fidelity"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/fault"
+)
+
+func TestUnderARateRequestsDoNotWaitForEachOther(t *testing.T) {
+	cfg := light()
+	cfg.Rate = 100
+	cfg.Concurrency = 1
+	cfg.NumSessions = 21
+	cfg.Text.ServerTTFC = time.Second
+	m := fidelity.Measure(t.Context(), cfg, "chat", nil)
+	r := fidelity.Judge(m)
+	require.Equal(t, report.Pass, r.Verdict, r.Reasons)
+	assert.InDelta(t, 200*time.Millisecond, m.Client[20].Ready.Sub(m.Client[0].Ready), float64(time.Microsecond))
+	assert.Equal(t, 21, r.Totals.PeakConcurrency)
+	assert.Equal(t, "100", r.Workload["rate"])
+	assert.NotContains(t, r.Workload, "concurrency")
+}
+
+func TestUnderARateLatenessIsInTheTTFT(t *testing.T) {
+	cfg := light()
+	cfg.Rate = 50
+	r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), fault.Set{LateScheduler: planted}), cfg, "chat", nil))
+	assert.Equal(t, report.Fail, r.Verdict)
+	assert.Contains(t, r.Reasons[0], "harness (scheduler)")
+	assert.GreaterOrEqual(t, *r.Metrics["harness_ttft_share_ms"].Min, float64(planted.Milliseconds()))
+	assert.Contains(t, strings.Join(r.Next, "\n"), "TARE_RATE=25")
+}
+
+func TestOverTLS(t *testing.T) {
+	for _, clockName := range []string{"tuned", "portable"} {
+		for _, pathway := range []string{"chat", "stt"} {
+			cfg := light()
+			cfg.TLS = true
+			cfg.Clock = clockName
+			r := fidelity.Judge(fidelity.Measure(t.Context(), cfg, pathway, nil))
+			assert.Equal(t, report.Pass, r.Verdict, r.Reasons)
+			assert.Equal(t, "true", r.Workload["tls"])
+		}
+	}
+	cfg := light()
+	cfg.TLS = true
+	r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), fault.Set{SlowReader: planted}), cfg, "completions", nil))
+	assert.Equal(t, report.Fail, r.Verdict)
+}
+
+func TestAGatewayWithAPrivateCertificate(t *testing.T) {
+	cfg := light()
+	cfg.Warmup = true
+	cfg.MockAddr = freeAddr(t)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
+	gateway := httptest.NewTLSServer(proxy)
+	defer gateway.Close()
+	cfg.Via = gateway.URL
+	require.ErrorContains(t, fidelity.Measure(t.Context(), cfg, "chat", nil).Err, "certificate")
+
+	cfg.CAFile = filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(cfg.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}), 0o600))
+	r := fidelity.Judge(fidelity.Measure(t.Context(), cfg, "chat", nil))
+	assert.Equal(t, report.Pass, r.Verdict, r.Reasons)
+}
