@@ -11,7 +11,7 @@ linters:
           list-mode: lax
           files: ["**/internal/ground/**", "**/config/*.go", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -19,7 +19,7 @@ linters:
           list-mode: lax
           files: ["**/clients/**", "**/mockserver/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -28,7 +28,7 @@ linters:
           list-mode: lax
           files: ["**/fidelity/report/**", "**/baseline/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -36,7 +36,7 @@ linters:
           list-mode: lax
           files: ["**/internal/workload/**", "**/internal/target/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -49,7 +49,7 @@ linters:
           list-mode: lax
           files: ["**/internal/metrics/**", "**/internal/regress/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
             - {pkg: os$, desc: this code is pure}
             - {pkg: net$, desc: this code is pure}
             - {pkg: net/http$, desc: this code is pure}
@@ -69,7 +69,7 @@ linters:
           list-mode: lax
           files: ["**/fidelity/judge.go", "**/fidelity/formulas.go", "**/fidelity/join.go", "**/fidelity/drift.go", "**/fidelity/advice.go", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
             - {pkg: os$, desc: this code is pure}
             - {pkg: net$, desc: this code is pure}
             - {pkg: net/http$, desc: this code is pure}
@@ -90,7 +90,7 @@ linters:
           list-mode: lax
           files: ["**/internal/runner/**", "**/internal/gotest/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -107,7 +107,7 @@ linters:
           list-mode: lax
           files: ["**/fidelity/*.go", "**/gates/*.go", "!**/selftest/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the floors below it: see docs/architecture.md"}
+            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
           allow:
             - github.com/tarebench/tare/internal/ground
             - github.com/tarebench/tare/config
@@ -121,6 +121,12 @@ linters:
             - github.com/tarebench/tare/internal/target
             - github.com/tarebench/tare/internal/runner
             - github.com/tarebench/tare/internal/gotest
+        terminal:
+          list-mode: lax
+          files: [$all, "!**/cmd/tare/*.go"]
+          deny:
+            - {pkg: github.com/vbauerster/mpb, desc: "only the command draws on a terminal, so that users of the library do not link this"}
+            - {pkg: github.com/fatih/color, desc: "only the command draws on a terminal, so that users of the library do not link this"}
         testing:
           list-mode: lax
           files: [$all, "!$test", "!**/gotest.go", "!**/internal/gotest/**", "!**/internal/selftest/**", "!**/settings/flags.go"]

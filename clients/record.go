@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -24,6 +25,9 @@ type Record struct {
 	PickedUp   Stamp `json:"picked_up_ns,omitempty"`  // when a worker took it
 	Sent       Stamp `json:"sent_ns,omitempty"`       // just before it was written, on an open connection
 	Ended      Stamp `json:"ended_ns,omitempty"`      // when the end of the answer arrived, or it failed, or the wait for its end did
+
+	// SentAt is Sent on the wall clock, in UTC. For a request that never left, it is when that was tried.
+	SentAt time.Time `json:"sent_at,omitzero"`
 
 	OpenLoop bool          `json:"open_loop,omitempty"`    // it was due at a time of its own, under a rate
 	SlotWait time.Duration `json:"slot_wait_ns,omitempty"` // from Ready until a slot was free
@@ -93,7 +97,10 @@ type Usage struct {
 }
 
 // MarkSent stamps the request as sent. Call it just before the write.
-func (r *Record) MarkSent() { r.Sent = clock.Now() }
+func (r *Record) MarkSent() {
+	r.SentAt = time.Now().UTC()
+	r.Sent = clock.Now()
+}
 
 // MarkOutput stamps a chunk of output as arrived. Call it before parsing if you can.
 func (r *Record) MarkOutput() { r.Outputs = append(r.Outputs, clock.Now()) }
@@ -109,6 +116,9 @@ func (r *Record) MarkInput(due time.Time) {
 func (r *Record) Finish(err error) {
 	if r.Ended == 0 {
 		r.Ended = clock.Now()
+	}
+	if r.SentAt.IsZero() {
+		r.SentAt = time.Now().Add(cmp.Or(r.Sent, r.PickedUp, r.Ended).Sub(clock.Now())).UTC()
 	}
 	if err == nil && len(r.Outputs) == 0 {
 		err = &Error{Cause: CauseNoOutput, Text: "the answer was complete, but held no generated output"}

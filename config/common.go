@@ -28,8 +28,11 @@ type Common struct {
 	// Fail where a check would skip.
 	Strict bool `tare:"strict"`
 
-	// Fail a gate that has no baseline to be held to.
+	// Fail a gate that has no baseline to be compared with.
 	RequireBaseline bool `tare:"require_baseline"`
+
+	// Show each whole report, as report.txt has it, and log progress every five seconds.
+	Verbose bool `tare:"verbose"`
 
 	// Name of this machine in baselines. Unset, it comes from the hardware.
 	Machine string `tare:"machine"`

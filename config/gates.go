@@ -61,7 +61,7 @@ type TTFT struct {
 	// and gaps get a quarter of it.
 	NoiseFloor time.Duration `tare:"noise_floor_ms" default:"2" min:"0"`
 
-	// Most rounds spent on a suspicion.
+	// Most rounds to confirm a slowdown.
 	MaxRounds int `tare:"max_rounds" default:"10" min:"1" max:"100"`
 }
 
@@ -175,7 +175,7 @@ type Serving struct {
 	// Largest fall of throughput under the baseline's rounds, in percent.
 	ThroughputLimitPct float64 `tare:"throughput_limit_pct" default:"5" min:"0" max:"100"`
 
-	// Most rounds spent on a suspicion.
+	// Most rounds to confirm a slowdown.
 	MaxRounds int `tare:"max_rounds" default:"6" min:"1" max:"100"`
 
 	// Most turns of a paired run between two servers that tare did not start. A turn is a round on each.

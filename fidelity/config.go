@@ -31,7 +31,7 @@ type Config struct {
 	Workers int `tare:"workers" min:"0" max:"100000"`
 
 	// Most runs of one pathway. A run is repeated only when stalls of the host are shown to have
-	// voided it.
+	// made it fail.
 	MaxAttempts int `tare:"max_attempts" default:"3" min:"1" max:"10"`
 
 	// Limit on p99 from a request being due to its being sent, and on p99 read lag.
@@ -46,7 +46,7 @@ type Config struct {
 	// Limit on p99 error of paced input.
 	InputPacingThreshold time.Duration `tare:"input_pacing_threshold_ms" default:"10" above:"0"`
 
-	// Largest share of requests that the two record books may disagree on.
+	// Largest share of requests that the logs of client and mock may disagree on.
 	MaxUnpairedFraction float64 `tare:"max_unpaired_fraction" default:"0.02" min:"0" max:"1"`
 
 	// Certify the chat pathway.

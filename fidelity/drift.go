@@ -38,7 +38,7 @@ func p99s(s metrics.Summary) map[string]baseline.Rounds {
 func withDrift(s metrics.Summary, d regress.Decision, b regress.Baseline) (metrics.Summary, regress.Decision) {
 	if b.File == nil {
 		if len(b.Differences) > 0 {
-			d.Notef("no drift is shown: %s", b.Missing())
+			d.Routinef("no drift is shown: %s", b.Missing())
 		}
 		return s, d
 	}

@@ -1,6 +1,7 @@
 package fidelity_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/tarebench/tare/fidelity"
@@ -9,6 +10,8 @@ import (
 
 // These are all the tests that a user runs. tare's own are in internal/selftest,
 // so that nothing else runs or prints beside a measurement.
+
+func TestMain(m *testing.M) { os.Exit(fidelity.Main(m)) }
 
 func TestPreflight(t *testing.T) { fidelity.Preflight(t, fidelity.Settings(t)) }
 

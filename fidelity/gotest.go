@@ -16,6 +16,10 @@ func Settings(t testing.TB) Config {
 	return Config(gotest.Settings(t).Preflight)
 }
 
+// Main is for a TestMain. It runs the tests, and ends their output with one table of all
+// checks, the gates among them, and the path of the page. It returns the exit status.
+func Main(m *testing.M) int { return gotest.Main(m) }
+
 // Preflight certifies each of tare's clients, in a subtest named for its pathway.
 // It skips under -short.
 func Preflight(t *testing.T, cfg Config) {

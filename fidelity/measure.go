@@ -130,7 +130,7 @@ func (w workload) plan(ctx context.Context, purpose string, firstID, n, turns in
 	}
 	return load.Schedule{
 		Sessions: sessions, Concurrency: w.streams(), Workers: w.Workers, Timeout: w.RequestTimeout,
-		PortableClock: !clock.Named(w.Clock).Tuned(), Finished: func(*clients.Record) { step.Done() },
+		PortableClock: !clock.Named(w.Clock).Tuned(), Finished: func(rec *clients.Record) { step.Done(runner.ForProgress(rec)) },
 	}
 }
 

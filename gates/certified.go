@@ -63,7 +63,7 @@ func certification(cfg settings.Gates, reached int) (remarks remark.List) {
 		if workload["limits"] != "" {
 			limits = ", at the limits " + workload["limits"]
 		}
-		remarks.Notef("this machine is certified for %d streams of %s chunks, %s apart%s; that says nothing of chunks that come faster",
+		remarks.Routinef("this machine is certified for %d streams of %s chunks, %s apart%s; that says nothing of chunks that come faster",
 			streams, workload["chunks"], workload["tpoc"], limits)
 	}
 	return remarks

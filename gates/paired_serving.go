@@ -80,6 +80,7 @@ func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *worklo
 	out.Rounds = metrics.TurnRows(turns, judge.Launched)
 	if out.Err == nil {
 		out.Decision = regress.NameLoadStage(out.Decision, reference.profile(), candidate.profile(), cfg)
+		out.Stages = regress.LoadStages(reference.profile(), candidate.profile(), candidate.promptsAlike())
 	}
 	return out
 }

@@ -122,6 +122,7 @@ func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.O
 		run.timeAlone(ctx)
 	}
 	out.Decision = regress.NameLoadStage(out.Decision, judge.Baseline.Profile(), run.profile(), cfg)
+	out.Stages = regress.LoadStages(judge.Baseline.Profile(), run.profile(), run.promptsAlike())
 	out.Entry = judge.Entry(run.rounds, run.work.Sizes)
 	out.Entry.Stages = run.profile().Stages
 	return out

@@ -208,6 +208,10 @@ func (run *servingRun) timeAlone(ctx context.Context) {
 	}
 }
 
+func (run *servingRun) promptsAlike() bool {
+	return workload.IsPlain(run.work.Key()) && run.cfg.Serving.PromptsFile == ""
+}
+
 // profile takes the fastest of the requests alone, since noise only adds time.
 func (run *servingRun) profile() regress.Profile {
 	p := regress.Profile{Figures: metrics.MiddleRound(run.rounds).Figures}

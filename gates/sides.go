@@ -188,7 +188,7 @@ func (s *sides) finish(out runner.Outcome, work workload.Workload) runner.Outcom
 	}
 	for _, c := range s.commands() {
 		if c.Launches > 0 {
-			remarks.Notef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
+			remarks.Routinef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
 			out.Files = append(out.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
 		}
 	}

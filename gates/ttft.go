@@ -93,6 +93,7 @@ func (run ttftRun) gate(ctx context.Context, goldenName string) (out runner.Outc
 	var rounds []metrics.Sequence
 	rounds, out.Decision, out.Err = runner.TTFTLoop(judge, run.measure).Run(ctx)
 	out.Decision = judge.NameStage(out.Decision, rounds)
+	out.Stages = judge.Stages(rounds)
 	out.Summary = metrics.SummarizeSequences(rounds, run.work.Lengths, cfg.LifecycleWarn)
 	if out.Summary.Requests.OK > 0 {
 		out.Summary.Add(run.work.LearnSizes(metrics.FewestPromptTokens(rounds, run.work.Lengths)))

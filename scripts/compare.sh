@@ -41,4 +41,4 @@ done
 
 go tool benchstat "before=$out/before/bench.txt" "after=$out/after/bench.txt" | tee "$out/benchstat.txt"
 echo
-"$work/tare" compare "$out/before" "$out/after"
+"$work/tare" compare -o "$out" "$out/before" "$out/after"

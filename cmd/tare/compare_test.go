@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -34,6 +35,7 @@ func folderOfRuns(t *testing.T, n int, ms float64, edit func(*report.Report), na
 }
 
 func TestCompareExitStatus(t *testing.T) {
+	t.Chdir(t.TempDir())
 	same := func(*report.Report) {}
 	moveB := func(r *report.Report) {
 		if r.Name == "B" {
@@ -67,4 +69,41 @@ func TestCompareExitStatus(t *testing.T) {
 			assert.Regexp(t, tc.stderr, stderr)
 		})
 	}
+}
+
+func TestCompareWritesThePageAndTheSummary(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("GITHUB_STEP_SUMMARY", "summary.md")
+	at := func(revision string, prefill float64) func(*report.Report) {
+		return func(r *report.Report) {
+			r.Commit = revision
+			r.Requests = report.Requests{Scheduled: 1, OK: 1}
+			r.Stages = []report.Stage{{Name: "prefill", MS: prefill}}
+		}
+	}
+	before, after := folderOfRuns(t, 6, 100, at("old-build", 97), "A"), folderOfRuns(t, 6, 130, at("<b>new", 127), "A")
+	read := func(path string) string {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return string(data)
+	}
+
+	status, stdout, _ := call(t, "compare", before, after)
+	assert.Equal(t, 1, status)
+	assert.Contains(t, stdout, filepath.Join("tare-report", "compare.html"))
+	page := read("tare-report/compare.html")
+	for _, want := range []string{"<title>tare: 1 FAIL", "old-build", "&lt;b&gt;new", ">97.0<", ">127<", "Trend over runs"} {
+		assert.Contains(t, page, want)
+	}
+	link := regexp.MustCompile(`href="([^"]+)/report.txt"`).FindStringSubmatch(page)[1]
+	assert.FileExists(t, filepath.Join("tare-report", link, "report.json"))
+	summary := read("summary.md")
+	assert.Equal(t, read("tare-report/compare.md"), summary)
+	assert.Contains(t, summary, "REGRESSION in 2 figures")
+	assert.Contains(t, summary, "| `ttft_ms/256 p50` | 131 | 101 |")
+
+	status, stdout, stderr := call(t, "compare", before, after, "-o", "summary.md")
+	assert.Equal(t, 1, status, "the verdict needs no files")
+	assert.Contains(t, stdout, "REGRESSION")
+	assert.Contains(t, stderr, "could not both be written")
 }

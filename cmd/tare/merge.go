@@ -85,7 +85,12 @@ func mergeFolders(cmd *cobra.Command, out string, dirs []string) error {
 	}
 	r := pooled.Conclude(cfg, func(a remark.Advice) string { return mergeAgain(cmd, out, dirs, a) })
 	result := runner.Result{Report: r, Dir: dir, Files: []runner.File{{Name: runner.RequestsFile, Write: run.WriteRequests}}}
-	if err := runner.Publish(out, result, cmd.OutOrStdout()); err != nil {
+	var runs runner.Session
+	terminal := report.Terminal{Verbose: cfg.Verbose, Paint: paint}
+	err = runs.Publish(out, result, cmd.OutOrStdout(), terminal)
+	fmt.Fprintln(cmd.OutOrStdout())
+	runs.WriteSummary(cmd.OutOrStdout(), terminal)
+	if err != nil {
 		return failure{err}
 	}
 	status, why := runner.StatusOf(r, cfg.Strict)

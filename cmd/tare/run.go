@@ -42,6 +42,7 @@ func runCommand() *cobra.Command {
 
 // A session is one call of tare run.
 type session struct {
+	*runner.Session
 	cmd     *cobra.Command
 	sources map[string]settings.Source
 	timeout time.Duration
@@ -76,11 +77,17 @@ func runChecks(cmd *cobra.Command, names []string, timeout time.Duration) error 
 		ctx, cancel = runner.WithTimeLimit(ctx, time.Now().Add(timeout), runner.TimeLimit{Name: "the time limit", Setter: "--timeout"})
 		defer cancel()
 	}
-	s := session{cmd, loaded.Sources, timeout}
+	warnOfPreflightSettings(cmd.ErrOrStderr(), plans, loaded.Sources)
+	s := session{new(runner.Session), cmd, loaded.Sources, timeout}
 	passed := true
 	for _, p := range plans {
 		passed = s.runPlan(ctx, p) && passed
 	}
+	if err := s.Flush(); err != nil {
+		printError(cmd.ErrOrStderr(), err)
+		passed = false
+	}
+	s.WriteSummary(cmd.OutOrStdout(), report.Terminal{Paint: paint})
 	switch {
 	case cmd.Context().Err() != nil: // it may have come after the last verdict
 		return failure{context.Cause(cmd.Context())}
@@ -111,9 +118,9 @@ func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 // runJob returns no report if there is no folder for one.
 func (s session) runJob(ctx context.Context, check runner.Check, job runner.Job) (r *report.Report, passed bool) {
 	stdout, stderr := s.cmd.OutOrStdout(), s.cmd.ErrOrStderr()
-	front := runner.FrontEnd{Name: job.NameUnder(check.Test), Output: stdout, Progress: stderr,
+	front := runner.FrontEnd{Name: job.NameUnder(check.Test), Output: stdout, Log: stderr, Progress: display(stderr, job.Common.Verbose), Paint: paint,
 		Command: func(a remark.Advice) string { return s.command(job, a) }}
-	result, err := runner.Run(ctx, job, front)
+	result, err := s.Run(ctx, job, front)
 	if err != nil {
 		printError(stderr, err)
 	}
@@ -121,7 +128,7 @@ func (s session) runJob(ctx context.Context, check runner.Check, job runner.Job)
 		return nil, false
 	}
 	status, why := runner.StatusOf(result.Report, job.Common.Strict)
-	if status == runner.Failed {
+	if status == runner.Failed && !isTerminal(stdout) { // where the report may not be seen
 		fmt.Fprintf(stderr, "tare: %s: %s\n", escape.Line(front.Name), why)
 	}
 	fmt.Fprintln(stdout)

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
 )
@@ -98,4 +100,19 @@ func plan(choices []choice, loaded settings.Loaded) (plans []checkPlan, err erro
 		plans = append(plans, checkPlan{c.Check, jobs})
 	}
 	return plans, nil
+}
+
+// warnOfPreflightSettings catches --rate for --serving.rate, with which a server would get another load than was meant.
+func warnOfPreflightSettings(w io.Writer, plans []checkPlan, sources map[string]settings.Source) {
+	measuresTare := func(p checkPlan) bool {
+		return len(p.jobs) > 0 && (p.Kind == report.Preflight || p.Kind == report.Capacity)
+	}
+	if slices.ContainsFunc(plans, measuresTare) {
+		return
+	}
+	for _, name := range []string{"rate", "concurrency"} {
+		if sources[name] >= settings.FromVariable && sources["serving."+name] == settings.FromDefault {
+			fmt.Fprintf(w, "tare: warning: %[1]s is a setting of the preflight, and has no effect here; a server's load is --serving.%[1]s\n", name)
+		}
+	}
 }

@@ -78,6 +78,9 @@ const (
 	TotalServerDraftAcceptedFraction = "server_draft_accepted_fraction"
 )
 
+// GateCachedTokens names, with a prompt length, the gate on how much of a prompt the cache served.
+const GateCachedTokens = "cached_tokens"
+
 var (
 	partOfTTFT    = []string{MetricTTFT, MetricE2E}
 	partOfSending = []string{MetricTTFT, MetricE2E, MetricReadyToSend}

@@ -112,6 +112,16 @@ func (r *Report) headlineMetrics() []string {
 	})
 }
 
+// MetricLabel returns the name to show for a key of r.Metrics. That is the key, but for MetricWire
+// of a server that does not report its queue, such as llama.cpp: there it is mostly the queue.
+func (r *Report) MetricLabel(name string) string {
+	suffix, isWire := strings.CutPrefix(name, MetricWire)
+	if isWire && r.Metrics[MetricServerQueueWait+suffix].N == 0 && r.Metrics[MetricServerTotal+suffix].N == 0 {
+		return "queue_and_network_ms" + suffix
+	}
+	return name
+}
+
 // shortName is a metric's name in a legend.
 func shortName(metric string) string {
 	return strings.NewReplacer("lifecycle_", "", "_abs_error", "", "_ms", "", "_", " ").Replace(metric)

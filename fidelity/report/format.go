@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 )
 
@@ -26,10 +27,41 @@ func number(v *float64) string {
 	return fmt.Sprintf("%.1g", *v)
 }
 
+// rounded shows a figure with three significant digits, or all those of its whole part.
+func rounded(v *float64) string {
+	switch {
+	case v == nil:
+		return absent
+	case *v == 0:
+		return "0"
+	}
+	threeDigits, _ := strconv.ParseFloat(strconv.FormatFloat(*v, 'g', 3, 64), 64) // it was just formatted
+	decimals := 2 - int(math.Floor(math.Log10(math.Abs(threeDigits))))
+	return strconv.FormatFloat(*v, 'f', min(max(decimals, 0), 3), 64)
+}
+
+// inUnit shows a rounded figure in one of the units of a Gate.
+func inUnit(v *float64, unit string) string {
+	switch {
+	case v == nil:
+		return absent
+	case unit == "fraction":
+		return strconv.FormatFloat(100**v, 'g', 3, 64) + "%"
+	case unit == "ratio":
+		return fmt.Sprintf("%.3f", *v)
+	case unit == "count", unit == "":
+		return number(v)
+	}
+	return rounded(v) + " " + strings.TrimPrefix(unit, "max-")
+}
+
 // percent shows a change with its sign.
 func percent(v *float64) string {
 	if v == nil {
 		return absent
+	}
+	if math.Abs(*v) >= 100 {
+		return fmt.Sprintf("%+.0f%%", *v)
 	}
 	return fmt.Sprintf("%+.1f%%", *v)
 }

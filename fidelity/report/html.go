@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarebench/tare/internal/ground/escape"
 )
@@ -28,7 +29,8 @@ var (
 		"tone":     tone,
 		"link":     (*Report).link,
 		"headline": (*Report).headline,
-		"when":     func(r *Report) string { return r.Time.UTC().Format("2006-01-02 15:04:05") },
+		"facts":    (*Report).facts,
+		"when":     (*Report).when,
 	}).Parse(pageSource))
 )
 
@@ -40,6 +42,8 @@ const (
 )
 
 type page struct {
+	Lead    string // what the page shows
+	Facts   []pageFact
 	Runs    int
 	Tally   []pageTally
 	Sweeps  []pageSweep
@@ -56,10 +60,13 @@ type pageTally struct {
 type pageTest struct {
 	*Report
 	Summary  []string
+	Why      []string
 	Charts   []*chart
 	GateRows pageTable
 	StepRows pageTable
 	More     []pageTable
+
+	comparable []*Report // its runs under the same conditions, oldest first
 }
 
 // A pageTable holds rows of equal length, under a heading.
@@ -71,22 +78,54 @@ type pageTable struct {
 type pageCell struct {
 	Text    string
 	Verdict Verdict // set if the cell is one
+	Prose   bool    // it may wrap
 }
 
 // WritePage writes index.html: one page over runs that needs no network and no
 // script. The verdicts come first, then the gates and plots of the newest run of
 // each test, then a history. Links to each run's files follow Report.Dir.
 func WritePage(w io.Writer, runs []*Report) error {
-	runs = slices.SortedStableFunc(slices.Values(runs), func(a, b *Report) int { return a.Time.Compare(b.Time) })
+	runs = byTime(runs)
 	byName := map[string][]*Report{}
 	for _, r := range runs {
 		byName[r.Name] = append(byName[r.Name], r)
 	}
-	p := page{Runs: len(runs), History: slices.Clone(runs[max(len(runs)-pageMaxHistory, 0):])}
-	slices.Reverse(p.History)
+	p := page{Lead: "No runs yet."}
 	for _, same := range byName {
-		p.Tests = append(p.Tests, newPageTest(same[len(same)-1]))
+		p.Tests = append(p.Tests, newPageTest(same[len(same)-1], same))
 	}
+	if len(runs) > 0 {
+		p.Lead = fmt.Sprintf("The newest run of each test. Runs in this folder: %d, the last at %s UTC.", len(runs), runs[len(runs)-1].when())
+	}
+	return p.write(w, runs)
+}
+
+// A Comparison is what several runs of one test, before a change and after it, come to.
+type Comparison struct {
+	Result *Report // has the medians of the runs after, with those before as its baseline
+	Runs   []*Report
+}
+
+// WriteComparison writes the page of WritePage for some comparisons.
+func WriteComparison(w io.Writer, comparisons []Comparison) error {
+	p := page{Lead: "Each figure is the median of the runs after the change, and its baseline that of the runs before."}
+	var all []*Report
+	for _, c := range comparisons {
+		p.Tests = append(p.Tests, newPageTest(c.Result, byTime(c.Runs)))
+		all = append(all, c.Runs...)
+	}
+	return p.write(w, byTime(all))
+}
+
+func byTime(runs []*Report) []*Report {
+	return slices.SortedStableFunc(slices.Values(runs), func(a, b *Report) int { return a.Time.Compare(b.Time) })
+}
+
+// write completes a page that has its tests, over runs that are oldest first.
+func (p page) write(w io.Writer, runs []*Report) error {
+	p.Runs = len(runs)
+	p.History = slices.Clone(runs[max(len(runs)-pageMaxHistory, 0):])
+	slices.Reverse(p.History)
 	slices.SortFunc(p.Tests, func(a, b pageTest) int {
 		return cmp.Or(cmp.Compare(urgency(a.Verdict), urgency(b.Verdict)), compareNames(a.Name, b.Name))
 	})
@@ -100,10 +139,11 @@ func WritePage(w io.Writer, runs []*Report) error {
 			continue
 		}
 		var err error
-		if test.Charts, err = charts(slices.DeleteFunc(byName[test.Name], func(other *Report) bool { return !maps.Equal(test.Conditions(), other.Conditions()) })); err != nil {
+		if test.Charts, err = charts(test.Report, test.comparable); err != nil {
 			return err
 		}
 	}
+	p.Facts = factsOf(p.Tests)
 	var err error
 	if p.Sweeps, err = pageSweeps(p.Tests); err != nil {
 		return err
@@ -144,8 +184,10 @@ func pageSweeps(tests []pageTest) (sweeps []pageSweep, err error) {
 	return sweeps, nil
 }
 
-func newPageTest(r *Report) pageTest {
-	test := pageTest{Report: r, Summary: r.summaryLines(), GateRows: newPageTable(r.gateRows())}
+func newPageTest(r *Report, runs []*Report) pageTest {
+	test := pageTest{Report: r, Summary: r.summaryLines(), Why: r.firstReasons(), GateRows: newPageTable(withoutEmptyColumns(r.gateRows()))}
+	conditions := r.Conditions()
+	test.comparable = slices.DeleteFunc(runs, func(other *Report) bool { return !maps.Equal(conditions, other.Conditions()) })
 	if r.Check == Search && len(r.Rounds) > 0 {
 		test.StepRows = newPageTable(r.searchSteps().table())
 	}
@@ -171,9 +213,9 @@ func newPageTable(rows [][]string) pageTable {
 		var cells []pageCell
 		for i, text := range row {
 			if i == at {
-				cells = slices.Insert(cells, min(1, i), pageCell{text, Verdict(text)})
+				cells = slices.Insert(cells, min(1, i), pageCell{Text: text, Verdict: Verdict(text)})
 			} else {
-				cells = append(cells, pageCell{Text: text})
+				cells = append(cells, pageCell{Text: text, Prose: i > 0 && rows[0][i] == ""})
 			}
 		}
 		table.Rows = append(table.Rows, cells)
@@ -200,6 +242,8 @@ func tone(v Verdict) string {
 	return "plain"
 }
 
+func (r *Report) when() string { return r.Time.UTC().Format(time.DateTime) }
+
 // link returns the address of the run's folder, which is always relative.
 func (r *Report) link() string {
 	parts := strings.Split(filepath.ToSlash(r.Dir), "/")
@@ -207,27 +251,4 @@ func (r *Report) link() string {
 		parts[i] = url.PathEscape(part)
 	}
 	return "./" + strings.Join(parts, "/")
-}
-
-// headline returns the few figures that stand for r in a list of runs.
-func (r *Report) headline() string {
-	if result, _ := r.found(); result.Value != nil {
-		return number(result.Value) + " " + unitOfLoad(result.Metric)
-	}
-	const most = 3
-	var parts []string
-	for _, name := range r.mainMetrics() {
-		parts = append(parts, fmt.Sprintf("%s %s ms", shortName(name), number(r.Metrics[name].Stat(r.mainStat()))))
-	}
-	if len(parts) == 0 {
-		return "nothing measured"
-	}
-	line := r.mainStat() + ": " + strings.Join(parts[:min(len(parts), most)], " · ")
-	if r.Check == Preflight && len(r.Rounds) > 1 {
-		line += fmt.Sprintf(" · after %d attempts", len(r.Rounds))
-	}
-	if rate := r.Totals.OutputTokensPerS; r.Check.underLoad() && rate != nil {
-		line += " · " + number(rate) + " tokens/s"
-	}
-	return line
 }

@@ -21,8 +21,12 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n### %s %s\n\n", markdownVerdict(r.Verdict), codeSpan(r.Name))
 	if q := r.Requests; q.Scheduled > 0 {
-		fmt.Fprintf(&b, "%d of %d requests succeeded. Server %s, machine %s, revision %s.\n\n",
-			q.OK, q.Scheduled, codeSpan(r.Server), codeSpan(r.Machine), codeSpan(r.Commit))
+		against := ""
+		if base := r.Baseline; base != nil && base.Found {
+			against = ", baseline " + codeSpan(base.Commit)
+		}
+		fmt.Fprintf(&b, "%d of %d requests succeeded. Server %s, machine %s, revision %s%s.\n\n",
+			q.OK, q.Scheduled, codeSpan(r.Server), codeSpan(r.Machine), codeSpan(r.Commit), against)
 	}
 	if len(r.Gates) > 0 {
 		basis := r.basisHeading()

@@ -14,10 +14,11 @@ const axisReach = 1e15
 
 // An axis says how one direction of a chart is scaled and marked.
 type axis struct {
-	label string
-	ticks []plot.Tick // unset, they are round numbers
-	names bool        // the ticks name the whole numbers, which are places and not amounts
-	wide  bool        // use a logarithmic scale if the values need one
+	label   string
+	ticks   []plot.Tick // unset, they are round numbers
+	names   bool        // the ticks name the whole numbers, which are places and not amounts
+	slanted bool        // the labels of the ticks are too long to stand side by side
+	wide    bool        // use a logarithmic scale if the values need one
 }
 
 // apply sets up an axis of gonum's to hold values, of which there is at least one.
@@ -41,6 +42,10 @@ func (a axis) apply(to *plot.Axis, values []float64, style text.Style) {
 	to.Width, to.Tick.Width, to.Tick.Length = 0, 0, 0
 	to.Tick.Marker, to.Label.Text = plot.ConstantTicks(ticks), label
 	to.Tick.Label.Font, to.Tick.Label.Color = style.Font, style.Color
+	if a.slanted {
+		to.Tick.Label.Rotation, to.Tick.Label.XAlign, to.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+		to.Padding = 10
+	}
 	to.Label.TextStyle.Font, to.Label.TextStyle.Color, to.Label.Padding = style.Font, style.Color, 4
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -11,16 +10,15 @@ import (
 	"gonum.org/v1/plot/plotter"
 )
 
-// charts returns the plots that the newest of runs has the data for. The runs
-// are comparable, and oldest first.
-func charts(runs []*Report) ([]*chart, error) {
-	r := runs[len(runs)-1]
+// charts returns the plots that r has the data for, with the trend of some runs that are oldest first.
+// What shows a change comes first.
+func charts(r *Report, runs []*Report) ([]*chart, error) {
 	var all []*chart
 	if s := r.searchSteps(); r.Check == Search {
 		all = []*chart{s.latencyChart(), s.speedChart()}
 	}
-	all = append(all, r.lengthChart(), r.bandChart(), r.percentileChart(), r.stageChart(), r.timelineChart())
-	return rendered(slices.Concat(all, r.serverCharts(), []*chart{trendChart(runs)}))
+	all = append(all, r.stageChart(), r.changeChart(), r.lengthChart(), r.bandChart(), r.percentileChart(), r.timelineChart())
+	return rendered(slices.Concat(all, r.loadCharts(), r.serverCharts(), []*chart{trendChart(runs)}))
 }
 
 // rendered returns the charts that have something to show.
@@ -63,7 +61,7 @@ func (r *Report) percentileChart() *chart {
 	for _, g := range r.Gates {
 		n := slices.Index(names, g.Metric)
 		permille, ok := stats[g.Stat]
-		if n < 0 || !ok || g.Unit == "ratio" || g.Limit == nil || g.Value == nil {
+		if n < 0 || !ok || r.Metrics[g.Metric].Curve == nil || g.Unit == "ratio" || g.Limit == nil || g.Value == nil {
 			continue
 		}
 		x := nines(permille)
@@ -71,49 +69,6 @@ func (r *Report) percentileChart() *chart {
 		c.add(dots, inkSeries+ink(n), "", plotter.XY{X: x, Y: *g.Value})
 		c.Note = "Each dot is a gated figure, and must stay under its limit."
 	}
-	return c
-}
-
-func (r *Report) stageChart() *chart {
-	c := &chart{Title: "Time spent per stage", x: axis{label: "ms"}, y: axis{names: true}}
-	var names []string
-	for _, name := range r.metricNames() {
-		base, length, _ := strings.Cut(name, "/")
-		_, err := strconv.Atoi(length)
-		m := r.Metrics[name]
-		if Define(name).Stage && (name == base || err == nil) && m.P50 != nil && m.P99 != nil {
-			names = append(names, name)
-		}
-	}
-	const mostBars = 12
-	names = names[:min(len(names), mostBars)]
-	for i, name := range names {
-		m, y := r.Metrics[name], float64(len(names)-1-i)
-		c.y.ticks = append(c.y.ticks, plot.Tick{Value: y, Label: shortName(name)})
-		c.add(area, inkBand, "p99", box(0, *m.P99, y-0.3, y+0.3)...)
-		c.add(area, inkSeries, "p50", box(0, *m.P50, y-0.3, y+0.3)...)
-		c.add(caption, inkText, number(m.P50)+" / "+number(m.P99), plotter.XY{X: max(*m.P99, 0), Y: y})
-	}
-	slices.Reverse(c.Legend)
-	return c
-}
-
-func (r *Report) timelineChart() *chart {
-	c := &chart{Title: "Over the course of the run", x: r.timeAxis(), y: axis{label: "ms", wide: true}}
-	if r.Timeline == nil {
-		return c
-	}
-	var middle, slowest plotter.XYs
-	for _, m := range r.Timeline.Points {
-		middle, slowest = append(middle, plotter.XY{X: m.AtS, Y: m.P50}), append(slowest, plotter.XY{X: m.AtS, Y: m.Max})
-	}
-	s := solidLine
-	if len(middle) == 1 {
-		s = dots
-	}
-	c.add(s, inkSeries+1, "slowest", slowest...)
-	c.add(s, inkSeries, shortName(r.Timeline.Metric)+" p50", middle...)
-	slices.Reverse(c.Legend)
 	return c
 }
 
@@ -182,42 +137,6 @@ func (r *Report) bandChart() *chart {
 			c.add(dashedLine, inkLimit, "limit", level(at-0.15, at+0.15, change(*g.Limit))...)
 		}
 		c.add(dots, inkSeries+ink(n), g.Stat, plotter.XY{X: at, Y: change(*g.Value)})
-	}
-	return c
-}
-
-func trendChart(runs []*Report) *chart {
-	const mostRuns = 40
-	runs = runs[max(len(runs)-mostRuns, 0):]
-	c := &chart{Title: "Trend over runs", x: axis{label: "run, oldest first"}, y: axis{label: "ms", wide: true}}
-	if len(runs) < 2 {
-		return c
-	}
-	c.Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(runs))
-	for i := len(runs); i >= 1; i -= len(runs)/8 + 1 {
-		c.x.ticks = slices.Insert(c.x.ticks, 0, numberTick(float64(i)))
-	}
-	follow := func(n int, label string, figure func(*Report) *float64) {
-		var points plotter.XYs
-		for i, r := range runs {
-			if v := figure(r); v != nil {
-				points = append(points, plotter.XY{X: float64(i + 1), Y: *v})
-			}
-		}
-		c.series(n, label, points...)
-	}
-	newest := runs[len(runs)-1]
-	if result, ok := newest.found(); ok {
-		c.y.label = unitOfLoad(result.Metric)
-		follow(0, shortName(result.Metric), func(r *Report) *float64 {
-			result, _ := r.found()
-			return result.Value
-		})
-		return c
-	}
-	stat := newest.mainStat()
-	for n, name := range newest.mainMetrics() {
-		follow(n, shortName(name)+" "+stat, func(r *Report) *float64 { return r.Metrics[name].Stat(stat) })
 	}
 	return c
 }

@@ -1,10 +1,6 @@
 package report
 
 import (
-	"maps"
-	"slices"
-	"strings"
-
 	"gonum.org/v1/plot/plotter"
 )
 
@@ -62,44 +58,4 @@ func (s steps) speedChart() *chart {
 		}
 	}
 	return c
-}
-
-// serverCharts draw the figures of the server's Prometheus page on the axis of the timeline.
-func (r *Report) serverCharts() []*chart {
-	counts := &chart{Title: "The server's queue", x: r.timeAxis(), y: axis{label: "requests"}}
-	shares := &chart{Title: "The server's cache and speculation", x: r.timeAxis(), y: axis{label: "fraction"}}
-	if r.Timeline == nil {
-		return nil
-	}
-	for _, d := range catalog {
-		var points plotter.XYs
-		for _, m := range r.Timeline.Server[d.Name] {
-			points = append(points, plotter.XY{X: m.AtS, Y: m.Max})
-		}
-		c, s := counts, solidLine
-		if d.Unit == "fraction" {
-			c = shares
-		}
-		if len(points) == 1 {
-			s = dots
-		}
-		c.add(s, inkSeries+ink(len(c.Legend)), shortName(strings.TrimPrefix(d.Name, "server_")), points...)
-	}
-	return []*chart{counts, shares}
-}
-
-// timeAxis is the same for all charts of a timeline.
-func (r *Report) timeAxis() axis {
-	a := axis{label: "seconds"}
-	if r.Timeline == nil || r.Timeline.Server == nil {
-		return a
-	}
-	end := 0.0
-	for _, moments := range append(slices.Collect(maps.Values(r.Timeline.Server)), r.Timeline.Points) {
-		for _, m := range moments {
-			end = max(end, min(m.AtS, axisReach))
-		}
-	}
-	a.ticks = linearTicks(0, end)
-	return a
 }

@@ -1,5 +1,5 @@
 // Package report holds the one result type of every tare check, and its forms:
-// text, JSON, Markdown, Go benchmark format and HTML.
+// text, JSON, CSV, Markdown, Go benchmark format and HTML.
 //
 // Latencies are in milliseconds. A figure without samples is absent, never 0:
 // nil here, null in JSON, a dash in a table, and no line in benchmark format.
@@ -55,6 +55,9 @@ type Report struct {
 	Warnings []string `json:"warnings"` // doubts that leave the verdict as it is
 	Notes    []string `json:"notes"`    // what the run covers
 
+	// Routine repeats those of Notes that a terminal shows only on request.
+	Routine []string `json:"-"`
+
 	// Aborted marks a run that could not be made or finished. It has the figures that
 	// there were, and is no sample for a comparison.
 	Aborted bool `json:"aborted,omitempty"`
@@ -64,6 +67,7 @@ type Report struct {
 	Metrics  map[string]Metric `json:"metrics"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
+	Stages   []Stage           `json:"stages,omitempty"`
 	Rounds   []Round           `json:"rounds,omitempty"`
 	Timeline *Timeline         `json:"timeline,omitempty"`
 	Baseline *Baseline         `json:"baseline,omitempty"`
@@ -170,6 +174,13 @@ type Gate struct {
 	DetectablePct *float64 `json:"detectable_pct,omitempty"`
 }
 
+// A Stage is an estimate of the time that a typical request spends in one part of its way.
+type Stage struct {
+	Name     string   `json:"name"` // such as prefill
+	MS       float64  `json:"ms"`
+	BeforeMS *float64 `json:"before_ms,omitempty"` // of the baseline, or of the reference
+}
+
 // A Band is a range of values.
 type Band struct {
 	Low  float64 `json:"low"`
@@ -230,6 +241,9 @@ type Shard struct {
 type Timeline struct {
 	Metric string   `json:"metric"`
 	Points []Moment `json:"points"`
+
+	// Load holds, under load, the throughput and the time per output token on the same axis, by name.
+	Load map[string][]Moment `json:"load,omitempty"`
 
 	// Server holds the figures of the server's Prometheus page on the same axis, by name.
 	Server map[string][]Moment `json:"server,omitempty"`

@@ -17,7 +17,7 @@ import (
 // bench.txt would have. It returns the last report.
 func Benchmark(b *testing.B, job runner.Job) (r *report.Report) {
 	b.Helper()
-	front := runner.FrontEnd{Name: string(job.Check), Progress: b.Output(), Command: runner.InWords}
+	front := runner.FrontEnd{Name: string(job.Check), Log: b.Output(), Progress: display(b.Output(), job.Common.Verbose), Command: runner.InWords}
 	sums := map[string]float64{}
 	for b.Loop() {
 		r = runner.Evaluate(b.Context(), job, front).Report

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,16 @@ import (
 	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
 )
+
+// session holds all runs of this test binary.
+var session runner.Session
+
+// Main runs the tests, and ends their output with the summary of all runs.
+func Main(m *testing.M) (status int) {
+	status = m.Run()
+	session.WriteSummary(os.Stdout, report.Terminal{})
+	return status
+}
 
 // Settings loads the settings, or fails t with all that is wrong with them.
 func Settings(t testing.TB) settings.Loaded {
@@ -51,7 +62,12 @@ func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 	cancel()
 
 	var swept []*report.Report
-	defer func() { fmt.Fprint(t.Output(), runner.SweepTable(swept)) }()
+	defer func() {
+		fmt.Fprint(t.Output(), runner.SweepTable(swept))
+		if err := session.Flush(); err != nil {
+			t.Error(escape.Lines(err.Error()))
+		}
+	}()
 	for _, group := range bySubtest(jobs) {
 		within(t, group[0].Subtest, func(t *testing.T) {
 			t.Helper()
@@ -129,8 +145,9 @@ func publish(t testing.TB, job runner.Job, test string) *report.Report {
 	ctx, cancel := withTimeLimit(t)
 	defer cancel()
 	ctx, stopSignals := runner.WithSignals(ctx)
-	front := runner.FrontEnd{Name: cmp.Or(t.Name(), string(job.Check)), Output: t.Output(), Progress: t.Output(), Command: command(job, test)}
-	result, err := runner.Run(ctx, job, front)
+	front := runner.FrontEnd{Name: cmp.Or(t.Name(), string(job.Check)), Output: t.Output(), Log: t.Output(),
+		Progress: display(t.Output(), job.Common.Verbose), Command: command(job, test)}
+	result, err := session.Run(ctx, job, front)
 	if interruption := stopSignals(); interruption != nil {
 		interrupted.Store(true)
 		t.Error(interruption) // it may have come after the verdict

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -15,11 +16,12 @@ type served struct {
 	due       clients.Stamp
 	ttft, e2e time.Duration
 	tpotMS    float32 // 0 if it has none
-	later     bool    // it is not the first turn of its session
+	tokens    int32
+	later     bool // it is not the first turn of its session
 }
 
 func servedOf(rec *clients.Record) served {
-	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), later: rec.Turn > 1}
+	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), tokens: int32(min(rec.OutputTokens(), math.MaxInt32)), later: rec.Turn > 1}
 	if ms, ok := tpot(rec); ok {
 		s.tpotMS = float32(ms)
 	}

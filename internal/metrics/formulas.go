@@ -64,6 +64,14 @@ func tpot(rec *clients.Record) (float64, bool) {
 	return sample.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2
 }
 
+// TPOT returns the time per output token of a request that has output, or 0 if it has under two tokens.
+func TPOT(rec *clients.Record) time.Duration {
+	if ms, ok := tpot(rec); ok {
+		return sample.FromMillis(ms)
+	}
+	return 0
+}
+
 func tokensPerChoice(rec *clients.Record) float64 {
 	return float64(rec.OutputTokens()) / float64(len(byChoice(rec)))
 }

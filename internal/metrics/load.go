@@ -138,6 +138,7 @@ func (l *Load) Summary() Summary {
 		delete(s.Metrics, report.MetricRampupTTFT)
 	}
 	s.SetTimeline(l.FirstOutput(), FirstTokens(l))
+	l.addLoadTimeline(&s)
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))

@@ -98,10 +98,10 @@ func (st *ServerTimings) Remarks() (remarks remark.List) {
 		remarks.Warnf("the server's own timings do not add up in %d of %d requests, such as: %s", st.wrong, st.checked, st.example)
 	}
 	if st.overlong > 0 {
-		remarks.Warnf("the server claims more time than the whole request took in %d of %d requests, which give no wire_ms", st.overlong, st.checked)
+		remarks.Warnf("the server claims more time than the whole request took in %d of %d requests, so the time that it does not account for is not known there", st.overlong, st.checked)
 	}
 	if st.queueHidden {
-		remarks.Notef("this server reports no queue wait, so wire_ms, the time that it does not account for, includes its queue")
+		remarks.Routinef("this server reports no queue wait, so the time that it does not account for includes its queue")
 	}
 	return remarks
 }

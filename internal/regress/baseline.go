@@ -74,7 +74,7 @@ func (b Baseline) decideWithoutFile() Decision {
 		d.Reasons[0] += ", and require_baseline is set"
 	}
 	if !b.Recording() {
-		d.Notef("with no baseline, this run could have caught no slowdown")
+		d.Routinef("with no baseline, this run could have caught no slowdown")
 		d.Advise(remark.Rerun("record one", remark.On("update")))
 	}
 	return d

@@ -67,7 +67,7 @@ func (j TTFT) cacheGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 		gates = append(gates, g)
 	}
 	if i := slices.IndexFunc(all, func(use metrics.CacheUse) bool { return use.Template > ColdAllowance }); i >= 0 {
-		remarks.Notef("the shortest prompt counts %d tokens with the server's chat template, so a cold one may find that many cached", all[i].Template)
+		remarks.Routinef("the shortest prompt counts %d tokens with the server's chat template, so a cold one may find that many cached", all[i].Template)
 	}
 	if inferred := slices.DeleteFunc(all, func(use metrics.CacheUse) bool { return !use.Inferred }); len(inferred) > 0 {
 		remarks.Notef("%d warm answers count fewer prompt tokens than their priming requests, and the rest are taken to be cached", len(inferred))
@@ -132,7 +132,7 @@ func (j TTFT) countGate(uses []metrics.CacheUse, length int, side metrics.Side) 
 			wrong++
 		}
 	}
-	g := cacheGate("cached_tokens", length, side)
+	g := cacheGate(report.GateCachedTokens, length, side)
 	g.Unit = "count"
 	g.Value = report.Figure(sample.Of(counts).Percentile(50))
 	g.Limit = new(float64(limit))

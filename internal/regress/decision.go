@@ -67,7 +67,7 @@ func decide(outcome Outcome, gates []report.Gate) Decision {
 		d.Notef("this run or its baseline had too few samples to catch a slowdown of any size")
 		return d
 	}
-	d.Notef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, *best.DetectablePct, best.Label())
+	d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, *best.DetectablePct, best.Label())
 	return d
 }
 

@@ -131,7 +131,7 @@ func (j Search) describe(f Found, best *Step, fails float64) (remarks remark.Lis
 	if light := slices.MinFunc(f.Steps, byLoad); failed != nil {
 		remarks.Notef("at %s, %s", j.Words(fails), gaveWay(failed, &light))
 	}
-	remarks.Notef("the requests and metrics of this report are those of the last step at %s", j.Words(best.Load))
+	remarks.Routinef("the requests and metrics of this report are those of the last step at %s", j.Words(best.Load))
 	if o, thin := best.thinObjective(); thin {
 		remarks.Warnf("a step at %s has too few samples for a %s, only %d, so its slowest request decides: raise search.step_s", j.Words(best.Load), o.Stat, o.Samples)
 	}

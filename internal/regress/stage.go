@@ -37,6 +37,24 @@ func withStage(d Decision, stage, format string, args ...any) Decision {
 // A line is a time that grows with a prompt's length, in milliseconds.
 type line struct{ fixed, perToken float64 }
 
+// fit returns the line through the times at the lengths, of which there are at least two.
+func fit(lengths []int, times []float64) (l line) {
+	tokens, weights := make([]float64, len(times)), make([]float64, len(times))
+	for i, ms := range times {
+		tokens[i] = float64(lengths[i])
+		weights[i] = 1 / (ms * ms) // noise is a share of the time
+	}
+	l.fixed, l.perToken = stat.LinearRegression(tokens, times, weights, false)
+	return l
+}
+
+func (j TTFT) perTokenStage() string {
+	if j.Warm {
+		return "cache"
+	}
+	return "prefill"
+}
+
 // NameStage says where the slowdown of a judged run is. It fits a line to TTFT against
 // the prompt's length, before and now: the fixed part is overhead, and the part for each token
 // is the prefill or, if the prompt is cached, the cache.
@@ -45,10 +63,7 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 	if !ok {
 		return d
 	}
-	perToken := "prefill"
-	if j.Warm {
-		perToken = "cache"
-	}
+	perToken := j.perTokenStage()
 	before, now := j.byLength(rounds, map[string]int{"min": 0, "p50": 50, "p90": 90}[g.Stat])
 	if len(j.Lengths) == 1 {
 		const dominant = 8192 // tokens that dwarf any fixed time
@@ -59,22 +74,15 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 		return withStage(d, perToken, "1,000 prompt tokens take %s ms, against %s", num(1000*now[0]/float64(j.Lengths[0])), num(1000*before[0]/float64(j.Lengths[0])))
 	}
 
-	lengths, weights := make([]float64, len(before)), make([]float64, len(before))
-	for i, ms := range before {
-		lengths[i] = float64(j.Lengths[i])
-		weights[i] = 1 / (ms * ms) // noise is a share of the time
-	}
-	var was, is line
-	was.fixed, was.perToken = stat.LinearRegression(lengths, before, weights, false)
-	is.fixed, is.perToken = stat.LinearRegression(lengths, now, weights, false)
+	was, is := fit(j.Lengths, before), fit(j.Lengths, now)
 	// What each part adds, as a share of the time before, summed over the lengths.
 	var byFixed, byTokens float64
 	for i, ms := range before {
 		byFixed += (is.fixed - was.fixed) / ms
-		byTokens += (is.perToken - was.perToken) * lengths[i] / ms
+		byTokens += (is.perToken - was.perToken) * float64(j.Lengths[i]) / ms
 	}
 	// Where both parts grew alike, the whole server is slower, and most of its time is the tokens'.
-	longest := lengths[len(lengths)-1]
+	longest := float64(j.Lengths[len(j.Lengths)-1])
 	if byFixed > byTokens && is.fixed-was.fixed > (is.perToken-was.perToken)*longest/2 {
 		return withStage(d, "overhead", "a request takes %s ms more whatever its length, and 1,000 prompt tokens take %s ms, against %s",
 			num(is.fixed-was.fixed), num(1000*is.perToken), num(1000*was.perToken))
@@ -84,6 +92,7 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 }
 
 // byLength returns a percentile of TTFT at each length: of the baseline or the reference, and of the run.
+// One with no samples is NaN.
 func (j TTFT) byLength(rounds []metrics.Sequence, percentile int) (before, now []float64) {
 	pooled := func(length int, side metrics.Side) sample.Set {
 		var samples []time.Duration
@@ -94,7 +103,7 @@ func (j TTFT) byLength(rounds []metrics.Sequence, percentile int) (before, now [
 	}
 	for _, length := range j.Lengths {
 		stored := pooled(length, metrics.Reference)
-		if !j.Paired {
+		if j.Baseline.File != nil {
 			stored = sample.Of(slices.Concat(j.Baseline.File.History(baseline.TTFTSeries(length))[0]...))
 		}
 		before = append(before, stored.Percentile(percentile))

@@ -28,6 +28,16 @@ func (b Baseline) Profile() (p Profile) {
 	return p
 }
 
+// figure is 0 if p does not have it.
+func (p Profile) figure(metric, stat string) float64 {
+	for _, series := range report.Define(metric).Stored {
+		if series.Stat == stat {
+			return p.Figures[series.Name]
+		}
+	}
+	return 0
+}
+
 // A change is one figure before and now. Both are 0 if either is not known.
 type change struct{ before, now float64 }
 
@@ -57,12 +67,7 @@ func NameLoadStage(d Decision, before, now Profile, cfg settings.Gates) Decision
 		return d
 	}
 	figure := func(metric, stat string) change {
-		for _, series := range report.Define(metric).Stored {
-			if series.Stat == stat {
-				return changeOf(before.Figures[series.Name], now.Figures[series.Name])
-			}
-		}
-		return change{}
+		return changeOf(before.figure(metric, stat), now.figure(metric, stat))
 	}
 	stat := cmp.Or(g.Stat, "p50")
 	ttft, e2e := figure(report.MetricTTFT, stat), figure(report.MetricE2E, stat)

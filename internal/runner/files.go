@@ -14,7 +14,6 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/atomicfile"
-	"github.com/tarebench/tare/internal/ground/escape"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
@@ -57,29 +56,42 @@ func NewFolder(outputDir, test string) (string, error) {
 	}
 }
 
-// Publish writes the run's files in its folder, brings the files of the whole output
-// folder up to date, and shows the report. One failure does not stop the rest.
-func Publish(outputDir string, result Result, terminal io.Writer) error {
-	r := result.Report
-	errs := []error{writeRun(result)}
+// PageFile is in every output folder.
+const PageFile = "index.html"
+
+// writeIndex writes the files that hold all runs of an output folder.
+func writeIndex(outputDir string) error {
 	runs, _ := report.ReadAll(outputDir) // another run's damaged report is no fault of this one
-	repeats := func(other *report.Report) bool {
-		return r.Repeats(other) && filepath.Join(outputDir, other.Dir) != result.Dir
+	return errors.Join(
+		Replace(filepath.Join(outputDir, PageFile), func(w io.Writer) error { return report.WritePage(w, runs) }),
+		Replace(filepath.Join(outputDir, "results.csv"), func(w io.Writer) error { return report.WriteCSV(w, runs) }),
+	)
+}
+
+// appendBench adds a run to bench.txt, once.
+func appendBench(outputDir string, result Result) error {
+	if wasMergedBefore(outputDir, result) {
+		return nil
 	}
-	if !slices.ContainsFunc(runs, repeats) {
-		errs = append(errs, appendTo(filepath.Join(outputDir, "bench.txt"), r.WriteBench))
-	}
-	errs = append(errs, replace(filepath.Join(outputDir, "index.html"), func(w io.Writer) error { return report.WritePage(w, runs) }))
+	return appendTo(filepath.Join(outputDir, "bench.txt"), result.Report.WriteBench)
+}
+
+// AddToStepSummary appends Markdown to the summary of a step of GitHub Actions, if this is one.
+func AddToStepSummary(write func(io.Writer) error) error {
 	if summary := os.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {
-		errs = append(errs, appendTo(summary, r.WriteMarkdown))
-	}
-	// The terminal comes last, and nothing is lost if nobody reads it any more.
-	_ = r.WriteText(terminal)
-	fmt.Fprintln(terminal, escape.Line("  files:   "+result.Dir))
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("the results could not all be written: %w", err)
+		return appendTo(summary, write)
 	}
 	return nil
+}
+
+func wasMergedBefore(outputDir string, result Result) bool {
+	if len(result.Report.Shards) < 2 {
+		return false
+	}
+	runs, _ := report.ReadAll(outputDir) // as in writeIndex
+	return slices.ContainsFunc(runs, func(other *report.Report) bool {
+		return result.Report.Repeats(other) && filepath.Join(outputDir, other.Dir) != result.Dir
+	})
 }
 
 func writeRun(result Result) error {
@@ -94,13 +106,14 @@ func writeRun(result Result) error {
 		if f.InPlace {
 			errs = append(errs, f.Write(io.Discard))
 		} else {
-			errs = append(errs, replace(filepath.Join(result.Dir, f.Name), f.Write))
+			errs = append(errs, Replace(filepath.Join(result.Dir, f.Name), f.Write))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func replace(path string, write func(io.Writer) error) error {
+// Replace writes a whole file, or leaves it as it is.
+func Replace(path string, write func(io.Writer) error) error {
 	if err := atomicfile.Write(path, write); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -68,6 +68,8 @@ type Job struct {
 	Common   config.Common
 	Settings map[string]string // with secrets hidden
 	unswept  map[string]string // the same, before the sweep was applied
+
+	sweepGoesOn bool // another combination follows
 }
 
 // NewJob returns the job of a task, with no regard to any sweep.
@@ -94,11 +96,12 @@ func Jobs[C settings.Config](cfg C, subtests []string, task func(subtest string,
 	unswept := settings.Values(cfg)
 	var jobs []Job
 	for _, subtest := range subtests {
-		for _, v := range variants {
+		for i, v := range variants {
 			job := NewJob(v.Config, task(subtest, v.Config))
 			job.Subtest = subtest
 			job.Variant = v.Name
 			job.unswept = unswept
+			job.sweepGoesOn = i < len(variants)-1
 			jobs = append(jobs, job)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 )
@@ -47,6 +48,7 @@ func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int)
 func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decision, err error) {
 	reserve := timeLeft(ctx) / 3 // for the checks that follow
 	for {
+		progress.Expect(ctx, max(l.Record-len(rounds)-1, 0))
 		began := time.Now()
 		round, err := l.Measure(ctx, len(rounds)+1)
 		took := time.Since(began)

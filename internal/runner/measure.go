@@ -40,7 +40,7 @@ func (r Round) Measure(ctx context.Context) ([]clients.Record, error) {
 func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Record, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	step := progress.Begin(ctx, fmt.Sprintf("round %d", r.Number), r.Workload.Requests())
+	step := progress.BeginTimed(ctx, fmt.Sprintf("round %d", r.Number), r.Workload.Requests(), schedule.Duration)
 	schedule.Timeout = r.Common.RequestTimeout
 	schedule.PortableClock = !clock.Named(r.Common.Clock).Tuned()
 	schedule.Start = r.Start
@@ -55,7 +55,7 @@ func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Reco
 			return
 		}
 		if !rec.Rampup {
-			step.Done()
+			step.Done(ForProgress(rec))
 		}
 		if err := r.Check(rec); err != nil {
 			stop(err)

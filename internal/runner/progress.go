@@ -3,50 +3,57 @@ package runner
 import (
 	"fmt"
 	"io"
-	"os"
-	"sync"
 	"time"
 
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/ground/escape"
 	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/metrics"
 )
 
-// showProgress logs a line every few seconds. go test holds that back when it
-// runs several packages, so a terminal also gets a line that is rewritten in place.
-func showProgress(meter *progress.Meter, front FrontEnd) (stop func()) {
-	const secondsPerLog = 5
-	done := make(chan struct{})
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		terminal := io.Discard
-		if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			defer tty.Close()
-			terminal = tty
-		}
-		defer redraw(terminal, "")
-		tick := time.Tick(time.Second)
-		for seconds := 1; ; seconds++ {
+// ForProgress returns what progress shows of a finished record.
+func ForProgress(rec *clients.Record) progress.Request {
+	if !rec.OK() {
+		return progress.Request{Failed: true}
+	}
+	return progress.Request{TTFT: metrics.TTFT(rec), TPOT: metrics.TPOT(rec)}
+}
+
+// A Display shows the progress of the named run until stop is called.
+type Display func(name string, meter *progress.Meter) (stop func())
+
+// LogProgress returns a Display that writes lines to w: ever more seldom, unless verbose is set.
+func LogProgress(w io.Writer, verbose bool) Display {
+	const first, growth, longestPause = 5 * time.Second, 4, 5 * time.Minute
+	return func(_ string, meter *progress.Meter) (stop func()) {
+		next := first
+		return Every(first, func(elapsed time.Duration) {
+			if elapsed < next && !verbose {
+				return
+			}
+			next = min(growth*next, next+longestPause)
+			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%v: %v", elapsed, meter.Status())))
+		})
+	}
+}
+
+// Every calls f once in each period, with the time so far, until stop is called.
+func Every(period time.Duration, f func(elapsed time.Duration)) (stop func()) {
+	done, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		began, tick := time.Now(), time.Tick(period)
+		for {
 			select {
 			case <-done:
 				return
 			case <-tick:
-			}
-			line := escape.Line(fmt.Sprintf("%ds: %v", seconds, meter))
-			if seconds%secondsPerLog == 0 {
-				redraw(terminal, "")
-				fmt.Fprintln(front.Progress, line)
-			} else {
-				redraw(terminal, escape.Line(front.Name)+" "+line)
+				f(time.Since(began).Round(period))
 			}
 		}
-	})
+	}()
 	return func() {
 		close(done)
-		wg.Wait()
+		<-ended
 	}
-}
-
-func redraw(terminal io.Writer, text string) {
-	const clearLine, width = "\r\x1b[K", 76
-	fmt.Fprint(terminal, clearLine+escape.Cut(text, width)+"\r")
 }

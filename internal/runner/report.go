@@ -76,6 +76,7 @@ type Outcome struct {
 	Summary  metrics.Summary
 	Decision regress.Decision
 	Remarks  remark.List // the check's own
+	Stages   []report.Stage
 	Rounds   []report.Round
 	Host     *report.Host
 	Shards   []report.Shard
@@ -138,9 +139,9 @@ func Report(h Header, out Outcome, command func(remark.Advice) string) *report.R
 		Name: h.Name, Check: h.Check, Settings: h.Settings, Clock: h.Clock, Commit: h.Commit, Time: h.Time,
 		Machine: cmp.Or(out.Subject.Machine, h.Machine), Server: out.Subject.Server, ServerVersion: out.Subject.Version, Workload: out.Subject.Workload,
 		Verdict: d.Verdict, Reasons: d.Reasons, Gates: d.Gates, Aborted: out.Err != nil,
-		Notes: remarks.Notes, Warnings: remarks.Warnings,
+		Notes: remarks.Notes, Routine: remarks.Routine, Warnings: remarks.Warnings,
 		Requests: out.Summary.Requests, Rampup: out.Summary.Rampup, Metrics: out.Summary.Metrics, Totals: out.Summary.Totals, Timeline: out.Summary.Timeline,
-		Rounds: out.Rounds, Host: out.Host, Shards: out.Shards,
+		Stages: out.Stages, Rounds: out.Rounds, Host: out.Host, Shards: out.Shards,
 	}
 	if r.Metrics == nil {
 		r.Metrics = map[string]report.Metric{}

@@ -13,14 +13,17 @@ import (
 	"github.com/tarebench/tare/internal/ground/machine/host"
 	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
 )
 
 // A FrontEnd is the user's side of one run.
 type FrontEnd struct {
 	Name     string    // of the run, such as TestTTFT/cold
 	Output   io.Writer // takes the report
-	Progress io.Writer // takes a line every few seconds
+	Log      io.Writer // takes word of a wait
+	Progress Display
+
+	// Paint, if set, colours a verdict.
+	Paint func(v report.Verdict, text string) string
 
 	// Command returns the command that follows some advice.
 	Command func(remark.Advice) string
@@ -33,21 +36,7 @@ type Result struct {
 	Dir    string // its folder, if it has one
 }
 
-// Run runs job with the machine to itself, and publishes the result. The error says
-// that there is no folder, and then no report, or that not all files could be written.
-func Run(ctx context.Context, job Job, front FrontEnd) (Result, error) {
-	outputDir := settings.Path(job.Common.OutputDir)
-	dir, err := NewFolder(outputDir, front.Name)
-	if err != nil {
-		return Result{}, err
-	}
-	result, unlock := runLocked(context.WithValue(ctx, folderKey{}, dir), job, front)
-	defer unlock() // after the files are written, which is work too
-	result.Dir = dir
-	return result, Publish(outputDir, result, front.Output)
-}
-
-// Evaluate is Run with no output folder. Calls within one process share the machine, since
+// Evaluate is Session.Run with no output folder. Calls within one process share the machine, since
 // a caller that makes several at once means them to overlap.
 func Evaluate(ctx context.Context, job Job, front FrontEnd) Result {
 	unlock, err := processLock.acquire(ctx, job.Sharded)
@@ -66,7 +55,7 @@ func evaluate(ctx context.Context, job Job, front FrontEnd) Result {
 
 func runLocked(ctx context.Context, job Job, front FrontEnd) (result Result, unlock func()) {
 	unlock, err := host.Lock(ctx, job.Sharded, func() {
-		fmt.Fprintln(front.Progress, "waiting for another measurement on this machine to end")
+		fmt.Fprintln(front.Log, "waiting for another measurement on this machine to end")
 	})
 	if err != nil {
 		return evaluate(ctx, job.Refused(err), front), func() {}
@@ -75,7 +64,7 @@ func runLocked(ctx context.Context, job Job, front FrontEnd) (result Result, unl
 		job = job.Refused(err)
 	}
 	var meter progress.Meter
-	defer showProgress(&meter, front)()
+	defer front.Progress(front.Name, &meter)()
 	return evaluate(progress.With(ctx, &meter), job, front), unlock
 }
 

@@ -160,7 +160,7 @@ func (w *Sequence) LearnSizes(counted map[int]int) (remarks remark.List) {
 	if len(counts) == 0 {
 		remarks.Warnf("the server states no usage, so a word stands for a token")
 	} else {
-		remarks.Notef("prompt tokens by the server's count: %s", strings.Join(counts, ", "))
+		remarks.Routinef("prompt tokens by the server's count: %s", strings.Join(counts, ", "))
 	}
 	return remarks
 }

@@ -104,7 +104,7 @@ func (w *Serving) Remarks() (remarks remark.List) {
 		remarks.Warnf("the server counted up to %d tokens in a prompt, though serving.max_input_tokens is %d, which is held by an estimate", c.most, bound)
 	}
 	if c.n > 0 && (!w.builtIn || w.source != nil || w.own != nil) {
-		remarks.Notef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
+		remarks.Routinef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
 	}
 	if c.cut > 0 {
 		remarks.Warnf("the server counts far fewer tokens than words in %d of %d prompts, so it seems to cut them short: %v", c.cut, c.n, w.remedy)

@@ -9,6 +9,11 @@ import (
 // Table lays out rows of equal length, the first of them a heading, in indented
 // columns. Columns of numbers are set to the right. Each cell goes through Line.
 func Table(rows [][]string) string {
+	return PaintedTable(rows, func(_, _ int, cell string) string { return cell })
+}
+
+// PaintedTable is Table, with each safe cell passed through paint, which must not change its width.
+func PaintedTable(rows [][]string, paint func(row, col int, cell string) string) string {
 	lines := make([]string, len(rows))
 	for col := range rows[0] {
 		width, numeric := 0, col > 0
@@ -19,6 +24,7 @@ func Table(rows [][]string) string {
 		for i, row := range rows {
 			cell := Line(row[col])
 			pad := strings.Repeat(" ", width-utf8.RuneCountInString(cell))
+			cell = paint(i, col, cell)
 			if numeric {
 				lines[i] += "  " + pad + cell
 			} else {
@@ -33,7 +39,12 @@ func Table(rows [][]string) string {
 	return b.String()
 }
 
+// isNumber allows a unit of one word.
 func isNumber(cell string) bool {
-	_, err := strconv.ParseFloat(strings.TrimSuffix(cell, "%"), 64)
+	figure, unit, _ := strings.Cut(cell, " ")
+	if strings.Contains(unit, " ") {
+		return false
+	}
+	_, err := strconv.ParseFloat(strings.TrimSuffix(figure, "%"), 64)
 	return err == nil || cell == "-"
 }

@@ -1,21 +1,39 @@
-// Package progress lets a measurement say how far it is, at the cost of an
-// atomic add, to whoever may be showing it.
+// Package progress lets a measurement say how far it is, at the cost of a few
+// stores for each request, to whoever may be showing it.
 package progress
 
 import (
 	"context"
-	"fmt"
+	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A Meter holds the present step of a run. The zero Meter has none.
-type Meter struct{ step atomic.Pointer[Step] }
+type Meter struct {
+	step atomic.Pointer[Step]
+	more atomic.Int64
+}
 
 // A Step is a number of requests with one purpose.
 type Step struct {
-	label string
-	total int
-	done  atomic.Int64
+	label  string
+	total  int           // 0 if that is not known
+	length time.Duration // for which it starts requests; 0 if it has no such bound
+	began  time.Time
+
+	mu           sync.Mutex
+	done, failed int
+	latest       [window]Request // in a ring
+}
+
+// window is how many requests the running percentiles are of.
+const window = 512
+
+// A Request is what progress shows of one.
+type Request struct {
+	Failed     bool
+	TTFT, TPOT time.Duration // 0 if it has none
 }
 
 type key struct{}
@@ -25,23 +43,32 @@ func With(ctx context.Context, m *Meter) context.Context { return context.WithVa
 
 // Begin starts a step of total requests.
 func Begin(ctx context.Context, label string, total int) *Step {
-	s := &Step{label: label, total: total}
+	return BeginTimed(ctx, label, total, 0)
+}
+
+// BeginTimed starts a step that ends after total requests or that time, whichever is set and comes first.
+func BeginTimed(ctx context.Context, label string, total int, length time.Duration) *Step {
+	s := &Step{label: label, total: total, length: length, began: time.Now()}
 	if m, ok := ctx.Value(key{}).(*Meter); ok {
 		m.step.Store(s)
 	}
 	return s
 }
 
-// Done counts one request.
-func (s *Step) Done() { s.done.Add(1) }
-
-func (m *Meter) String() string {
-	s := m.step.Load()
-	switch {
-	case s == nil:
-		return "starting"
-	case s.total == 0:
-		return s.label
+// Expect says that each step from now on is known to have so many more like it to follow.
+func Expect(ctx context.Context, more int) {
+	if m, ok := ctx.Value(key{}).(*Meter); ok {
+		m.more.Store(int64(more))
 	}
-	return fmt.Sprintf("%s, %d of %d requests", s.label, s.done.Load(), s.total)
+}
+
+// Done counts one request.
+func (s *Step) Done(r Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest[s.done%window] = r
+	s.done++
+	if r.Failed {
+		s.failed++
+	}
 }

@@ -11,6 +11,7 @@ import (
 // A List holds remarks in the order in which they were made.
 type List struct {
 	Notes    []string // what the run covers
+	Routine  []string // those of Notes that say nothing a reader must see at once
 	Warnings []string // doubts that leave the verdict as it is
 	Advice   []Advice // what to do next
 }
@@ -49,6 +50,12 @@ func (l *List) Notef(format string, args ...any) {
 	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
 }
 
+// Routinef adds a note that a terminal shows only on request.
+func (l *List) Routinef(format string, args ...any) {
+	l.Notef(format, args...)
+	l.Routine = append(l.Routine, l.Notes[len(l.Notes)-1])
+}
+
 // Warnf adds a warning.
 func (l *List) Warnf(format string, args ...any) {
 	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
@@ -65,6 +72,7 @@ func (l *List) Advise(a Advice) {
 func (l *List) Add(others ...List) {
 	for _, other := range others {
 		l.Notes = slices.Concat(l.Notes, other.Notes)
+		l.Routine = slices.Concat(l.Routine, other.Routine)
 		l.Warnings = slices.Concat(l.Warnings, other.Warnings)
 		l.Advice = slices.Concat(l.Advice, other.Advice)
 	}

@@ -123,12 +123,17 @@ func (d definition) nearest(wrong string) (name string) {
 		if strings.HasPrefix(flatten(s.name), wrong+"_") || strings.HasSuffix(wrong, "_"+flatten(s.name)) {
 			cost = min(cost, 5)
 		}
+		if sortedLetters(wrong) == sortedLetters(flatten(s.name)) { // and so are letters that changed places
+			cost = min(cost, 2)
+		}
 		if name == "" || cost < best {
 			name, best = s.name, cost
 		}
 	}
 	return name
 }
+
+func sortedLetters(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
 
 // unknown is the error for a name that d lacks.
 func (d definition) unknown(name string) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/ground/fault"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 func TestUnderARateRequestsDoNotWaitForEachOther(t *testing.T) {
@@ -64,7 +65,7 @@ func TestOverTLS(t *testing.T) {
 func TestAGatewayWithAPrivateCertificate(t *testing.T) {
 	cfg := light()
 	cfg.Warmup = true
-	cfg.MockAddr = freeAddr(t)
+	cfg.MockAddr = testsupport.FreeAddress(t)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
 	gateway := httptest.NewTLSServer(proxy)
 	defer gateway.Close()

@@ -30,7 +30,7 @@ const chat = "TestPreflight/chat"
 
 func TestARunLeavesItsFiles(t *testing.T) {
 	u := testsupport.NewUser(t)
-	run := u.Test(chat, quick()...)
+	run := u.Test(chat, quick("verbose")...)
 	r := run.Report()
 	require.Equal(t, 0, run.Status, run.Output)
 	assert.Equal(t, chat, r.Name)
@@ -40,10 +40,11 @@ func TestARunLeavesItsFiles(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(u.OutputDir(), r.Dir, "report.txt"))
 	require.NoError(t, err)
 	for line := range strings.Lines(string(text)) {
-		assert.Contains(t, run.Output, line, "report.txt is what the terminal showed")
+		assert.Contains(t, run.Output, line, "verbose shows all of report.txt")
 	}
 	assert.FileExists(t, filepath.Join(u.OutputDir(), "index.html"))
 	assert.FileExists(t, filepath.Join(u.OutputDir(), "bench.txt"))
+	assert.Regexp(t, `\nSummary\n.*\n  TestPreflight/chat +PASS .*\n  page: .*index.html\n$`, run.Output)
 	assert.NoDirExists(t, filepath.Join(u.Dir, "testdata"), "only update makes a golden file")
 }
 

@@ -24,17 +24,6 @@ import (
 )
 
 // freeAddr returns a loopback address that nothing listens on. It is not on
-// 127.0.0.1, where another test might be given its port meanwhile.
-func freeAddr(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.77:0")
-	if err != nil {
-		l, err = net.Listen("tcp", "127.0.0.1:0")
-	}
-	require.NoError(t, err)
-	defer l.Close()
-	return l.Addr().String()
-}
-
 // firstHeld holds back the first bytes of a body.
 type firstHeld struct {
 	http.ResponseWriter
@@ -50,7 +39,7 @@ func (w *firstHeld) Write(p []byte) (int, error) {
 func (w *firstHeld) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func throughGateway(t *testing.T, cfg fidelity.Config, pathway string, wrap func(http.Handler) http.HandlerFunc) *report.Report {
-	cfg.MockAddr = freeAddr(t)
+	cfg.MockAddr = testsupport.FreeAddress(t)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
 	proxy.FlushInterval = -1
 	gateway := httptest.NewServer(wrap(proxy))
@@ -82,8 +71,8 @@ func TestGateway(t *testing.T) {
 	})
 	t.Run("that is not there ends the run in its warm-up", func(t *testing.T) {
 		cfg := light()
-		cfg.Warmup, cfg.Via = true, "http://"+freeAddr(t)
-		if cfg.MockAddr = freeAddr(t); "http://"+cfg.MockAddr == cfg.Via {
+		cfg.Warmup, cfg.Via = true, "http://"+testsupport.FreeAddress(t)
+		if cfg.MockAddr = testsupport.FreeAddress(t); "http://"+cfg.MockAddr == cfg.Via {
 			t.Skip("the system gave the same port twice")
 		}
 		assert.ErrorContains(t, fidelity.Measure(t.Context(), cfg, "chat", nil).Err, "cannot connect")
@@ -112,9 +101,9 @@ http {
 `
 
 func throughNginx(t *testing.T, cfg fidelity.Config, pathway, directives string) *report.Report {
-	nginx, dir, front := testsupport.Need(t, "nginx"), t.TempDir(), freeAddr(t)
+	nginx, dir, front := testsupport.Need(t, "nginx"), t.TempDir(), testsupport.FreeAddress(t)
 	for cfg.MockAddr == "" || cfg.MockAddr == front {
-		cfg.MockAddr = freeAddr(t)
+		cfg.MockAddr = testsupport.FreeAddress(t)
 	}
 	cfg.Via = "http://" + front
 	conf := filepath.Join(dir, "nginx.conf")

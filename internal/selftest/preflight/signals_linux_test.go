@@ -31,7 +31,7 @@ func mockAnswers(addr, path, part string) func() bool {
 
 // underWay starts a run in a process group of its own, and returns once its tenth request has reached the mock.
 func underWay(t *testing.T, pattern string, settings ...string) (cmd *exec.Cmd, addr string, wait func() testsupport.Result) {
-	u, addr := testsupport.NewUser(t), freeAddr(t)
+	u, addr := testsupport.NewUser(t), testsupport.FreeAddress(t)
 	cmd = u.TestCommand(pattern, quick(append([]string{"warmup=false", "mock_addr=" + addr}, settings...)...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	wait = u.Start(cmd)

@@ -31,7 +31,7 @@ func TinyModel(t testing.TB, flags ...string) string {
 func LlamaServer(t testing.TB, model string, flags ...string) string {
 	t.Helper()
 	program := Need(t, "llama-server")
-	address := freeAddress(t)
+	address := FreeAddress(t)
 	host, port, err := net.SplitHostPort(address)
 	require.NoError(t, err)
 	cmd := exec.Command(program, append([]string{"-m", model, "-a", "tiny", "--host", host, "--port", port,
@@ -43,7 +43,7 @@ func LlamaServer(t testing.TB, model string, flags ...string) string {
 // Ollama serves model, as "tiny", at Ollama's default context. It is otherwise like LlamaServer.
 func Ollama(t testing.TB, model string) string {
 	t.Helper()
-	program, address, home := Need(t, "ollama"), freeAddress(t), t.TempDir()
+	program, address, home := Need(t, "ollama"), FreeAddress(t), t.TempDir()
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OLLAMA_") })
 	env = append(env, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_NO_CLOUD=1")
 	serve := exec.Command(program, "serve")
@@ -59,7 +59,8 @@ func Ollama(t testing.TB, model string) string {
 	return "http://" + address
 }
 
-func freeAddress(t testing.TB) string {
+// FreeAddress returns a loopback address at which nothing listens.
+func FreeAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())

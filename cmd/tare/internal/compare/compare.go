@@ -35,6 +35,7 @@ const (
 type Result struct {
 	Checks []Check  // the tests that both sides ran
 	Notes  []string // about the tests that only one side ran
+	Files  []string // that the caller has written of it
 }
 
 // A Check is the comparison of the runs of one test.
@@ -46,8 +47,9 @@ type Check struct {
 	Changes       []Change
 	Failures      Failures // of the server; it has no Reading if there were none
 
-	order       order
-	workChanged bool
+	before, after []*report.Report // the runs compared
+	order         order
+	workChanged   bool
 }
 
 // A Change is one figure on both sides.
@@ -60,6 +62,7 @@ type Change struct {
 	Regression bool     // it is worse, and that matters
 	Notes      []string // what qualifies the reading
 
+	label  string // of Metric
 	rule   rule
 	unlike string // why the sides cannot be compared in this figure, if so
 }
@@ -126,6 +129,7 @@ func gather(name string, allBefore, allAfter []*report.Report) Check {
 	check := Check{Name: name}
 	before, after := check.usable("BEFORE", allBefore), check.usable("AFTER", allAfter)
 	check.Before, check.After = len(before), len(after)
+	check.before, check.after = before, after
 	failures := compareFailures(trials(name, allBefore), trials(name, allAfter))
 	switch {
 	case len(before) == 0:

@@ -100,7 +100,7 @@ func changes(before, after []*report.Report) []Change {
 	for key := range all {
 		found = append(found, Change{
 			Metric: key.metric, Stat: key.stat, Before: b[key], After: a[key],
-			Limit: gateOf(newest, key).Limit, rule: ruleOf(newest, cfg, key),
+			Limit: gateOf(newest, key).Limit, label: newest.MetricLabel(key.metric), rule: ruleOf(newest, cfg, key),
 		})
 	}
 	// Gated metrics come first, in the order of their gates.

@@ -1,6 +1,10 @@
 package compare
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tarebench/tare/fidelity/report"
+)
 
 // findings sorts what a comparison found into the lines of its summary.
 type findings struct {
@@ -47,6 +51,17 @@ func (f *findings) addChange(line string, c Change) {
 			f.largeButNoisy++
 		}
 	}
+}
+
+// verdict goes with the conclusion.
+func (f *findings) verdict() report.Verdict {
+	switch {
+	case len(f.failing)+len(f.regressions) > 0:
+		return report.Fail
+	case len(f.refused)+len(f.few)+f.workChanged+f.mayFailMore+f.largeButNoisy > 0:
+		return report.Inconclusive
+	}
+	return report.Pass
 }
 
 // conclusion returns the last line, which has the gravest finding.

@@ -140,6 +140,6 @@ func (c *Change) explain(all []Change) {
 		}
 	}
 	if stage != nil {
-		c.note("the stage that moved most is %s, from %s to %s", stage.Metric, number(median(stage.Before)), number(median(stage.After)))
+		c.note("the stage that moved most is %s, from %s to %s", stage.label, number(median(stage.Before)), number(median(stage.After)))
 	}
 }

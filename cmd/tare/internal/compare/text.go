@@ -17,11 +17,7 @@ func (r *Result) WriteText(w io.Writer) error {
 	for _, check := range r.Checks {
 		check.write(&b)
 	}
-	var found findings
-	for _, check := range r.Checks {
-		found.add(check)
-	}
-	found.refused = r.Refused()
+	found := r.findings()
 	section(&b, "Not compared", r.Notes)
 	section(&b, "Too few runs", found.few)
 	section(&b, "Inconclusive", found.open)
@@ -29,9 +25,18 @@ func (r *Result) WriteText(w io.Writer) error {
 	section(&b, "Worse, but of no concern", found.worse)
 	section(&b, "Refused", found.refused)
 	section(&b, "Regressions", slices.Concat(found.failing, found.regressions))
+	section(&b, "Files", r.Files)
 	b.WriteString(found.conclusion() + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func (r *Result) findings() (found findings) {
+	for _, check := range r.Checks {
+		found.add(check)
+	}
+	found.refused = r.Refused()
+	return found
 }
 
 func (check *Check) short() bool { return min(check.Before, check.After) < MinRuns }
@@ -86,7 +91,7 @@ func section(b *strings.Builder, title string, lines []string) {
 	b.WriteByte('\n')
 }
 
-func (c *Change) title() string { return strings.TrimSpace(c.Metric + " " + c.Stat) }
+func (c *Change) title() string { return strings.TrimSpace(c.label + " " + c.Stat) }
 
 func (c *Change) ratio() float64 { return median(c.After) / median(c.Before) }
 

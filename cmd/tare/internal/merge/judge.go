@@ -24,7 +24,9 @@ func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string)
 	if out.Err == nil {
 		judge.Merged = true
 		out.Decision = withholdIfApart(judge.Judge(rounds, true), out.Shards, out.Summary.Totals, cfg)
-		out.Decision = regress.NameLoadStage(out.Decision, judge.Baseline.Profile(), regress.Profile{Figures: rounds[0].Figures}, cfg)
+		before, now := judge.Baseline.Profile(), regress.Profile{Figures: rounds[0].Figures}
+		out.Decision = regress.NameLoadStage(out.Decision, before, now, cfg)
+		out.Stages = regress.LoadStages(before, now, false)
 		out.Entry = judge.Entry(rounds, judge.Baseline.Prompts())
 	}
 	return runner.Conclude(p.Header, out, command)

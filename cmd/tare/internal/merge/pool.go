@@ -26,7 +26,7 @@ var Inherited = []string{
 
 // Own names the settings that never come from the shards: a node's paths mean
 // nothing here, and only the merge's caller may change a golden file.
-var Own = []string{"update", "reset", "baseline_dir"}
+var Own = []string{"update", "reset", "baseline_dir", "verbose"}
 
 // measured names the settings of the work that pooling depends on.
 var measured = []string{
@@ -85,7 +85,7 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
 		Notes:    run.carried(summary.Notes, func(r *report.Report) []string { return r.Notes }),
 		Warnings: run.carried(summary.Warnings, func(r *report.Report) []string { return r.Warnings }),
 	}, run.overlapRemarks())
-	summary.Notef("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards))
+	summary.Routinef("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards))
 
 	out := runner.Outcome{Subject: run.subject(cfg), Summary: summary}
 	for _, s := range run.shards {
