@@ -20,9 +20,10 @@ type streamReader interface {
 	end(readErr error) error
 }
 
-// stream hands the body to reader, from the poll loop where there is one.
-func (r response) stream(reader streamReader) error {
-	s := &bodySink{response: r, reader: reader}
+// stream hands the body to reader, from the poll loop where there is one. A reader holds its
+// own s, so that a chunk finds both in the same part of memory.
+func (r response) stream(reader streamReader, s *bodySink) error {
+	*s = bodySink{response: r, reader: reader}
 	framed, isFramed := r.body.(*framedBody)
 	// gzip cannot take up a read again, and a planted pause would hold up the whole loop.
 	if !isFramed || r.conn.pause > 0 {

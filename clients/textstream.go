@@ -47,25 +47,27 @@ const doneMark = "[DONE]"
 // It has no socket and no clock: each push brings its own stamp.
 type textStream struct {
 	rec     *Record
-	grammar grammar
+	done    bool    // the last event came, and nothing follows it
 	pattern pattern // of the last push, if that was one event with one piece of text
+
+	grammar grammar
 	pieces  pieces
 	scanner eventScanner
 	opening []byte // the first bytes, until an event shows that this is a stream
 
 	sawEvent bool
-	done     bool // the last event came, and nothing follows it
 }
 
 func readEvents(rec *Record, resp response, g grammar) error {
 	rec.Timings.readHeader(resp.header)
-	return resp.stream(&eventReader{textStream: textStream{rec: rec, grammar: g}, conn: resp.conn})
+	r := &eventReader{textStream: textStream{rec: rec, grammar: g}}
+	return resp.stream(r, &r.sink)
 }
 
 // An eventReader is a textStream on a connection, which it gives a deadline once the answer is complete.
 type eventReader struct {
+	sink bodySink
 	textStream
-	conn    *conn
 	waiting bool
 }
 
@@ -77,14 +79,14 @@ func (r *eventReader) take(p []byte, a arrival) (done bool, err error) {
 	// One choice may go on long after another has finished.
 	if r.finished() && (!r.waiting || len(r.rec.Outputs) > outputs) {
 		r.waiting = true
-		_ = r.conn.SetReadDeadline(time.Now().Add(usageWait)) // fails only on a closed connection
+		_ = r.sink.conn.SetReadDeadline(time.Now().Add(usageWait)) // fails only on a closed connection
 	}
 	return false, nil
 }
 
 func (r *eventReader) end(readErr error) error {
 	if r.waiting {
-		_ = r.conn.SetReadDeadline(time.Time{}) // as above
+		_ = r.sink.conn.SetReadDeadline(time.Time{}) // as above
 	}
 	return r.outcome(readErr)
 }

@@ -54,7 +54,8 @@ func readAudio(rec *Record, resp response) error {
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
 		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
 	}
-	return resp.stream(&audioStream{rec: rec})
+	s := &audioStream{rec: rec}
+	return resp.stream(s, &s.sink)
 }
 
 // adoptFormat takes the rate of raw PCM from the headers, or from the parameters of its
@@ -72,6 +73,7 @@ func (r *Record) adoptFormat(h http.Header, params map[string]string) {
 
 // An audioStream cuts a body into chunks of sound. A WAV header is not sound.
 type audioStream struct {
+	sink    bodySink
 	rec     *Record
 	head    []byte // the first bytes, until it is known where the sound starts
 	inSound bool
