@@ -37,6 +37,10 @@ func judge(w workload, m *Measurement) judgement {
 	tally.Unsent(max(w.NumSessions-len(m.Client), 0))
 	s := tally.Summary(w.Kind == clients.Text)
 	s.Notef("%s", w.coverage())
+	if w.endsBeforeSteady() {
+		s.Warnf("all sessions were due before the first had ended, so this is not the steady load of that rate, which is %.0f streams: set num_sessions to %.0f or more",
+			w.steadyStreams(), 3*w.steadyStreams()*float64(w.turns()))
+	}
 	s.Add(metrics.SharedReadRemarks(s.Totals))
 
 	timelines, pairing := join(w, m)
@@ -128,7 +132,7 @@ func hold(g report.Gate, m report.Metric, limit time.Duration, over, stalled int
 	default:
 		g.Detail = fmt.Sprintf("%d of %d samples are at or over the limit, the worst at %.3f ms", over, m.N, *m.Max)
 		if allowed := m.N - 1 - sample.Rank(m.N, 99, 100); over-stalled <= allowed {
-			g.Detail += fmt.Sprintf("; %d of them, in the %s, coincide with stalls that an idle witness thread saw too", stalled, g.Blames)
+			g.Detail += fmt.Sprintf("; %d of them, in the %s, coincide with stalls that an idle thread saw too", stalled, g.Blames)
 			g.Blames = blamesHost
 		}
 	}

@@ -91,11 +91,21 @@ func (w workload) conversations() int { return (w.NumSessions + w.turns() - 1) /
 func (w workload) streams() int {
 	streams := float64(w.Concurrency)
 	if w.Rate > 0 {
-		turns := float64(w.turns())
-		streams = math.Ceil(w.Rate * (turns*w.session().Seconds() + (turns-1)*w.Text.Think.Seconds()))
+		streams = w.steadyStreams()
 	}
 	return max(int(min(streams, float64(w.conversations()))), 1)
 }
+
+// steadyStreams is how many conversations the rate keeps under way, once the first have ended.
+func (w workload) steadyStreams() float64 { return math.Ceil(w.Rate * w.conversationSeconds()) }
+
+func (w workload) conversationSeconds() float64 {
+	turns := float64(w.turns())
+	return turns*w.session().Seconds() + (turns-1)*w.Text.Think.Seconds()
+}
+
+// endsBeforeSteady reports whether a rate's last conversation is due before its first has ended.
+func (w workload) endsBeforeSteady() bool { return float64(w.conversations()) < w.steadyStreams() }
 
 // loadSetting names the setting that says how heavy the load is.
 func (w workload) loadSetting() string {
@@ -110,17 +120,15 @@ func (w workload) estimate() time.Duration {
 	if w.Workers > 0 {
 		atOnce = min(atOnce, w.Workers)
 	}
-	sessions := math.Ceil(float64(w.NumSessions) / float64(atOnce))
-	starting := float64(w.rampup())
+	seconds := math.Ceil(float64(w.conversations())/float64(atOnce))*w.conversationSeconds() + w.rampup().Seconds()
 	if w.Rate > 0 {
-		sessions = float64(w.turns())
-		starting = float64(w.conversations()-1) / w.Rate * float64(time.Second)
+		seconds = max(seconds, float64(w.conversations()-1)/w.Rate+w.conversationSeconds())
 	}
 	if w.Warmup {
-		sessions++
+		seconds += w.session().Seconds()
 	}
-	const century = 100 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
-	return time.Duration(min(sessions*float64(w.session())+starting, float64(century/16)))
+	const years = 6 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
+	return time.Duration(min(seconds, years.Seconds()) * float64(time.Second))
 }
 
 // footprint counts each chunk and segment twice, since there are two books.
@@ -141,6 +149,11 @@ func (w workload) mock() mockserver.Config {
 
 // url is where the clients send.
 func (w workload) url(mock *mockserver.Process) string { return cmp.Or(w.Via, mock.URL) }
+
+func (w workload) clientsUseTLS() bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(w.Via), "://")
+	return scheme == "https" || scheme == "wss" || w.Via == "" && w.TLS
+}
 
 // tlsConfig trusts what the clients connect to: the gateway, or else the mock.
 func (w workload) tlsConfig(mock *mockserver.Process) (*tls.Config, error) {
@@ -234,10 +247,12 @@ func (w workload) key() map[string]string {
 // coverage says what a certificate for w is good for.
 func (w workload) coverage() string {
 	load := fmt.Sprintf("%d streams", w.streams())
-	if w.Rate > 0 {
+	if w.endsBeforeSteady() {
+		load = fmt.Sprintf("a burst of %d sessions, %g a second", w.conversations(), w.Rate)
+	} else if w.Rate > 0 {
 		load = fmt.Sprintf("%g sessions a second (about %s)", w.Rate, load)
 	}
-	if w.TLS {
+	if w.clientsUseTLS() {
 		load += " over TLS"
 	}
 	text := fmt.Sprintf("covers %s at %s, with %d chunks each: the first after %v", w.Name, load, w.schedule.Chunks, w.schedule.First)

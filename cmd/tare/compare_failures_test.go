@@ -21,6 +21,7 @@ import (
 
 // The runs are real, so that compare is held to the words in which a gate says why it ended.
 func TestCompareCountsRunsThatTheServerFailed(t *testing.T) {
+	t.Chdir(t.TempDir())
 	var refusal atomic.Int64
 	engine := mockserver.New(mockserver.Config{Engine: &mockserver.Engine{Slots: 4}})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -33,6 +33,8 @@ func TestUnderARateRequestsDoNotWaitForEachOther(t *testing.T) {
 	assert.Equal(t, 21, r.Totals.PeakConcurrency)
 	assert.Equal(t, "100", r.Workload["rate"])
 	assert.NotContains(t, r.Workload, "concurrency")
+	assert.Contains(t, r.Notes[0], "a burst of 21 sessions")
+	assert.Contains(t, strings.Join(r.Warnings, "\n"), "104 streams: set num_sessions to 312")
 }
 
 func TestUnderARateLatenessIsInTheTTFT(t *testing.T) {
@@ -76,4 +78,12 @@ func TestAGatewayWithAPrivateCertificate(t *testing.T) {
 	require.NoError(t, os.WriteFile(cfg.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}), 0o600))
 	r := fidelity.Judge(fidelity.Measure(t.Context(), cfg, "chat", nil))
 	assert.Equal(t, report.Pass, r.Verdict, r.Reasons)
+	assert.Contains(t, r.Notes[0], "over TLS")
+}
+
+func TestARateThatCannotFitIsRefusedAtOnce(t *testing.T) {
+	for _, slowing := range [][]string{{"workers=2"}, {"text.turns=5", "text.think_s=60"}} {
+		r := testsupport.NewUser(t).Test(chat, append(slowing, "rate=100", "-test.timeout=100s")...).Report()
+		assert.Contains(t, r.Reasons[0], "-timeout", slowing)
+	}
 }

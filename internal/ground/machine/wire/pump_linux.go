@@ -62,7 +62,7 @@ func (s *swept) takeTurn(l *loop) (wake bool) {
 	}
 	if done {
 		s.sink = nil
-		s.drained = !mayHaveMore
+		s.drained = false // the poke for later bytes may merge with this one, and be spent on it
 	}
 	return done || mayHaveMore
 }
