@@ -107,3 +107,22 @@ func TestCompareWritesThePageAndTheSummary(t *testing.T) {
 	assert.Contains(t, stdout, "REGRESSION")
 	assert.Contains(t, stderr, "could not both be written")
 }
+
+func TestComparePagesOfOtherChecks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	summaryOf := func(edit func(*report.Report, bool)) string {
+		side := func(after bool) string {
+			return folderOfRuns(t, 6, 100, func(r *report.Report) { edit(r, after) }, "A")
+		}
+		call(t, "compare", side(false), side(true))
+		data, err := os.ReadFile("tare-report/compare.md")
+		require.NoError(t, err)
+		return string(data)
+	}
+	assert.Contains(t, summaryOf(func(r *report.Report, _ bool) { r.Check = report.Paired }), "| Now | Baseline |")
+	assert.Regexp(t, "`requests_per_s` . 50 . 100 .*FAIL", summaryOf(func(r *report.Report, after bool) {
+		r.Check = report.Serving
+		r.Requests = report.Requests{Scheduled: 1, OK: 1}
+		r.Totals.RequestsPerS = report.Figure(map[bool]float64{false: 100, true: 50}[after])
+	}))
+}

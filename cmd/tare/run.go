@@ -111,7 +111,9 @@ func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 			swept = append(swept, r)
 		}
 	}
-	fmt.Fprint(s.cmd.OutOrStdout(), runner.SweepTable(swept))
+	if len(swept) > 0 {
+		fmt.Fprintln(s.cmd.OutOrStdout(), runner.SweepTable(swept))
+	}
 	return passed
 }
 

@@ -56,12 +56,13 @@ func (r *Report) briefLines() (lines []string) {
 	add("sent", r.requestCounts()+r.loadReached())
 	if r.Check.underLoad() && r.Requests.OK > 0 {
 		add("latency", r.latencies())
+		add("by turn", r.byTurn())
 		add("served", r.throughput(rounded))
 	} else if !slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Stat != "" }) {
 		add("latency", r.latencies())
 	}
 	add("cache", r.cacheLine())
-	add("gauges", r.serverLine())
+	add("metrics", r.serverLine())
 	if r.Check != Preflight && r.Check != Capacity { // whose gates say it
 		add("harness", r.harnessLine())
 	}
@@ -89,7 +90,25 @@ func (r *Report) loadReached() string {
 	if t.MeanConcurrency == nil {
 		return ""
 	}
-	return fmt.Sprintf("; %s requests/s, up to %d in flight", rounded(t.RatePerS), t.PeakConcurrency)
+	line := fmt.Sprintf("; up to %d in flight", t.PeakConcurrency)
+	if underRate := r.Metrics[MetricSlotWait].N > 0; underRate && t.RatePerS != nil {
+		line += ", " + rounded(t.RatePerS) + " offered a second"
+	}
+	return line
+}
+
+// byTurn gives the median TTFT of each turn of a conversation.
+func (r *Report) byTurn() string {
+	var medians []string
+	for _, name := range r.metricNames() {
+		if strings.HasPrefix(name, MetricTTFT+"/"+turnPrefix) {
+			medians = append(medians, rounded(r.Metrics[name].P50))
+		}
+	}
+	if medians == nil {
+		return ""
+	}
+	return "median TTFT " + strings.Join(medians, ", ") + " ms"
 }
 
 // latencies gives the median and the tail of what a user waits for.
@@ -101,6 +120,9 @@ func (r *Report) latencies() string {
 			tail = "p90" // of so few samples, p99 is the slowest
 		}
 		parts = append(parts, fmt.Sprintf("%s %s ms (%s %s)", plainName(name), rounded(m.P50), tail, rounded(m.Stat(tail))))
+	}
+	if factor := r.Metrics[MetricRealTimeFactor].P50; factor != nil {
+		parts = append(parts, "real-time factor "+rounded(factor))
 	}
 	if parts == nil {
 		return ""
@@ -161,9 +183,9 @@ func (r *Report) briefGateRows() [][]string {
 		}
 		basis, catches, blames := inUnit(g.Baseline, g.Unit), absent, absent
 		if g.Result != Fail { // which has caught one
-			catches = percent(g.DetectablePct)
+			catches = g.catches()
 		}
-		if r.Check.isPaired() {
+		if r.hasReference() {
 			basis = r.basis(g)
 		}
 		if r.Check == Preflight && g.Result != Pass {
@@ -214,8 +236,12 @@ func (r *Report) headline() string {
 	if r.Check == Preflight && len(r.Rounds) > 1 {
 		line += fmt.Sprintf("; after %d attempts", len(r.Rounds))
 	}
-	if rate := r.Totals.OutputTokensPerS; r.Check.underLoad() && rate != nil {
-		line += "; " + rounded(rate) + " tokens/s"
+	switch t := r.Totals; {
+	case !r.Check.underLoad():
+	case t.OutputTokensPerS != nil:
+		line += "; " + rounded(t.OutputTokensPerS) + " tokens/s"
+	case t.RequestsPerS != nil:
+		line += "; " + rounded(t.RequestsPerS) + " requests/s"
 	}
 	return line
 }

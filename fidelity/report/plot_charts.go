@@ -116,13 +116,13 @@ func (r *Report) bandChart() *chart {
 	lengths, x := r.lengthAxis()
 	c := &chart{Title: "TTFT against the baseline's band", x: x, y: axis{label: "change, %"}}
 	band := "baseline's band"
-	if r.Check == Paired {
+	if r.hasReference() {
 		c.Title, band = "TTFT against the reference server", "interval"
 	}
 	for _, g := range r.Gates {
 		i, n := slices.Index(lengths, strings.TrimPrefix(g.Metric, MetricTTFT+"/")), slices.Index([]string{"p50", "p90"}, g.Stat)
 		base := g.Baseline
-		if g.Unit == "ratio" {
+		if g.Unit == "ratio" && r.hasReference() {
 			base = Figure(1)
 		}
 		if i < 0 || n < 0 || g.Value == nil || base == nil || *base <= 0 {

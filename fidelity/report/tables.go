@@ -15,14 +15,14 @@ func (r *Report) gateRows() [][]string {
 	rows := [][]string{{"gate", "now", r.basisHeading(), "limit", "drift", "catches", "verdict"}}
 	for _, g := range r.Gates {
 		rows = append(rows, []string{g.Label(), number(g.Value), r.basis(g), number(g.Limit),
-			percent(g.DriftPct), percent(g.DetectablePct), cmp.Or(string(g.Result), "n/a")})
+			percent(g.DriftPct), g.catches(), cmp.Or(string(g.Result), "n/a")})
 	}
 	return rows
 }
 
 // basisHeading names the column of basis.
 func (r *Report) basisHeading() string {
-	if r.Check.isPaired() {
+	if r.hasReference() {
 		return "interval"
 	}
 	return "baseline"
@@ -31,7 +31,7 @@ func (r *Report) basisHeading() string {
 // basis returns the baseline's value of a gate or, in a paired run, the interval of its ratio.
 func (r *Report) basis(g Gate) string {
 	switch {
-	case !r.Check.isPaired():
+	case !r.hasReference():
 		return number(g.Baseline)
 	case g.Band == nil:
 		return absent
@@ -121,8 +121,27 @@ func (r *Report) stageRows() [][]string {
 
 // beforeName says what the run is compared with.
 func (r *Report) beforeName() string {
-	if r.Check.isPaired() {
+	if r.hasReference() {
 		return "reference"
 	}
 	return "baseline"
+}
+
+// hasReference reports whether r compares two servers. A comparison of such runs has a baseline instead.
+func (r *Report) hasReference() bool {
+	return r.Check.isPaired() && (r.Baseline == nil || !r.Baseline.Found)
+}
+
+// catches shows DetectablePct as the change that it is: for a throughput, a fall.
+func (g Gate) catches() string {
+	const most = 1000
+	switch {
+	case g.DetectablePct == nil:
+		return absent
+	case Define(g.Metric).HigherIsBetter:
+		return percent(new(-*g.DetectablePct))
+	case *g.DetectablePct > most:
+		return fmt.Sprintf(">%d%%", most)
+	}
+	return percent(g.DetectablePct)
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,25 +43,44 @@ func (t Terminal) WriteSummary(w io.Writer, runs []*Report) error {
 
 // outcome is what stands for r in a summary: its worst gate that did not pass, or else its main figures.
 func (r *Report) outcome() string {
-	const width = 90
-	var worst *Gate
-	for i, g := range r.Gates {
-		drifted := g.Result == r.Verdict && g.DriftPct != nil && r.Check != Preflight
-		if drifted && (worst == nil || math.Abs(*g.DriftPct) > math.Abs(*worst.DriftPct)) {
-			worst = &r.Gates[i]
+	var worst Gate
+	for _, g := range r.Gates {
+		if g.Result == r.Verdict && r.Check != Preflight && g.worsePct() > worst.worsePct() {
+			worst = g
 		}
 	}
 	switch {
 	case r.Verdict == Pass, r.Verdict == Info, len(r.Reasons) == 0:
 		return r.headline()
-	case worst == nil || r.Aborted:
-		return escape.Cut(r.Reasons[0], width)
+	case worst.DriftPct == nil || r.Aborted:
+		return withoutMiddle(r.Reasons[0])
 	}
 	line := fmt.Sprintf("%s is %s, %s", worst.Label(), inUnit(worst.Value, worst.Unit), percent(worst.DriftPct))
 	if stage, _, _ := strings.Cut(r.Reasons[0], ":"); slices.Contains(slowdownStages, stage) {
-		return "slower in " + stage + ": " + line
+		return "slower in " + stage + "; at worst, " + line
 	}
 	return line
+}
+
+// worsePct is the drift, turned so that more is worse.
+func (g Gate) worsePct() float64 {
+	switch {
+	case g.DriftPct == nil:
+		return 0
+	case Define(g.Metric).HigherIsBetter:
+		return -*g.DriftPct
+	}
+	return *g.DriftPct
+}
+
+// withoutMiddle shortens a reason, whose end is often its cause.
+func withoutMiddle(reason string) string {
+	const kept = 45
+	runes := []rune(reason)
+	if len(runes) <= 2*kept {
+		return reason
+	}
+	return string(runes[:kept]) + "…" + string(runes[len(runes)-kept:])
 }
 
 // slowdownStages are the words that open the first reason of a slowdown.

@@ -60,7 +60,7 @@ func SummarizePair(candidate, reference Summary) Summary {
 		}
 	}
 	if s.Requests.Scheduled > 0 {
-		s.Routinef("the counts of requests are of both servers, and the duration and throughput the candidate's")
+		s.Notef("the counts of requests are of both servers, and the duration and throughput the candidate's")
 	}
 	return s
 }

@@ -45,6 +45,6 @@ func isNumber(cell string) bool {
 	if strings.Contains(unit, " ") {
 		return false
 	}
-	_, err := strconv.ParseFloat(strings.TrimSuffix(figure, "%"), 64)
+	_, err := strconv.ParseFloat(strings.Trim(figure, ">%"), 64)
 	return err == nil || cell == "-"
 }

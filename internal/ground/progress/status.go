@@ -18,6 +18,9 @@ type Status struct {
 	TTFT, TPOT          sample.Set    // of the latest requests, in milliseconds
 }
 
+// leastShare of a step must be done before its pace says anything, since the first requests take a while to end.
+const leastShare = 0.1
+
 // Status holds up the measurement only for as long as a copy takes.
 func (m *Meter) Status() Status {
 	s := m.step.Load()
@@ -38,7 +41,7 @@ func (m *Meter) Status() Status {
 		now.Share = max(now.Share, elapsed.Seconds()/s.length.Seconds())
 	}
 	now.Share = min(now.Share, 1)
-	if now.Share > 0 {
+	if now.Share >= leastShare || s.length > 0 {
 		now.Left = time.Duration(float64(elapsed) / now.Share * (1 - now.Share + float64(m.more.Load())))
 	}
 	var ttft, tpot []time.Duration

@@ -49,7 +49,7 @@ func TestABriefReport(t *testing.T) {
   next:    act
 Summary
   check        verdict  warnings  result
-  TestServing  FAIL            1  slower in queue: ttft_ms p50 is 12.3 ms, +54.3%
+  TestServing  FAIL            1  slower in queue; at worst, ttft_ms p50 is 12.3 ms, +54.3%
 `, shown(t, report.Terminal{}, r))
 
 	whole := shown(t, report.Terminal{Verbose: true}, r)

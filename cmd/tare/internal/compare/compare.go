@@ -48,6 +48,7 @@ type Check struct {
 	Failures      Failures // of the server; it has no Reading if there were none
 
 	before, after []*report.Report // the runs compared
+	newest        *report.Report   // of AFTER, even if it measured nothing
 	order         order
 	workChanged   bool
 }
@@ -130,6 +131,11 @@ func gather(name string, allBefore, allAfter []*report.Report) Check {
 	before, after := check.usable("BEFORE", allBefore), check.usable("AFTER", allAfter)
 	check.Before, check.After = len(before), len(after)
 	check.before, check.after = before, after
+	for _, r := range allAfter {
+		if r.Name == name {
+			check.newest = r
+		}
+	}
 	failures := compareFailures(trials(name, allBefore), trials(name, allAfter))
 	switch {
 	case len(before) == 0:

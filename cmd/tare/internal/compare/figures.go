@@ -73,6 +73,9 @@ func figures(r *report.Report) map[figure]float64 {
 			add(d.Name, "", d.Value(nil, r.Totals, "")) // only a total has such a value
 		}
 	}
+	if r.Check == report.Serving && r.Requests.OK > 0 && r.Totals.OutputTokensPerS == nil { // as in the gate, where no tokens are made
+		add(report.TotalRequestsPerS, "", r.Totals.RequestsPerS)
+	}
 	return found
 }
 
@@ -152,7 +155,7 @@ func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
 			ru.role = supporting
 			ru.ceiling = g.Limit
 		}
-	case r.Check == report.Serving && d.Headline && d.Source == report.FromClient:
+	case r.Check == report.Serving && (d.Headline || d.Name == report.TotalRequestsPerS) && d.Source == report.FromClient:
 		ru.role = watched
 		if g := gateOf(r, key); g.Stage == regress.ObjectiveStage {
 			ru.ceiling = g.Limit

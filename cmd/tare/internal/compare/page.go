@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -38,14 +39,17 @@ func (r *Result) WriteMarkdown(w io.Writer) error {
 func (check *Check) asReport() *report.Report {
 	r := &report.Report{Name: check.Name, Notes: check.Notes}
 	check.addVerdict(r)
-	if len(check.after) == 0 {
-		return r
+	newest := check.newest
+	if len(check.after) > 0 {
+		newest = check.after[len(check.after)-1]
 	}
-	newest := check.after[len(check.after)-1]
 	r.Check, r.Time = newest.Check, newest.Time
 	r.Definitions, r.Percentiles, r.Workload = newest.Definitions, newest.Percentiles, newest.Workload
 	r.Server, r.ServerVersion, r.Machine, r.Clock = newest.Server, newest.ServerVersion, newest.Machine, newest.Clock
-	r.Commit = revisions(check.after)
+	r.Commit = cmp.Or(revisions(check.after), newest.Commit)
+	if len(check.after) == 0 {
+		return r
+	}
 	r.Metrics = medianMetrics(check.after)
 	for _, run := range check.after {
 		r.Requests.Scheduled += run.Requests.Scheduled
