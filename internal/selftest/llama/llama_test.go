@@ -136,7 +136,7 @@ func TestServing(t *testing.T) {
 		"serving.pathway=completions",
 	} {
 		t.Run(load, func(t *testing.T) {
-			res := testsupport.NewUser(t).Test("TestServing", append(strings.Fields(load), "url="+url, fmt.Sprint("serving.num_requests=", requests),
+			res := testsupport.NewUser(t).Test("TestServing", append(strings.Fields(load), "verbose", "url="+url, fmt.Sprint("serving.num_requests=", requests),
 				fmt.Sprint("serving.input_tokens=", inputTokens), fmt.Sprint("serving.output_tokens=", outputTokens))...)
 			require.Zero(t, res.Status, res.Output)
 			r := res.Report()
