@@ -249,3 +249,10 @@ func TestHostileNamesStayText(t *testing.T) {
 	assert.NotRegexp(t, `(?m)\x1b|^\s*::|^No regression`, text)
 	assert.Contains(t, text, "REGRESSION")
 }
+
+func TestTheLimitShownIsTheFloorWhereThatIsMore(t *testing.T) {
+	s := side{"ttft_ms/256 p50": around(2, 6), "ttft_ms/4096 p50": around(900, 6)}
+	_, text := compared(t, s.runs("TestTTFT/cold", report.TTFT, 0), s.runs("TestTTFT/cold", report.TTFT, 1))
+	assert.Regexp(t, `after +2 +1 +\+2 +neutral`, text)
+	assert.Regexp(t, `after +900 +1 +\+3% +neutral`, text)
+}

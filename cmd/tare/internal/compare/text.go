@@ -96,17 +96,23 @@ func (c *Change) title() string { return strings.TrimSpace(c.label + " " + c.Sta
 func (c *Change) ratio() float64 { return median(c.After) / median(c.Before) }
 
 // limit shows the limit of the figure's gate. A gate with no baseline has none in
-// the figure's unit, so the change that it would allow is shown.
+// the figure's unit, so the change that it would allow is shown: its tolerance, or its
+// floor if that is more.
 func (c *Change) limit() string {
 	switch {
 	case c.Limit != nil:
 		return number(*c.Limit)
 	case c.rule.role == background || c.rule.ceiling != nil:
 		return "-"
-	case c.rule.higher:
-		return fmt.Sprintf("-%.3g%%", 100*c.rule.tolerance)
 	}
-	return fmt.Sprintf("+%.3g%%", 100*c.rule.tolerance)
+	sign := "+"
+	if c.rule.higher {
+		sign = "-"
+	}
+	if c.rule.floor > 0 && c.least() == c.rule.floor {
+		return sign + number(c.rule.floor)
+	}
+	return fmt.Sprintf("%s%.3g%%", sign, 100*c.rule.tolerance)
 }
 
 func (c *Change) summary() string {
