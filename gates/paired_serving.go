@@ -79,8 +79,9 @@ func (run *pairedRun) gate(ctx context.Context, cfg settings.Gates, work *worklo
 	out.Summary.Add(certification(cfg, out.Summary.Totals.PeakConcurrency))
 	out.Rounds = metrics.TurnRows(turns, judge.Launched)
 	if out.Err == nil {
-		out.Decision = regress.NameLoadStage(out.Decision, reference.profile(), candidate.profile(), cfg)
-		out.Stages = regress.LoadStages(reference.profile(), candidate.profile(), candidate.promptsAlike())
+		before, now := reference.profile(), candidate.profile()
+		out.Decision = regress.NameLoadStage(out.Decision, before, now, cfg)
+		out.Stages = regress.LoadStages(before, now, candidate.promptsAlike())
 	}
 	return out
 }

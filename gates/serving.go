@@ -121,9 +121,10 @@ func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.O
 	if out.Err == nil && regress.NeedsStages(out.Decision, judge.Baseline) {
 		run.timeAlone(ctx)
 	}
-	out.Decision = regress.NameLoadStage(out.Decision, judge.Baseline.Profile(), run.profile(), cfg)
-	out.Stages = regress.LoadStages(judge.Baseline.Profile(), run.profile(), run.promptsAlike())
+	before, now := judge.Baseline.Profile(), run.profile()
+	out.Decision = regress.NameLoadStage(out.Decision, before, now, cfg)
+	out.Stages = regress.LoadStages(before, now, run.promptsAlike())
 	out.Entry = judge.Entry(run.rounds, run.work.Sizes)
-	out.Entry.Stages = run.profile().Stages
+	out.Entry.Stages = now.Stages
 	return out
 }
