@@ -53,39 +53,28 @@ func (f *findings) addChange(line string, c Change) {
 	}
 }
 
-// verdict goes with the conclusion.
-func (f *findings) verdict() report.Verdict {
-	switch {
-	case len(f.failing)+len(f.regressions) > 0:
-		return report.Fail
-	case len(f.refused)+len(f.few)+f.workChanged+f.mayFailMore+f.largeButNoisy > 0:
-		return report.Inconclusive
-	}
-	return report.Pass
-}
-
-// conclusion returns the last line, which has the gravest finding.
-func (f *findings) conclusion() string {
+// conclusion returns the verdict and the last line, which go by the gravest finding.
+func (f *findings) conclusion() (verdict report.Verdict, line string) {
 	const moreRuns = "More runs, alternating the sides, may settle that."
 	switch {
 	case len(f.failing) > 0 && len(f.regressions) > 0:
-		return fmt.Sprintf("REGRESSION in %s, and the server fails in %s.", count(len(f.regressions), "figure"), count(len(f.failing), "test"))
+		return report.Fail, fmt.Sprintf("REGRESSION in %s, and the server fails in %s.", count(len(f.regressions), "figure"), count(len(f.failing), "test"))
 	case len(f.failing) > 0:
-		return fmt.Sprintf("REGRESSION: the server fails in %s.", count(len(f.failing), "test"))
+		return report.Fail, fmt.Sprintf("REGRESSION: the server fails in %s.", count(len(f.failing), "test"))
 	case len(f.regressions) > 0:
-		return fmt.Sprintf("REGRESSION in %s.", count(len(f.regressions), "figure"))
+		return report.Fail, fmt.Sprintf("REGRESSION in %s.", count(len(f.regressions), "figure"))
 	case len(f.refused) > 0:
-		return "REFUSED: the comparison is not valid."
+		return report.Inconclusive, "REFUSED: the comparison is not valid."
 	case len(f.few) > 0:
-		return fmt.Sprintf("INCONCLUSIVE: each side needs at least %d runs of a test, and 6 are better (go test -count=6).", MinRuns)
+		return report.Inconclusive, fmt.Sprintf("INCONCLUSIVE: each side needs at least %d runs of a test, and 6 are better (go test -count=6).", MinRuns)
 	case f.workChanged > 0:
-		return fmt.Sprintf("INCONCLUSIVE: the work changed in %s, since the answers have another length.", count(f.workChanged, "test"))
+		return report.Inconclusive, fmt.Sprintf("INCONCLUSIVE: the work changed in %s, since the answers have another length.", count(f.workChanged, "test"))
 	case f.mayFailMore > 0:
-		return fmt.Sprintf("INCONCLUSIVE: the server may fail more often in %s. %s", count(f.mayFailMore, "test"), moreRuns)
+		return report.Inconclusive, fmt.Sprintf("INCONCLUSIVE: the server may fail more often in %s. %s", count(f.mayFailMore, "test"), moreRuns)
 	case f.largeButNoisy > 0:
-		return fmt.Sprintf("INCONCLUSIVE: a large change for the worse in %s may be noise. %s", count(f.largeButNoisy, "figure"), moreRuns)
+		return report.Inconclusive, fmt.Sprintf("INCONCLUSIVE: a large change for the worse in %s may be noise. %s", count(f.largeButNoisy, "figure"), moreRuns)
 	case len(f.open) > 0:
-		return fmt.Sprintf("No regression shown, with %s inconclusive. %s", count(len(f.open), "figure"), moreRuns)
+		return report.Pass, fmt.Sprintf("No regression shown, with %s inconclusive. %s", count(len(f.open), "figure"), moreRuns)
 	}
-	return "No regression."
+	return report.Pass, "No regression."
 }

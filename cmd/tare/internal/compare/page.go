@@ -24,7 +24,8 @@ func (r *Result) WritePage(w io.Writer) error {
 // WriteMarkdown writes the conclusion, and the summary that a run has for each test.
 func (r *Result) WriteMarkdown(w io.Writer) error {
 	found := r.findings()
-	if _, err := fmt.Fprintf(w, "\n## tare compare\n\n%s\n", escape.Line(found.conclusion())); err != nil {
+	_, conclusion := found.conclusion()
+	if _, err := fmt.Fprintf(w, "\n## tare compare\n\n%s\n", escape.Line(conclusion)); err != nil {
 		return err
 	}
 	for _, check := range r.Checks {
@@ -75,13 +76,14 @@ func (check *Check) addVerdict(r *report.Report) {
 	var found findings
 	found.add(*check)
 	found.refused = check.Refusals
-	r.Verdict = found.verdict()
+	verdict, conclusion := found.conclusion()
+	r.Verdict = verdict
 	switch r.Verdict {
 	case report.Fail:
 		r.Reasons = slices.Concat(found.failing, found.regressions)
 		r.Warnings = found.open
 	case report.Inconclusive:
-		r.Reasons = slices.Concat([]string{found.conclusion()}, found.refused, found.few, found.open)
+		r.Reasons = slices.Concat([]string{conclusion}, found.refused, found.few, found.open)
 	default:
 		r.Warnings = found.open
 	}

@@ -26,7 +26,8 @@ func (r *Result) WriteText(w io.Writer) error {
 	section(&b, "Refused", found.refused)
 	section(&b, "Regressions", slices.Concat(found.failing, found.regressions))
 	section(&b, "Files", r.Files)
-	b.WriteString(found.conclusion() + "\n")
+	_, conclusion := found.conclusion()
+	b.WriteString(conclusion + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }
