@@ -3,7 +3,6 @@ package fidelity
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"math"
 	"strconv"
@@ -160,11 +159,7 @@ func (w workload) tlsConfig(mock *mockserver.Process) (*tls.Config, error) {
 	if w.Via != "" {
 		return target.TLSConfig(w.CAFile)
 	}
-	roots := x509.NewCertPool()
-	if mock.Certificate != nil {
-		roots.AddCert(mock.Certificate)
-	}
-	return &tls.Config{RootCAs: roots}, nil
+	return &tls.Config{RootCAs: mock.Roots}, nil
 }
 
 func (w workload) client(mock *mockserver.Process) (*clients.Builtin, error) {

@@ -93,8 +93,8 @@ func runChild(text string, in io.Reader, out io.Writer) (status int) {
 // A Process is a mock in a process of its own, on CPUs of its own where the
 // system allows. It ends with this process at the latest.
 type Process struct {
-	URL         string            // http://host:port, or https
-	Certificate *x509.Certificate // to trust, under Config.TLS
+	URL   string         // http://host:port, or https
+	Roots *x509.CertPool // trusts its certificate, under Config.TLS
 
 	cmd     *exec.Cmd
 	stdin   io.Closer
@@ -128,7 +128,7 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 	p.stdin, p.stdout = stdin, bufio.NewReader(stdout)
 	first, err := p.await()
 	if err == nil && first.Certificate != nil {
-		p.Certificate, err = x509.ParseCertificate(first.Certificate)
+		p.Roots, err = trust(first.Certificate)
 	}
 	if err != nil || first.Error != "" {
 		closeErr := p.Close()
@@ -171,11 +171,7 @@ func (p *Process) Records(ctx context.Context) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	if p.Certificate != nil {
-		roots.AddCert(p.Certificate)
-	}
-	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: childWait, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: childWait, TLSClientConfig: &tls.Config{RootCAs: p.Roots}}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("fetching the mock's records: %w", err)

@@ -31,6 +31,17 @@ func selfSigned(ip net.IP) (tls.Certificate, error) {
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
 }
 
+// trust returns a pool of one certificate, which is in DER.
+func trust(der []byte) (*x509.CertPool, error) {
+	certificate, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(certificate)
+	return roots, nil
+}
+
 // A holdingConn lies under TLS, which cannot resume a write. Between hold and release a
 // write never waits: what the socket does not take is kept.
 type holdingConn struct {
