@@ -11,14 +11,12 @@ import (
 	"github.com/tarebench/tare/internal/ground/escape"
 )
 
-var csvStats = []string{"mean", "min", "p50", "p90", "p95", "p99", "max"}
-
 // WriteCSV writes results.csv: a row for each run and metric. The run's totals, such as its throughput,
 // are columns. A run that measured nothing has one row, with no metric. Text that a spreadsheet would
 // take for a formula or a number has an apostrophe before it.
 func WriteCSV(w io.Writer, runs []*Report) error {
 	totals := slices.DeleteFunc(Catalog(), func(d Definition) bool { return d.total == nil })
-	heading := slices.Concat([]string{"time", "name", "verdict", "revision", "model", "metric", "unit", "n"}, csvStats,
+	heading := slices.Concat([]string{"time", "name", "verdict", "revision", "model", "metric", "unit", "n"}, statColumns,
 		[]string{"requests_ok", "requests_failed", "duration_s"})
 	for _, d := range totals {
 		heading = append(heading, d.Name)
@@ -46,7 +44,7 @@ func WriteCSV(w io.Writer, runs []*Report) error {
 
 func metricCells(name string, m Metric) []string {
 	cells := append(textCells(name, Define(name).Unit), strconv.Itoa(m.N))
-	for _, stat := range csvStats {
+	for _, stat := range statColumns {
 		cells = append(cells, numberCell(m.Stat(stat)))
 	}
 	return cells

@@ -52,9 +52,12 @@ func (r *Report) preflightGateRows() [][]string {
 	return rows
 }
 
+// statColumns are the statistics of a metric that a table has.
+var statColumns = []string{"mean", "min", "p50", "p90", "p95", "p99", "max"}
+
 // metricRows lists the client's own metrics or those that the server reported.
 func (r *Report) metricRows(title string, reported bool) [][]string {
-	rows := [][]string{{title, "n", "mean", "min", "p50", "p90", "p95", "p99", "max"}}
+	rows := [][]string{append([]string{title, "n"}, statColumns...)}
 	if r.Check == Preflight {
 		rows[0] = append(rows[0], "drift")
 	}
@@ -64,7 +67,10 @@ func (r *Report) metricRows(title string, reported bool) [][]string {
 			continue
 		}
 		m := r.Metrics[name]
-		row := []string{r.MetricLabel(name), strconv.Itoa(m.N), number(m.Mean), number(m.Min), number(m.P50), number(m.P90), number(m.P95), number(m.P99), number(m.Max)}
+		row := []string{r.MetricLabel(name), strconv.Itoa(m.N)}
+		for _, stat := range statColumns {
+			row = append(row, number(m.Stat(stat)))
+		}
 		if r.Check == Preflight {
 			row = append(row, percent(m.DriftPct))
 		}
