@@ -58,7 +58,7 @@ func (s *swept) use(f func(fd uintptr) bool) (done bool, err error) {
 	return f(uintptr(s.fd)), nil
 }
 
-// read is until for a read, but within a pump it does not wait.
+// read runs f, and again each time that there may be more to read, until it is done. Within a pump it does not wait.
 func (s *swept) read(f func(fd uintptr) bool) error {
 	for {
 		if s.reading.expired() {
@@ -80,10 +80,10 @@ func (s *swept) read(f func(fd uintptr) bool) error {
 	}
 }
 
-// until runs f, and again each time that w is poked, until it is done.
-func (s *swept) until(w *waiter, f func(fd uintptr) bool) error {
+// write runs f, and again each time that there may be room to write, until it is done.
+func (s *swept) write(f func(fd uintptr) bool) error {
 	for {
-		if w.expired() {
+		if s.writing.expired() {
 			return os.ErrDeadlineExceeded
 		}
 		if done, err := s.use(f); done || err != nil {
@@ -92,7 +92,7 @@ func (s *swept) until(w *waiter, f func(fd uintptr) bool) error {
 		if s.inLoop { // TLS answers some records, and the loop would wait for itself
 			return ErrWouldBlock
 		}
-		<-w.ready
+		<-s.writing.ready
 	}
 }
 
@@ -102,7 +102,7 @@ func (s *swept) Write(p []byte) (n int, err error) {
 	s.blocked.Store(true)
 	defer s.blocked.Store(false)
 	var errno syscall.Errno
-	err = s.until(&s.writing, func(fd uintptr) bool {
+	err = s.write(func(fd uintptr) bool {
 		for errno = 0; errno == 0 && n < len(p); {
 			var sent int
 			sent, errno = send(fd, p[n:])
