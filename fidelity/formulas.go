@@ -59,6 +59,7 @@ func kernelStamps(w workload) bool  { return clock.Named(w.Clock).Tuned() && !w.
 func at(s mockserver.Stamp) clock.Time { return clock.Time(s) }
 
 // origin returns what a TTFT runs from: when the request was due under a rate, or else when it was sent.
+// It is not Record.Origin, which for a transcription is the first audio: the mock stamps the request.
 func (t timeline) origin() clock.Time {
 	if t.client.OpenLoop {
 		return t.client.Ready
