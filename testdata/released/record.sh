@@ -18,6 +18,7 @@ cp -R "$here/program" "$work/source/testdata/program"
 go -C "$work/source" build -o "$work/user/tare" ./cmd/tare
 go -C "$work/source" test -c -o "$work/user/fidelity.test" ./fidelity
 go -C "$work/source" test -c -o "$work/user/program.test" ./testdata/program
+go -C "$work/source" test -c -o "$work/user/own.test" ./testdata/program/own
 go -C "$root" test ./internal/selftest/released -run TestWriteAPI -api.of="$work/source" -api.to="$work/user/api.txt"
 
 cd "$work/user"
@@ -27,7 +28,7 @@ cp -R "$here/inputs" .
 mkdir help settings
 ./fidelity.test -test.list=^Test >help/tests.txt
 ./fidelity.test -h 2>&1 | grep -o '^  -tare\.[a-z0-9_.]*' | cut -d. -f2- >help/settings.txt
-for command in mock compare merge; do
+for command in run mock compare merge; do
   ./tare "$command" --help >"help/$command.txt"
 done
 
@@ -47,7 +48,8 @@ run() {
     -tare.machine=example -tare.revision="$commit" "${@:3}"
 }
 
-./tare mock --addr=127.0.0.1:0 --tts.server_ttfc_ms=40 --tts.server_tpoc_ms=20 --tts.num_response_chunks=4 >mock.log &
+./tare mock --addr=127.0.0.1:0 --tts.server_ttfc_ms=40 --tts.server_tpoc_ms=20 --tts.num_response_chunks=4 \
+  --stt.server_ttfc_ms=40 --stt.server_tpoc_ms=20 --stt.num_response_chunks=4 >mock.log &
 mock=$!
 until grep -q '^ready' mock.log; do
   kill -0 "$mock"
@@ -55,9 +57,15 @@ until grep -q '^ready' mock.log; do
 done
 run TestTTFT ttft -tare.update
 run TestLongPrompt long -tare.update
-run TestServing closed -tare.update
-run TestServing rate -tare.update
-run TestServing speech -tare.update -tare.url="$(sed -n 's/^mocks: *//p' mock.log)"
+for workload in closed rate sessions timed log trace completions responses messages embeddings; do
+  run TestServing "$workload" -tare.update
+done
+for workload in speech stt; do
+  run TestServing "$workload" -tare.update -tare.url="$(sed -n 's/^mocks: *//p' mock.log)"
+done
+run TestSearch users -tare.update
+run TestSearch arrivals -tare.update
+./own.test -tare.config=inputs/closed.yaml -tare.baseline_dir=baselines -tare.machine=example -tare.revision="$commit" -tare.update
 run TestPreflight/chat preflight -tare.update
 run TestCapacity/chat preflight -tare.update -tare.capacity
 
@@ -65,6 +73,32 @@ wide=(-tare.output_dir=results -tare.ttft.noise_floor_ms=10000 -tare.serving.thr
 run TestServing closed "${wide[@]}" -test.count=4
 run TestTTFT/cold ttft "${wide[@]}"
 run TestPreflight/chat preflight "${wide[@]}"
+run TestTTFT/warm ttft "${wide[@]}"
+run TestLongPrompt/cold long "${wide[@]}"
+run TestSearch users "${wide[@]}"
+run TestCapacity/chat preflight "${wide[@]}" -tare.capacity
+run TestServing closed "${wide[@]}" -tare.sweep=serving.concurrency=1,2
+engine='./tare mock --addr=127.0.0.1:0 --engine-addr=127.0.0.1:{port} --engine.decode_ms=20'
+pair=(-tare.server.command="$engine" -tare.server.against_command="$engine")
+run TestPaired$/cold ttft "${wide[@]}" "${pair[@]}"
+run TestPairedServing closed "${wide[@]}" "${pair[@]}"
+
+# fails FOLDER TEST WORKLOAD FLAG...: a run that must fail, in a folder named for its cause.
+fails() {
+  if run "${@:2}" -tare.output_dir="failures/$1"; then
+    echo "$1 did not fail" >&2
+    exit 1
+  fi
+}
+fails prefill TestTTFT/cold ttft -tare.engine.prefill_ms=1000
+fails decode TestServing closed -tare.engine.decode_ms=100
+fails exited-before-ready TestServing closed -tare.server.command='echo context canceled {port}; exit 3'
+fails exited-in-run TestServing closed -tare.serving.num_requests=1000 -tare.server.command="timeout --foreground -s KILL 1 $engine; echo context canceled; exit 3"
+fails unreachable TestServing closed -tare.url=http://127.0.0.1:1
+fails time-limit TestServing timed -tare.serving.duration_s=600 -test.timeout=20s
+fails missing-file TestServing closed -tare.serving.prompts_file=inputs/missing.txt
+timeout --foreground -s INT 1 ./fidelity.test -test.run=TestServing -tare.config=inputs/closed.yaml -tare.serving.num_requests=1000 \
+  -tare.machine=example -tare.revision="$commit" -tare.output_dir=failures/interrupted || true
 
 # The shards measure an engine five times slower than that of their baseline.
 start=$(date -u -d '+3 sec' +%FT%TZ)
@@ -76,7 +110,7 @@ shard 0 &
 shard 1
 wait $!
 
-find results shards \( -name index.html -o -name '.*' \) -type f -delete
-find results shards -type f -exec sed -i -e "s|$work/user|/project|g" -e 's/^cpu: .*/cpu: example/' {} +
+find results failures shards \( -name index.html -o -name '.*' \) -type f -delete
+find results failures shards -type f -exec sed -i -e "s|$work/user|/project|g" -e 's/^cpu: .*/cpu: example/' {} +
 mkdir "$out"
-cp -R api.txt help settings baselines results shards "$out"
+cp -R api.txt help settings baselines results failures shards "$out"

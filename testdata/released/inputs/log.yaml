@@ -1,0 +1,2 @@
+serving: {requests_file: inputs/requests.jsonl, concurrency: 4}
+engine: {decode_ms: 20}
