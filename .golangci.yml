@@ -7,120 +7,77 @@ linters:
   settings:
     depguard:
       rules:
-        ground:
+        # The floors of CONTRIBUTING.md. Each rule keeps one floor from all those under it.
+        stats:
           list-mode: lax
-          files: ["**/internal/ground/**", "**/config/*.go", "!$test"]
+          files: ["**/internal/stats/**"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-        instrument:
+            - {pkg: github.com/tarebench/tare/, desc: stats knows nothing of tare}
+          allow: [github.com/tarebench/tare/internal/stats]
+        under-instrument:
           list-mode: lax
-          files: ["**/clients/**", "**/mockserver/**", "!$test"]
+          files: ["**/config/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire}/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/clients$
-        results:
+            - {pkg: github.com/tarebench/tare/clients, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/mockserver, desc: it is on a higher floor}
+        under-results:
           list-mode: lax
-          files: ["**/fidelity/report/**", "**/baseline/**", "!$test"]
+          files: ["**/{config,clients,mockserver}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire}/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-        parts:
+            - {pkg: github.com/tarebench/tare/fidelity/report, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/baseline, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/chart, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/table, desc: it is on a higher floor}
+        under-parts:
           list-mode: lax
-          files: ["**/internal/workload/**", "**/internal/target/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table}/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/clients
-            - github.com/tarebench/tare/mockserver
-            - github.com/tarebench/tare/fidelity/report
-            - github.com/tarebench/tare/baseline
-            - github.com/tarebench/tare/internal/metrics
-        figures-and-judges:
+            - {pkg: github.com/tarebench/tare/internal/abort, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/dataset, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/launch, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/metrics, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/prom, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/target, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/workload, desc: it is on a higher floor}
+        under-deciding:
           list-mode: lax
-          files: ["**/internal/metrics/**", "**/internal/regress/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload}/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
+            - {pkg: github.com/tarebench/tare/internal/regress, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/search, desc: it is on a higher floor}
+        under-running:
+          list-mode: lax
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload,regress,search}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tarebench/tare/internal/runner, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/gotest, desc: it is on a higher floor}
+        under-checks:
+          list-mode: lax
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
+          deny:
+            - {pkg: github.com/tarebench/tare/fidelity$, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/gates, desc: it is on a higher floor}
+        pure:
+          list-mode: lax
+          files: ["**/internal/{metrics,regress,stats}/**", "**/fidelity/{judge,formulas,join,drift,advice}.go", "!$test"]
+          deny:
             - {pkg: os$, desc: this code is pure}
             - {pkg: net$, desc: this code is pure}
             - {pkg: net/http$, desc: this code is pure}
             - {pkg: context$, desc: this code is pure}
-          allow:
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/internal/ground/remark
-            - github.com/tarebench/tare/internal/ground/sample
-            - github.com/tarebench/tare/internal/ground/search
-            - github.com/tarebench/tare/internal/ground/settings
-            - github.com/tarebench/tare/clients$
-            - github.com/tarebench/tare/fidelity/report
-            - github.com/tarebench/tare/baseline
-            - github.com/tarebench/tare/internal/ground/machine/host
-            - github.com/tarebench/tare/internal/metrics
-        preflight-judge:
+            - {pkg: github.com/tarebench/tare/internal/target, desc: this code is pure}
+            - {pkg: github.com/tarebench/tare/internal/launch, desc: this code is pure}
+            - {pkg: github.com/tarebench/tare/internal/runner, desc: this code is pure}
+        judges:
           list-mode: lax
-          files: ["**/fidelity/judge.go", "**/fidelity/formulas.go", "**/fidelity/join.go", "**/fidelity/drift.go", "**/fidelity/advice.go", "!$test"]
+          files: ["**/internal/{regress,search}/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-            - {pkg: os$, desc: this code is pure}
-            - {pkg: net$, desc: this code is pure}
-            - {pkg: net/http$, desc: this code is pure}
-            - {pkg: context$, desc: this code is pure}
-          allow:
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/internal/ground/remark
-            - github.com/tarebench/tare/internal/ground/sample
-            - github.com/tarebench/tare/internal/ground/settings
-            - github.com/tarebench/tare/clients$
-            - github.com/tarebench/tare/fidelity/report
-            - github.com/tarebench/tare/baseline
-            - github.com/tarebench/tare/mockserver
-            - github.com/tarebench/tare/internal/ground/machine
-            - github.com/tarebench/tare/internal/metrics
-            - github.com/tarebench/tare/internal/regress
-        running:
+            - {pkg: github.com/tarebench/tare/internal/settings, desc: "a judge takes limits, and not all settings"}
+        mock:
           list-mode: lax
-          files: ["**/internal/runner/**", "**/internal/gotest/**", "!$test"]
+          files: ["**/mockserver/**", "!$test"]
           deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/clients
-            - github.com/tarebench/tare/mockserver
-            - github.com/tarebench/tare/fidelity/report
-            - github.com/tarebench/tare/baseline
-            - github.com/tarebench/tare/internal/metrics
-            - github.com/tarebench/tare/internal/regress
-            - github.com/tarebench/tare/internal/workload
-            - github.com/tarebench/tare/internal/target
-            - github.com/tarebench/tare/internal/runner
-        checks:
-          list-mode: lax
-          files: ["**/fidelity/*.go", "**/gates/*.go", "!**/selftest/**", "!$test"]
-          deny:
-            - {pkg: github.com/tarebench/tare/, desc: "a package imports only from the layers below it: see CONTRIBUTING.md"}
-          allow:
-            - github.com/tarebench/tare/internal/ground
-            - github.com/tarebench/tare/config
-            - github.com/tarebench/tare/clients
-            - github.com/tarebench/tare/mockserver
-            - github.com/tarebench/tare/fidelity/report
-            - github.com/tarebench/tare/baseline
-            - github.com/tarebench/tare/internal/metrics
-            - github.com/tarebench/tare/internal/regress
-            - github.com/tarebench/tare/internal/workload
-            - github.com/tarebench/tare/internal/target
-            - github.com/tarebench/tare/internal/runner
-            - github.com/tarebench/tare/internal/gotest
+            - {pkg: github.com/tarebench/tare/clients, desc: the mock shares no parser with the clients}
         terminal:
           list-mode: lax
           files: [$all, "!**/cmd/tare/*.go"]

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const maxFileBytes = 64 << 20
@@ -121,8 +121,8 @@ func decode(text string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged: %s", escape.Line(escape.Cut(err.Error(), 300)))
 	}
-	if f.Definitions > sample.Definitions {
-		return nil, fmt.Errorf("a newer tare wrote it, with definitions %d, and this one has %d; upgrade tare to use it", f.Definitions, sample.Definitions)
+	if f.Definitions > stats.Definitions {
+		return nil, fmt.Errorf("a newer tare wrote it, with definitions %d, and this one has %d; upgrade tare to use it", f.Definitions, stats.Definitions)
 	}
 	return &f, nil
 }

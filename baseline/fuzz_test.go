@@ -13,9 +13,10 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // FuzzGolden judges runs against whatever is taken for a golden file.
@@ -58,7 +59,7 @@ func FuzzGolden(f *testing.F) {
 }
 
 func judgeTTFT(cfg settings.Gates, file *baseline.File, answer clients.Record, n int) {
-	judge := regress.NewTTFT(cfg, report.TTFT, false)
+	judge := runner.TTFTJudge(cfg, report.TTFT.Traits(), false)
 	judge.Baseline.File = file
 	judge.Lengths = slices.DeleteFunc([]int{64, 256, 1024, 4096}, func(length int) bool {
 		return baseline.Store{}.Require(file, baseline.TTFTSeries(length)) != nil
@@ -77,7 +78,7 @@ func judgeTTFT(cfg settings.Gates, file *baseline.File, answer clients.Record, n
 }
 
 func judgeLoad(cfg settings.Gates, file *baseline.File, answer clients.Record, n int) {
-	judge := regress.Load{Settings: cfg, Baseline: regress.Baseline{File: file}}
+	judge := runner.LoadJudge(cfg, regress.Baseline{File: file})
 	if (baseline.Store{}).Require(file, judge.SeriesNames()...) != nil {
 		return
 	}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/mapdiff"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/mapdiff"
 )
 
 // HostOf returns the host of a URL for [Key.Host]: in lower case, and without

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/atomicfile"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/atomicfile"
+	"github.com/tarebench/tare/internal/stats"
+	"github.com/tarebench/tare/internal/textfile"
 )
 
 // recentRuns is how many runs a file keeps beside its anchor.
@@ -162,7 +162,7 @@ func (s Store) update(k Key, prompts map[string]Prompt, run Run, carry func(old,
 	failed := func(err error) error { return fmt.Errorf("cannot store the run in the baseline %s: %w", path, err) }
 
 	f := &File{
-		Schema: Schema, Definitions: sample.Definitions, Percentiles: sample.Rule,
+		Schema: Schema, Definitions: stats.Definitions, Percentiles: stats.Rule,
 		Key: k.stored(), Prompts: map[string]Prompt{}, Runs: []Run{run},
 	}
 	maps.Copy(f.Prompts, prompts)
@@ -237,7 +237,7 @@ func (s Store) nearest(k Key) (fewest []string) {
 
 // read returns a sound file of any definitions version.
 func (s Store) read(path string) (*File, error) {
-	text, err := userfile.Text(path, maxFileBytes)
+	text, err := textfile.Read(path, maxFileBytes)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read the baseline: %w", err)
 	} else if err != nil {
@@ -255,11 +255,11 @@ func (s Store) read(path string) (*File, error) {
 
 // outdated says how the formulas behind f differ from those of this release.
 func (f *File) outdated() (lines []string) {
-	if f.Definitions != sample.Definitions {
-		lines = append(lines, difference("the definitions version", strconv.Itoa(f.Definitions), strconv.Itoa(sample.Definitions)))
+	if f.Definitions != stats.Definitions {
+		lines = append(lines, difference("the definitions version", strconv.Itoa(f.Definitions), strconv.Itoa(stats.Definitions)))
 	}
-	if f.Percentiles != sample.Rule {
-		lines = append(lines, difference("the percentile rule", f.Percentiles, sample.Rule))
+	if f.Percentiles != stats.Rule {
+		lines = append(lines, difference("the percentile rule", f.Percentiles, stats.Rule))
 	}
 	return lines
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 func testKey() Key {

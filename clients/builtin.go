@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/oneof"
-	"github.com/tarebench/tare/internal/ground/secret"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/oneof"
+	"github.com/tarebench/tare/internal/secret"
 )
 
 // A Kind says what a pathway produces.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 // A conn is one open connection, with TLS on top if the server wants it.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/wire"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 const connectTimeout = 30 * time.Second

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // A Stamp is a reading of the machine-wide monotonic clock, in nanoseconds.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
+	_ "github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // A fate is what became of a request whose connection ended before any answer.

@@ -3,7 +3,7 @@ package clients
 import (
 	"sync"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // readSize is small, and no power of two, because a thousand buffers have to share

@@ -3,7 +3,7 @@ package clients
 import (
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // Some servers give each connection one of a few threads until it closes. A request on a

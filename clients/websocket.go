@@ -14,8 +14,8 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
 )
 
 const pingEvery = 20 * time.Second

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tarebench/tare/config"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 func TestPlace(t *testing.T) {

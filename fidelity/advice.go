@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // advice says what to try after a failed gate.

@@ -8,16 +8,16 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/search"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/search"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func init() {
 	runner.Register(runner.Check{
-		Kind: report.Capacity, Test: "TestCapacity", About: "the most streams that tare can time on this machine",
+		Kind: report.Capacity, About: "the most streams that tare can time on this machine",
 		Subtests: pathwayNames(), Default: true, Switch: "capacity", Jobs: capacityJobs,
 	})
 }
@@ -34,20 +34,19 @@ const (
 )
 
 func capacityJobs(loaded settings.Loaded) ([]runner.Job, error) {
-	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Task {
+	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Job {
 		first := step(cfg, pathway, cfg.Concurrency)
-		task := runner.Task{Check: report.Capacity, Skip: switchedOff(cfg, pathway), Estimate: first.estimate(),
-			Run: func(ctx context.Context) runner.Outcome {
-				out := findCapacity(ctx, first, isShard(loaded))
-				if loaded.Gates.URL != "" || loaded.Gates.Server.Command != "" {
-					out.Remarks.Warnf(measuresTare)
-				}
-				return out
-			}}
-		if !cfg.Capacity {
-			task.Skip = capacityIsOff
+		job := runner.Job{Check: report.Capacity, Subtest: pathway, Skip: switchedOff(cfg, pathway), Estimate: first.estimate()}
+		job.Measure = func(ctx context.Context, run *runner.Run) error {
+			if loaded.Gates.URL != "" || loaded.Gates.Server.Command != "" {
+				run.Remarks.Warnf(measuresTare)
+			}
+			return findCapacity(ctx, run, first, isShard(loaded))
 		}
-		return task
+		if !cfg.Capacity {
+			job.Skip = capacityIsOff
+		}
+		return job
 	})
 }
 
@@ -66,45 +65,46 @@ type capacitySearch struct {
 	best     int
 	finished bool
 	rows     []report.Round
-	shown    runner.Outcome // the highest step that passed, or else the last
+	shown    *runner.Run // the highest step that passed, or else the last
 
 	lowestFailed int
 	unsettled    string // why that step failed, if not for its load
 }
 
-func findCapacity(ctx context.Context, w workload, inShard bool) (out runner.Outcome) {
-	out.Subject = runner.Subject{Server: "mock in its own process", Workload: w.shape()}
-	out.Subject.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
+func findCapacity(ctx context.Context, run *runner.Run, w workload, inShard bool) error {
+	run.Report.Server = "mock in its own process"
+	run.Report.Workload = w.shape()
+	run.Report.Workload["limits"] = fmt.Sprintf("dispatch %v, delivery %v, pacing %v, input %v",
 		w.DispatchDriftThreshold, w.DeliveryLagThreshold, w.ServerPacingThreshold, w.InputPacingThreshold)
-	out.Golden, out.Err = runner.OpenGolden(w.Common, "capacity-"+w.Name, out.Subject)
-	if out.Err != nil {
-		return out
+	stored, err := run.OpenGolden("capacity-"+w.Name, nil)
+	if err != nil {
+		return err
 	}
-	out.Golden.ReadOnly = inShard
+	run.Golden.ReadOnly = inShard
 
-	s := capacitySearch{workload: w}
+	s := capacitySearch{workload: w, shown: new(runner.Run)}
 	s.best, s.finished = search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) { return s.try(ctx, streams) })
-	out.Summary = s.shown.Summary
-	out.Summary.Timeline, out.Summary.Warnings = nil, nil // they would describe one step
-	if attempts := len(s.shown.Rounds); attempts > 1 {
-		out.Summary.Warnf("the step that this verdict rests on took %d attempts: stalls of the host voided the others", attempts)
+	run.Summary = s.shown.Summary
+	run.Summary.Timeline, run.Summary.Warnings = nil, nil // they would describe one step
+	if attempts := len(s.shown.Report.Rounds); attempts > 1 {
+		run.Summary.Warnf("the step that this verdict rests on took %d attempts: stalls of the host voided the others", attempts)
 	}
-	out.Host = s.shown.Host
-	out.Files = s.shown.Files
-	out.Rounds = s.rows
-	out.Entry.Series = map[string]baseline.Rounds{capacitySeries: {{float64(s.best)}}}
+	run.Report.Host = s.shown.Report.Host
+	run.Files = s.shown.Files
+	run.Report.Rounds = s.rows
+	run.Entry.Series = map[string]baseline.Rounds{capacitySeries: {{float64(s.best)}}}
 	switch {
 	case ctx.Err() != nil:
-		out.Err = context.Cause(ctx)
+		err = context.Cause(ctx)
 	case s.best == 0 && s.shown.Err != nil:
-		out.Err = errors.Join(errors.New(passedNowhere), s.shown.Err)
+		err = errors.Join(errors.New(passedNowhere), s.shown.Err)
 	}
-	if out.Err != nil {
-		out.Decision.Gates = []report.Gate{s.gate(report.Fail)}
-		return out
+	if err != nil {
+		run.Decision.Gates = []report.Gate{s.gate(report.Fail)}
+		return err
 	}
-	out.Decision = s.decide(out.Golden.Baseline)
-	return out
+	run.Decision = s.decide(stored)
+	return err
 }
 
 func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bool) {
@@ -117,7 +117,7 @@ func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bo
 	if out.Err != nil {
 		aborted = out.Err.Error()
 	}
-	for _, row := range out.Rounds {
+	for _, row := range out.Report.Rounds {
 		row.Label = fmt.Sprintf("%d streams, %s", streams, row.Label)
 		row.Note = cmp.Or(row.Note, aborted, failedGates(out.Decision.Gates))
 		s.rows = append(s.rows, row)
@@ -125,7 +125,7 @@ func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bo
 	passed = out.Verdict() == report.Pass
 	if !passed {
 		s.lowestFailed = streams // the search only ever moves below a failure
-		s.unsettled = cmp.Or(aborted, out.Rounds[len(out.Rounds)-1].Note)
+		s.unsettled = cmp.Or(aborted, out.Report.Rounds[len(out.Report.Rounds)-1].Note)
 	}
 	if passed || s.shown.Verdict() != report.Pass {
 		s.shown = out

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // Config holds the settings of the checks that judge the harness. Start from Settings or

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/gotest"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // Settings returns the defaults, overridden by the YAML file, the TARE_ variables
@@ -36,8 +36,8 @@ func PreflightClient(t *testing.T, cfg Config, pathway string, newClient NewClie
 	t.Helper()
 	gotest.Run(t, func() ([]runner.Job, error) {
 		loaded := inTest(cfg)
-		return runner.Jobs(loaded.Preflight, nil, func(_ string, cfg settings.Preflight) runner.Task {
-			return preflightTask(cfg, pathway, newClient, isShard(loaded))
+		return runner.Jobs(loaded.Preflight, nil, func(_ string, cfg settings.Preflight) runner.Job {
+			return preflightJob(cfg, pathway, newClient, isShard(loaded))
 		})
 	})
 }

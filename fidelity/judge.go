@@ -8,28 +8,21 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // clockTolerance is how far below zero a lag may be from the conversion of a
 // kernel stamp alone.
 const clockTolerance = 50 * time.Microsecond
 
-// A judgement is what a Measurement comes to.
-type judgement struct {
-	Summary  metrics.Summary
-	Decision regress.Decision
-	host     *report.Host
-	void     bool // stalls of the host spoiled the run
-}
-
-// judge reads no clock and does no I/O. For a run that was cut short it gives the gates,
-// and no verdict.
-func judge(w workload, m *Measurement) judgement {
+// judge gives run what m comes to, and reports whether stalls of the host spoiled it. It reads no
+// clock and does no I/O. For a run that was cut short it gives the gates, and no verdict.
+func judge(w workload, m *Measurement, run *runner.Run) (void bool) {
 	tally := metrics.NewTally()
 	for i := range m.Client {
 		tally.Add(&m.Client[i])
@@ -55,14 +48,17 @@ func judge(w workload, m *Measurement) judgement {
 	gates = append(gates, clockGate(scored.backwards))
 	nameStages(gates, w, timelines)
 
-	j := judgement{Summary: s, Decision: regress.Decision{Gates: gates}, host: metrics.Host(m.Host)}
-	if j.host != nil {
-		j.host.MockCPUS = m.mockCPU.Seconds()
+	run.Summary = s
+	run.Decision = regress.Decision{Gates: gates}
+	state := metrics.Host(m.Host)
+	if state != nil {
+		state.MockCPUS = m.mockCPU.Seconds()
 	}
+	run.Report.Host = state
 	if m.Err == nil {
-		j.Decision, j.void = decide(gates, w, metrics.HostTroubles(j.host, s.Totals))
+		run.Decision, void = decide(gates, w, metrics.HostTroubles(state, s.Totals))
 	}
-	return j
+	return void
 }
 
 // scores holds every metric of the formulas, and its gate.
@@ -92,7 +88,7 @@ func score(w workload, timelines []timeline, stalls host.Stalls, chunks int) sco
 		values = values[:0]
 		over, stalled := 0, 0
 		f.each(w, timelines, func(s reading) {
-			values = append(values, sample.Millis(s.value))
+			values = append(values, stats.Millis(s.value))
 			if f.crosses && s.value < -clockTolerance {
 				all.backwards++
 			}
@@ -108,7 +104,7 @@ func score(w workload, timelines []timeline, stalls host.Stalls, chunks int) sco
 		all.metrics[f.name] = summary
 		if f.name == report.MetricResponseDelivery {
 			all.timeline = metrics.Timeline(f.name, func(yield func(clock.Time, float64) bool) {
-				f.each(w, timelines, func(s reading) { yield(s.to, sample.Millis(s.value)) }) // Timeline takes all
+				f.each(w, timelines, func(s reading) { yield(s.to, stats.Millis(s.value)) }) // Timeline takes all
 			})
 		}
 		if f.limit != nil {
@@ -122,7 +118,7 @@ func score(w workload, timelines []timeline, stalls host.Stalls, chunks int) sco
 // during a stall of the host.
 func hold(g report.Gate, m report.Metric, limit time.Duration, over, stalled int) report.Gate {
 	g.Value = m.P99
-	g.Limit = new(sample.Millis(limit))
+	g.Limit = new(stats.Millis(limit))
 	g.Result = report.Fail
 	switch {
 	case m.N == 0:
@@ -131,7 +127,7 @@ func hold(g report.Gate, m report.Metric, limit time.Duration, over, stalled int
 		g.Result = report.Pass
 	default:
 		g.Detail = fmt.Sprintf("%d of %d samples are at or over the limit, the worst at %.3f ms", over, m.N, *m.Max)
-		if allowed := m.N - 1 - sample.Rank(m.N, 99, 100); over-stalled <= allowed {
+		if allowed := m.N - 1 - stats.Rank(m.N, 99, 100); over-stalled <= allowed {
 			g.Detail += fmt.Sprintf("; %d of them, in the %s, coincide with stalls that an idle thread saw too", stalled, g.Blames)
 			g.Blames = blamesHost
 		}
@@ -200,11 +196,12 @@ func nameStages(gates []report.Gate, w workload, timelines []timeline) {
 func decide(gates []report.Gate, w workload, hostTroubles []string) (d regress.Decision, void bool) {
 	d.Gates = gates
 	var lateMock, mocksOwn, harnessOwn, stalled, untimed bool
-	for _, g := range gates {
+	for i, g := range gates {
 		if g.Result != report.Fail {
 			continue
 		}
-		d.Reasons = append(d.Reasons, reason(g))
+		gates[i].Reason = reason(g)
+		d.Reasons = append(d.Reasons, gates[i].Reason)
 		d.Advise(advice(g, w))
 		ofMock := g.Value != nil && report.Define(g.Metric).Source == report.FromMock
 		lateMock = lateMock || ofMock

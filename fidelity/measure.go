@@ -12,13 +12,14 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -37,7 +38,7 @@ type Measurement struct {
 	// what there was.
 	Err error
 
-	header  runner.Header
+	header  report.Report // as the run began
 	mockCPU time.Duration
 }
 
@@ -51,11 +52,12 @@ type HostEvidence = host.Evidence
 func Measure(ctx context.Context, cfg Config, pathway string, newClient NewClient) *Measurement {
 	m := &Measurement{Config: cfg, Pathway: pathway, OwnClient: newClient != nil}
 	w, err := newWorkload(settings.Preflight(cfg), pathway, m.OwnClient)
-	m.header = runner.NewHeader(report.Preflight, pathway, w.Preflight)
-	m.Err = cmp.Or(err, settings.Validate(w.Preflight), host.CheckFiles(w.streams(), w.loadSetting()),
+	m.header = runner.Configured(runner.Job{Check: report.Preflight}, w.Preflight).Begin(pathway).Report
+	tooMuch := cmp.Or(host.CheckFiles(w.streams(), w.loadSetting()),
 		w.footprint().Check("num_sessions, "+w.loadSetting()+", or the length of the input or the answers"))
+	m.Err = cmp.Or(err, settings.Validate(w.Preflight), abort.With(report.AbortHost, tooMuch))
 	if m.Err == nil {
-		m.Err = m.run(ctx, w, newClient)
+		m.Err = abort.After(ctx, m.run(ctx, w, newClient))
 	}
 	return m
 }
@@ -95,7 +97,7 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 	if w.Warmup {
 		warm := load.Play(ctx, client, w.plan(ctx, "warming up", w.NumSessions, w.streams(), 1))
 		if ctx.Err() == nil && !slices.ContainsFunc(warm, func(r clients.Record) bool { return len(r.Outputs) > 0 }) {
-			return fmt.Errorf("no warm-up request to %s got any output: %s", secret.SafeURL(url), warm[0].Error)
+			return abort.With(report.AbortServerFailed, fmt.Errorf("no warm-up request to %s got any output: %s", secret.SafeURL(url), warm[0].Error))
 		}
 	}
 	plan := w.plan(ctx, "measuring", 0, w.NumSessions, w.turns())

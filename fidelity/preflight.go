@@ -8,14 +8,14 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func init() {
 	runner.Register(runner.Check{
-		Kind: report.Preflight, Test: "TestPreflight", About: "tare's own timing on this machine, against mocks",
+		Kind: report.Preflight, About: "tare's own timing on this machine, against mocks",
 		Subtests: pathwayNames(), Jobs: preflightJobs,
 	})
 }
@@ -27,35 +27,35 @@ func init() {
 // failed gate gives FAIL, or INCONCLUSIVE when stalls of the host account for it.
 // No sample is ever dropped from a figure.
 func Judge(m *Measurement) *report.Report {
-	header := m.header
-	header.Check = report.Preflight
-	header.Name = m.Pathway
-	out, _ := outcomeOf(m)
-	return runner.Report(header, out, runner.InWords)
+	run, _ := judged(m)
+	return run.Draft(runner.InWords)
 }
 
-// outcomeOf also reports whether stalls of the host voided the run.
-func outcomeOf(m *Measurement) (out runner.Outcome, void bool) {
+// judged returns m as a run of its own, and reports whether stalls of the host voided it.
+func judged(m *Measurement) (run *runner.Run, void bool) {
+	run = &runner.Run{Report: m.header, Err: m.Err}
+	run.Report.Check = report.Preflight
+	run.Report.Name = m.Pathway
+	run.Report.Subtest = m.Pathway
 	w, err := newWorkload(settings.Preflight(m.Config), m.Pathway, m.OwnClient)
 	if err != nil {
-		return runner.Outcome{Err: err}, false
+		run.Err = err
+		return run, false
 	}
-	out = runner.Outcome{Subject: runner.Subject{Server: w.server(), Workload: w.key()}, Err: m.Err}
+	run.Report.Server = w.server()
+	run.Report.Workload = w.key()
 	if m.Err != nil && len(m.Client) == 0 {
-		return out, false
+		return run, false
 	}
-	j := judge(w, m)
-	out.Summary = j.Summary
-	out.Decision = j.Decision
-	out.Host = j.host
-	return out, j.void
+	return run, judge(w, m, run)
 }
 
 func preflightJobs(loaded settings.Loaded) ([]runner.Job, error) {
-	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Task {
-		task := preflightTask(cfg, pathway, nil, isShard(loaded))
-		task.Skip = switchedOff(cfg, pathway)
-		return task
+	return runner.Jobs(loaded.Preflight, pathwayNames(), func(pathway string, cfg settings.Preflight) runner.Job {
+		job := preflightJob(cfg, pathway, nil, isShard(loaded))
+		job.Subtest = pathway
+		job.Skip = switchedOff(cfg, pathway)
+		return job
 	})
 }
 
@@ -81,49 +81,54 @@ func switchedOff(cfg settings.Preflight, pathway string) string {
 	return ""
 }
 
-func preflightTask(cfg settings.Preflight, pathway string, newClient NewClient, inShard bool) runner.Task {
+func preflightJob(cfg settings.Preflight, pathway string, newClient NewClient, inShard bool) runner.Job {
 	w, err := newWorkload(cfg, pathway, newClient != nil)
-	return runner.Task{Check: report.Preflight, Estimate: w.estimate(), Run: func(ctx context.Context) runner.Outcome {
+	job := runner.Job{Check: report.Preflight, Estimate: w.estimate()}
+	if err != nil {
+		return job.Refused(err)
+	}
+	job.Measure = func(ctx context.Context, run *runner.Run) error {
+		run.Report.Server = w.server()
+		run.Report.Workload = w.key()
+		stored, err := run.OpenGolden("preflight-"+pathway, nil)
 		if err != nil {
-			return runner.Outcome{Err: err}
+			return err
 		}
-		subject := runner.Subject{Workload: w.key()}
-		golden, err := runner.OpenGolden(cfg.Common, "preflight-"+pathway, subject)
-		if err != nil {
-			return runner.Outcome{Subject: subject, Golden: golden, Err: err}
-		}
-		golden.ReadOnly = inShard
-		out := attempts(ctx, w, newClient)
-		out.Summary, out.Decision = withDrift(out.Summary, out.Decision, golden.Baseline)
-		out.Golden = golden
-		out.Entry = regress.Entry{Series: p99s(out.Summary)}
-		return out
-	}}
+		run.Golden.ReadOnly = inShard
+		last := attempts(ctx, w, newClient)
+		run.Summary, run.Decision = withDrift(last.Summary, last.Decision, stored)
+		run.Report.Host = last.Report.Host
+		run.Report.Rounds = last.Report.Rounds
+		run.Files = last.Files
+		run.Entry = regress.Entry{Series: p99s(run.Summary)}
+		return last.Err
+	}
+	return job
 }
 
 // attempts measures and judges w. It does so again only after a run that stalls of
-// the host are shown to have voided, and the outcome lists every attempt.
-func attempts(ctx context.Context, w workload, newClient NewClient) runner.Outcome {
+// the host are shown to have voided, and returns the last attempt, which lists them all.
+func attempts(ctx context.Context, w workload, newClient NewClient) *runner.Run {
 	var rows []report.Round
 	var files []runner.File
 	for n := 1; ; n++ {
 		m := Measure(ctx, Config(w.Preflight), w.Name, newClient)
-		out, void := outcomeOf(m)
-		row := report.Round{Label: fmt.Sprintf("attempt %d", n), Verdict: out.Verdict()}
+		run, void := judged(m)
+		row := report.Round{Label: fmt.Sprintf("attempt %d", n), Verdict: run.Verdict()}
 		if void {
-			row.Note = "voided by stalls of the host: " + failedGates(out.Decision.Gates)
+			row.Note = "voided by stalls of the host: " + failedGates(run.Decision.Gates)
 		}
 		rows = append(rows, row)
 		if !void || n >= w.MaxAttempts || !runner.Fits(ctx, w.estimate()) {
 			if n > 1 {
-				out.Decision.Warnf("this verdict took %d attempts: stalls of the host voided the %d before, whose files are kept", n, n-1)
+				run.Decision.Warnf("this verdict took %d attempts: stalls of the host voided the %d before, whose files are kept", n, n-1)
 			}
-			out.Rounds = rows
-			out.Files = slices.Concat(files, []runner.File{{Name: runner.RequestsFile, Write: m.WriteRequests}})
-			return out
+			run.Report.Rounds = rows
+			run.Files = slices.Concat(files, []runner.File{{Name: runner.RequestsFile, Write: m.WriteRequests}})
+			return run
 		}
 		name := fmt.Sprintf("void-attempt-%d", n)
 		files = append(files, runner.File{Name: name + ".jsonl", Write: m.WriteRequests},
-			runner.File{Name: name + ".txt", Write: runner.Report(m.header, out, runner.InWords).WriteText})
+			runner.File{Name: name + ".txt", Write: run.Draft(runner.InWords).WriteText})
 	}
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/mockserver"
 )

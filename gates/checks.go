@@ -2,44 +2,65 @@ package gates
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
-func init() {
-	for _, c := range []runner.Check{
-		{Kind: report.TTFT, Test: "TestTTFT", About: "time to first token, against the golden baseline"},
-		{Kind: report.Serving, Test: "TestServing", About: "the server under load, against objectives and the golden baseline"},
-		{Kind: report.Long, Test: "TestLongPrompt", About: "time to first token of one very long prompt; needs long.profile"},
-		{Kind: report.Paired, Test: "TestPaired", About: "time to first token, against a second server; needs against or server.against_command"},
-		{Kind: report.PairedServing, Test: "TestPairedServing", About: "the server under load, in turns with a second one; needs against or server.against_command"},
-		{Kind: report.Search, Test: "TestSearch", About: "the highest load that the server takes within the objectives; needs search.by"},
-	} {
-		c.Default = true
-		c.Subtests = subtests(c.Kind)
-		c.Jobs = func(loaded settings.Loaded) ([]runner.Job, error) { return jobs(c.Kind, loaded.Gates) }
-		runner.Register(c)
-	}
+// A gate is a check of a server, as this package runs it. Each registers itself from its own file.
+type gate struct {
+	about    string // a line of help
+	subtests []string
+	// job says how the gate runs with some settings. Its Check and Subtest are set for it.
+	job func(Check, settings.Gates) runner.Job
 }
 
-func subtests(kind report.Check) []string {
-	if kind == report.Serving || kind == report.PairedServing || kind == report.Search {
-		return nil
-	}
-	return []string{"cold", "warm"}
+var registered = map[report.Check]gate{}
+
+var coldAndWarm = []string{"cold", "warm"}
+
+func register(kind report.Check, g gate) {
+	registered[kind] = g
+	runner.Register(runner.Check{Kind: kind, About: g.about, Subtests: g.subtests, Default: true,
+		Jobs: func(loaded settings.Loaded) ([]runner.Job, error) { return jobs(kind, loaded.Gates) }})
 }
 
 // jobs returns the runs of one kind of gate.
 func jobs(kind report.Check, cfg settings.Gates) ([]runner.Job, error) {
-	all, err := runner.Jobs(cfg, subtests(kind), func(subtest string, cfg settings.Gates) runner.Task {
-		return Check{Kind: kind, Warm: subtest == "warm"}.task(cfg)
+	all, err := runner.Jobs(cfg, registered[kind].subtests, func(subtest string, cfg settings.Gates) runner.Job {
+		return Check{Kind: kind, Warm: subtest == "warm"}.jobWith(cfg)
 	})
-	if err == nil && kind == report.Serving && isShard(cfg) && all[0].Variant != "" {
+	if err == nil && all[0].Sharded && all[0].Skip == "" && all[0].Variant != "" {
 		return nil, errors.New("sweep cannot be used with shards, which have one common start: run and merge each combination on its own")
 	}
 	return all, err
+}
+
+func (c Check) subtest() string {
+	switch {
+	case registered[c.Kind].subtests == nil:
+		return ""
+	case c.Warm:
+		return "warm"
+	}
+	return "cold"
+}
+
+func (c Check) jobWith(cfg settings.Gates) (job runner.Job) {
+	g, ok := registered[c.Kind]
+	switch {
+	case !ok:
+		job = job.Refused(fmt.Errorf("%q is not a gate", c.Kind))
+	case c.Workload != nil && !c.Kind.Traits().UnderLoad:
+		job = job.Refused(fmt.Errorf("the %s gate sends its own prompts: a Workload is for the gates under load", c.Kind))
+	default:
+		job = g.job(c, cfg)
+	}
+	job.Check = c.Kind
+	job.Subtest = c.subtest()
+	return job
 }
 
 // isShard is false for a wrong place among the shards, which the gate under load reports.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // Config holds the settings of the checks that judge a server. Start from Settings or

@@ -18,14 +18,13 @@ package gates
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A Check names one gate.
@@ -53,13 +52,10 @@ type Workload interface {
 }
 
 func (c Check) String() string {
-	switch {
-	case subtests(c.Kind) == nil:
+	if c.subtest() == "" {
 		return string(c.Kind)
-	case c.Warm:
-		return string(c.Kind) + "-warm"
 	}
-	return string(c.Kind) + "-cold"
+	return string(c.Kind) + "-" + c.subtest()
 }
 
 // A Result is the outcome of a gate.
@@ -82,38 +78,20 @@ func (r Result) WriteRequests(w io.Writer) error {
 // ctx ends, has the verdict FAIL and keeps what was measured. It waits for a measurement
 // of another process on this machine to end.
 func Run(ctx context.Context, c Check, cfg Config) Result {
-	result := runner.Evaluate(ctx, c.job(cfg), runner.FrontEnd{Name: c.String(), Command: runner.InWords})
-	i := slices.IndexFunc(result.Files, func(f runner.File) bool { return f.Name == runner.RequestsFile })
+	run := runner.Evaluate(ctx, c.job(cfg), c.String())
+	i := slices.IndexFunc(run.Files, func(f runner.File) bool { return f.Name == runner.RequestsFile })
 	if i < 0 {
-		return Result{Report: result.Report}
+		return Result{Report: &run.Report}
 	}
-	return Result{Report: result.Report, requests: result.Files[i].Write}
+	return Result{Report: &run.Report, requests: run.Files[i].Write}
 }
 
 // job returns the one job of c, which never skips: one that is not turned on fails.
 func (c Check) job(cfg Config) runner.Job {
-	job := runner.NewJob(settings.Gates(cfg), c.task(settings.Gates(cfg)))
+	job := runner.Configured(c.jobWith(settings.Gates(cfg)), settings.Gates(cfg))
 	job.Skip = ""
 	if err := settings.Validate(settings.Gates(cfg)); err != nil {
 		return job.Refused(err)
 	}
 	return job
-}
-
-func (c Check) task(cfg settings.Gates) runner.Task {
-	err := fmt.Errorf("%q is not a gate", c.Kind)
-	switch c.Kind {
-	case report.Serving:
-		return servingTask(cfg, c.Workload)
-	case report.PairedServing:
-		return pairedServingTask(cfg, c.Workload)
-	case report.Search:
-		return searchTask(cfg, c.Workload)
-	case report.TTFT, report.Long, report.Paired:
-		if c.Workload == nil {
-			return ttftTask(c, cfg)
-		}
-		err = fmt.Errorf("the %s gate sends its own prompts: a Workload is for the gates under load", c.Kind)
-	}
-	return runner.Task{Check: c.Kind, Run: func(context.Context) runner.Outcome { return runner.Outcome{Err: err} }}
 }

@@ -69,7 +69,8 @@ func TestMergedRunsOnRecordedLoad(t *testing.T) {
 		const baselines, runs = 100, 10
 		same, slower := noiseShares{}, noiseShares{}
 		for range baselines {
-			judge := regress.Load{Settings: defaults, Merged: true}
+			judge := runner.LoadJudge(defaults, regress.Baseline{})
+			judge.Merged = true
 			_, anchor := decide(judge, noFault)
 			file := &baseline.File{Runs: []baseline.Run{anchor}}
 			judge.Baseline.File = file
@@ -96,7 +97,7 @@ func TestMergedRunsOnRecordedLoad(t *testing.T) {
 // Launches of a steady server differ by 2%, as real ones do.
 func TestPairedServingRuleOnLaunches(t *testing.T) {
 	const runs = 1000
-	judge, random := regress.NewPairedLoad(defaults, true), rand.New(rand.NewPCG(3, 4))
+	judge, random := runner.PairedLoadJudge(defaults, true), rand.New(rand.NewPCG(3, 4))
 	launch := func(decoding float64) metrics.LoadRound {
 		pace := math.Exp(0.02 * random.NormFloat64())
 		e2e := pace * (100 + 1000*decoding)
@@ -157,7 +158,7 @@ type loadTape struct {
 
 // paired starts a trial at every fourth turn, with either server as the candidate.
 func (tape loadTape) paired() replay {
-	judge := regress.NewPairedLoad(defaults, false)
+	judge := runner.PairedLoadJudge(defaults, false)
 	bySide := [2][]metrics.Turn{tape.turns}
 	for _, turn := range tape.turns {
 		bySide[1] = append(bySide[1], metrics.Turn{Candidate: turn.Reference, Reference: turn.Candidate})
@@ -173,14 +174,14 @@ func (tape loadTape) paired() replay {
 
 func (tape loadTape) golden() replay {
 	cfg := defaults
-	recorder := regress.Load{Settings: cfg, Baseline: regress.Baseline{Update: true}}
+	recorder := runner.LoadJudge(cfg, regress.Baseline{Update: true})
 	files := map[int]*baseline.File{}
-	return replay{starts(len(tape.candidates), recorder.MaxRounds(), cfg.Serving.MaxRounds), func(s start, f fault) regress.Decision {
+	return replay{starts(len(tape.candidates), recorder.MostRounds(), cfg.Serving.MaxRounds), func(s start, f fault) regress.Decision {
 		if files[s.base] == nil {
 			rounds, _, _ := runner.LoadLoop(recorder, playing(tape.references[s.base:], noFault.inRound)).Run(context.Background())
 			files[s.base] = &baseline.File{Runs: []baseline.Run{runOf(recorder.Entry(rounds, nil))}}
 		}
-		judge := regress.Load{Settings: cfg, Baseline: regress.Baseline{File: files[s.base]}}
+		judge := runner.LoadJudge(cfg, regress.Baseline{File: files[s.base]})
 		return decisionOf(runner.LoadLoop(judge, playing(tape.candidates[s.from:], f.inRound)))
 	}}
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // TestRulesOnRecordedNoise replays recordings of two identical servers, on which
@@ -170,7 +170,7 @@ func (tp tape) replay(check report.Check) replay {
 	cfg := defaults
 	cfg.TTFT.PromptLengths = tp.lengths
 	cfg.Long.MinPromptTokens = tp.lengths[len(tp.lengths)-1]
-	recorder := regress.NewTTFT(cfg, check, false)
+	recorder := runner.TTFTJudge(cfg, check.Traits(), false)
 	recorder.Baseline.Update = true
 	references, candidates := tp.alone(metrics.Reference), tp.alone(metrics.Candidate)
 	if recorder.Paired {
@@ -201,7 +201,7 @@ func (f fault) inSequence(round metrics.Sequence) metrics.Sequence {
 		t := &round[i]
 		chosen := f.gate.Metric == "" || f.gate.Metric == report.AtLength(report.MetricTTFT, t.Length)
 		if chosen && f.gate.Stat == "p90" {
-			chosen = sample.Millis(metrics.TTFT(&t.Record)) > sample.OfDurations(recorded.TTFTs(t.Length, metrics.Candidate)).Quantile(2, 3)
+			chosen = stats.Millis(metrics.TTFT(&t.Record)) > stats.OfDurations(recorded.TTFTs(t.Length, metrics.Candidate)).Quantile(2, 3)
 		}
 		if chosen && t.Side == metrics.Candidate {
 			t.Outputs = []clients.Stamp{t.Sent.Add(time.Duration(float64(metrics.TTFT(&t.Record)) * f.factor))}
@@ -224,7 +224,7 @@ func readTapes(t *testing.T, rec recording) (ts tapes) {
 		}
 		var reading host.Reading
 		if rec.has("probe_ms") {
-			reading = host.Reading{Probe: sample.FromMillis(number("probe_ms")), Pressure: min(number("pressure_ms")/number("cold_ms"), 1)}
+			reading = host.Reading{Probe: stats.FromMillis(number("probe_ms")), Pressure: min(number("pressure_ms")/number("cold_ms"), 1)}
 		}
 		cold[run] = append(cold[run], timed(step, number("cold_ms"), reading))
 		if rec.has("warm_ms") {
@@ -247,5 +247,5 @@ func readTapes(t *testing.T, rec recording) (ts tapes) {
 
 func timed(step metrics.Step, ttftMS float64, reading host.Reading) metrics.Timed {
 	const sent = clients.Stamp(1)
-	return metrics.Timed{Step: step, Host: reading, Record: clients.Record{Sent: sent, Outputs: []clients.Stamp{sent.Add(sample.FromMillis(ttftMS))}}}
+	return metrics.Timed{Step: step, Host: reading, Record: clients.Record{Sent: sent, Outputs: []clients.Stamp{sent.Add(stats.FromMillis(ttftMS))}}}
 }

@@ -20,10 +20,10 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -128,7 +128,7 @@ func (r replay) claimsCaught(t *testing.T, name string, again func(i int) start)
 	require.NotEmpty(t, claims, name)
 	for _, label := range slices.Sorted(maps.Keys(claims)) {
 		caught[label] *= 100 / float64(len(claims[label]))
-		t.Logf("claims %s: %s catches %.1f%% in the median, and that fails %.1f%%", name, label, sample.Of(claims[label]).Percentile(50), caught[label])
+		t.Logf("claims %s: %s catches %.1f%% in the median, and that fails %.1f%%", name, label, stats.Of(claims[label]).Percentile(50), caught[label])
 	}
 	return caught
 }

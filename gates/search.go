@@ -12,13 +12,14 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/search"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/search"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/internal/workload"
 )
@@ -30,17 +31,21 @@ const (
 	maxLoad  = 1e7
 )
 
-func searchTask(cfg settings.Gates, own Workload) runner.Task {
+func init() {
+	register(report.Search, gate{about: "the highest load that the server takes within the objectives; needs search.by", job: searchJob})
+}
+
+func searchJob(c Check, cfg settings.Gates) runner.Job {
 	const fewestSteps = 4
-	task := runner.Task{Check: report.Search, Estimate: fewestSteps * cfg.Search.Step,
-		Run: func(ctx context.Context) runner.Outcome { return runSearch(ctx, cfg, own) }}
+	job := runner.Job{Estimate: fewestSteps * cfg.Search.Step,
+		Measure: func(ctx context.Context, run *runner.Run) error { return measureSearch(ctx, run, cfg, c.Workload) }}
 	switch {
 	case cfg.Search.By == "":
-		task.Skip = searchIsOff
+		job.Skip = searchIsOff
 	case isShard(cfg):
-		task.Skip = "shard.count is above 1: each step of a search follows from the one before, on one machine"
+		job.Skip = "shard.count is above 1: each step of a search follows from the one before, on one machine"
 	}
-	return task
+	return job
 }
 
 // A searchRun is a search under way.
@@ -73,31 +78,56 @@ func stepSettings(cfg settings.Gates) (settings.Gates, remark.List) {
 	return cfg, remarks
 }
 
-func runSearch(ctx context.Context, cfg settings.Gates, own Workload) runner.Outcome {
+func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own Workload) error {
 	if cfg.Search.By == "" {
-		return runner.Outcome{Err: errors.New(searchIsOff)}
+		return errors.New(searchIsOff)
 	}
 	cfg, remarks := stepSettings(cfg)
-	work, err := workload.NewServing(ctx, cfg, own, 0, 1)
+	run.Remarks.Add(remarks)
+	loads, err := openLoad(ctx, run, cfg, own, 0, 1)
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
-	defer work.Close()
-	result, err := resultOf(cfg, work)
+	first := loads[metrics.Candidate]
+	defer first.work.Close()
+	key := searchKey(first.work, cfg)
+	defer first.sides.finish(run, key)
+	s := &searchRun{cfg: cfg, own: own, sides: first.sides, journal: first.journal}
+	s.judge = regress.Search{Limits: runner.LoadLimits(cfg), Step: cfg.Search.Step, Sessions: cfg.Serving.Turns > 1}
+	s.judge.Result, err = resultOf(cfg, first.work)
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
-	journal, err := runner.NewJournal(ctx)
+	group, err := s.sides.open(ctx, s.sides.order(1))
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
-	sides, _ := newSides(servingOptions(cfg, work), false) // only a pair can lack a side
-	run := &searchRun{cfg: cfg, own: own, sides: sides, journal: journal, judge: regress.Search{Settings: cfg, Result: result}}
-	searched := searchedWork{work, cfg}
-	out := run.gate(ctx, searched)
-	out.Remarks.Add(remarks)
-	out.Files = append(out.Files, journal.Finish())
-	return sides.finish(out, searched)
+	aliases := s.sides.describe(&run.Report, key)
+	s.judge.Baseline, err = run.OpenGolden("search-"+cfg.Serving.Pathway, aliases)
+	if err := cmp.Or(err, run.Golden.Require(s.judge.SeriesNames())); err != nil {
+		return err
+	}
+	defer host.Settle(nil, first.work.Streams(), cfg.URL)()
+
+	err = s.sides.watch(ctx, group, func(ctx context.Context) error {
+		remarks, err := s.warmUp(ctx, first)
+		run.Remarks.Add(remarks)
+		if err != nil {
+			return err
+		}
+		return s.search(ctx)
+	})
+	for i := range s.found.Steps {
+		run.Report.Rounds = append(run.Report.Rounds, s.judge.Row(&s.found.Steps[i], i+1))
+	}
+	if len(s.found.Steps) > 0 {
+		run.Summary = s.summarize()
+	}
+	if err == nil {
+		run.Decision = s.judge.Decide(s.found)
+		run.Entry = s.judge.Entry(s.found, s.sizes)
+	}
+	return err
 }
 
 // resultOf returns the name of the total that a search of the work finds.
@@ -115,20 +145,15 @@ func resultOf(cfg settings.Gates, work *workload.Serving) (string, error) {
 	return report.TotalMaxRatePerS, nil
 }
 
-// searchedWork names a workload at no load in particular, and all else that changes the result of its search.
-type searchedWork struct {
-	*workload.Serving
-	cfg settings.Gates
-}
-
-func (w searchedWork) Key() map[string]string {
-	key, s := w.Serving.Key(), w.cfg.Serving
+// searchKey names a workload at no load in particular, and all else that changes the result of its search.
+func searchKey(work *workload.Serving, cfg settings.Gates) map[string]string {
+	key, s := work.Key(), cfg.Serving
 	delete(key, "num_requests")
 	if s.Concurrency == nil {
 		delete(key, "concurrency")
 	}
-	key["search"] = "by " + w.cfg.Search.By
-	if w.cfg.Search.By == "rate" && !w.Timed() {
+	key["search"] = "by " + cfg.Search.By
+	if cfg.Search.By == "rate" && !work.Timed() {
 		key["search"] += ", " + strings.Replace(s.Arrival, "gamma", "poisson", 1)
 	}
 	key["objectives"] = fmt.Sprintf("ttft %v, tpot %v, itl %v, e2e %v, at p%g; failures %g",
@@ -136,66 +161,34 @@ func (w searchedWork) Key() map[string]string {
 	return key
 }
 
-func (run *searchRun) gate(ctx context.Context, work searchedWork) (out runner.Outcome) {
-	group, err := run.sides.open(ctx, run.sides.order(1))
-	if err != nil {
-		return runner.Outcome{Err: err}
-	}
-	out.Golden, err = runner.OpenGolden(run.cfg.Common, "search-"+run.cfg.Serving.Pathway, run.sides.subject(work))
-	if out.Err = cmp.Or(err, out.Golden.Require(run.judge.SeriesNames())); out.Err != nil {
-		return out
-	}
-	run.judge.Baseline = out.Golden.Baseline
-
-	defer host.Settle(nil, work.Streams(), run.cfg.URL)()
-	out.Err = run.sides.watch(ctx, group, func(ctx context.Context) (err error) {
-		if out.Remarks, err = run.warmUp(ctx, work.Serving); err != nil {
-			return err
-		}
-		return run.search(ctx)
-	})
-	for i := range run.found.Steps {
-		out.Rounds = append(out.Rounds, run.judge.Row(&run.found.Steps[i], i+1))
-	}
-	if len(run.found.Steps) == 0 && out.Err != nil {
-		return out
-	}
-	out.Summary = run.summarize()
-	if out.Err == nil {
-		out.Decision = run.judge.Decide(run.found)
-		out.Entry = run.judge.Entry(run.found, run.sizes)
-	}
-	return out
-}
-
 // warmUp sizes the prompts, and times one request, from which the search starts.
-func (run *searchRun) warmUp(ctx context.Context, work *workload.Serving) (remark.List, error) {
-	first := newServingRun(run.cfg, run.sides, metrics.Candidate, work, run.journal)
-	remarks, err := first.warmUp(ctx, run.judge.Baseline.Prompts())
+func (s *searchRun) warmUp(ctx context.Context, first *serverLoad) (remark.List, error) {
+	work := first.work
+	remarks, err := first.warmUp(ctx, s.judge.Baseline.Prompts())
 	if err != nil {
 		return remarks, err
 	}
-	run.sizes = work.Sizes
+	s.sizes = work.Sizes
 	for session := range work.Schedule(0).Sessions {
 		rec, err := first.conn().Probe(ctx, session.First)
 		if err != nil && !target.IsTransient(err) {
 			return remarks, err
 		}
-		run.alone = max(rec.Ended.Sub(rec.Sent), time.Millisecond)
+		s.alone = max(rec.Ended.Sub(rec.Sent), time.Millisecond)
 		break
 	}
 	return remarks, nil
 }
 
 // newEdge starts at a load that the server could take one request at a time.
-func (run *searchRun) newEdge() *search.Edge {
-	bounds := run.cfg.Search
+func (s *searchRun) newEdge() *search.Edge {
+	bounds := s.cfg.Search
 	e := &search.Edge{Start: 1, Min: 1, Max: cmp.Or(bounds.Max, maxLoad), Whole: true}
-	switch run.judge.Result {
+	switch s.judge.Result {
 	case report.TotalMaxRatePerS:
 		const fewestRequests = 2 // in a step
 		e.Min, e.Whole = fewestRequests/bounds.Step.Seconds(), false
-		e.Start = 1 / max(run.alone, time.Millisecond).Seconds() / float64(run.cfg.Serving.Turns)
+		e.Start = 1 / max(s.alone, time.Millisecond).Seconds() / float64(s.cfg.Serving.Turns)
 	case report.TotalMaxTraceSpeed:
 		e.Min, e.Whole = 1.0/64, false
 	}
@@ -205,22 +198,22 @@ func (run *searchRun) newEdge() *search.Edge {
 	return e
 }
 
-func (run *searchRun) search(ctx context.Context) error {
-	f := &run.found
-	f.Edge = run.newEdge()
+func (s *searchRun) search(ctx context.Context) error {
+	f := &s.found
+	f.Edge = s.newEdge()
 	untimed := map[float64]int{} // steps that tare could not time, by load
 	for load, more := f.Edge.Next(); more; load, more = f.Edge.Next() {
 		if len(f.Steps) == maxSteps {
 			f.Unfinished = fmt.Sprintf("%d steps did not settle it", maxSteps)
 			return nil
 		}
-		if cfg := run.cfg; !runner.Fits(ctx, cfg.Serving.Rampup+cfg.Search.Step*3/2+4*run.alone) {
+		if cfg := s.cfg; !runner.Fits(ctx, cfg.Serving.Rampup+cfg.Search.Step*3/2+4*s.alone) {
 			f.Unfinished = "its time ran out"
 			return nil
 		}
-		step, err := run.measure(ctx, load)
-		if tooMuch, ok := errors.AsType[*beyondHarness](err); ok {
-			step.Verdict, step.Why, untimed[load] = report.Inconclusive, tooMuch.Error(), 1
+		step, err := s.measure(ctx, load)
+		if abort.Cause(err) == report.AbortHost {
+			step.Verdict, step.Why, untimed[load] = report.Inconclusive, err.Error(), 1
 		} else if err != nil {
 			return err
 		}
@@ -231,7 +224,7 @@ func (run *searchRun) search(ctx context.Context) error {
 		if step.Verdict != report.Inconclusive {
 			continue
 		}
-		if untimed[load]++; untimed[load] > 1 && !run.stayBelow(load, step.Why) {
+		if untimed[load]++; untimed[load] > 1 && !s.stayBelow(load, step.Why) {
 			return nil
 		}
 	}
@@ -239,10 +232,10 @@ func (run *searchRun) search(ctx context.Context) error {
 }
 
 // stayBelow keeps the search under a load that tare could not time, and reports whether it can go on.
-func (run *searchRun) stayBelow(load float64, why string) bool {
-	f := &run.found
+func (s *searchRun) stayBelow(load float64, why string) bool {
+	f := &s.found
 	passes, fails := f.Edge.Bounds()
-	f.Ceiling = fmt.Sprintf("at %s %s", run.judge.Words(load), why)
+	f.Ceiling = fmt.Sprintf("at %s %s", s.judge.Words(load), why)
 	if load <= passes || !math.IsInf(fails, 1) {
 		f.Unfinished = f.Ceiling
 		return false
@@ -251,13 +244,10 @@ func (run *searchRun) stayBelow(load float64, why string) bool {
 	return passes > 0
 }
 
-// beyondHarness is a load that this machine cannot send.
-type beyondHarness struct{ error }
-
 // at returns the settings of a step. A load that is tried again gets other arrivals and lengths.
-func (run *searchRun) at(load float64) settings.Gates {
-	cfg := run.cfg
-	switch run.judge.Result {
+func (s *searchRun) at(load float64) settings.Gates {
+	cfg := s.cfg
+	switch s.judge.Result {
 	case report.TotalMaxConcurrency:
 		cfg.Serving.Concurrency = new(int(load))
 	case report.TotalMaxTraceSpeed:
@@ -265,7 +255,7 @@ func (run *searchRun) at(load float64) settings.Gates {
 	default:
 		cfg.Serving.Rate = load
 	}
-	for _, t := range run.found.Edge.Trials {
+	for _, t := range s.found.Edge.Trials {
 		if t.Load == load {
 			cfg.Serving.Seed++
 		}
@@ -274,66 +264,66 @@ func (run *searchRun) at(load float64) settings.Gates {
 }
 
 // measure takes one step. Those under way at its end finish, so the server has drained when it returns.
-func (run *searchRun) measure(ctx context.Context, load float64) (regress.Step, error) {
-	cfg := run.at(load)
-	step := regress.Step{Load: load, Closed: run.judge.Result == report.TotalMaxConcurrency}
+func (s *searchRun) measure(ctx context.Context, load float64) (regress.Step, error) {
+	cfg := s.at(load)
+	step := regress.Step{Load: load, Closed: s.judge.Result == report.TotalMaxConcurrency}
 	if err := workload.CheckResources(cfg, 1, 1); err != nil {
-		return step, &beyondHarness{err}
+		return step, err
 	}
-	work, err := workload.NewServing(ctx, cfg, run.own, 0, 1)
+	work, err := workload.NewServing(ctx, cfg, s.own, 0, 1)
 	if err != nil {
 		return step, err
 	}
 	defer work.Close()
 	work.Loop = true
-	one := newServingRun(cfg, run.sides, metrics.Candidate, work, run.journal)
+	one := newServerLoad(cfg, s.sides, metrics.Candidate, work, s.journal)
 	// The warm-up's request waits behind any that the server still holds after a time-out.
-	if _, _, err := one.sizePrompts(ctx, run.sizes); err != nil {
+	if _, _, err := one.sizePrompts(ctx, s.sizes); err != nil {
 		return step, err
 	}
 	one.pool.IsStep = true
-	one.roundsBefore = len(run.found.Steps)
-	one.watch = &stepWatch{Conn: one.conn(), cfg: cfg, planned: work.Requests(), alone: run.alone}
-	if run.own != nil && !step.Closed {
+	one.roundsBefore = len(s.found.Steps)
+	one.watch = &stepWatch{Conn: one.conn(), cfg: cfg, planned: work.Requests(), alone: s.alone}
+	if s.own != nil && !step.Closed {
 		one.watch.planned = int(math.Ceil(load * cfg.Search.Step.Seconds()))
 	}
 	round, err := one.measureWithHost(ctx)
 	if err != nil && !errors.Is(err, errStoppedEarly) {
 		return step, err
 	}
-	run.pools = append(run.pools, one.pool)
+	s.pools = append(s.pools, one.pool)
 	step.Summary, step.Standing, step.Flow, step.Host = one.summarize(), round.Pooled, one.pool.Flow(), round.Host
 	step.Summary.Add(work.Remarks())
-	if rounds := run.sides.pages(); len(rounds) > 0 {
+	if rounds := s.sides.pages(); len(rounds) > 0 {
 		step.Summary.AddPages(rounds[len(rounds)-1:])
 	}
 	step.LateMS = one.pool.OwnP99(report.MetricReadyToDispatch) + one.pool.OwnP99(report.MetricDispatchToPickup)
 	step.CutShort = one.watch.hopeless.Load() || err != nil
-	return run.judge.JudgeStep(step, run.found.Steps), nil
+	return s.judge.JudgeStep(step, s.found.Steps), nil
 }
 
 // summarize returns the figures of the highest load that passed, or else of the last step, with the
 // timeline and the server's own page over all steps.
-func (run *searchRun) summarize() (s metrics.Summary) {
-	f := run.found
+func (s *searchRun) summarize() (sum metrics.Summary) {
+	f := s.found
 	passes, _ := f.Edge.Bounds()
 	if best := f.At(passes, report.Pass); best != nil {
-		s = best.Summary
-		switch run.judge.Result {
+		sum = best.Summary
+		switch s.judge.Result {
 		case report.TotalMaxConcurrency:
-			s.Totals.MaxConcurrency = &passes
+			sum.Totals.MaxConcurrency = &passes
 		case report.TotalMaxTraceSpeed:
-			s.Totals.MaxTraceSpeed, s.Totals.MaxRatePerS = &passes, s.Totals.RatePerS
+			sum.Totals.MaxTraceSpeed, sum.Totals.MaxRatePerS = &passes, sum.Totals.RatePerS
 		default:
-			s.Totals.MaxRatePerS = &passes
+			sum.Totals.MaxRatePerS = &passes
 		}
-		s.Add(certification(run.cfg, s.Totals.PeakConcurrency))
+		sum.Add(certification(s.cfg, sum.Totals.PeakConcurrency))
 	} else if len(f.Steps) > 0 {
-		s = f.Steps[len(f.Steps)-1].Summary
+		sum = f.Steps[len(f.Steps)-1].Summary
 	}
-	s.Metrics = maps.Clone(s.Metrics)
-	if len(run.pools) > 0 {
-		s.SetTimeline(run.pools[0].FirstOutput(), metrics.FirstTokens(run.pools...))
+	sum.Metrics = maps.Clone(sum.Metrics)
+	if len(s.pools) > 0 {
+		sum.SetTimeline(s.pools[0].FirstOutput(), metrics.FirstTokens(s.pools...))
 	}
-	return s
+	return sum
 }

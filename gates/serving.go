@@ -3,23 +3,28 @@ package gates
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/internal/workload"
 )
 
-func servingTask(cfg settings.Gates, own Workload) runner.Task {
+func init() {
+	register(report.Serving, gate{about: "the server under load, against objectives and the golden baseline", job: servingJob})
+}
+
+func servingJob(c Check, cfg settings.Gates) runner.Job {
 	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
-	return runner.Task{Check: report.Serving, Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, own),
-		Run: func(ctx context.Context) runner.Outcome { return runServing(ctx, cfg, own) }}
+	return runner.Job{Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, c.Workload),
+		Measure: func(ctx context.Context, run *runner.Run) error { return measureServing(ctx, run, cfg, c.Workload) }}
 }
 
 const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
@@ -39,92 +44,96 @@ func sendingTime(s config.Serving, own Workload) time.Duration {
 	return s.Rampup + time.Duration(seconds*float64(time.Second))
 }
 
-func servingOptions(cfg settings.Gates, work *workload.Serving) target.Options {
-	return target.Options{
-		Settings: cfg, Pathway: cfg.Serving.Pathway, Client: work.Client,
-		Names: target.SettingNames{Prompt: work.LengthSetting(), Answer: "serving.output_tokens"},
+// openLoad reads the workload of shard index of count, and readies the run to send it. It returns the
+// load on each of the check's servers, none of which it has reached yet.
+func openLoad(ctx context.Context, run *runner.Run, cfg settings.Gates, own Workload, index, count int) ([]*serverLoad, error) {
+	work, err := workload.NewServing(ctx, cfg, own, index, count)
+	if err != nil {
+		return nil, err
 	}
+	names := target.SettingNames{Prompt: work.LengthSetting(), Answer: "serving.output_tokens"}
+	options := target.Options{Settings: cfg, Pathway: cfg.Serving.Pathway, Client: work.Client, Names: names}
+	sides, sidesErr := newSides(options, run.Report.Check.Traits().Paired)
+	journal, journalErr := run.NewJournal()
+	if err := errors.Join(sidesErr, journalErr); err != nil {
+		work.Close()
+		return nil, err
+	}
+	loads := make([]*serverLoad, len(sides.all))
+	for of := range loads {
+		loads[of] = newServerLoad(cfg, sides, metrics.Side(of), work, journal)
+	}
+	return loads, nil
 }
 
-func runServing(ctx context.Context, cfg settings.Gates, own Workload) runner.Outcome {
+func measureServing(ctx context.Context, run *runner.Run, cfg settings.Gates, own Workload) error {
 	place, err := newPlacement(cfg)
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
-	// A shard is marked at once, so that one that fails to start is still known for what it is.
+	run.Report.Shards = place.shards() // at once, so that a shard that fails to start is still known for what it is
 	if err := workload.CheckResources(cfg, place.Count, 1); err != nil {
-		return runner.Outcome{Shards: place.shards(), Err: err}
+		return err
 	}
-	work, err := workload.NewServing(ctx, cfg, own, place.Index, place.Count)
+	loads, err := openLoad(ctx, run, cfg, own, place.Index, place.Count)
 	if err != nil {
-		return runner.Outcome{Shards: place.shards(), Err: err}
+		return err
 	}
-	defer work.Close()
-	journal, err := runner.NewJournal(ctx)
-	if err != nil {
-		return runner.Outcome{Shards: place.shards(), Err: err}
-	}
-	sides, _ := newSides(servingOptions(cfg, work), false) // only a pair can lack a side
-	run := newServingRun(cfg, sides, metrics.Candidate, work, journal)
-	run.start = place.start
-	out := run.gate(ctx, place)
-	out.Remarks.Add(work.Remarks())
-	out.Files = append(out.Files, journal.Finish())
-	return sides.finish(out, work)
+	l := loads[metrics.Candidate]
+	defer l.work.Close()
+	defer l.sides.finish(run, l.work.Key())
+	l.start = place.start
+	err = l.gate(ctx, run, place)
+	run.Remarks.Add(l.work.Remarks())
+	return err
 }
 
 // gate holds the candidate alone to its objectives and its baseline.
-func (run *servingRun) gate(ctx context.Context, place *placement) (out runner.Outcome) {
-	cfg := run.cfg
-	out.Shards = place.shards()
-	group, err := run.sides.open(ctx, run.sides.order(1))
+func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement) error {
+	cfg := l.cfg
+	group, err := l.sides.open(ctx, l.sides.order(1))
 	if err != nil {
-		out.Err = err
-		return out
+		return err
 	}
-	judge := regress.Load{Settings: cfg}
+	var judge regress.Load
+	loop := runner.Loop[metrics.LoadRound]{
+		Measure: func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureRound(ctx) },
+		Judge:   regress.Shard{Index: place.Index, Count: place.Count, Update: cfg.Update, Reset: cfg.Reset}.Judge,
+	}
 	if !place.sharded() {
-		judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, run.sides.subject(run.work))
-		out.Err = cmp.Or(out.Err, workload.CheckResources(cfg, 1, judge.MaxRounds()))
-		if out.Err != nil {
-			return out
+		aliases := l.sides.describe(&run.Report, l.work.Key())
+		judge, err = run.OpenLoadJudge(cfg, aliases)
+		if err := cmp.Or(err, workload.CheckResources(cfg, 1, judge.MostRounds())); err != nil {
+			return err
 		}
+		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureWithHost(ctx) })
 	}
-	loop := runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureWithHost(ctx) })
-	if place.sharded() {
-		loop.Measure = func(ctx context.Context, _ int) (metrics.LoadRound, error) { return run.measureRound(ctx) }
-		loop.Judge = regress.Shard{Index: place.Index, Count: place.Count, Common: cfg.Common}.Judge
-	}
+	defer host.Settle(nil, l.work.Streams(), cfg.URL)()
 
-	defer host.Settle(nil, run.work.Streams(), cfg.URL)()
-	out.Err = run.sides.watch(ctx, group, func(ctx context.Context) error {
-		remarks, err := run.warmUp(ctx, judge.Baseline.Prompts())
-		out.Remarks.Add(remarks)
+	err = l.sides.watch(ctx, group, func(ctx context.Context) error {
+		remarks, err := l.warmUp(ctx, judge.Baseline.Prompts())
+		run.Remarks.Add(remarks)
 		if err == nil {
 			err = place.approach(ctx)
 		}
 		if err == nil {
-			_, out.Decision, err = loop.Run(ctx)
+			_, run.Decision, err = loop.Run(ctx)
 		}
 		return err
 	})
-	if len(run.rounds) == 0 {
-		return out
+	if len(l.rounds) == 0 {
+		return err
 	}
-	out.Summary = run.summarize()
-	out.Summary.Add(certification(cfg, out.Summary.Totals.PeakConcurrency), place.remarks())
+
+	run.Summary = l.summarize()
+	run.Summary.Add(certification(cfg, run.Summary.Totals.PeakConcurrency), place.remarks())
 	if place.sharded() {
-		out.Shards = place.finished(out.Summary, run.pool.OwnP99(report.MetricReadyToSend), out.Err == nil)
-		return out
+		run.Report.Shards = place.finished(run.Summary, l.pool.OwnP99(report.MetricReadyToSend), err == nil)
+		return err
 	}
-	out.Rounds = metrics.LoadRows(run.rounds)
-	if out.Err == nil && regress.NeedsStages(out.Decision, judge.Baseline) {
-		run.timeAlone(ctx)
+	if err == nil && regress.NeedsStages(run.Decision, judge.Baseline) {
+		l.timeAlone(ctx)
 	}
-	before, now := judge.Baseline.Profile(), run.profile()
-	out.Decision = regress.NameLoadStage(out.Decision, before, now, cfg)
-	out.Stages = regress.LoadStages(before, now, run.promptsAlike())
-	out.Entry = judge.Entry(run.rounds, run.work.Sizes)
-	out.Entry.Stages = now.Stages
-	return out
+	run.AddLoadRounds(judge, l.rounds, l.profile(), l.work.Sizes)
+	return err
 }

@@ -13,20 +13,22 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/internal/workload"
 )
 
-// A servingRun is one server under load.
-type servingRun struct {
+// A serverLoad is one server under load.
+type serverLoad struct {
 	cfg     settings.Gates
 	sides   *sides
 	side    metrics.Side
@@ -48,40 +50,40 @@ type servingRun struct {
 	alone, shortest []time.Duration // as in baseline.Stages
 }
 
-func newServingRun(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *servingRun {
-	run := &servingRun{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
-	run.pool.Share = work.Share.Fraction()
-	return run
+func newServerLoad(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *serverLoad {
+	l := &serverLoad{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
+	l.pool.Share = work.Share.Fraction()
+	return l
 }
 
-func (run *servingRun) conn() *target.Conn { return run.sides.conn(run.side) }
+func (l *serverLoad) conn() *target.Conn { return l.sides.conn(l.side) }
 
-func (run *servingRun) warmUp(ctx context.Context, sizes map[string]baseline.Prompt) (remark.List, error) {
-	last, remarks, err := run.sizePrompts(ctx, sizes)
+func (l *serverLoad) warmUp(ctx context.Context, sizes map[string]baseline.Prompt) (remark.List, error) {
+	last, remarks, err := l.sizePrompts(ctx, sizes)
 	if err == nil {
-		err = runner.MustFit(ctx, run.work.Span())
+		err = runner.MustFit(ctx, l.work.Span())
 	}
-	if err != nil || !run.cfg.Warmup || remarks.Warnings != nil {
+	if err != nil || !l.cfg.Warmup || remarks.Warnings != nil {
 		return remarks, err
 	}
-	remarks.Add(run.warmUpBatch(ctx, run.expectedConcurrency(&last)))
+	remarks.Add(l.warmUpBatch(ctx, l.expectedConcurrency(&last)))
 	return remarks, context.Cause(ctx)
 }
 
 // sizePrompts returns the last request that it sent. It outlasts a failure that may pass, with a
 // warning: how often a server fails is for the measured requests to show.
-func (run *servingRun) sizePrompts(ctx context.Context, sizes map[string]baseline.Prompt) (last clients.Record, remarks remark.List, err error) {
+func (l *serverLoad) sizePrompts(ctx context.Context, sizes map[string]baseline.Prompt) (last clients.Record, remarks remark.List, err error) {
 	count := func(prompt string) (tokens int, err error) {
 		const tries = 3
 		for range tries {
-			last, err = run.conn().Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer})
+			last, err = l.conn().Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer})
 			if !target.IsTransient(err) {
 				break
 			}
 		}
 		return promptTokens(last), err
 	}
-	err = run.work.WarmUp(workload.Server{Count: count, Label: run.conn().Label, LargerContext: run.conn().LargerContext()}, sizes)
+	err = l.work.WarmUp(workload.Server{Count: count, Label: l.conn().Label, LargerContext: l.conn().LargerContext()}, sizes)
 	if target.IsTransient(err) {
 		remarks.Warnf("%v", err)
 		err = nil
@@ -91,29 +93,29 @@ func (run *servingRun) sizePrompts(ctx context.Context, sizes map[string]baselin
 
 // expectedConcurrency is the run's bound or, under a rate, twice what Little's law gives for
 // requests that go at the pace of a short one.
-func (run *servingRun) expectedConcurrency(short *clients.Record) int {
+func (l *serverLoad) expectedConcurrency(short *clients.Record) int {
 	const least, most = 4, 256 // arrivals bunch at any rate, and an estimate must not bury a server
-	slots := run.work.Share.Slots()
-	bound := min(cmp.Or(slots, math.MaxInt), cmp.Or(run.work.Requests(), math.MaxInt))
-	if run.cfg.Serving.Rate == 0 {
+	slots := l.work.Share.Slots()
+	bound := min(cmp.Or(slots, math.MaxInt), cmp.Or(l.work.Requests(), math.MaxInt))
+	if l.cfg.Serving.Rate == 0 {
 		return min(cmp.Or(slots, least), bound)
 	}
 	var took time.Duration
 	if short.OK() {
 		decoding := short.Outputs[len(short.Outputs)-1].Sub(short.Outputs[0])
-		took = metrics.TTFT(short) + decoding*time.Duration(max(run.cfg.Serving.OutputTokens/workload.ShortAnswer, 1))
+		took = metrics.TTFT(short) + decoding*time.Duration(max(l.cfg.Serving.OutputTokens/workload.ShortAnswer, 1))
 	}
-	estimate := 2 * took.Seconds() * run.cfg.Serving.Rate * run.work.Share.Fraction()
+	estimate := 2 * took.Seconds() * l.cfg.Serving.Rate * l.work.Share.Fraction()
 	return min(int(min(max(estimate, least), most)), bound)
 }
 
 // warmUpBatch sends n requests at once, since a server may prepare for a batch when it first has one.
-func (run *servingRun) warmUpBatch(ctx context.Context, n int) (remarks remark.List) {
+func (l *serverLoad) warmUpBatch(ctx context.Context, n int) (remarks remark.List) {
 	if n < 2 {
 		return remarks
 	}
 	progress.Begin(ctx, fmt.Sprintf("warming up with %d requests at once", n), 0)
-	failed := slices.DeleteFunc(run.conn().Send(ctx, run.work.Batch(n)...), func(rec clients.Record) bool {
+	failed := slices.DeleteFunc(l.conn().Send(ctx, l.work.Batch(n)...), func(rec clients.Record) bool {
 		return rec.OK() || rec.Cause == clients.CauseNoOutput
 	})
 	if len(failed) > 0 {
@@ -122,76 +124,76 @@ func (run *servingRun) warmUpBatch(ctx context.Context, n int) (remarks remark.L
 	return remarks
 }
 
-func (run *servingRun) measureRound(ctx context.Context) (metrics.LoadRound, error) {
-	n := len(run.rounds) + 1
-	round := runner.Round{Common: run.cfg.Common, Client: run.conn(), Workload: run.work, Number: run.roundsBefore + n,
-		Check: func(rec *clients.Record) error { return run.validate(rec, n) }}
+func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error) {
+	n := len(l.rounds) + 1
+	round := runner.Round{Common: l.cfg.Common, Client: l.conn(), Workload: l.work, Number: l.roundsBefore + n,
+		Check: func(rec *clients.Record) error { return l.validate(rec, n) }}
 	if n == 1 {
-		round.Start = run.start
+		round.Start = l.start
 	}
-	if run.watch != nil {
-		round.Client, round.Enough = run.watch, run.watch.enough
+	if l.watch != nil {
+		round.Client, round.Enough = l.watch, l.watch.enough
 	}
-	measuredBefore, failedBefore := run.measured.Load(), run.failed.Load()
-	stopPolling := run.sides.poll(ctx, run.side)
-	err := round.Stream(ctx, func(records []clients.Record) { run.take(records, round.Number) })
+	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()
+	stopPolling := l.sides.poll(ctx, l.side)
+	err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
 	stopPolling()
-	scheduled := run.work.Requests()
-	if d := run.cfg.Serving.Duration; d > 0 {
-		if err == nil && run.work.OutlastsDuration(int(run.measured.Load()-measuredBefore)) && (run.watch == nil || !run.watch.hopeless.Load()) {
-			run.pool.Lasted(d)
+	scheduled := l.work.Requests()
+	if d := l.cfg.Serving.Duration; d > 0 {
+		if err == nil && l.work.OutlastsDuration(int(l.measured.Load()-measuredBefore)) && (l.watch == nil || !l.watch.hopeless.Load()) {
+			l.pool.Lasted(d)
 		}
 		scheduled = 0 // what was not due in time is not missed
 	}
-	run.rounds = append(run.rounds, run.pool.EndRound(scheduled))
-	if err == nil && run.failed.Load() > failedBefore {
-		err = run.conn().Died()
+	l.rounds = append(l.rounds, l.pool.EndRound(scheduled))
+	if err == nil && l.failed.Load() > failedBefore {
+		err = l.conn().Died()
 	}
-	return run.rounds[n-1], err
+	return l.rounds[n-1], err
 }
 
 // take pools and writes some records of round n.
-func (run *servingRun) take(records []clients.Record, n int) {
+func (l *serverLoad) take(records []clients.Record, n int) {
 	for i := range records {
 		rec := &records[i]
-		run.pool.Add(rec)
-		run.addHint(rec)
-		if run.side == metrics.Candidate && !rec.Rampup {
-			run.work.Observe(rec)
+		l.pool.Add(rec)
+		l.addHint(rec)
+		if l.side == metrics.Candidate && !rec.Rampup {
+			l.work.Observe(rec)
 		}
 		line := metrics.NewLine(rec)
 		line.Round = n
-		if len(run.sides.all) > 1 {
-			line.Side = run.side.String()
+		if len(l.sides.all) > 1 {
+			line.Side = l.side.String()
 		}
-		run.journal.Add(&line)
+		l.journal.Add(&line)
 	}
-	run.journal.Flush()
+	l.journal.Flush()
 }
 
 // summarize pools the rounds, if there were any.
-func (run *servingRun) summarize() metrics.Summary {
-	if len(run.rounds) > 0 {
-		run.summary = run.pool.Summary()
-		run.summary.Add(run.hints)
+func (l *serverLoad) summarize() metrics.Summary {
+	if len(l.rounds) > 0 {
+		l.summary = l.pool.Summary()
+		l.summary.Add(l.hints)
 	}
-	return run.summary
+	return l.summary
 }
 
 // measureWithHost reads the host's state around the round. During it, the pressure would be the server's own.
-func (run *servingRun) measureWithHost(ctx context.Context) (metrics.LoadRound, error) {
+func (l *serverLoad) measureWithHost(ctx context.Context) (metrics.LoadRound, error) {
 	before := host.Look()
-	_, err := run.measureRound(ctx)
-	round := &run.rounds[len(run.rounds)-1]
+	_, err := l.measureRound(ctx)
+	round := &l.rounds[len(l.rounds)-1]
 	round.Host = metrics.HostState(append(before, host.Look()...))
 	return *round, err
 }
 
 // timeAlone sends a few requests with no other under way, to tell the stages of a slowdown apart.
-func (run *servingRun) timeAlone(ctx context.Context) {
+func (l *serverLoad) timeAlone(ctx context.Context) {
 	const repeats = 3
 	ttft := func(to []time.Duration, req clients.Request) []time.Duration {
-		for _, rec := range run.conn().Send(ctx, req) {
+		for _, rec := range l.conn().Send(ctx, req) {
 			if rec.OK() { // a failure only leaves the stage unnamed
 				to = append(to, metrics.TTFT(&rec))
 			}
@@ -199,27 +201,24 @@ func (run *servingRun) timeAlone(ctx context.Context) {
 		return to
 	}
 	for range repeats {
-		usual, isText := run.work.Usual()
-		if !isText || !run.cfg.Warmup {
+		usual, isText := l.work.Usual()
+		if !isText || !l.cfg.Warmup {
 			return
 		}
-		run.alone = ttft(run.alone, usual)
-		run.shortest = ttft(run.shortest, run.work.Shortest())
+		l.alone = ttft(l.alone, usual)
+		l.shortest = ttft(l.shortest, l.work.Shortest())
 	}
-}
-
-func (run *servingRun) promptsAlike() bool {
-	return workload.IsPlain(run.work.Key()) && run.cfg.Serving.PromptsFile == ""
 }
 
 // profile takes the fastest of the requests alone, since noise only adds time.
-func (run *servingRun) profile() regress.Profile {
-	p := regress.Profile{Figures: metrics.MiddleRound(run.rounds).Figures}
-	if len(run.alone) > 0 && len(run.shortest) > 0 {
-		p.AloneMS = sample.Millis(slices.Min(run.alone))
-		p.ShortestMS = sample.Millis(slices.Min(run.shortest))
+func (l *serverLoad) profile() regress.Profile {
+	p := regress.Profile{Figures: metrics.MiddleRound(l.rounds).Figures}
+	p.PromptsAlike = workload.IsPlain(l.work.Key()) && l.cfg.Serving.PromptsFile == ""
+	if len(l.alone) > 0 && len(l.shortest) > 0 {
+		p.AloneMS = stats.Millis(slices.Min(l.alone))
+		p.ShortestMS = stats.Millis(slices.Min(l.shortest))
 	}
-	if cached := run.summary.Totals.CachedFraction; cached != nil {
+	if cached := l.summary.Totals.CachedFraction; cached != nil {
 		p.CachedFraction = *cached
 	}
 	return p
@@ -228,46 +227,46 @@ func (run *servingRun) profile() regress.Profile {
 var errStoppedEarly = errors.New("stopped early, since more requests have failed than serving.max_failed_fraction allows")
 
 // validate returns why a request of round n ends the run, if it does.
-func (run *servingRun) validate(rec *clients.Record, n int) error {
+func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	if !rec.Rampup {
-		run.measured.Add(1)
+		l.measured.Add(1)
 	}
-	if run.watch != nil {
-		run.watch.finished(rec)
+	if l.watch != nil {
+		l.watch.finished(rec)
 	}
 	// The prompts were sized on the candidate, and another model may count them otherwise.
-	if rec.OK() && run.conn().Model == run.sides.conn(metrics.Candidate).Model {
-		return run.work.CheckRead(rec)
+	if rec.OK() && l.conn().Model == l.sides.conn(metrics.Candidate).Model {
+		return l.work.CheckRead(rec)
 	} else if rec.OK() {
 		return nil
 	}
 	if !rec.Rampup {
-		run.failed.Add(1)
+		l.failed.Add(1)
 	}
-	all := cmp.Or(float64(run.work.Requests())/run.work.Share.Fraction(), math.MaxInt32) // a timed run may yet make up for any number
-	mayFail := run.cfg.Serving.MaxFailedFraction * float64(n) * all
+	all := cmp.Or(float64(l.work.Requests())/l.work.Share.Fraction(), math.MaxInt32) // a timed run may yet make up for any number
+	mayFail := l.cfg.Serving.MaxFailedFraction * float64(n) * all
 	switch {
-	case run.conn().RefusesMember(rec):
-		return run.conn().Explain("a request", rec)
+	case l.conn().RefusesMember(rec):
+		return l.conn().Explain("a request", rec)
 	case rec.Cause == clients.CauseConnect && strings.Contains(rec.Error, "too few file descriptors"):
-		return &beyondHarness{errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; " +
-			"raise ulimit -n, or lower serving.rate or serving.concurrency")}
-	case rec.Cause == clients.CauseTimeout && float64(run.failed.Load()) > mayFail: // other failures are quick, and worth counting to the end
-		return fmt.Errorf("%w: %w", errStoppedEarly, run.conn().Explain("a request", rec))
+		return abort.With(report.AbortHost, errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; "+
+			"raise ulimit -n, or lower serving.rate or serving.concurrency"))
+	case rec.Cause == clients.CauseTimeout && float64(l.failed.Load()) > mayFail: // other failures are quick, and worth counting to the end
+		return fmt.Errorf("%w: %w", errStoppedEarly, l.conn().Explain("a request", rec))
 	}
 	return nil
 }
 
-func (run *servingRun) addHint(rec *clients.Record) {
-	if rec.OK() || run.hinted[rec.Cause] {
+func (l *serverLoad) addHint(rec *clients.Record) {
+	if rec.OK() || l.hinted[rec.Cause] {
 		return
 	}
-	run.hinted[rec.Cause] = true
-	hint := run.conn().Hint(rec)
-	if rec.Cause == clients.CauseNoOutput && run.work.SendsTone() {
+	l.hinted[rec.Cause] = true
+	hint := l.conn().Hint(rec)
+	if rec.Cause == clients.CauseNoOutput && l.work.SendsTone() {
 		hint = "; a tone has no words to transcribe: set serving.audio_file"
 	}
 	if hint != "" {
-		run.hints.Warnf("%s%s", rec.Cause, hint)
+		l.hints.Warnf("%s%s", rec.Cause, hint)
 	}
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // startLead is how long before the common start a shard builds its requests and
@@ -75,7 +75,7 @@ func (p *placement) start() clients.Stamp {
 		early = p.StartAt.Sub(wall)
 	}
 	wait := max(early, 0)
-	p.LateMS = sample.Millis(max(-early, 0))
+	p.LateMS = stats.Millis(max(-early, 0))
 	p.BeganAt = wall.Add(wait).UTC()
 	p.BeganNS = int64(stamp.Add(wait))
 	return stamp.Add(wait)

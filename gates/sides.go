@@ -1,18 +1,19 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
-	"github.com/tarebench/tare/internal/workload"
 )
 
 const needsReference = "set against to the URL of a reference server, or server.against_command, for a paired run (TARE_AGAINST)"
@@ -158,23 +159,27 @@ func (s *side) close() {
 	}
 }
 
-// subject says what is measured, as far as the servers have been reached.
-func (s *sides) subject(work workload.Workload) runner.Subject {
+// describe puts in the report what is measured, as far as the servers have been reached. It returns
+// the other spellings that a golden file may have for the values of the workload.
+func (s *sides) describe(r *report.Report, work map[string]string) (aliases map[string][]string) {
 	candidate := s.conn(metrics.Candidate)
 	if candidate == nil {
-		return runner.Subject{Server: s.cfg.Secrets().SafeURL(s.cfg.URL)}
+		r.Server = s.cfg.Secrets().SafeURL(s.cfg.URL)
+		return nil
 	}
-	subject := runner.Subject{Server: candidate.Label + ", model " + candidate.ShownModel(), Version: candidate.Version, Machine: s.cfg.Target}
-	subject.Workload, subject.Aliases = candidate.Key()
-	maps.Copy(subject.Workload, work.Key())
+	r.Server = candidate.Label + ", model " + candidate.ShownModel()
 	if reference := s.all[len(s.all)-1].conn; len(s.all) > 1 && reference != nil {
-		subject.Server += ", against " + reference.Label + ", model " + reference.ShownModel()
+		r.Server += ", against " + reference.Label + ", model " + reference.ShownModel()
 	}
-	return subject
+	r.ServerVersion = candidate.Version
+	r.Machine = cmp.Or(s.cfg.Target, r.Machine)
+	r.Workload, aliases = candidate.Key()
+	maps.Copy(r.Workload, work)
+	return aliases
 }
 
-// finish stops the servers, and returns out with all that there is to say of them.
-func (s *sides) finish(out runner.Outcome, work workload.Workload) runner.Outcome {
+// finish stops the servers, and gives the run all that there is to say of them.
+func (s *sides) finish(run *runner.Run, work map[string]string) {
 	var remarks remark.List
 	for _, side := range s.all {
 		side.close()
@@ -189,12 +194,11 @@ func (s *sides) finish(out runner.Outcome, work workload.Workload) runner.Outcom
 	for _, c := range s.commands() {
 		if c.Launches > 0 {
 			remarks.Routinef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
-			out.Files = append(out.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
+			run.Files = append(run.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
 		}
 	}
-	remarks.Add(s.all[metrics.Candidate].poller.Remarks(), out.Remarks)
-	out.Summary.AddPages(s.pages())
-	out.Remarks = remarks
-	out.Subject = s.subject(work)
-	return out
+	remarks.Add(s.all[metrics.Candidate].poller.Remarks(), run.Remarks)
+	run.Summary.AddPages(s.pages())
+	run.Remarks = remarks
+	s.describe(&run.Report, work)
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
 )
 

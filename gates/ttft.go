@@ -7,27 +7,33 @@ import (
 	"maps"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/internal/workload"
 )
 
-// ttftTask is the task of a gate that sends one request at a time.
-func ttftTask(c Check, cfg settings.Gates) runner.Task {
-	task := runner.Task{Check: c.Kind, Sharded: isShard(cfg), Run: func(ctx context.Context) runner.Outcome { return runTTFT(ctx, c, cfg) }}
-	switch {
-	case c.Kind == report.Long && cfg.Long.Profile == "":
-		task.Skip = "set long.profile to dense or moe to gate long prompts (TARE_LONG_PROFILE=dense)"
-	case c.Kind == report.Paired && !hasReference(cfg):
-		task.Skip = needsReference
-	case task.Sharded:
-		task.Skip = "shard.count is above 1: this gate sends one request at a time, from one machine"
+func init() {
+	register(report.TTFT, gate{"time to first token, against the golden baseline", coldAndWarm, ttftJob})
+	register(report.Long, gate{"time to first token of one very long prompt; needs long.profile", coldAndWarm, ttftJob})
+	register(report.Paired, gate{"time to first token, against a second server; needs against or server.against_command", coldAndWarm, ttftJob})
+}
+
+// ttftJob is the job of a gate that sends one request at a time.
+func ttftJob(c Check, cfg settings.Gates) runner.Job {
+	job := runner.Job{Sharded: isShard(cfg), Measure: func(ctx context.Context, run *runner.Run) error { return measureTTFT(ctx, run, c, cfg) }}
+	switch traits := c.Kind.Traits(); {
+	case traits.Long && cfg.Long.Profile == "":
+		job.Skip = "set long.profile to dense or moe to gate long prompts (TARE_LONG_PROFILE=dense)"
+	case traits.Paired && !hasReference(cfg):
+		job.Skip = needsReference
+	case job.Sharded:
+		job.Skip = "shard.count is above 1: this gate sends one request at a time, from one machine"
 	}
-	return task
+	return job
 }
 
 // A ttftRun is such a gate under way.
@@ -40,68 +46,70 @@ type ttftRun struct {
 	templates map[metrics.Side]int // as in metrics.Timed, once measured
 }
 
-func runTTFT(ctx context.Context, c Check, cfg settings.Gates) runner.Outcome {
-	if c.Kind == report.Long {
+func measureTTFT(ctx context.Context, run *runner.Run, c Check, cfg settings.Gates) error {
+	goldenName := c.String()
+	if c.Kind.Traits().Long {
+		goldenName += "-" + cmp.Or(cfg.Long.Profile, "dense")
 		cfg.ExtraBody = withoutThinking(cfg.ExtraBody)
 	}
-	judge := regress.NewTTFT(cfg, c.Kind, c.Warm)
+	judge := runner.TTFTJudge(cfg, c.Kind.Traits(), c.Warm)
 	work, err := workload.NewSequence(cfg, workload.Shape{Check: c.Kind, Warm: c.Warm, Lengths: judge.Lengths, Repeats: judge.Repeats})
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
 	names := target.SettingNames{Prompt: work.LengthSetting(), Answer: "ttft.max_tokens"}
 	sides, err := newSides(target.Options{Settings: cfg, Pathway: cfg.TTFT.Pathway, Names: names}, judge.Paired)
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
+	defer sides.finish(run, work.Key())
 	if sides.relaunched() {
-		judge = judge.ForLaunches(cfg)
+		judge.Launches = runner.Turns(cfg, true)
 	}
-	run := ttftRun{cfg: cfg, judge: judge, work: work, sides: sides, templates: map[metrics.Side]int{}}
-	return sides.finish(run.gate(ctx, goldenName(c, cfg)), work)
+	return ttftRun{cfg: cfg, judge: judge, work: work, sides: sides, templates: map[metrics.Side]int{}}.gate(ctx, run, goldenName)
 }
 
-func (run ttftRun) gate(ctx context.Context, goldenName string) (out runner.Outcome) {
-	cfg, judge := run.cfg, run.judge
-	first, err := run.sides.open(ctx, run.sides.groups(1)[0])
+func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) error {
+	cfg, judge := t.cfg, t.judge
+	first, err := t.sides.open(ctx, t.sides.groups(1)[0])
 	if err != nil {
-		return runner.Outcome{Err: err}
+		return err
 	}
 	if !judge.Paired {
-		out.Golden, out.Err = runner.OpenGolden(cfg.Common, goldenName, run.sides.subject(run.work))
-		if out.Err != nil {
-			return out
+		aliases := t.sides.describe(&run.Report, t.work.Key())
+		judge.Baseline, err = run.OpenGolden(goldenName, aliases)
+		if err != nil {
+			return err
 		}
-		out.Golden.ReadOnly = isShard(cfg)
-		judge.Baseline = out.Golden.Baseline
+		run.Golden.ReadOnly = isShard(cfg)
 	}
-
 	defer host.Settle(nil, 1, cfg.URL, cfg.Against)()
-	out.Err = run.sides.watch(ctx, first, func(ctx context.Context) (err error) {
-		out.Remarks, err = run.work.WarmUp(run.servers(ctx, first), judge.Baseline.Prompts())
+
+	err = t.sides.watch(ctx, first, func(ctx context.Context) error {
+		remarks, err := t.work.WarmUp(t.servers(ctx, first), judge.Baseline.Prompts())
+		run.Remarks.Add(remarks)
 		return err
 	})
-	judge.Lengths = run.work.Lengths
-	judge.CountHint = run.sides.conn(metrics.Candidate).CountHint()
-	if out.Err == nil && out.Golden != nil {
-		out.Err = out.Golden.Require(judge.SeriesNames())
+	judge.Lengths = t.work.Lengths
+	judge.CountHint = t.sides.conn(metrics.Candidate).CountHint()
+	if err == nil && run.Golden != nil {
+		err = run.Golden.Require(judge.SeriesNames())
 	}
-	if out.Err != nil {
-		return out
+	if err != nil {
+		return err
 	}
 
-	var rounds []metrics.Sequence
-	rounds, out.Decision, out.Err = runner.TTFTLoop(judge, run.measure).Run(ctx)
-	out.Decision = judge.NameStage(out.Decision, rounds)
-	out.Stages = judge.Stages(rounds)
-	out.Summary = metrics.SummarizeSequences(rounds, run.work.Lengths, cfg.LifecycleWarn)
-	if out.Summary.Requests.OK > 0 {
-		out.Summary.Add(run.work.LearnSizes(metrics.FewestPromptTokens(rounds, run.work.Lengths)))
+	rounds, decision, err := runner.TTFTLoop(judge, t.measure).Run(ctx)
+	run.Decision = judge.NameStage(decision, rounds)
+	run.Report.Stages = judge.Stages(rounds)
+	run.Summary = metrics.SummarizeSequences(rounds, t.work.Lengths, cfg.LifecycleWarn)
+	if run.Summary.Requests.OK > 0 {
+		run.Summary.Add(t.work.LearnSizes(metrics.FewestPromptTokens(rounds, t.work.Lengths)))
 	}
-	out.Rounds = metrics.SequenceRows(rounds, run.work.Lengths)
-	out.Entry = judge.Entry(rounds, run.work.Sizes)
-	out.Files = []runner.File{runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired))}
-	return out
+	run.Report.Rounds = metrics.SequenceRows(rounds, t.work.Lengths)
+	run.Entry = judge.Entry(rounds, t.work.Sizes)
+	run.Files = append(run.Files, runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired)))
+	return err
 }
 
 // withoutThinking asks a reasoning model to answer at once, unless the user says otherwise.
@@ -109,11 +117,4 @@ func withoutThinking(extraBody map[string]json.RawMessage) map[string]json.RawMe
 	members := map[string]json.RawMessage{"chat_template_kwargs": json.RawMessage(`{"enable_thinking":false}`)}
 	maps.Copy(members, extraBody)
 	return members
-}
-
-func goldenName(c Check, cfg settings.Gates) string {
-	if c.Kind == report.Long {
-		return c.String() + "-" + cmp.Or(cfg.Long.Profile, "dense")
-	}
-	return c.String()
 }

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
@@ -16,11 +18,11 @@ import (
 )
 
 // servers lets the workload send unmeasured prompts to some sides.
-func (run ttftRun) servers(ctx context.Context, group []metrics.Side) (servers []workload.Server) {
+func (t ttftRun) servers(ctx context.Context, group []metrics.Side) (servers []workload.Server) {
 	for _, side := range group {
-		conn := run.sides.conn(side)
+		conn := t.sides.conn(side)
 		count := func(prompt string) (int, error) {
-			rec, err := conn.Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: run.cfg.TTFT.MaxTokens})
+			rec, err := conn.Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: t.cfg.TTFT.MaxTokens})
 			if target.ReasonedUnseen(&rec) {
 				err = conn.Explain("a warm-up request", &rec)
 			}
@@ -45,17 +47,17 @@ type router func(id int) clients.Client
 func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
 
 // measure takes one round, on all sides together or on one after the other.
-func (run ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, err error) {
-	err = run.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
-		if err := run.work.WarmUpAgain(run.servers(ctx, cold)); err != nil {
+func (t ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, err error) {
+	err = t.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
+		if err := t.work.WarmUpAgain(t.servers(ctx, cold)); err != nil {
 			return err
 		}
-		part, err := run.send(ctx, n, group)
+		part, err := t.send(ctx, n, group)
 		if err == nil {
-			err = run.enoughSamples(part, n, group)
+			err = t.enoughSamples(part, n, group)
 		}
 		if err == nil {
-			err = run.addTemplates(ctx, part)
+			err = t.addTemplates(ctx, part)
 		}
 		round = append(round, part...)
 		return err
@@ -65,22 +67,22 @@ func (run ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, 
 
 // send sends the requests of round n that are for a group. It stops at the first that
 // invalidates the run.
-func (run ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics.Sequence, error) {
-	work := run.work.On(group)
+func (t ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics.Sequence, error) {
+	work := t.work.On(group)
 	steps, firstID := work.Steps(n), work.FirstID(n)
-	connOf := func(id int) *target.Conn { return run.sides.conn(steps[id-firstID].Side) }
+	connOf := func(id int) *target.Conn { return t.sides.conn(steps[id-firstID].Side) }
 	plan := runner.Round{
-		Common: run.cfg.Common, Workload: work, Number: n,
+		Common: t.cfg.Common, Workload: work, Number: n,
 		Client: router(func(id int) clients.Client { return connOf(id) }),
 		Retry:  func(rec *clients.Record) (time.Duration, bool) { return connOf(rec.ID).Backoff.Wait(rec) },
-		Check:  func(rec *clients.Record) error { return run.validate(steps[rec.ID-firstID], rec) },
+		Check:  func(rec *clients.Record) error { return t.validate(steps[rec.ID-firstID], rec) },
 	}
 	readings := make([]host.Reading, len(steps))
-	if !run.judge.Paired {
+	if !t.judge.Paired {
 		plan.Between = readingHost(steps, readings)
 	}
 	for _, side := range group {
-		defer run.sides.poll(ctx, side)()
+		defer t.sides.poll(ctx, side)()
 	}
 	records, err := plan.Measure(ctx)
 	round := make(metrics.Sequence, len(records))
@@ -103,38 +105,38 @@ func readingHost(steps []metrics.Step, into []host.Reading) func() {
 
 // addTemplates measures a server's chat template once a cold prompt has found more in the
 // cache than a usual one explains.
-func (run ttftRun) addTemplates(ctx context.Context, round metrics.Sequence) (err error) {
-	if run.work.Warm || !run.cfg.Warmup {
+func (t ttftRun) addTemplates(ctx context.Context, round metrics.Sequence) (err error) {
+	if t.work.Warm || !t.cfg.Warmup {
 		return nil
 	}
-	for _, t := range round {
-		_, measured := run.templates[t.Side]
-		if measured || t.Usage.Cached == nil || *t.Usage.Cached <= regress.ColdAllowance {
+	for _, timed := range round {
+		_, measured := t.templates[timed.Side]
+		if measured || timed.Usage.Cached == nil || *timed.Usage.Cached <= regress.ColdAllowance {
 			continue
 		}
-		run.templates[t.Side], err = run.servers(ctx, []metrics.Side{t.Side})[0].TemplateTokens()
+		t.templates[timed.Side], err = t.servers(ctx, []metrics.Side{timed.Side})[0].TemplateTokens()
 		if err != nil {
 			return err
 		}
 	}
 	for i := range round {
-		round[i].Template = run.templates[round[i].Side]
+		round[i].Template = t.templates[round[i].Side]
 	}
 	return nil
 }
 
 // validate returns why a request ends the run, if it does. An answer without output
 // does not: it is only no sample.
-func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
-	conn := run.sides.conn(step.Side)
+func (t ttftRun) validate(step metrics.Step, rec *clients.Record) error {
+	conn := t.sides.conn(step.Side)
 	var err error
 	switch {
 	case !rec.OK() && step.Priming:
 		err = conn.Explain("a priming request", rec)
 	case !rec.OK() && rec.Cause != clients.CauseNoOutput:
 		err = conn.Explain("a request", rec)
-	case step.Priming || !run.work.Warm:
-		err = run.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == run.sides.conn(metrics.Candidate).Model)
+	case step.Priming || !t.work.Warm:
+		err = t.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == t.sides.conn(metrics.Candidate).Model)
 	}
 	if err != nil {
 		return fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err)
@@ -144,20 +146,21 @@ func (run ttftRun) validate(step metrics.Step, rec *clients.Record) error {
 
 // enoughSamples fails a round unless three quarters of the requests of each length and
 // side gave a sample.
-func (run ttftRun) enoughSamples(round metrics.Sequence, n int, group []metrics.Side) error {
-	for _, length := range run.work.Lengths {
+func (t ttftRun) enoughSamples(round metrics.Sequence, n int, group []metrics.Side) error {
+	for _, length := range t.work.Lengths {
 		for _, side := range group {
-			conn := run.sides.conn(side)
+			conn := t.sides.conn(side)
 			got := len(round.TTFTs(length, side))
-			if 4*got >= 3*run.work.Repeats {
+			if 4*got >= 3*t.work.Repeats {
 				continue
 			}
 			hint := ""
 			if i := slices.IndexFunc(round, func(t metrics.Timed) bool { return !t.OK() }); i >= 0 {
 				hint = conn.Hint(&round[i].Record)
 			}
-			return fmt.Errorf("at %d tokens, on %s: only %d of %d requests in round %d gave a token, and a round needs three quarters: the rest had no generated output%s",
-				length, conn.Label, got, run.work.Repeats, n, hint)
+			err := fmt.Errorf("at %d tokens, on %s: only %d of %d requests in round %d gave a token, and a round needs three quarters: the rest had no generated output%s",
+				length, conn.Label, got, t.work.Repeats, n, hint)
+			return abort.With(report.AbortServerFailed, err)
 		}
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
 )
 
 // A Stamp is a reading of the machine-wide monotonic clock, in nanoseconds. In

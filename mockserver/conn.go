@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/wire"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 // An acceptedConn is a connection that stamps what it reads, with TLS on top if the mock has that.

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // An Engine behaves like an inference server: it pays to read a prompt unless
@@ -51,7 +51,7 @@ type progress struct{ enqueued, started, firstToken, ended clock.Time }
 
 // timings gives each duration as the difference of two stamps, raised to 0.
 func (p progress) timings(tokens int) string {
-	between := func(from, to clock.Time) float64 { return sample.Millis(max(to.Sub(from), 0)) }
+	between := func(from, to clock.Time) float64 { return stats.Millis(max(to.Sub(from), 0)) }
 	execution, ttft, rate := between(p.started, p.ended), "null", 0.0
 	if p.firstToken != 0 {
 		ttft = fmt.Sprint(between(p.enqueued, p.firstToken))

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	must "github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // inBubble runs test on a fake clock, moved on to the present so that stamps are positive.

@@ -23,8 +23,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
 )
 
 // A Schedule says when a mock sends the chunks of an answer.

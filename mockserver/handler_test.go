@@ -18,7 +18,7 @@ import (
 	must "github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 const (

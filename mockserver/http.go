@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // stream answers with the headers at once, and then the reel as scheduled.

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/wire"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 // A Server is a mock that listens in this process.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 // A reel holds the bytes of an answer, encoded before the first is due.

@@ -20,8 +20,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/fault"
+	"github.com/tarebench/tare/internal/host"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/machine/wire"
+	"github.com/tarebench/tare/internal/wire"
 )
 
 // selfSigned makes a certificate for ip and for loopback. Its key never leaves the process.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 func TestConstantDoesNotDrift(t *testing.T) {
@@ -25,8 +25,8 @@ func TestPoissonHasTheRateAndExponentialGaps(t *testing.T) {
 		for i := 1; i < n; i++ {
 			gaps = append(gaps, arrivals[i]-arrivals[i-1])
 		}
-		assert.InEpsilon(t, 5, sample.OfDurations(gaps).Jitter(), 0.05, "as large as the mean")
-		assert.InEpsilon(t, 3.466, sample.OfDurations(gaps).Percentile(50), 0.05, "the mean times ln 2")
+		assert.InEpsilon(t, 5, stats.OfDurations(gaps).Jitter(), 0.05, "as large as the mean")
+		assert.InEpsilon(t, 3.466, stats.OfDurations(gaps).Percentile(50), 0.05, "the mean times ln 2")
 	}
 	assert.Equal(t, Poisson(9, 1, 1), Poisson(9, 1, 1))
 	assert.NotEqual(t, Poisson(9, 1, 1), Poisson(9, 1, 2))

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
+	_ "github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/mockserver"
 )
 

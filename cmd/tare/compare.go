@@ -12,9 +12,9 @@ import (
 
 	"github.com/tarebench/tare/cmd/tare/internal/compare"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func compareCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func call(t *testing.T, args ...string) (status int, stdout, stderr string) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tarebench/tare/cmd/tare/internal/merge"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 var mergeSettings = slices.Concat([]string{"config"}, merge.Own, merge.Inherited)
@@ -75,21 +75,21 @@ func mergeFolders(cmd *cobra.Command, out string, dirs []string) error {
 	if err != nil {
 		return failure{err}
 	}
-	pooled, err := run.Pool(cmd.Context(), cfg)
+	pooled, round, err := run.Pool(cmd.Context(), cfg)
 	if err != nil {
 		return failure{err}
 	}
-	dir, err := runner.NewFolder(out, pooled.Header.Name) // before a golden file can change
+	pooled.Folder, err = runner.NewFolder(out, pooled.Report.Name) // before a golden file can change
 	if err != nil {
 		return err
 	}
-	r := pooled.Conclude(cfg, func(a remark.Advice) string { return mergeAgain(cmd, out, dirs, a) })
-	result := runner.Result{Report: r, Dir: dir, Files: []runner.File{{Name: runner.RequestsFile, Write: run.WriteRequests}}}
+	merge.Judge(pooled, round, cfg)
+	pooled.Conclude(func(a remark.Advice) string { return mergeAgain(cmd, out, dirs, a) })
+	r := &pooled.Report
 	var runs runner.Session
-	terminal := report.Terminal{Verbose: cfg.Verbose, Paint: paint}
-	err = runs.Publish(out, result, cmd.OutOrStdout(), terminal)
+	err = runs.Publish(out, pooled, runner.FrontEnd{Output: cmd.OutOrStdout(), Paint: paint})
 	fmt.Fprintln(cmd.OutOrStdout())
-	runs.WriteSummary(cmd.OutOrStdout(), terminal)
+	runs.WriteSummary(cmd.OutOrStdout(), report.Terminal{Paint: paint})
 	if err != nil {
 		return failure{err}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/mockserver"
 )

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -30,9 +30,9 @@ func (d *delivered) add(prefix string, records []mockserver.Record) {
 		for _, r := range byPathway[pathway] {
 			for i, sent := range r.Sent {
 				if i == 0 {
-					firsts = append(firsts, sample.Millis(time.Duration(sent-cmp.Or(r.Start, r.Received))))
+					firsts = append(firsts, stats.Millis(time.Duration(sent-cmp.Or(r.Start, r.Received))))
 				} else {
-					gaps = append(gaps, sample.Millis(time.Duration(sent-r.Sent[i-1])))
+					gaps = append(gaps, stats.Millis(time.Duration(sent-r.Sent[i-1])))
 				}
 			}
 		}
@@ -42,7 +42,7 @@ func (d *delivered) add(prefix string, records []mockserver.Record) {
 }
 
 func p50AndP99(values []float64) []string {
-	s := sample.Of(values)
+	s := stats.Of(values)
 	if len(s) == 0 {
 		return []string{"-", "-"}
 	}

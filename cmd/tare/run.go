@@ -14,10 +14,10 @@ import (
 	_ "github.com/tarebench/tare/fidelity" // registers its checks
 	"github.com/tarebench/tare/fidelity/report"
 	_ "github.com/tarebench/tare/gates" // registers its checks
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func runCommand() *cobra.Command {
@@ -105,7 +105,7 @@ func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 		if s.cmd.Context().Err() != nil {
 			break
 		}
-		r, ok := s.runJob(ctx, p.Check, job)
+		r, ok := s.runJob(ctx, job)
 		passed = passed && ok
 		if r != nil && job.Variant != "" {
 			swept = append(swept, r)
@@ -118,23 +118,23 @@ func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 }
 
 // runJob returns no report if there is no folder for one.
-func (s session) runJob(ctx context.Context, check runner.Check, job runner.Job) (r *report.Report, passed bool) {
+func (s session) runJob(ctx context.Context, job runner.Job) (r *report.Report, passed bool) {
 	stdout, stderr := s.cmd.OutOrStdout(), s.cmd.ErrOrStderr()
-	front := runner.FrontEnd{Name: job.NameUnder(check.Test), Output: stdout, Log: stderr, Progress: display(stderr, job.Common.Verbose), Paint: paint,
+	front := runner.FrontEnd{Name: job.NameUnder(job.Check.Traits().Test), Output: stdout, Log: stderr, Progress: display(stderr, job.Common.Verbose), Paint: paint,
 		Command: func(a remark.Advice) string { return s.command(job, a) }}
-	result, err := s.Run(ctx, job, front)
+	run, err := s.Run(ctx, job, front)
 	if err != nil {
 		printError(stderr, err)
 	}
-	if result.Report == nil {
+	if run == nil {
 		return nil, false
 	}
-	status, why := runner.StatusOf(result.Report, job.Common.Strict)
+	status, why := runner.StatusOf(&run.Report, job.Common.Strict)
 	if status == runner.Failed && !isTerminal(stdout) { // where the report may not be seen
 		fmt.Fprintf(stderr, "tare: %s: %s\n", escape.Line(front.Name), why)
 	}
 	fmt.Fprintln(stdout)
-	return result.Report, err == nil && status != runner.Failed
+	return &run.Report, err == nil && status != runner.Failed
 }
 
 // command words advice as a call of tare run, with the user's own settings.

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A choice is a check to run.
@@ -46,11 +45,13 @@ func choose(names []string) (choices []choice, err error) {
 
 func parseChoice(name string) (choice, error) {
 	kind, subtest, hasSubtest := strings.Cut(strings.ToLower(name), "/")
-	check, ok := runner.FindCheck(kind)
-	switch {
-	case !ok:
+	i := slices.Index(checkNames(), kind)
+	if i < 0 {
 		// A stray word may be half of a secret, so it is shown only if it looks like a name.
 		return choice{}, fmt.Errorf("%s is not a check: want one of %s", shownWord(name), strings.Join(checkNames(), ", "))
+	}
+	check := runner.Checks()[i]
+	switch {
 	case !hasSubtest:
 		return choice{check, true, check.Subtests}, nil
 	case len(check.Subtests) == 0:
@@ -105,7 +106,7 @@ func plan(choices []choice, loaded settings.Loaded) (plans []checkPlan, err erro
 // warnOfPreflightSettings catches --rate for --serving.rate, with which a server would get another load than was meant.
 func warnOfPreflightSettings(w io.Writer, plans []checkPlan, sources map[string]settings.Source) {
 	measuresTare := func(p checkPlan) bool {
-		return len(p.jobs) > 0 && (p.Kind == report.Preflight || p.Kind == report.Capacity)
+		return len(p.jobs) > 0 && p.Kind.Traits().OfHarness
 	}
 	if slices.ContainsFunc(plans, measuresTare) {
 		return

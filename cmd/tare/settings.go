@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A settingFlag takes any text. settings.Load judges it, because pflag would print a

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/runner"
 )
 

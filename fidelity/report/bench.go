@@ -71,7 +71,7 @@ func (r *Report) benchFigures() []benchFigure {
 	}
 	var figures []benchFigure
 	for _, g := range r.Gates {
-		if r.Check.isPaired() && g.Unit == "ratio" && (g.Stat == "p50" || g.Stat == "") {
+		if r.Check.Traits().Paired && g.Unit == "ratio" && (g.Stat == "p50" || g.Stat == "") {
 			d := Define(g.Metric)
 			_, length, _ := strings.Cut(g.Metric, "/")
 			figures = append(figures, benchFigure{length, benchUnit(d, strings.TrimPrefix(g.Stat+"-ratio", "-")), d.better(), g.Value})
@@ -81,7 +81,7 @@ func (r *Report) benchFigures() []benchFigure {
 		figures = append(figures, metricFigures(name, r.Metrics[name])...)
 	}
 	for _, d := range catalog {
-		if d.Headline && d.total != nil && r.Check.underLoad() && r.Requests.OK > 0 {
+		if d.Headline && d.total != nil && r.Check.Traits().UnderLoad && r.Requests.OK > 0 {
 			figures = append(figures, benchFigure{"", d.Unit, d.better(), d.total(r.Totals)})
 		}
 	}

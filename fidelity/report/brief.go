@@ -54,7 +54,7 @@ func (r *Report) briefLines() (lines []string) {
 		return lines
 	}
 	add("sent", r.requestCounts()+r.loadReached())
-	if r.Check.underLoad() && r.Requests.OK > 0 {
+	if r.Check.Traits().UnderLoad && r.Requests.OK > 0 {
 		add("latency", r.latencies())
 		add("by turn", r.byTurn())
 		add("served", r.throughput(rounded))
@@ -116,7 +116,7 @@ func (r *Report) latencies() string {
 	var parts []string
 	for _, name := range r.keyLatencies() {
 		m, tail := r.Metrics[name], "p99"
-		if !r.Check.underLoad() {
+		if !r.Check.Traits().UnderLoad {
 			tail = "p90" // of so few samples, p99 is the slowest
 		}
 		parts = append(parts, fmt.Sprintf("%s %s ms (%s %s)", plainName(name), rounded(m.P50), tail, rounded(m.Stat(tail))))
@@ -237,7 +237,7 @@ func (r *Report) headline() string {
 		line += fmt.Sprintf("; after %d attempts", len(r.Rounds))
 	}
 	switch t := r.Totals; {
-	case !r.Check.underLoad():
+	case !r.Check.Traits().UnderLoad:
 	case t.OutputTokensPerS != nil:
 		line += "; " + rounded(t.OutputTokensPerS) + " tokens/s"
 	case t.RequestsPerS != nil:

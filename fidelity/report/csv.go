@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // WriteCSV writes results.csv: a row for each run and metric. The run's totals, such as its throughput,

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 var (

@@ -46,6 +46,7 @@ func Read(path string) (*Report, error) {
 	case r.Schema < 1 || r.Verdict == "":
 		return nil, fmt.Errorf("%s is not a tare report", path)
 	}
+	r.addNewerFields()
 	return &r, nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // GitHub drops a step's whole summary once it passes 1 MiB.

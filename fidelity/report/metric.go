@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Metric summarises the pooled samples of one quantity. With N of 0, every
@@ -34,7 +34,7 @@ func CurvePermille() []int { return slices.Clone(curvePermille) }
 
 // Summarize returns the Metric of values, which it sorts in place.
 func Summarize(values []float64) Metric {
-	s := sample.Of(values)
+	s := stats.Of(values)
 	if len(s) == 0 {
 		return Metric{}
 	}

@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // An ink is a colour of the style sheet, which has a light and a dark value for each.

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 const mostBars = 12
@@ -77,7 +77,7 @@ func (r *Report) StageMetrics() []string {
 func (r *Report) changeChart() *chart {
 	c := &chart{Title: "Change from the " + r.beforeName(), x: axis{label: "change, %"}, y: axis{names: true}}
 	gates := slices.DeleteFunc(slices.Clone(r.Gates), func(g Gate) bool {
-		return !r.Check.underLoad() || r.Check == Search || g.DriftPct == nil || g.Stat == "p90" && g.Result == Pass
+		return !r.Check.Traits().UnderLoad || r.Check == Search || g.DriftPct == nil || g.Stat == "p90" && g.Result == Pass
 	})
 	gates = gates[:min(len(gates), mostBars)]
 	for i, g := range gates {

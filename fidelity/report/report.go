@@ -22,24 +22,28 @@ const (
 	Info             Verdict = "INFO"               // measured, with nothing to hold it to
 )
 
-// A Check is a kind of measurement.
-type Check string
+// An AbortCause says why a run could not be made or finished.
+type AbortCause string
 
-// The checks.
+// The causes.
 const (
-	Preflight Check = "preflight"
-	Capacity  Check = "capacity"
-	TTFT      Check = "ttft"
-	Long      Check = "long"
-	Paired    Check = "paired"
-	Serving   Check = "serving"
-
-	PairedServing Check = "paired-serving"
-	Search        Check = "search"
+	AbortInterrupted  AbortCause = "interrupted"   // by a signal, or by the caller's context
+	AbortTimeLimit    AbortCause = "time_limit"    // the run did not fit in it
+	AbortSetup        AbortCause = "setup"         // a setting, a file, a baseline, a key or an address is wrong
+	AbortHost         AbortCause = "host"          // this machine cannot send the load
+	AbortServerExited AbortCause = "server_exited" // a server that tare started ended, before or after it was ready
+	AbortServerFailed AbortCause = "server_failed" // it never became ready, failed a request, or cut a prompt short
+	AbortNotStopped   AbortCause = "not_stopped"   // a process of its command could not be ended
 )
 
-func (c Check) isPaired() bool  { return c == Paired || c == PairedServing }
-func (c Check) underLoad() bool { return c == Serving || c == PairedServing || c == Search }
+// The stages that a slowdown can be in.
+const (
+	StageOverhead = "overhead" // the time of a request, whatever its length
+	StagePrefill  = "prefill"
+	StageDecode   = "decode"
+	StageQueue    = "queue"
+	StageCache    = "cache"
+)
 
 // A Report is the result of one run of one check.
 type Report struct {
@@ -60,7 +64,16 @@ type Report struct {
 
 	// Aborted marks a run that could not be made or finished. It has the figures that
 	// there were, and is no sample for a comparison.
-	Aborted bool `json:"aborted,omitempty"`
+	Aborted    bool       `json:"aborted,omitempty"`
+	AbortCause AbortCause `json:"abort_cause,omitempty"`
+
+	// Stage is the stage that got slower, such as StagePrefill, or that limits the load in a
+	// search. It is empty where nothing shows one.
+	Stage string `json:"stage,omitempty"`
+	// Subtest is the variant of the check that ran: cold, warm, or a preflight's pathway.
+	Subtest string `json:"subtest,omitempty"`
+	// Sweep holds this run's value of each swept setting, in the order of the sweep.
+	Sweep []Swept `json:"sweep,omitempty"`
 
 	Requests Requests          `json:"requests"`
 	Rampup   *Requests         `json:"rampup,omitempty"` // those of a ramp, which are in no other count
@@ -87,6 +100,12 @@ type Report struct {
 
 	// Dir is the run's folder within the output folder. ReadAll sets it.
 	Dir string `json:"-"`
+}
+
+// Swept is one setting of a sweep, with its value in one run.
+type Swept struct {
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
 }
 
 // Requests counts the measured requests of all rounds.
@@ -165,6 +184,8 @@ type Gate struct {
 	Blames string  `json:"blames,omitempty"` // harness, mock, host or server
 	Stage  string  `json:"stage,omitempty"`  // the stage or prompt length that it watches
 	Detail string  `json:"detail,omitempty"`
+	// Reason is the one of Report.Reasons that is about this gate, if there is one.
+	Reason string `json:"-"`
 
 	Baseline *float64 `json:"baseline,omitempty"`
 	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search

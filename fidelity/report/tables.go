@@ -135,7 +135,7 @@ func (r *Report) beforeName() string {
 
 // hasReference reports whether r compares two servers. A comparison of such runs has a baseline instead.
 func (r *Report) hasReference() bool {
-	return r.Check.isPaired() && (r.Baseline == nil || !r.Baseline.Found)
+	return r.Check.Traits().Paired && (r.Baseline == nil || !r.Baseline.Found)
 }
 
 // catches shows DetectablePct as the change that it is: for a throughput, a fall.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // WriteText writes all of r as text: the verdict, the gates, the other
@@ -64,7 +64,7 @@ func (r *Report) summaryLines() []string {
 		lines = append(lines, fmt.Sprintf("load reached: %s requests/s, %d in flight at most and %.1f on average",
 			number(t.RatePerS), t.PeakConcurrency, *t.MeanConcurrency))
 	}
-	if r.Check.underLoad() && r.Requests.OK > 0 {
+	if r.Check.Traits().UnderLoad && r.Requests.OK > 0 {
 		lines = append(lines, "throughput: "+r.throughput(number))
 	}
 	if line := r.serverLine(); line != "" {

@@ -5,10 +5,11 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // command words advice as the command that runs the named test again. What the advice
@@ -17,8 +18,8 @@ func command(job runner.Job, test string) func(remark.Advice) string {
 	return func(a remark.Advice) string {
 		loaded, _ := settings.LoadInTest() // wrong settings have failed the test before
 		pattern := runPattern(test)
-		if other, ok := runner.FindCheck(a.Run); ok {
-			pattern = runPattern(other.Test)
+		if a.Run != "" {
+			pattern = runPattern(report.Check(a.Run).Traits().Test)
 		}
 		words := runner.Variables(a.Set)
 		timeoutFlag := "-timeout"

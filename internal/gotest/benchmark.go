@@ -9,7 +9,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/runner"
 )
 
@@ -17,10 +17,9 @@ import (
 // bench.txt would have. It returns the last report.
 func Benchmark(b *testing.B, job runner.Job) (r *report.Report) {
 	b.Helper()
-	front := runner.FrontEnd{Name: string(job.Check), Log: b.Output(), Progress: display(b.Output(), job.Common.Verbose), Command: runner.InWords}
 	sums := map[string]float64{}
 	for b.Loop() {
-		r = runner.Evaluate(b.Context(), job, front).Report
+		r = &runner.Evaluate(b.Context(), job, string(job.Check)).Report
 		if status, why := runner.StatusOf(r, false); status == runner.Failed {
 			b.Fatal(why)
 		}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func flagValue(name string) string {

@@ -10,14 +10,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // session holds all runs of this test binary.
@@ -75,7 +76,7 @@ func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 			for _, job := range group {
 				within(t, job.Variant, func(t *testing.T) {
 					t.Helper()
-					r := publish(t, job, unswept)
+					r := &publish(t, job, unswept, false).Report
 					if job.Variant != "" {
 						swept = append(swept, r)
 					}
@@ -118,23 +119,39 @@ func conclude(t *testing.T, r *report.Report, strict bool) {
 	}
 }
 
-// Assert runs one job in t, and marks t as failed where the job's own test would fail.
+// Assert runs one job in t, and marks t as failed where the job's own test would fail. If t fails
+// for another cause, so does the run, in the end.
 func Assert(t testing.TB, job runner.Job) *report.Report {
 	t.Helper()
 	NeverCache()
-	r := publish(t, job, t.Name())
-	if status, why := runner.StatusOf(r, job.Common.Strict); status == runner.Failed {
+	run := publish(t, job, t.Name(), true)
+	r := run.Report // the test's own copy
+	if status, why := runner.StatusOf(&r, job.Common.Strict); status == runner.Failed {
+		failedByAGate.Store(t, true)
 		t.Error(why)
 	}
-	return r
+	t.Cleanup(func() {
+		failure := ""
+		if _, explained := failedByAGate.Load(t); t.Failed() && !explained {
+			failure = fmt.Sprintf("the test failed for a cause of its own, which its output has; the gate alone gave %s", run.Report.Verdict)
+		}
+		if err := session.Amend(run, failure); err != nil {
+			t.Error(escape.Lines(err.Error()))
+		}
+		annotate(t, run)
+	})
+	return &r
 }
+
+// failedByAGate holds the tests whose failure one of their reports already shows.
+var failedByAGate sync.Map
 
 // interrupted is set for good by a signal, so that later checks do not start.
 var interrupted atomic.Bool
 
 // publish runs one job, shows its report and writes its files. Its advice runs the named
 // test again. It leaves the verdict to the caller.
-func publish(t testing.TB, job runner.Job, test string) *report.Report {
+func publish(t testing.TB, job runner.Job, test string, amends bool) *runner.Run {
 	t.Helper()
 	if job.Skip != "" {
 		t.Skip(job.Skip)
@@ -146,20 +163,22 @@ func publish(t testing.TB, job runner.Job, test string) *report.Report {
 	defer cancel()
 	ctx, stopSignals := runner.WithSignals(ctx)
 	front := runner.FrontEnd{Name: cmp.Or(t.Name(), string(job.Check)), Output: t.Output(), Log: t.Output(),
-		Progress: display(t.Output(), job.Common.Verbose), Command: command(job, test)}
-	result, err := session.Run(ctx, job, front)
+		Progress: display(t.Output(), job.Common.Verbose), Command: command(job, test), Amends: amends}
+	run, err := session.Run(ctx, job, front)
 	if interruption := stopSignals(); interruption != nil {
 		interrupted.Store(true)
 		t.Error(interruption) // it may have come after the verdict
 	}
-	if result.Report == nil {
+	if run == nil {
 		Require(t, err)
 	}
 	if err != nil {
 		t.Error(escape.Lines(err.Error()))
 	}
-	annotate(t, result)
-	return result.Report
+	if !amends {
+		annotate(t, run)
+	}
+	return run
 }
 
 // withTimeLimit ends before go test's time limit, which would panic.
@@ -174,17 +193,17 @@ func withTimeLimit(t testing.TB) (context.Context, context.CancelFunc) {
 
 // annotate publishes the verdict and headline figures, which gotestsum turns into
 // JUnit properties.
-func annotate(t testing.TB, result runner.Result) {
-	r := result.Report
+func annotate(t testing.TB, run *runner.Run) {
+	r := &run.Report
 	t.Attr("verdict", string(r.Verdict))
 	t.Attr("requests.ok", strconv.Itoa(r.Requests.OK))
 	t.Attr("requests.failed", strconv.Itoa(r.Requests.Failed))
-	if r.Check == report.Preflight {
+	if traits := r.Check.Traits(); traits.OfHarness && !traits.FindsLoad {
 		t.Attr("attempts", strconv.Itoa(len(r.Rounds)))
 	}
 	t.Attr("warnings", strconv.Itoa(len(r.Warnings)))
 	for _, f := range runner.Headline(r) {
 		t.Attr(strings.ReplaceAll(f.Label, " ", "."), strconv.FormatFloat(f.Value, 'g', 6, 64))
 	}
-	t.Attr("report", escape.Line(result.Dir))
+	t.Attr("report", escape.Line(run.Folder))
 }

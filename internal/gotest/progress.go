@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/runner"
 )
 

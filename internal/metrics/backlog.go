@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A served request is one that succeeded.
@@ -50,7 +50,7 @@ func backlogRemarks(round []served, offeredPerS float64) (remarks remark.List) {
 	}
 	quarter := len(round) / 4
 	early, late := medianE2E(round[:quarter]), medianE2E(round[len(round)-quarter:])
-	sending := sample.Millis(round[len(round)-1].due.Sub(round[0].due))
+	sending := stats.Millis(round[len(round)-1].due.Sub(round[0].due))
 	switch {
 	case late-early > max(early/4, sending/20):
 		remarks.Warnf("the server falls behind: %.4g requests/s were offered and %.4g served, and the median e2e_ms grew from %.1f in the first quarter of the round "+
@@ -67,5 +67,5 @@ func medianE2E(requests []served) float64 {
 	for i, r := range requests {
 		values[i] = r.e2e
 	}
-	return sample.OfDurations(values).Percentile(50)
+	return stats.OfDurations(values).Percentile(50)
 }

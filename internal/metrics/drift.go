@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // driftRemarks sets the last quarter of a timed round beside the first.
@@ -26,9 +26,9 @@ func driftRemarks(round []served, streams bool, cfg settings.Gates) (remarks rem
 		metric string
 		of     func(served) float64
 	}{
-		{report.MetricTTFT, func(r served) float64 { return sample.Millis(r.ttft) }},
+		{report.MetricTTFT, func(r served) float64 { return stats.Millis(r.ttft) }},
 		{report.MetricTPOT, func(r served) float64 { return float64(r.tpotMS) }},
-		{report.MetricE2E, func(r served) float64 { return sample.Millis(r.e2e) }},
+		{report.MetricE2E, func(r served) float64 { return stats.Millis(r.e2e) }},
 	} {
 		var early, late []float64
 		for _, r := range round {
@@ -39,13 +39,13 @@ func driftRemarks(round []served, streams bool, cfg settings.Gates) (remarks rem
 				late = append(late, v)
 			}
 		}
-		before, after := sample.Of(early), sample.Of(late)
+		before, after := stats.Of(early), stats.Of(late)
 		if len(before) == 0 || len(after) == 0 || !streams && figure.metric != report.MetricE2E {
 			continue
 		}
 		from, to := before.Percentile(50), after.Percentile(50)
 		changes = append(changes, fmt.Sprintf("%s p50 from %.3f to %.3f (%+.1f%%)", figure.metric, from, to, 100*(to-from)/from))
-		floor := report.Define(figure.metric).Floor * sample.Millis(cfg.TTFT.NoiseFloor)
+		floor := report.Define(figure.metric).Floor * stats.Millis(cfg.TTFT.NoiseFloor)
 		if to > before.Percentile(90) && to-from > max(from*cfg.Serving.LatencyLimitPct/100, floor) {
 			worse = append(worse, figure.metric)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A formula gives the sample of a successful request, if it has one, in the metric's unit.
@@ -34,7 +34,7 @@ var textFormulas = map[string]formula{
 
 // always is the formula of a latency that every successful request has.
 func always(latency func(*clients.Record) time.Duration) formula {
-	return func(rec *clients.Record) (float64, bool) { return sample.Millis(latency(rec)), true }
+	return func(rec *clients.Record) (float64, bool) { return stats.Millis(latency(rec)), true }
 }
 
 // TTFT returns the time to first token of a request that has output.
@@ -61,13 +61,13 @@ func answerEnd(rec *clients.Record) clients.Stamp {
 // tpot is of one choice, since the choices of an answer are made side by side.
 func tpot(rec *clients.Record) (float64, bool) {
 	tokens := tokensPerChoice(rec)
-	return sample.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2
+	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2
 }
 
 // TPOT returns the time per output token of a request that has output, or 0 if it has under two tokens.
 func TPOT(rec *clients.Record) time.Duration {
 	if ms, ok := tpot(rec); ok {
-		return sample.FromMillis(ms)
+		return stats.FromMillis(ms)
 	}
 	return 0
 }
@@ -91,7 +91,7 @@ func response(rec *clients.Record) (float64, bool) {
 	if i < 0 {
 		return 0, false
 	}
-	return sample.Millis(rec.Outputs[i].Sub(inputEnd)), true
+	return stats.Millis(rec.Outputs[i].Sub(inputEnd)), true
 }
 
 // byChoice returns the outputs of each choice that has any.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // FuzzRequests pools whatever is taken for a requests.jsonl, as tare merge does.

@@ -5,12 +5,12 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // gaps pools the gaps between outputs (ITL) and between all chunks (TPOC). Most are
 // samples of both, and are kept once: eight bytes for each chunk.
-type gaps struct{ both, itlOnly, tpocOnly sample.Blocks }
+type gaps struct{ both, itlOnly, tpocOnly stats.Blocks }
 
 func (g *gaps) add(rec *clients.Record) {
 	if len(rec.Others) == 0 || len(rec.Choices) > 0 { // a chunk without output has no known choice
@@ -43,14 +43,14 @@ func indexOfRun(chunks, outputs []clients.Stamp) (from int, found bool) {
 	return 0, false
 }
 
-func addGaps(to *sample.Blocks, stamps []clients.Stamp) {
+func addGaps(to *stats.Blocks, stamps []clients.Stamp) {
 	for i := 1; i < len(stamps); i++ {
-		to.Add(sample.Millis(max(stamps[i].Sub(stamps[i-1]), 0)))
+		to.Add(stats.Millis(max(stamps[i].Sub(stamps[i-1]), 0)))
 	}
 }
 
 // itl returns all gaps between outputs, and those added since the call before.
-func (g *gaps) itl() (all, latest []sample.Set) {
+func (g *gaps) itl() (all, latest []stats.Set) {
 	both, latestOfBoth := g.both.Sets()
 	only, latestOfOnly := g.itlOnly.Sets()
 	return slices.Concat(both, only), slices.Concat(latestOfBoth, latestOfOnly)
@@ -61,8 +61,8 @@ func (g *gaps) summarize() (itl, tpoc report.Metric) {
 	both, _ := g.both.Sets()
 	itlOnly, _ := g.itlOnly.Sets()
 	tpocOnly, _ := g.tpocOnly.Sets()
-	room := make([]float64, 0, sample.Len(both)+max(sample.Len(itlOnly), sample.Len(tpocOnly)))
-	with := func(only []sample.Set) report.Metric {
+	room := make([]float64, 0, stats.Len(both)+max(stats.Len(itlOnly), stats.Len(tpocOnly)))
+	with := func(only []stats.Set) report.Metric {
 		values := room
 		for _, block := range slices.Concat(both, only) {
 			values = append(values, block...)
@@ -70,7 +70,7 @@ func (g *gaps) summarize() (itl, tpoc report.Metric) {
 		return report.Summarize(values)
 	}
 	itl = with(itlOnly)
-	if sample.Len(itlOnly)+sample.Len(tpocOnly) == 0 {
+	if stats.Len(itlOnly)+stats.Len(tpocOnly) == 0 {
 		return itl, itl
 	}
 	return itl, with(tpocOnly)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // Host returns e as a report shows it, or nil where the system gives no evidence.
@@ -20,8 +20,8 @@ func Host(e host.Evidence) *report.Host {
 		longest = max(longest, s.To.Sub(s.From))
 	}
 	return &report.Host{
-		StolenMS: sample.Millis(e.Stolen), ThrottledMS: sample.Millis(e.Throttled), HarnessCPUS: e.CPU.Seconds(),
-		Stalls: len(e.Stalls), StalledMS: sample.Millis(total), LongestStallMS: sample.Millis(longest),
+		StolenMS: stats.Millis(e.Stolen), ThrottledMS: stats.Millis(e.Throttled), HarnessCPUS: e.CPU.Seconds(),
+		Stalls: len(e.Stalls), StalledMS: stats.Millis(total), LongestStallMS: stats.Millis(longest),
 	}
 }
 

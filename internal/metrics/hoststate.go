@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // HostState returns the readings of one round as a golden file keeps them.
@@ -13,7 +13,7 @@ func HostState(readings []host.Reading) (state baseline.Host) {
 	var wanted, stolen time.Duration
 	for _, r := range readings {
 		if r.Probe > 0 { // else none was taken, or the clock is too coarse
-			state.ProbeMS = append(state.ProbeMS, sample.Millis(r.Probe))
+			state.ProbeMS = append(state.ProbeMS, stats.Millis(r.Probe))
 			state.Pressure = append(state.Pressure, r.Pressure)
 		}
 		wanted += r.Wanted

@@ -9,7 +9,7 @@ import (
 	"iter"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Line is one line of requests.jsonl. The figures at its head all follow from
@@ -52,7 +52,7 @@ func NewLine(rec *clients.Record) Line {
 	if rec.OK() {
 		l.Outcome = "ok"
 	}
-	since := func(at clients.Stamp) *float64 { return new(sample.Millis(at.Sub(rec.Origin()))) }
+	since := func(at clients.Stamp) *float64 { return new(stats.Millis(at.Sub(rec.Origin()))) }
 	if first, _, found := chunkSpan(rec); found && rec.Origin() != 0 {
 		l.TTFC = since(first)
 		l.E2E = since(answerEnd(rec))

@@ -6,9 +6,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Load pools the samples of a run under load. It takes records one at a time, round after round,
@@ -179,7 +179,7 @@ func FirstTokens(loads ...*Load) iter.Seq2[clients.Stamp, float64] {
 	return func(yield func(clients.Stamp, float64) bool) {
 		for _, l := range loads {
 			for _, r := range l.served {
-				if !yield(r.due, sample.Millis(r.ttft)) {
+				if !yield(r.due, stats.Millis(r.ttft)) {
 					return
 				}
 			}

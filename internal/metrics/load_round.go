@@ -6,7 +6,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A roundStart is what a Load held when a round began.
@@ -58,9 +58,9 @@ func (l *Load) figuresSince(from roundStart) map[string]float64 {
 		}
 		samples := gaps
 		if d.Name != report.MetricITL {
-			samples = []sample.Set{sample.Of(l.Samples[d.Name][from.samples[d.Name]:])}
+			samples = []stats.Set{stats.Of(l.Samples[d.Name][from.samples[d.Name]:])}
 		}
-		at := func(p int) *float64 { return report.Figure(sample.Quantile(samples, p, 100)) }
+		at := func(p int) *float64 { return report.Figure(stats.Quantile(samples, p, 100)) }
 		own := map[string]report.Metric{d.Name: {P50: at(50), P90: at(90), P99: at(99)}}
 		for _, series := range d.Stored {
 			if v := d.Value(own, totals, series.Stat); v != nil {
@@ -85,7 +85,7 @@ func (l *Load) answersSince(from roundStart) baseline.Answers {
 // measuredObjectives holds the samples of all rounds to the objectives.
 func (l *Load) measuredObjectives() (measured []Objective) {
 	for _, o := range l.objectives {
-		samples := []sample.Set{sample.Of(l.Samples[o.Metric])}
+		samples := []stats.Set{stats.Of(l.Samples[o.Metric])}
 		if o.Metric == report.MetricITL {
 			samples, _ = l.gaps.itl()
 		}

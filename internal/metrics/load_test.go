@@ -13,13 +13,13 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // at returns the stamp of a time in milliseconds. Zero is a time too.
-func at(ms float64) clients.Stamp { return clients.Stamp(time.Hour).Add(sample.FromMillis(ms)) }
+func at(ms float64) clients.Stamp { return clients.Stamp(time.Hour).Add(stats.FromMillis(ms)) }
 
 // answer returns a request that was sent on time, and got outputs at these times.
 func answer(sent float64, outputs ...float64) clients.Record {

@@ -10,7 +10,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // An Objective is a limit on a percentile of one metric, with what a run measured.
@@ -48,16 +48,16 @@ func PercentileOf(slo config.SLO) float64 { return cmp.Or(slo.Percentile, 99) }
 // isMetBy is true of a request that has no such sample.
 func (o Objective) isMetBy(rec *clients.Record) bool {
 	ms, ok := o.perRequest(rec)
-	return !ok || ms <= sample.Millis(o.Limit)
+	return !ok || ms <= stats.Millis(o.Limit)
 }
 
 // measured returns o with the percentile of its samples.
-func (o Objective) measured(samples []sample.Set, percentile float64) Objective {
+func (o Objective) measured(samples []stats.Set, percentile float64) Objective {
 	const parts = 1_000_000 // whole numbers keep the rank exact
 	share := int(math.Round(percentile * parts / 100))
-	o.Samples = sample.Len(samples)
-	o.Value = report.Figure(sample.Quantile(samples, share, parts))
-	o.IsWorst = o.Samples > 0 && share < parts && sample.Rank(o.Samples, share, parts) == o.Samples-1
+	o.Samples = stats.Len(samples)
+	o.Value = report.Figure(stats.Quantile(samples, share, parts))
+	o.IsWorst = o.Samples > 0 && share < parts && stats.Rank(o.Samples, share, parts) == o.Samples-1
 	return o
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // oddities counts what was resent, skipped or assumed in requests that need not have failed.

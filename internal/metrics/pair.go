@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Turn is the same work, done once by each of two servers.
@@ -27,7 +27,7 @@ func MiddleRound(rounds []LoadRound) LoadRound {
 	middle := rounds[len(rounds)-1]
 	middle.Figures = map[string]float64{}
 	for name := range values {
-		middle.Figures[name] = sample.Of(values[name]).Percentile(50)
+		middle.Figures[name] = stats.Of(values[name]).Percentile(50)
 	}
 	return middle
 }

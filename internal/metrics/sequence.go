@@ -8,9 +8,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Side is one of the servers of a paired run. Other runs have only the Candidate.
@@ -94,7 +94,7 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 	longest := lengths[len(lengths)-1]
 	s.SetTimeline(report.AtLength(report.MetricTTFT, longest), func(yield func(clients.Stamp, float64) bool) {
 		for t := range Measured(longest, Candidate, rounds...) {
-			if !yield(t.Sent, sample.Millis(TTFT(&t.Record))) {
+			if !yield(t.Sent, stats.Millis(TTFT(&t.Record))) {
 				return
 			}
 		}
@@ -128,7 +128,7 @@ func SequenceRows(rounds []Sequence, lengths []int) (rows []report.Round) {
 		medians := map[string]float64{}
 		for _, length := range lengths {
 			if samples := round.TTFTs(length, Candidate); len(samples) > 0 {
-				medians[report.AtLength(report.MetricTTFT, length)+" p50"] = sample.OfDurations(samples).Percentile(50)
+				medians[report.AtLength(report.MetricTTFT, length)+" p50"] = stats.OfDurations(samples).Percentile(50)
 			}
 		}
 		rows = append(rows, roundRow(i+1, medians))

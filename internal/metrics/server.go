@@ -7,8 +7,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // roundingMS allows for a server that states whole milliseconds.
@@ -65,7 +65,7 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 	if inServer == nil {
 		return
 	}
-	wire := sample.Millis(streamEnd(rec).Sub(rec.Sent)) - *inServer
+	wire := stats.Millis(streamEnd(rec).Sub(rec.Sent)) - *inServer
 	if wire < -roundingMS {
 		st.overlong++
 		return

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // lifecycle lists the metrics of the harness's own stages.
@@ -18,7 +18,7 @@ var lifecycle = []string{report.MetricReadyToDispatch, report.MetricDispatchToPi
 type Samples map[string][]float64
 
 // Add adds d to the named metric.
-func (s Samples) Add(name string, d time.Duration) { s[name] = append(s[name], sample.Millis(d)) }
+func (s Samples) Add(name string, d time.Duration) { s[name] = append(s[name], stats.Millis(d)) }
 
 // Between adds the time between two stamps, unless one was never taken.
 func (s Samples) Between(name string, from, to clients.Stamp) {
@@ -176,16 +176,16 @@ func (t *Tally) OwnP99(stage string) float64 {
 	if !ok {
 		values = t.Samples[stage]
 	}
-	return sample.Of(values).Percentile(99)
+	return stats.Of(values).Percentile(99)
 }
 
 // LatenessRemarks warns of each stage of the harness whose p99 is above limit, unless
 // that is 0 or less.
 func (t *Tally) LatenessRemarks(limit time.Duration) (remarks remark.List) {
 	for _, stage := range lifecycle {
-		if p99 := t.OwnP99(stage); limit > 0 && p99 > sample.Millis(limit) {
+		if p99 := t.OwnP99(stage); limit > 0 && p99 > stats.Millis(limit) {
 			remarks.Warnf("the harness was late: %s p99 is %.3f ms, above lifecycle_drift_warn_threshold_ms (%g); "+
-				"use less concurrency or more machines, or run the preflight at this load", stage, p99, sample.Millis(limit))
+				"use less concurrency or more machines, or run the preflight at this load", stage, p99, stats.Millis(limit))
 		}
 	}
 	return remarks

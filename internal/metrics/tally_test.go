@@ -12,8 +12,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	_ "github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 // request returns one that was sent on time, and ended with its one output.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const timelineSlices = 60
@@ -43,7 +43,7 @@ func moments(from clients.Stamp, samples iter.Seq2[clients.Stamp, float64]) (poi
 		slices[i] = append(slices[i], v)
 	}
 	for i, values := range slices {
-		if s := sample.Of(values); len(s) > 0 {
+		if s := stats.Of(values); len(s) > 0 {
 			points = append(points, report.Moment{AtS: width.Seconds() * float64(i), P50: s.Percentile(50), Max: s.Percentile(100)})
 		}
 	}

@@ -7,10 +7,9 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // likePct is how far apart, in percent, answers or chunks may be in size and still be alike.
@@ -20,13 +19,13 @@ func answerLength(a baseline.Answers) float64 { return a.Tokens }
 func chunkSize(a baseline.Answers) float64    { return a.TokensPerChunk }
 
 // sizesOf returns one size of each round's answers, in rising order, where it is known.
-func sizesOf(answers []baseline.Answers, size func(baseline.Answers) float64) (sizes sample.Set) {
+func sizesOf(answers []baseline.Answers, size func(baseline.Answers) float64) (sizes stats.Set) {
 	for _, a := range answers {
 		if size(a) > 0 {
 			sizes = append(sizes, size(a))
 		}
 	}
-	return sample.Of(sizes)
+	return stats.Of(sizes)
 }
 
 func answersOf(rounds []metrics.LoadRound) (answers []baseline.Answers) {
@@ -37,7 +36,7 @@ func answersOf(rounds []metrics.LoadRound) (answers []baseline.Answers) {
 }
 
 // apart reports whether all of one set lies more than pct above all of the other.
-func apart(a, b sample.Set, pct float64) bool {
+func apart(a, b stats.Set, pct float64) bool {
 	factor := 1 + pct/100
 	return a[0] > factor*slices.Max(b) || b[0] > factor*slices.Max(a)
 }
@@ -48,8 +47,8 @@ func named(name string) func(report.Definition) bool {
 
 // likeAnswersPct is how far apart answers may be in length. Under a rate throughput follows
 // their length, so they must be closer than its limit.
-func likeAnswersPct(cfg settings.Gates) float64 {
-	return min(cfg.Serving.ThroughputLimitPct/2, likePct)
+func (l LoadLimits) likeAnswersPct() float64 {
+	return min(l.ThroughputPct/2, likePct)
 }
 
 // workChange says how the answers differ in length from the baseline's, if they do.
@@ -58,13 +57,13 @@ func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed boo
 	if len(now) == 0 {
 		return "", false
 	}
-	pct := likeAnswersPct(j.Settings)
+	pct := j.Limits.likeAnswersPct()
 	if len(stored) > 0 {
 		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", num(middle(now)), num(middle(stored))), apart(now, stored, pct)
 	}
 	// A baseline of schema 1 has no lengths. Shorter answers than were asked for can explain
 	// a fall of throughput, if every latency is as it was.
-	asked := float64(j.Settings.Serving.OutputTokens)
+	asked := float64(j.AskedTokens)
 	if !above(asked, slices.Max(now)*(1+pct/100)) {
 		return "", false
 	}

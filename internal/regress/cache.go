@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -134,7 +134,7 @@ func (j TTFT) countGate(uses []metrics.CacheUse, length int, side metrics.Side) 
 	}
 	g := cacheGate(report.GateCachedTokens, length, side)
 	g.Unit = "count"
-	g.Value = report.Figure(sample.Of(counts).Percentile(50))
+	g.Value = report.Figure(stats.Of(counts).Percentile(50))
 	g.Limit = new(float64(limit))
 	switch {
 	case wrong > 0 && j.Warm:
@@ -166,7 +166,7 @@ func (j TTFT) speedGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 	}
 	g := cacheGate("warm_over_priming", length, side)
 	g.Unit = "fraction"
-	g.Value = report.Figure(sample.Of(ratios).Percentile(50))
+	g.Value = report.Figure(stats.Of(ratios).Percentile(50))
 	g.Limit = new(clearlyFaster)
 	if g.Value == nil || *g.Value > clearlyFaster {
 		g.Result = report.Inconclusive

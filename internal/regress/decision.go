@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // A Judge decides on the rounds so far. last says that there will be no further round.
@@ -17,6 +17,7 @@ type Decision struct {
 	Verdict report.Verdict
 	Pending bool // another round could settle it
 	Gates   []report.Gate
+	Stage   string   // that got slower, if one is shown to have
 	Reasons []string // failures first, since a failed test quotes the first
 	remark.List
 }
@@ -53,9 +54,10 @@ func (f Figure) with(g report.Gate) report.Gate {
 func decide(outcome Outcome, gates []report.Gate) Decision {
 	d := Decision{Verdict: outcome.verdict(), Pending: outcome == More, Gates: gates}
 	for _, result := range []report.Verdict{report.Fail, report.Inconclusive} {
-		for _, g := range gates {
+		for i, g := range gates {
 			if g.Result == result {
-				d.Reasons = append(d.Reasons, fmt.Sprintf("%s: %s is %s: %s", g.Stage, g.Label(), g.Result, g.Detail))
+				gates[i].Reason = fmt.Sprintf("%s: %s is %s: %s", g.Stage, g.Label(), g.Result, g.Detail)
+				d.Reasons = append(d.Reasons, gates[i].Reason)
 			}
 		}
 	}

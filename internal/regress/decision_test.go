@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 func TestGatesReasonsAndTheSmallestSlowdown(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -38,7 +38,7 @@ type Series struct {
 func (s Series) Improved(lim Limits) []Round {
 	return improved(s.Stored, func(run, anchor []Round) bool {
 		median := sideOf(run).pooled.Percentile(50)
-		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, sample.Millis(lim.Floor)))
+		return above(sideOf(anchor).fastest(), median+allowance(median, lim.MedianPct, stats.Millis(lim.Floor)))
 	})
 }
 
@@ -55,7 +55,7 @@ func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
 		case !all(s.Stored, complete):
 			return Finding{Median: missing("baseline"), P90: missing("baseline")}
 		}
-		c := comparison{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), host: s.Host, floor: sample.Millis(lim.Floor), last: last, allowed: s.Allowed}
+		c := comparison{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), host: s.Host, floor: stats.Millis(lim.Floor), last: last, allowed: s.Allowed}
 		f := Finding{Median: c.percentile("median", 50, lim.MedianPct), P90: c.percentile("p90", 90, lim.P90Pct)}
 		f.Fastest = c.fastest(&f.Median, lim.MedianPct)
 		return f

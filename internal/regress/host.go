@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // hostReach bounds what the host can explain, in times the scatter of the run's own samples.
@@ -41,8 +41,8 @@ func (h HostChange) known() bool { return h.rounds != nil }
 // A hostState is that of some rounds together.
 type hostState struct {
 	probeMS  float64 // the mean without the slowest tenth, since a probe has stalls of its own
-	probes   sample.Set
-	pressure sample.Set
+	probes   stats.Set
+	pressure stats.Set
 	stolen   float64
 }
 
@@ -56,9 +56,9 @@ func stateOf(rounds []baseline.Host) (s hostState, known bool) {
 	if len(probes) == 0 || len(pressure) == 0 {
 		return s, false
 	}
-	s.probes = sample.Of(probes)
+	s.probes = stats.Of(probes)
 	s.probeMS = stat.GeometricMean(s.probes[:len(probes)-len(probes)/10], nil)
-	s.pressure = sample.Of(pressure)
+	s.pressure = stats.Of(pressure)
 	return s, true
 }
 
@@ -116,7 +116,7 @@ func (h HostChange) forFastest(x excuse, unshared float64) excuse {
 // moves between speeds may have spent at its best or its worst, so half of that range is a margin.
 func (h HostChange) forCapacity(x excuse) excuse {
 	if x.reach > 0 {
-		probes := sample.Of(slices.Concat(h.before.probes, h.now.probes))
+		probes := stats.Of(slices.Concat(h.before.probes, h.now.probes))
 		x.least = math.Log(probes.Percentile(90)/probes[0]) / 2
 	}
 	return x

@@ -1,44 +1,38 @@
 package regress
 
 import (
-	"cmp"
+	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
-// TTFTLimits returns the limits of a gate that sends one request at a time.
-func TTFTLimits(cfg settings.Gates, check report.Check, warm bool) Limits {
-	if check != report.Long {
-		return Limits{MedianPct: cfg.TTFT.MedianLimitPct, P90Pct: cfg.TTFT.P90LimitPct, Floor: cfg.TTFT.NoiseFloor}
+// LoadLimits say how much worse a server under load may get.
+type LoadLimits struct {
+	LatencyPct, ThroughputPct float64
+	Floor                     time.Duration // of a latency; each figure has its own share of it
+	FailedFraction            float64       // of the requests, whatever the baseline had
+}
+
+// Of returns by how much a figure may get worse: a percentage, or a floor in the figure's
+// own unit, whichever is more.
+func (l LoadLimits) Of(d report.Definition) (pct, floor float64) {
+	pct = l.LatencyPct
+	if d.HigherIsBetter {
+		pct = l.ThroughputPct
 	}
-	unset := 5.0
-	if warm {
-		unset = 25 // warm TTFT of a long prompt is short, and spreads widely
-	}
-	return Limits{MedianPct: *cmp.Or(cfg.Long.MedianLimitPct, &unset), P90Pct: *cmp.Or(cfg.Long.P90LimitPct, &unset), Floor: cfg.TTFT.NoiseFloor}
+	return pct, d.Floor * stats.Millis(l.Floor)
 }
 
 // tailFactor widens the limit of a p99. In a round of the usual size that is the slowest
 // request, and its gate is for a few requests that take many times as long.
 const tailFactor = 5
 
-// gateLimit is LoadLimit for the gate on one statistic of a figure.
-func gateLimit(cfg settings.Gates, d report.Definition, stat string) (pct, floor float64) {
-	pct, floor = LoadLimit(cfg, d)
+// ofGate returns the percentage and the floor of the gate on one statistic of a figure.
+func (l LoadLimits) ofGate(d report.Definition, stat string) (pct, floor float64) {
+	pct, floor = l.Of(d)
 	if stat == "p99" {
 		pct *= tailFactor
 	}
 	return pct, floor
-}
-
-// LoadLimit returns by how much a figure under load may get worse: a percentage, or a
-// floor in the figure's own unit, whichever is more.
-func LoadLimit(cfg settings.Gates, d report.Definition) (pct, floor float64) {
-	pct = cfg.Serving.LatencyLimitPct
-	if d.HigherIsBetter {
-		pct = cfg.Serving.ThroughputLimitPct
-	}
-	return pct, d.Floor * sample.Millis(cfg.TTFT.NoiseFloor)
 }

@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
@@ -21,18 +19,21 @@ const (
 
 // Load judges a run under load: by its failures and objectives, and then against its baseline.
 type Load struct {
-	Settings settings.Gates
-	Baseline Baseline
-	Merged   bool // it is one round of pooled shards, which cannot be repeated
+	Limits       LoadLimits
+	MaxRounds    int  // to confirm a slowdown
+	AskedTokens  int  // of an answer
+	WholeAnswers bool // they have no first token
+	Baseline     Baseline
+	Merged       bool // it is one round of pooled shards, which cannot be repeated
 }
 
-// MaxRounds returns the most rounds that a run can take.
-func (j Load) MaxRounds() int {
+// MostRounds returns the most rounds that a run can take.
+func (j Load) MostRounds() int {
 	switch {
 	case j.Baseline.Recording():
 		return MostRounds(BaselineRounds)
 	case j.Baseline.File != nil:
-		return j.Settings.Serving.MaxRounds
+		return j.MaxRounds
 	}
 	return 1
 }
@@ -41,7 +42,7 @@ func (j Load) MaxRounds() int {
 // that more rounds cannot wash it out.
 func (j Load) Judge(rounds []metrics.LoadRound, last bool) Decision {
 	pooled := rounds[len(rounds)-1].Pooled
-	objectives := judgeObjectives(pooled, j.Settings.Serving)
+	objectives := j.Limits.Objectives(pooled)
 	if objectives.Verdict == report.Fail {
 		objectives.Advise(mendFailures)
 		return objectives
@@ -104,7 +105,7 @@ func (j Load) concludeRecording(d *Decision, rounds []metrics.LoadRound, last bo
 	for _, def := range report.Catalog() {
 		if len(def.Stored) > 0 { // the first is its median, or it is a total
 			name := def.Stored[0].Name
-			pct, floor := LoadLimit(j.Settings, def)
+			pct, floor := j.Limits.Of(def)
 			r.drifts = append(r.drifts, drift{name, medians(e.Series[name]), pct, floor})
 		}
 	}
@@ -164,7 +165,7 @@ func (j Load) applyRule(trends []Trend, last bool) (Outcome, []Figure) {
 	}
 	for i := range trends {
 		if outcome == Pass {
-			trends[i].Allowed = j.Settings.Serving.MaxRounds
+			trends[i].Allowed = j.MaxRounds
 		}
 	}
 	return Rounds(trends, true)
@@ -193,7 +194,7 @@ func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
 // trend returns a figure's limits and stored rounds.
 func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds) Trend {
 	t := Trend{HigherIsBetter: d.HigherIsBetter, Single: j.Merged}
-	t.LimitPct, t.Floor = gateLimit(j.Settings, d, stat)
+	t.LimitPct, t.Floor = j.Limits.ofGate(d, stat)
 	for _, rounds := range history {
 		var values []float64
 		for _, round := range rounds {
@@ -213,7 +214,7 @@ func (j Load) SeriesNames() (names []string) {
 		throughput = inRequests
 	}
 	latency := report.MetricTTFT
-	if pathway, _ := clients.Find(j.Settings.Serving.Pathway); pathway.Kind == clients.Embedding {
+	if j.WholeAnswers {
 		latency = report.MetricE2E
 	}
 	for _, series := range report.Define(latency).Stored {

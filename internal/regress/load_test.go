@@ -13,17 +13,18 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // answer returns a request that was sent at 0, and got outputs at these milliseconds.
 func answer(outputs ...float64) clients.Record {
 	rec := clients.Record{Sent: 1, Ended: 1}
 	for _, ms := range outputs {
-		rec.Ended = rec.Sent.Add(sample.FromMillis(ms))
+		rec.Ended = rec.Sent.Add(stats.FromMillis(ms))
 		rec.Outputs = append(rec.Outputs, rec.Ended)
 	}
 	rec.Finish(nil)
@@ -59,7 +60,7 @@ func TestObjectives(t *testing.T) {
 	} {
 		cfg := defaults()
 		cfg.Serving.MaxFailedFraction, cfg.Serving.SLO = c.failed, c.slo
-		r := regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{roundOf(cfg, c.records...)}, true)
+		r := runner.LoadJudge(cfg, regress.Baseline{}).Judge([]metrics.LoadRound{roundOf(cfg, c.records...)}, true)
 		assert.Equal(t, c.verdict, r.Verdict, name)
 		assert.Contains(t, strings.Join(r.Reasons, "\n"), c.reason, name)
 	}
@@ -68,7 +69,7 @@ func TestObjectives(t *testing.T) {
 func TestMetObjectiveDoesNotStandForARequiredBaseline(t *testing.T) {
 	cfg := defaults()
 	cfg.Serving.SLO.TTFT = time.Second
-	r := regress.Load{Settings: cfg, Baseline: regress.Baseline{Required: true}}.Judge([]metrics.LoadRound{roundOf(cfg, answer(1))}, true)
+	r := runner.LoadJudge(cfg, regress.Baseline{Required: true}).Judge([]metrics.LoadRound{roundOf(cfg, answer(1))}, true)
 	assert.Equal(t, report.Fail, r.Verdict)
 }
 
@@ -116,7 +117,7 @@ func loadSettings() settings.Gates {
 
 // against returns a judge whose baseline has these rounds.
 func against(stored []metrics.LoadRound) regress.Load {
-	judge := regress.Load{Settings: loadSettings()}
+	judge := runner.LoadJudge(loadSettings(), regress.Baseline{})
 	e := judge.Entry(stored, nil)
 	judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: e.Series, Answers: e.Answers}}}
 	return judge
@@ -204,7 +205,7 @@ func TestAnObjectiveOnGapsExplainsItsRule(t *testing.T) {
 	cfg := defaults()
 	cfg.Serving.SLO.ITL = 3 * time.Millisecond
 	round := roundOf(cfg, answer(1, 2, 3, 4, 9))
-	d := regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{round}, true)
+	d := runner.LoadJudge(cfg, regress.Baseline{}).Judge([]metrics.LoadRound{round}, true)
 	assert.Equal(t, report.Fail, d.Verdict)
 	assert.Regexp(t, "p99 of all gaps.*mean gap.*serving.slo.tpot_ms", d.Notes[0])
 	assert.Contains(t, d.Warnings[0], "itl_ms p99 is the worst of only 4 samples")
@@ -222,6 +223,6 @@ func TestDroppedRequests(t *testing.T) {
 		for i := range c.dropped {
 			records[i].Resent, records[i].Dropped = true, true
 		}
-		assert.Equal(t, c.want, regress.Load{Settings: cfg}.Judge([]metrics.LoadRound{roundOf(cfg, records...)}, true).Verdict, c)
+		assert.Equal(t, c.want, runner.LoadJudge(cfg, regress.Baseline{}).Judge([]metrics.LoadRound{roundOf(cfg, records...)}, true).Verdict, c)
 	}
 }

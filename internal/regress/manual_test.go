@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // These are the worked examples of docs/noise.md.
@@ -37,6 +39,6 @@ func TestManualUnderLoad(t *testing.T) {
 }
 
 func TestManualPairs(t *testing.T) {
-	assert.Equal(t, 2, outliers(12, passChance), "the third highest")
-	assert.Equal(t, 2, outliers(24, strictChance), "the third lowest")
+	assert.Equal(t, 2, stats.SignTestRank(12, passChance), "the third highest")
+	assert.Equal(t, 2, stats.SignTestRank(24, strictChance), "the third lowest")
 }

@@ -5,17 +5,16 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 var mendFailures = remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then")
 
-// judgeObjectives applies the gates that need no baseline.
-func judgeObjectives(s metrics.Standing, cfg config.Serving) Decision {
+// Objectives applies the gates that need no baseline.
+func (l LoadLimits) Objectives(s metrics.Standing) Decision {
 	d := Decision{Verdict: report.Pass}
 	q := s.Requests
 	if q.Scheduled == 0 {
@@ -23,7 +22,7 @@ func judgeObjectives(s metrics.Standing, cfg config.Serving) Decision {
 		return d
 	}
 	failures := report.Gate{Metric: report.TotalFailedFraction, Unit: "fraction", Stage: "failures",
-		Value: report.Figure(float64(q.Scheduled-q.OK) / float64(q.Scheduled)), Limit: &cfg.MaxFailedFraction}
+		Value: report.Figure(float64(q.Scheduled-q.OK) / float64(q.Scheduled)), Limit: &l.FailedFraction}
 	if len(q.Failures) > 0 {
 		failures.Detail = fmt.Sprintf("%d of %d requests failed, most often with %s", q.Failed, q.Scheduled, q.Failures[0].Example)
 	}
@@ -34,9 +33,9 @@ func judgeObjectives(s metrics.Standing, cfg config.Serving) Decision {
 	if q.OK == 0 && d.Verdict == report.Pass {
 		d.fail("no request completed; " + failures.Detail)
 	}
-	d.addDropped(s.Dropped, q.Scheduled, cfg.MaxFailedFraction)
+	d.addDropped(s.Dropped, q.Scheduled, l.FailedFraction)
 	for _, o := range s.Objectives {
-		g := report.Gate{Metric: o.Metric, Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(sample.Millis(o.Limit))}
+		g := report.Gate{Metric: o.Metric, Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(stats.Millis(o.Limit))}
 		d.addCeiling(g, "serving.slo."+o.Metric)
 		if o.IsWorst {
 			d.Warnf("%s is the worst of only %d samples, so one slow request decides it: raise serving.num_requests", g.Label(), o.Samples)
@@ -81,6 +80,7 @@ func (d *Decision) addCeiling(g report.Gate, setting string) {
 		if g.Detail != "" {
 			reason += "; " + g.Detail
 		}
+		g.Reason = reason
 		d.fail(reason)
 	}
 	d.Gates = append(d.Gates, g)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // The chances, at one look, that pairs lean one way by luck alone. A run has one
@@ -37,7 +37,7 @@ func Paired(series []PairedRounds, lim Limits, last bool) (Outcome, []Finding) {
 		if !ok {
 			return Finding{Median: missing("run"), P90: missing("run")}
 		}
-		floor := sample.Millis(lim.Floor) / reference
+		floor := stats.Millis(lim.Floor) / reference
 		p := pairing{ratios: ratios, last: last, mayFail: last || len(rounds) > 1}
 		return Finding{
 			Median: p.median(1 + allowance(1, lim.MedianPct, floor)),
@@ -48,7 +48,7 @@ func Paired(series []PairedRounds, lim Limits, last bool) (Outcome, []Finding) {
 
 // ratiosOf returns the ratio of every pair and the reference's median in
 // milliseconds, or false if any data is missing.
-func ratiosOf(rounds PairedRounds) (ratios sample.Set, reference float64, ok bool) {
+func ratiosOf(rounds PairedRounds) (ratios stats.Set, reference float64, ok bool) {
 	var references []time.Duration
 	for _, round := range rounds {
 		if len(round) == 0 {
@@ -62,12 +62,12 @@ func ratiosOf(rounds PairedRounds) (ratios sample.Set, reference float64, ok boo
 			references = append(references, p.Reference)
 		}
 	}
-	return sample.Of(ratios), sample.OfDurations(references).Percentile(50), len(ratios) > 0
+	return stats.Of(ratios), stats.OfDurations(references).Percentile(50), len(ratios) > 0
 }
 
 // A pairing is one prompt length, ready to judge.
 type pairing struct {
-	ratios  sample.Set
+	ratios  stats.Set
 	last    bool
 	mayFail bool // a first round is confirmed by a second, if there is time
 }
@@ -75,7 +75,7 @@ type pairing struct {
 // median judges the median ratio by its order-statistic interval.
 func (p pairing) median(limit float64) Figure {
 	n := len(p.ratios)
-	lowRank, highRank := outliers(n, failChance), outliers(n, passChance)
+	lowRank, highRank := stats.SignTestRank(n, failChance), stats.SignTestRank(n, passChance)
 	f := Figure{
 		Value: p.ratios.Percentile(50), Base: 1, Limit: limit, DetectablePct: math.NaN(),
 		Low: p.ratios[max(lowRank, 0)], High: p.ratios[n-1-max(highRank, 0)],
@@ -100,7 +100,7 @@ func (p pairing) median(limit float64) Figure {
 
 // surelyAbove reports whether the median ratio is above limit at strictChance.
 func (p pairing) surelyAbove(limit float64) bool {
-	rank := outliers(len(p.ratios), strictChance)
+	rank := stats.SignTestRank(len(p.ratios), strictChance)
 	return rank >= 0 && above(p.ratios[rank], limit)
 }
 
@@ -114,7 +114,7 @@ func (p pairing) tail(limit float64) Figure {
 	mirror := func(ratio float64) float64 { return centre * centre / ratio }
 	// One stall of the reference must not excuse a tail, so the lowest is passed over.
 	f.Limit = max(limit, mirror(max(p.ratios.Percentile(5), p.ratios[min(1, n-1)])))
-	if outliers(n, strictChance) >= 0 {
+	if stats.SignTestRank(n, strictChance) >= 0 {
 		f.DetectablePct = risePct(f.Limit*max(f.High, 1)/f.Low, 1)
 	}
 	if !above(f.Value, f.Limit) {
@@ -123,24 +123,10 @@ func (p pairing) tail(limit float64) Figure {
 	slow := n - slices.IndexFunc(p.ratios, func(r float64) bool { return above(r, f.Limit) })
 	fast := slices.IndexFunc(p.ratios, func(r float64) bool { return !above(mirror(r), f.Limit) })
 	f.Outcome = undecided(p.last)
-	if p.mayFail && fast <= outliers(slow+fast, strictChance) {
+	if p.mayFail && fast <= stats.SignTestRank(slow+fast, strictChance) {
 		f.Outcome = Fail
 	}
 	f.Why = fmt.Sprintf("p90 ratio %s (limit %s): of %s, %d lay above the limit and %d as far below",
 		num(f.Value), num(f.Limit), count(n, "pair"), slow, fast)
 	return f
-}
-
-// outliers returns the largest k such that n tosses of a fair coin give at most
-// k heads with no more than the given chance, or -1 if n is too small for any.
-func outliers(n int, chance float64) int {
-	logTerm, sum := -float64(n)*math.Ln2, 0.0 // logarithms, since 2^-n underflows
-	for k := range n {
-		sum += math.Exp(logTerm)
-		if sum > chance {
-			return k - 1
-		}
-		logTerm += math.Log(float64(n-k) / float64(k+1))
-	}
-	return n - 1
 }

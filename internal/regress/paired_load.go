@@ -6,33 +6,24 @@ import (
 	"strconv"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // PairedLoad judges two servers that take turns under the same load: the candidate by its
 // failures and objectives, and then against the reference.
 type PairedLoad struct {
-	Settings settings.Gates
+	Limits LoadLimits
 	Turns
-}
-
-// NewPairedLoad returns the judge of servers that run all along, or are launched for each turn.
-func NewPairedLoad(cfg settings.Gates, launched bool) PairedLoad {
-	if launched {
-		return PairedLoad{cfg, Turns{Launched: true, Most: cfg.Server.MaxLaunches}}
-	}
-	return PairedLoad{cfg, Turns{Most: cfg.Serving.MaxTurns}}
 }
 
 // Judge is a Judge.
 func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 	latest := turns[len(turns)-1]
-	objectives := judgeObjectives(latest.Candidate.Pooled, j.Settings.Serving)
+	objectives := j.Limits.Objectives(latest.Candidate.Pooled)
 	ofReference := latest.Reference.Pooled
 	ofReference.Objectives = nil // it may well miss them, but its figures must be of the whole work
-	for _, reason := range judgeObjectives(ofReference, j.Settings.Serving).Reasons {
+	for _, reason := range j.Limits.Objectives(ofReference).Reasons {
 		objectives.fail("on the reference, so nothing can be compared: " + reason)
 	}
 	if objectives.Verdict == report.Fail {
@@ -47,7 +38,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 	}
 	var d Decision
 	now, before := sizesOf(answersOf(candidate), answerLength), sizesOf(answersOf(reference), answerLength)
-	if len(now) > 0 && len(before) > 0 && apart(now, before, likeAnswersPct(j.Settings)) {
+	if len(now) > 0 && len(before) > 0 && apart(now, before, j.Limits.likeAnswersPct()) {
 		// Only time per token means the same for answers of any length.
 		d = j.judgeFigures(candidate, reference, last, named(report.MetricTPOT))
 		if d.Verdict != report.Fail || len(d.Gates) == 0 {
@@ -77,7 +68,7 @@ func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last 
 				continue
 			}
 			c := Contest{Candidate: valuesOf(candidate, series.Name), Reference: valuesOf(reference, series.Name), HigherIsBetter: d.HigherIsBetter}
-			c.LimitPct, c.Floor = gateLimit(j.Settings, d, series.Stat)
+			c.LimitPct, c.Floor = j.Limits.ofGate(d, series.Stat)
 			g := loadGate(d, series.Stat)
 			g.Unit = "ratio"
 			contests = append(contests, c)
@@ -93,16 +84,11 @@ func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last 
 
 // advise says what to do about a run of turns that did not pass.
 func (r Turns) advise(d Decision) Decision {
-	more := "serving.max_turns"
-	if r.Launched {
-		more = "server.max_launches"
-	}
-	most := settings.Maximum(more)
 	switch {
 	case d.Verdict == report.Fail:
 		d.Advise(remark.Rerun("find what made the candidate slower than the reference, and then"))
-	case d.Verdict == report.Inconclusive && r.Most < most:
-		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: more, Value: strconv.Itoa(min(3*max(r.Most, minEvidence), most))}))
+	case d.Verdict == report.Inconclusive && r.Most < r.SettingMax:
+		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: r.Setting, Value: strconv.Itoa(min(3*max(r.Most, minEvidence), r.SettingMax))}))
 	case d.Verdict == report.Inconclusive:
 		d.Advise(remark.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine"))
 	}

@@ -8,9 +8,10 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func TestPairedLoadOfSteadyServers(t *testing.T) {
@@ -34,7 +35,7 @@ func TestPairedLoadOfSteadyServers(t *testing.T) {
 		"shorter, slower tokens": {round(30, 20), 6, report.Fail, "the work differs"},
 	} {
 		turns := slices.Repeat([]metrics.Turn{{Candidate: c.candidate, Reference: round(100, 10)}}, c.turns)
-		d := regress.NewPairedLoad(settings.Defaults[settings.Gates](), false).Judge(turns, true)
+		d := runner.PairedLoadJudge(settings.Defaults[settings.Gates](), false).Judge(turns, true)
 		assert.Equal(t, c.want, d.Verdict, name)
 		if c.says != "" {
 			assert.Contains(t, d.Reasons[0], c.says, name)
@@ -52,8 +53,8 @@ func TestALostCacheIsNamedUnderLoad(t *testing.T) {
 	}
 	d := regress.Decision{
 		Verdict: report.Fail, Reasons: []string{"ttft_ms p50 is FAIL"},
-		Gates: []report.Gate{{Metric: report.MetricTTFT, Stat: "p50", Result: report.Fail, DriftPct: new(300.0)}},
+		Gates: []report.Gate{{Metric: report.MetricTTFT, Stat: "p50", Reason: "ttft_ms p50 is FAIL", Result: report.Fail, DriftPct: new(300.0)}},
 	}
 	assert.Equal(t, "cache: it serves 10% of the prompt tokens, against 80%; ttft_ms p50 is FAIL",
-		regress.NameLoadStage(d, profile(20, 0.8), profile(80, 0.1), defaults()).Reasons[0])
+		regress.NameLoadStage(d, profile(20, 0.8), profile(80, 0.1), runner.LoadLimits(defaults())).Reasons[0])
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // pair runs a paired gate. It asks the reference first in each pair.
@@ -17,7 +17,7 @@ func pair(candidate, reference server, repeats, bound int) (outcome regress.Outc
 	outcome, taken = drive(bound, func(last bool) regress.Outcome {
 		round := make([]regress.Pair, repeats)
 		for i := range round {
-			round[i] = regress.Pair{Reference: sample.FromMillis(reference()), Candidate: sample.FromMillis(candidate())}
+			round[i] = regress.Pair{Reference: stats.FromMillis(reference()), Candidate: stats.FromMillis(candidate())}
 		}
 		rounds = append(rounds, round)
 		outcome, findings := regress.Paired([][][]regress.Pair{rounds}, limits, last)

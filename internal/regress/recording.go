@@ -7,7 +7,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // BaselineRounds is how many rounds a new baseline takes.
@@ -35,7 +35,7 @@ func (d drift) trends(n int) bool {
 	values := d.values[:n]
 	reversed := slices.Clone(values)
 	slices.Reverse(reversed)
-	return (isRising(values) || isRising(reversed)) && math.Abs(values[n-1]-values[0]) > allowance(values[0], d.limitPct, d.floor)
+	return (stats.IsRising(values) || stats.IsRising(reversed)) && math.Abs(values[n-1]-values[0]) > allowance(values[0], d.limitPct, d.floor)
 }
 
 // doubt says why the first n rounds make a poor baseline, if they do.
@@ -78,7 +78,7 @@ func (r recording) conclude(d *Decision, last bool, gates func() []report.Gate) 
 // medians returns the median of each round.
 func medians(rounds baseline.Rounds) (values []float64) {
 	for _, round := range rounds {
-		values = append(values, sample.Of(slices.Clone(round)).Percentile(50))
+		values = append(values, stats.Of(slices.Clone(round)).Percentile(50))
 	}
 	return values
 }

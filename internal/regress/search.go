@@ -5,18 +5,20 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/search"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/search"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // Search judges the steps of a search for the highest load, and its result.
 type Search struct {
-	Settings settings.Gates
+	Limits   LoadLimits
+	Step     time.Duration
+	Sessions bool // have several turns
 	Baseline Baseline
 	Result   string // the name of the total that it finds
 }
@@ -31,7 +33,7 @@ func (j Search) Words(load float64) string {
 		return "speed " + num(load)
 	case j.Result == report.TotalMaxConcurrency:
 		return count(int(load), "user")
-	case j.Settings.Serving.Turns > 1:
+	case j.Sessions:
 		return num(load) + " sessions/s"
 	}
 	return num(load) + " requests/s"
@@ -136,7 +138,7 @@ func (j Search) describe(f Found, best *Step, fails float64) (remarks remark.Lis
 		remarks.Warnf("a step at %s has too few samples for a %s, only %d, so its slowest request decides: raise search.step_s", j.Words(best.Load), o.Stat, o.Samples)
 	}
 	const requestsInAStep = 5 // one after another
-	if took := best.figure(report.MetricE2E, "p50"); took*requestsInAStep > sample.Millis(j.Settings.Search.Step) {
+	if took := best.figure(report.MetricE2E, "p50"); took*requestsInAStep > stats.Millis(j.Step) {
 		remarks.Warnf("a request takes %s ms, so a step is too short to show whether a queue grows: raise search.step_s to %.0f or more",
 			num(took), math.Ceil(took*requestsInAStep/1000))
 	}
@@ -145,7 +147,7 @@ func (j Search) describe(f Found, best *Step, fails float64) (remarks remark.Lis
 
 // trend returns the stored results.
 func (j Search) trend(history []baseline.Rounds) Trend {
-	t := Trend{LimitPct: j.Settings.Serving.ThroughputLimitPct, HigherIsBetter: true}
+	t := Trend{LimitPct: j.Limits.ThroughputPct, HigherIsBetter: true}
 	for _, rounds := range history {
 		t.Stored = append(t.Stored, slices.Concat(rounds...))
 	}

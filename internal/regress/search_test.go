@@ -9,9 +9,10 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/search"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/search"
 )
 
 // A stepped server has these figures at some load.
@@ -53,7 +54,7 @@ func foundAt(j regress.Search, load float64, over stepped) regress.Found {
 }
 
 func byRate() regress.Search {
-	return regress.Search{Settings: defaults(), Result: report.TotalMaxRatePerS}
+	return regress.Search{Limits: runner.LoadLimits(defaults()), Step: 20 * time.Second, Result: report.TotalMaxRatePerS}
 }
 
 func TestOneSentenceSaysWhatGaveWay(t *testing.T) {

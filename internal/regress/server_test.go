@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/sample"
-	_ "github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
+	_ "github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 var limits = regress.Limits{MedianPct: 3, P90Pct: 5, Floor: 2 * time.Millisecond}
@@ -42,7 +42,7 @@ func (s server) contended(r *rand.Rand) server {
 func (s server) round(repeats int) regress.Round {
 	round := make(regress.Round, repeats)
 	for i := range round {
-		round[i] = sample.FromMillis(s())
+		round[i] = stats.FromMillis(s())
 	}
 	return round
 }

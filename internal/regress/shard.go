@@ -3,17 +3,16 @@ package regress
 import (
 	"fmt"
 
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // Shard judges one of several shards. It has only a part of the samples, so the
 // objectives and the baseline are left to the merge.
 type Shard struct {
-	Index, Count int
-	Common       config.Common
+	Index, Count  int
+	Update, Reset bool // as the user asked, which only the merge can do
 }
 
 // Judge is a Judge of the shard's one round.
@@ -23,10 +22,10 @@ func (j Shard) Judge(rounds []metrics.LoadRound, _ bool) (d Decision) {
 		return d
 	}
 	merge := "tare merge"
-	if j.Common.Update {
+	if j.Update {
 		merge += " --update"
 	}
-	if j.Common.Reset {
+	if j.Reset {
 		merge += " --reset"
 	}
 	d.Verdict = report.Info

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Round holds samples that were taken one after another.
@@ -18,24 +18,24 @@ func complete(rounds []Round) bool {
 
 // A side is the baseline or the run, in milliseconds.
 type side struct {
-	rounds []sample.Set
-	pooled sample.Set
+	rounds []stats.Set
+	pooled stats.Set
 	jitter float64
 }
 
 // sideOf needs complete rounds.
 func sideOf(rounds []Round) side {
-	s := side{rounds: make([]sample.Set, len(rounds))}
+	s := side{rounds: make([]stats.Set, len(rounds))}
 	for i, r := range rounds {
-		s.rounds[i] = sample.OfDurations(r)
+		s.rounds[i] = stats.OfDurations(r)
 	}
-	s.pooled = sample.Of(slices.Concat(s.rounds...))
+	s.pooled = stats.Of(slices.Concat(s.rounds...))
 	s.jitter = s.rankJitter()
 	return s
 }
 
 // byRound returns the quantile num/den of every round.
-func (s side) byRound(num, den int) sample.Set { return sample.Of(s.inOrder(num, den)) }
+func (s side) byRound(num, den int) stats.Set { return stats.Of(s.inOrder(num, den)) }
 
 // inOrder is byRound in the order of the rounds.
 func (s side) inOrder(num, den int) []float64 {
@@ -55,13 +55,13 @@ func (s side) rankJitter() float64 {
 	for rank := 1; rank <= ranks; rank++ {
 		deviations = appendDeviations(deviations, s.byRound(rank, ranks))
 	}
-	return percentileWithoutMax(sample.Of(deviations), 75)
+	return percentileWithoutMax(stats.Of(deviations), 75)
 }
 
 // noise returns how far percentile p typically moves from round to round. Five
 // rounds often agree by chance, so it is never taken to be below the jitter.
 func (s side) noise(p int) float64 {
-	return max(s.jitter, sample.Of(appendDeviations(nil, s.byRound(p, 100))).Percentile(50))
+	return max(s.jitter, stats.Of(appendDeviations(nil, s.byRound(p, 100))).Percentile(50))
 }
 
 func (s side) fastest() float64 { return s.pooled[0] }
@@ -76,7 +76,7 @@ func (s side) straggle() float64 { return s.pooled.Percentile(10) - s.fastest() 
 func (s side) scatter() float64 { return s.jitter / s.pooled.Percentile(50) }
 
 // appendDeviations appends the distance of each value from their median.
-func appendDeviations(to []float64, values sample.Set) []float64 {
+func appendDeviations(to []float64, values stats.Set) []float64 {
 	median := values.Percentile(50)
 	for _, v := range values {
 		to = append(to, math.Abs(v-median))
@@ -86,9 +86,9 @@ func appendDeviations(to []float64, values sample.Set) []float64 {
 
 // percentileWithoutMax returns percentile p, but never the largest value alone. Among fewer
 // than ten values p90 is the largest, and one stall would decide it.
-func percentileWithoutMax(values sample.Set, p int) float64 {
+func percentileWithoutMax(values stats.Set, p int) float64 {
 	return min(values.Percentile(p), largest(values, 2))
 }
 
 // largest returns the nth largest value, or the least if there are fewer.
-func largest(values sample.Set, nth int) float64 { return values[max(len(values)-nth, 0)] }
+func largest(values stats.Set, nth int) float64 { return values[max(len(values)-nth, 0)] }

@@ -3,15 +3,14 @@ package regress
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A slowdown's first reason opens with its stage, which is one of overhead, prefill, decode,
@@ -20,7 +19,7 @@ import (
 // firstSlowdown returns the gate that the first reason of d is about, if that is a slowdown.
 func firstSlowdown(d Decision) (report.Gate, bool) {
 	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool {
-		return d.Verdict == report.Fail && g.Result == report.Fail && g.DriftPct != nil && strings.Contains(d.Reasons[0], g.Label())
+		return d.Verdict == report.Fail && g.Result == report.Fail && g.DriftPct != nil && g.Reason == d.Reasons[0]
 	})
 	if i < 0 {
 		return report.Gate{}, false
@@ -29,6 +28,7 @@ func firstSlowdown(d Decision) (report.Gate, bool) {
 }
 
 func withStage(d Decision, stage, format string, args ...any) Decision {
+	d.Stage = stage
 	d.Reasons = slices.Clone(d.Reasons)
 	d.Reasons[0] = stage + ": " + fmt.Sprintf(format, args...) + "; " + d.Reasons[0]
 	return d
@@ -94,17 +94,17 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 // byLength returns a percentile of TTFT at each length: of the baseline or the reference, and of the run.
 // One with no samples is NaN.
 func (j TTFT) byLength(rounds []metrics.Sequence, percentile int) (before, now []float64) {
-	pooled := func(length int, side metrics.Side) sample.Set {
+	pooled := func(length int, side metrics.Side) stats.Set {
 		var samples []time.Duration
 		for _, round := range rounds {
 			samples = append(samples, round.TTFTs(length, side)...)
 		}
-		return sample.OfDurations(samples)
+		return stats.OfDurations(samples)
 	}
 	for _, length := range j.Lengths {
 		stored := pooled(length, metrics.Reference)
 		if j.Baseline.File != nil {
-			stored = sample.Of(slices.Concat(j.Baseline.File.History(baseline.TTFTSeries(length))[0]...))
+			stored = stats.Of(slices.Concat(j.Baseline.File.History(baseline.TTFTSeries(length))[0]...))
 		}
 		before = append(before, stored.Percentile(percentile))
 		now = append(now, pooled(length, metrics.Candidate).Percentile(percentile))

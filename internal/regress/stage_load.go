@@ -6,14 +6,14 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Profile is where a server's time goes under load.
 type Profile struct {
 	Figures map[string]float64 // the middle round's, by the names of their stored series
 	baseline.Stages
+	PromptsAlike bool // so that a request alone stands for the rest
 }
 
 // Profile returns that of the baseline, which is empty if there is no file.
@@ -23,7 +23,7 @@ func (b Baseline) Profile() (p Profile) {
 	}
 	p = Profile{Figures: map[string]float64{}, Stages: b.File.Runs[0].Stages}
 	for name := range b.File.Runs[0].Series {
-		p.Figures[name] = sample.Of(slices.Concat(b.File.History(name)[0]...)).Percentile(50)
+		p.Figures[name] = stats.Of(slices.Concat(b.File.History(name)[0]...)).Percentile(50)
 	}
 	return p
 }
@@ -61,7 +61,7 @@ func (c change) String() string { return num(c.now) + " ms, against " + num(c.be
 
 // NameLoadStage says where the slowdown of a judged run under load is. Slow decoding and slow
 // prompts both lengthen a queue, so it is named only if neither explains the wait.
-func NameLoadStage(d Decision, before, now Profile, cfg settings.Gates) Decision {
+func NameLoadStage(d Decision, before, now Profile, limits LoadLimits) Decision {
 	g, ok := firstSlowdown(d)
 	if !ok {
 		return d
@@ -78,7 +78,7 @@ func NameLoadStage(d Decision, before, now Profile, cfg settings.Gates) Decision
 	explains := func(part, whole change) bool { return part.share() > 0.01 && part.share() >= min(whole.share()/2, 0.5) }
 
 	const lostShare = 0.1
-	_, perTokenFloor := LoadLimit(cfg, report.Define(report.MetricTPOT))
+	_, perTokenFloor := limits.Of(report.Define(report.MetricTPOT))
 	switch {
 	case ttft == change{}: // an answer that comes whole shows no stages
 	case perToken.added() > perTokenFloor/2 && explains(perToken, cmp.Or(e2e, ttft)) && (ttft.share() <= 4*perToken.share() || !explains(alone, ttft)):
@@ -90,7 +90,7 @@ func NameLoadStage(d Decision, before, now Profile, cfg settings.Gates) Decision
 		return withStage(d, "cache", "it serves %.0f%% of the prompt tokens, against %.0f%%", 100*now.CachedFraction, 100*before.CachedFraction)
 	case alone == change{}:
 		d.Notef("where the time to the first token went cannot be said, since the baseline or the run has no timing of a request alone")
-	case !explains(alone, ttft) || alone.added() <= sample.Millis(cfg.TTFT.NoiseFloor)/2:
+	case !explains(alone, ttft) || alone.added() <= stats.Millis(limits.Floor)/2:
 		return withStage(d, "queue", "under load ttft_ms %s is %v, while a request alone takes %v", stat, ttft, alone)
 	case shortest.added() > alone.added()/2:
 		return withStage(d, "overhead", "even the shortest prompt, sent alone, takes %v", shortest)

@@ -39,8 +39,8 @@ const firstTokenStage = "to first token"
 
 // LoadStages splits the median request under load. Its way to the first token is split only where
 // both sides have timed requests alone, and all prompts are alike, so that those stand for the rest.
-func LoadStages(before, now Profile, promptsAlike bool) []report.Stage {
-	timedAlone := promptsAlike && now.AloneMS > 0 && (before.AloneMS > 0 || before.Figures == nil)
+func LoadStages(before, now Profile) []report.Stage {
+	timedAlone := now.PromptsAlike && now.AloneMS > 0 && (before.AloneMS > 0 || before.Figures == nil)
 	split := func(p Profile) []float64 {
 		ttft := p.median(report.MetricTTFT)
 		decode := max(p.median(report.MetricE2E)-ttft, 0)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/search"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/search"
 )
 
 // A Step is one load of a search, with what it came to.
@@ -44,7 +44,7 @@ const lateLimitMS = 10
 
 // JudgeStep returns s with its verdict. A step passes if it meets the objectives and the server keeps up.
 func (j Search) JudgeStep(s Step, earlier []Step) Step {
-	d := judgeObjectives(s.Standing, j.Settings.Serving)
+	d := j.Limits.Objectives(s.Standing)
 	s.Verdict, s.Gates = report.Fail, d.Gates
 	excessMS := math.Inf(1) // what lateness would have to explain
 	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Result == report.Fail })

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -99,7 +99,7 @@ func (t Trend) judge(last bool) Figure {
 }
 
 // scatterOf returns how far a round typically lies from the middle.
-func scatterOf(costs []float64) float64 { return span(sample.Of(slices.Clone(costs))) / 2 }
+func scatterOf(costs []float64) float64 { return span(stats.Of(slices.Clone(costs))) / 2 }
 
 // Improved returns the rounds that are to take the anchor's place for good, or nil.
 // They are those of the latest three stored runs, when all beat the anchor's best by
@@ -124,12 +124,12 @@ func signOf(higherIsBetter bool) float64 {
 }
 
 // signed returns the values, best first, turned so that more is worse.
-func (t Trend) signed(values []float64) sample.Set {
+func (t Trend) signed(values []float64) stats.Set {
 	turned := make([]float64, len(values))
 	for i, v := range values {
 		turned[i] = t.sign() * v
 	}
-	return sample.Of(turned)
+	return stats.Of(turned)
 }
 
 func (t Trend) costs(values []float64) []float64 {
@@ -147,11 +147,11 @@ func measured(values []float64) bool {
 
 // middle returns the middle value, or the worse of two, so that one lucky round
 // does not outvote a bad one.
-func middle(values sample.Set) float64 { return values[len(values)/2] }
+func middle(values stats.Set) float64 { return values[len(values)/2] }
 
 // span returns the range of the values. Of more than three it leaves out the
 // worst, which a single stall can make.
-func span(values sample.Set) float64 {
+func span(values stats.Set) float64 {
 	if len(values) > 3 {
 		values = values[:len(values)-1]
 	}

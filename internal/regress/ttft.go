@@ -8,10 +8,9 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // TTFT judges the gates that send one request at a time.
@@ -19,8 +18,8 @@ type TTFT struct {
 	Lengths        []int // rising
 	Repeats        int
 	Warm           bool
-	Paired         bool // it compares with the reference side, and has no Baseline
-	Launched       bool // each round has its own launch of the servers, and is one piece of evidence
+	Paired         bool  // it compares with the reference side, and has no Baseline
+	Launches       Turns // the rule, if each round has its own launch of the servers
 	Limits         Limits
 	BaselineRounds int // of a new baseline
 	MaxRounds      int // to confirm a slowdown
@@ -28,35 +27,12 @@ type TTFT struct {
 	CountHint      string // ends a sentence with how to make the server count cached tokens
 }
 
-// NewTTFT returns the judge of a check, with no baseline yet.
-func NewTTFT(cfg settings.Gates, check report.Check, warm bool) TTFT {
-	j := TTFT{
-		Lengths: slices.Sorted(slices.Values(cfg.TTFT.PromptLengths)), Repeats: cfg.TTFT.Repeats,
-		Warm: warm, Paired: check == report.Paired, Limits: TTFTLimits(cfg, check, warm),
-		BaselineRounds: BaselineRounds, MaxRounds: cfg.TTFT.MaxRounds,
-	}
-	if check == report.Long {
-		const longRounds = 3 // a sample can take a minute
-		j.Lengths = []int{cfg.Long.MinPromptTokens}
-		j.Repeats = cfg.Long.Repeats
-		j.BaselineRounds, j.MaxRounds = longRounds, longRounds
-	}
-	return j
-}
-
-// ForLaunches returns j for servers that are launched anew for each round.
-func (j TTFT) ForLaunches(cfg settings.Gates) TTFT {
-	j.Launched = true
-	j.MaxRounds = cfg.Server.MaxLaunches
-	return j
-}
-
 // Judge is a Judge of rounds in which no request failed.
 func (j TTFT) Judge(rounds []metrics.Sequence, last bool) Decision {
 	cache := j.judgeCache(rounds)
 	var d Decision
 	switch {
-	case j.Launched:
+	case j.Launches.Launched:
 		d = j.judgeLaunches(rounds, last)
 	case j.Paired:
 		d = j.judgePairs(rounds, last)
@@ -136,7 +112,7 @@ func (j TTFT) concludeRecording(d *Decision, rounds []metrics.Sequence, last boo
 	e := j.Entry(rounds, nil)
 	r := recording{rounds: len(rounds), usual: j.BaselineRounds, hosts: e.Host}
 	for _, name := range j.SeriesNames() {
-		r.drifts = append(r.drifts, drift{name + " p50", medians(e.Series[name]), j.Limits.MedianPct, sample.Millis(j.Limits.Floor)})
+		r.drifts = append(r.drifts, drift{name + " p50", medians(e.Series[name]), j.Limits.MedianPct, stats.Millis(j.Limits.Floor)})
 	}
 	j.Baseline.File = e.asFile()
 	r.conclude(d, last, func() []report.Gate { return j.judgeSeries(rounds, true).Gates })
@@ -163,11 +139,11 @@ func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
 func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 	var contests []Contest
 	for _, length := range j.Lengths {
-		median := Contest{LimitPct: j.Limits.MedianPct, Floor: sample.Millis(j.Limits.Floor)}
+		median := Contest{LimitPct: j.Limits.MedianPct, Floor: stats.Millis(j.Limits.Floor)}
 		p90 := Contest{LimitPct: j.Limits.P90Pct, Floor: median.Floor}
 		for _, round := range rounds {
-			candidate := sample.OfDurations(round.TTFTs(length, metrics.Candidate))
-			reference := sample.OfDurations(round.TTFTs(length, metrics.Reference))
+			candidate := stats.OfDurations(round.TTFTs(length, metrics.Candidate))
+			reference := stats.OfDurations(round.TTFTs(length, metrics.Reference))
 			median.Candidate = append(median.Candidate, candidate.Percentile(50))
 			median.Reference = append(median.Reference, reference.Percentile(50))
 			p90.Candidate = append(p90.Candidate, candidate.Percentile(90))
@@ -175,13 +151,12 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 		}
 		contests = append(contests, median, p90)
 	}
-	rule := Turns{Launched: true, Most: j.MaxRounds}
-	outcome, figures := rule.Judge(contests, last)
+	outcome, figures := j.Launches.Judge(contests, last)
 	var findings []Finding
 	for pair := range slices.Chunk(figures, 2) {
 		findings = append(findings, Finding{Median: pair[0], P90: pair[1]})
 	}
-	return rule.advise(decide(outcome, j.gates(findings, "ratio")))
+	return j.Launches.advise(decide(outcome, j.gates(findings, "ratio")))
 }
 
 // pairsIn returns the repeats of one length in which both sides gave a token.
@@ -236,7 +211,7 @@ func (j TTFT) Entry(rounds []metrics.Sequence, prompts map[string]baseline.Promp
 	for _, length := range j.Lengths {
 		name := baseline.TTFTSeries(length)
 		for _, round := range rounds {
-			series[name] = append(series[name], sample.OfDurations(round.TTFTs(length, metrics.Candidate)))
+			series[name] = append(series[name], stats.OfDurations(round.TTFTs(length, metrics.Candidate)))
 		}
 	}
 	return Entry{Prompts: prompts, Series: series, Host: hostsOf(rounds), Improved: j.improved}
@@ -248,7 +223,7 @@ func (j TTFT) improved(series string, history []baseline.Rounds) (rounds baselin
 		return nil
 	}
 	for _, round := range (Series{Stored: storedRuns(history)}).Improved(j.Limits) {
-		rounds = append(rounds, sample.OfDurations(round))
+		rounds = append(rounds, stats.OfDurations(round))
 	}
 	return rounds
 }
@@ -259,7 +234,7 @@ func storedRuns(history []baseline.Rounds) [][]Round {
 		for _, values := range rounds {
 			round := make(Round, len(values))
 			for k, ms := range values {
-				round[k] = sample.FromMillis(ms)
+				round[k] = stats.FromMillis(ms)
 			}
 			runs[i] = append(runs[i], round)
 		}

@@ -10,10 +10,11 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/sample"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const testLength = 1000
@@ -32,14 +33,14 @@ type written struct {
 func writtenRun(c check) *written {
 	cfg := settings.Defaults[settings.Gates]()
 	cfg.TTFT.PromptLengths, cfg.Long.MinPromptTokens = []int{testLength}, testLength
-	return &written{TTFT: regress.NewTTFT(cfg, c.Kind, c.Warm)}
+	return &written{TTFT: runner.TTFTJudge(cfg, c.Kind.Traits(), c.Warm)}
 }
 
 // took returns a request whose first token came after ms, or that had none if that is 0.
 func took(ms float64, cached *int) clients.Record {
 	rec := clients.Record{Sent: 1, Usage: clients.Usage{Prompt: new(testLength), Cached: cached}}
 	if ms > 0 {
-		rec.Outputs = []clients.Stamp{rec.Sent.Add(sample.FromMillis(ms))}
+		rec.Outputs = []clients.Stamp{rec.Sent.Add(stats.FromMillis(ms))}
 	}
 	rec.Finish(nil)
 	return rec
@@ -221,7 +222,7 @@ func TestLengthsBelowTheCachesUnit(t *testing.T) {
 		"tokens, yet a miss":       {blocks(1, 2000), report.Fail, 0},
 		"a miss between two hits":  {func(n int) int { return map[bool]int{true: n - 64}[n != 1024] }, report.Fail, 0},
 	} {
-		judge := regress.NewTTFT(settings.Defaults[settings.Gates](), report.TTFT, true)
+		judge := runner.TTFTJudge(settings.Defaults[settings.Gates](), report.TTFT.Traits(), true)
 		var round metrics.Sequence
 		for _, length := range judge.Lengths {
 			rec := took(10, new(c.cached(length)))

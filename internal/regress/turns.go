@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // errorBudget is the chance that a run of turns fails two equal servers, over all its figures and
@@ -29,6 +29,10 @@ type Contest struct {
 type Turns struct {
 	Launched bool
 	Most     int
+
+	// For advice: the setting that gives Most, and the most that it takes.
+	Setting    string
+	SettingMax int
 }
 
 // Judge holds each candidate to its reference. A Figure's values are ratios of the two, and its
@@ -43,7 +47,7 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 	var passT, failT float64 // in standard errors
 	if len(contests) > 0 {
 		kept := max(r.kept(len(contests[0].Candidate)), 2)
-		passT, failT = studentsT(float64(kept-1), passChance), studentsT(float64(kept-1), chance)
+		passT, failT = stats.StudentsT(float64(kept-1), passChance), stats.StudentsT(float64(kept-1), chance)
 	}
 	return judgeEach(contests, func(c Contest) Figure {
 		if !measured(c.Candidate) || !measured(c.Reference) {
@@ -103,9 +107,9 @@ func (r Turns) kept(n int) int {
 	return n - 2*(n/5)
 }
 
-func (r Turns) estimate(costs sample.Set) Estimate {
+func (r Turns) estimate(costs stats.Set) stats.Estimate {
 	trimmed := (len(costs) - r.kept(len(costs))) / 2
-	e := trimmedMean(costs, trimmed, trimmed)
+	e := stats.TrimmedMean(costs, trimmed, trimmed)
 	if len(costs) < r.fewest() {
 		e.StandardError = math.Inf(1)
 	}
@@ -116,28 +120,28 @@ func (r Turns) estimate(costs sample.Set) Estimate {
 // A suspicion would get all the turns, so its threshold is the one at the last. The noise
 // of a few turns is known only roughly, so the claim rests on an upper bound of it, and it is
 // wide enough that luck seldom lets it pass early.
-func (r Turns) detectable(e Estimate, limit, lastChance float64) float64 {
+func (r Turns) detectable(e stats.Estimate, limit, lastChance float64) float64 {
 	if math.IsInf(e.StandardError, 1) {
 		return math.NaN()
 	}
 	freedom, most := e.Freedom, float64(r.kept(r.Most))
 	noise := e.StandardError * math.Sqrt(freedom/distuv.ChiSquared{K: freedom}.Quantile(1-power))
-	threshold := studentsT(max(most-1, 1), lastChance) * noise * math.Sqrt((freedom+1)/most)
+	threshold := stats.StudentsT(max(most-1, 1), lastChance) * noise * math.Sqrt((freedom+1)/most)
 	return max(limit, threshold) + distuv.UnitNormal.Quantile(1-passChance)*noise
 }
 
 // costs returns the logarithms of the ratios, turned so that more is worse.
-func (c Contest) costs() sample.Set {
+func (c Contest) costs() stats.Set {
 	costs := make([]float64, len(c.Candidate))
 	for i := range costs {
 		costs[i] = c.sign() * math.Log(c.Candidate[i]/c.Reference[i])
 	}
-	return sample.Of(costs)
+	return stats.Of(costs)
 }
 
 // limit returns the highest cost that is within the limit.
 func (c Contest) limit() float64 {
-	allowed := allowance(1, c.LimitPct, c.Floor/sample.Of(c.Reference).Percentile(50))
+	allowed := allowance(1, c.LimitPct, c.Floor/stats.Of(c.Reference).Percentile(50))
 	return c.sign() * math.Log(max(1+c.sign()*allowed, math.SmallestNonzeroFloat64))
 }
 

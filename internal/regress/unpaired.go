@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -36,7 +38,7 @@ type unpaired struct {
 }
 
 // margin returns the shift that neither the limit nor noise explains.
-func (u unpaired) margin(e Estimate) float64 {
+func (u unpaired) margin(e stats.Estimate) float64 {
 	return max(u.passing, u.leastMargin, u.inflation*e.Margin(passChance))
 }
 
@@ -49,8 +51,8 @@ type ruling struct {
 
 // judge rules on a figure that did not pass.
 func (u unpaired) judge() ruling {
-	e := Unpaired(u.before, u.after)
-	best, base := slices.Min(u.after), centre(u.before).Shift
+	e := stats.Unpaired(u.before, u.after)
+	best, base := slices.Min(u.after), stats.Centre(u.before).Shift
 	var r ruling
 	excess := math.Inf(-1) // of the shift, over what noise explains
 	if len(u.after) >= minEvidence {
@@ -63,8 +65,8 @@ func (u unpaired) judge() ruling {
 		}
 		excess = max(excess, shift-u.margin(e), best-u.grossCost(len(u.after)))
 	}
-	if r.rising = u.last && excess <= 0 && isRising(u.after); r.rising {
-		excess = e.Shift - max(u.passing, failNoise*max(u.noise, largestFall(u.after)))
+	if r.rising = u.last && excess <= 0 && stats.IsRising(u.after); r.rising {
+		excess = e.Shift - max(u.passing, failNoise*max(u.noise, stats.LargestFall(u.after)))
 	}
 	r.Outcome, r.explained = u.host.rule(e.Shift, e.Shift-excess, u.passing, u.last)
 	return r
@@ -73,21 +75,21 @@ func (u unpaired) judge() ruling {
 // grossCost returns the cost beyond which the best of so many rounds fails. Fewer rounds must go further.
 func (u unpaired) grossCost(rounds int) float64 {
 	beyondWorst := math.Log(Gross) * max(1, minEvidence/float64(rounds))
-	return max(u.worst+beyondWorst, centre(u.before).Shift+u.passing)
+	return max(u.worst+beyondWorst, stats.Centre(u.before).Shift+u.passing)
 }
 
 // detectable returns the shift that would fail with the wanted power. A short run shows little
 // of its noise, so that is taken to be at least the baseline's.
 func (u unpaired) detectable(host excuse) float64 {
-	e := Unpaired(u.before, u.before)
+	e := stats.Unpaired(u.before, u.before)
 	if len(u.after) >= minEvidence || u.allowed <= 1 {
-		if own := Unpaired(u.before, u.after); own.StandardError > e.StandardError {
+		if own := stats.Unpaired(u.before, u.after); own.StandardError > e.StandardError {
 			e = own
 		}
 	}
-	base := centre(u.before).Shift
+	base := stats.Centre(u.before).Shift
 	noise := max(u.leastMargin, u.inflation*e.Margin(passChance))
-	ahead := max(base-centre(u.after).Shift, 0)
+	ahead := max(base-stats.Centre(u.after).Shift, 0)
 	shift := host.threshold(u.margin(e)) + ahead + noise*distuv.UnitNormal.Quantile(1-passChance)
 	lowest := min(slices.Min(u.before), slices.Min(u.after))
 	scatter := max(u.worst, slices.Max(u.after)) - lowest + math.Log(Gross)/2 // and a spell that neither side saw

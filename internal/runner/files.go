@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/atomicfile"
+	"github.com/tarebench/tare/internal/atomicfile"
 	"github.com/tarebench/tare/internal/metrics"
 )
 
@@ -69,11 +69,11 @@ func writeIndex(outputDir string) error {
 }
 
 // appendBench adds a run to bench.txt, once.
-func appendBench(outputDir string, result Result) error {
-	if wasMergedBefore(outputDir, result) {
+func appendBench(outputDir string, run *Run) error {
+	if wasMergedBefore(outputDir, run) {
 		return nil
 	}
-	return appendTo(filepath.Join(outputDir, "bench.txt"), result.Report.WriteBench)
+	return appendTo(filepath.Join(outputDir, "bench.txt"), run.Report.WriteBench)
 }
 
 // AddToStepSummary appends Markdown to the summary of a step of GitHub Actions, if this is one.
@@ -84,32 +84,40 @@ func AddToStepSummary(write func(io.Writer) error) error {
 	return nil
 }
 
-func wasMergedBefore(outputDir string, result Result) bool {
-	if len(result.Report.Shards) < 2 {
+func wasMergedBefore(outputDir string, run *Run) bool {
+	if len(run.Report.Shards) < 2 {
 		return false
 	}
 	runs, _ := report.ReadAll(outputDir) // as in writeIndex
 	return slices.ContainsFunc(runs, func(other *report.Report) bool {
-		return result.Report.Repeats(other) && filepath.Join(outputDir, other.Dir) != result.Dir
+		return run.Report.Repeats(other) && filepath.Join(outputDir, other.Dir) != run.Folder
 	})
 }
 
-func writeRun(result Result) error {
-	files := slices.Clone(result.Files)
+// writeFiles writes all files of the run but its report, and lets go of what they hold.
+func (run *Run) writeFiles() error {
+	files := run.Files
+	run.Files = nil
 	if !slices.ContainsFunc(files, func(f File) bool { return f.Name == RequestsFile }) {
 		files = append(files, File{Name: RequestsFile, Write: func(io.Writer) error { return nil }})
 	}
-	// report.json comes last: a folder that has one is whole.
-	files = append(files, File{Name: "report.txt", Write: result.Report.WriteText}, File{Name: "report.md", Write: result.Report.WriteMarkdown}, File{Name: "report.json", Write: result.Report.WriteJSON})
 	var errs []error
 	for _, f := range files {
 		if f.InPlace {
 			errs = append(errs, f.Write(io.Discard))
 		} else {
-			errs = append(errs, Replace(filepath.Join(result.Dir, f.Name), f.Write))
+			errs = append(errs, Replace(filepath.Join(run.Folder, f.Name), f.Write))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func writeReport(folder string, r *report.Report) error {
+	return errors.Join(
+		Replace(filepath.Join(folder, "report.txt"), r.WriteText),
+		Replace(filepath.Join(folder, "report.md"), r.WriteMarkdown),
+		Replace(filepath.Join(folder, "report.json"), r.WriteJSON), // last: a folder that has one is whole
+	)
 }
 
 // Replace writes a whole file, or leaves it as it is.

@@ -8,14 +8,13 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/mapdiff"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/mapdiff"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A Golden is the golden file of one run: what the run is compared with, and where it
@@ -29,29 +28,32 @@ type Golden struct {
 	stored bool
 }
 
-// OpenGolden loads the golden file of a check and a subject. Under reset the file is
-// checked for damage, but the run is not compared with it. The Golden is never nil.
-func OpenGolden(c config.Common, check string, s Subject) (*Golden, error) {
+// OpenGolden loads the golden file of the named check and the report's machine and workload, and returns what
+// a judge needs of it. aliases holds other spellings that the file may have for the workload's values. Under
+// reset the file is checked for damage, but the run is not compared with it.
+func (run *Run) OpenGolden(check string, aliases map[string][]string) (regress.Baseline, error) {
+	c := run.common
 	g := &Golden{
 		Baseline: regress.Baseline{Update: c.Update, Reset: c.Reset, Required: c.RequireBaseline},
 		store:    baseline.Store{Dir: settings.Path(c.BaselineDir)},
-		key:      keyOf(cmp.Or(s.Machine, Machine(c)), check, s.Workload),
+		key:      keyOf(run.Report.Machine, check, run.Report.Workload),
 	}
+	run.Golden = g
 	file, err := g.store.Load(g.key)
 	if missing, ok := errors.AsType[*baseline.MissingError](err); ok {
-		file = g.findByAlias(s.Aliases)
+		file = g.findByAlias(aliases)
 		if file == nil {
 			g.Differences = missing.Differences
-			return g, nil
+			return g.Baseline, nil
 		}
 		g.key = file.Key
 	} else if err != nil {
-		return g, err
+		return g.Baseline, err
 	}
 	if !c.Reset {
 		g.File = file
 	}
-	return g, nil
+	return g.Baseline, nil
 }
 
 func keyOf(machine, check string, workload map[string]string) baseline.Key {
@@ -114,15 +116,15 @@ func (g *Golden) describe() *report.Baseline {
 }
 
 // remarks warns of a file that a run can be compared with only in part, or that is unsafe to share.
-func (g *Golden) remarks(h Header, e regress.Entry) (remarks remark.List) {
+func (g *Golden) remarks(run *Run) (remarks remark.List) {
 	if g.File == nil {
 		return remarks
 	}
 	usual := clock.Named("tuned").String() // which a file of schema 1 is taken to have
-	if stored := cmp.Or(g.File.Runs[0].Clock, usual); stored != h.Clock {
-		remarks.Warnf("this run is on the %s clock, and its baseline on the %s one: the portable clock can add about a millisecond to a latency", h.Clock, stored)
+	if stored := cmp.Or(g.File.Runs[0].Clock, usual); stored != run.Report.Clock {
+		remarks.Warnf("this run is on the %s clock, and its baseline on the %s one: the portable clock can add about a millisecond to a latency", run.Report.Clock, stored)
 	}
-	if e.Host != nil && g.File.Runs[0].Host == nil {
+	if run.Entry.Host != nil && g.File.Runs[0].Host == nil {
 		remarks.Notef("the baseline does not hold the host's state, so a slower host looks like a slower server: record it again with reset")
 	}
 	if body := g.key.Workload["extra_body"]; secret.HideMembers(body, secret.Hidden) != body {
@@ -132,8 +134,9 @@ func (g *Golden) remarks(h Header, e regress.Entry) (remarks remark.List) {
 }
 
 // save stores a run, if that was asked for and it may be kept.
-func (g *Golden) save(h Header, verdict report.Verdict, e regress.Entry) (remarks remark.List, err error) {
-	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(h.Time) }
+func (g *Golden) save(run *Run) (remarks remark.List, err error) {
+	verdict := run.Decision.Verdict
+	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(run.Report.Time) }
 	switch {
 	case !g.Update && !g.Reset:
 	case verdict != report.Pass && verdict != report.Info:
@@ -143,17 +146,17 @@ func (g *Golden) save(h Header, verdict report.Verdict, e regress.Entry) (remark
 	case g.File != nil && slices.ContainsFunc(g.File.Runs, sameRun):
 		remarks.Notef("not stored again: this run is already in the baseline")
 	default:
-		return g.write(h, e)
+		return g.write(&run.Report, run.Entry)
 	}
 	return remarks, nil
 }
 
-func (g *Golden) write(h Header, e regress.Entry) (remarks remark.List, err error) {
+func (g *Golden) write(r *report.Report, e regress.Entry) (remarks remark.List, err error) {
 	write := g.store.Add
 	if g.Reset {
 		write = g.store.Reset
 	}
-	run := baseline.Run{RecordedAt: h.Time, Commit: h.Commit, Clock: h.Clock, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Clock: r.Clock, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
 	if err := write(g.key, e.Prompts, run); err != nil {
 		return remarks, err
 	}
@@ -173,8 +176,8 @@ func (g *Golden) write(h Header, e regress.Entry) (remarks remark.List, err erro
 }
 
 // OpenLoadJudge returns the judge of a run under load, with its golden file.
-func OpenLoadJudge(cfg settings.Gates, s Subject) (regress.Load, *Golden, error) {
-	golden, err := OpenGolden(cfg.Common, "serving-"+cfg.Serving.Pathway, s)
-	judge := regress.Load{Settings: cfg, Baseline: golden.Baseline}
-	return judge, golden, cmp.Or(err, golden.Require(judge.SeriesNames()))
+func (run *Run) OpenLoadJudge(cfg settings.Gates, aliases map[string][]string) (regress.Load, error) {
+	stored, err := run.OpenGolden("serving-"+cfg.Serving.Pathway, aliases)
+	judge := LoadJudge(cfg, stored)
+	return judge, cmp.Or(err, run.Golden.Require(judge.SeriesNames()))
 }

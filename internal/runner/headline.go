@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // A Figure is a value with its label, such as "ttft_ms p50".
@@ -28,8 +28,11 @@ func Headline(r *report.Report) []Figure {
 }
 
 func loadHeadline(r *report.Report) (figures []Figure) {
+	if t := r.Check.Traits(); !t.UnderLoad || t.FindsLoad {
+		return nil
+	}
 	for _, d := range report.Catalog() {
-		if r.Check != report.Serving && r.Check != report.PairedServing || !d.Headline || d.Source != report.FromClient {
+		if !d.Headline || d.Source != report.FromClient {
 			continue
 		}
 		stats := []string{""} // of a total
@@ -55,7 +58,7 @@ func SweepTable(runs []*report.Report) string {
 	if len(runs) == 0 {
 		return ""
 	}
-	if check := runs[0].Check; check == report.Serving || check == report.PairedServing {
+	if t := runs[0].Check.Traits(); t.UnderLoad && !t.FindsLoad {
 		return report.SweepTable(runs)
 	}
 	runs = slices.Clone(runs)

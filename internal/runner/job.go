@@ -9,15 +9,14 @@ import (
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A Check is a kind of measurement, as a front end offers it.
 type Check struct {
 	Kind     report.Check
-	Test     string   // the name of its test in package fidelity, which its reports have
 	About    string   // a line of help
 	Subtests []string // none if it is one run
 
@@ -30,56 +29,51 @@ type Check struct {
 	Jobs func(settings.Loaded) ([]Job, error)
 }
 
-var checks []Check
+var checks = map[report.Check]Check{}
 
 // Register makes a check known to the command. Call it from an init function.
-func Register(c Check) { checks = append(checks, c) }
+func Register(c Check) { checks[c.Kind] = c }
 
-// Checks returns the registered checks, in the order of their tests.
-func Checks() []Check {
-	order := []report.Check{report.Preflight, report.TTFT, report.Serving, report.Long, report.Paired, report.PairedServing, report.Search, report.Capacity}
-	return slices.SortedFunc(slices.Values(checks), func(a, b Check) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
-}
-
-// FindCheck returns the registered check of a kind, such as "ttft".
-func FindCheck(kind string) (Check, bool) {
-	i := slices.IndexFunc(checks, func(c Check) bool { return string(c.Kind) == kind })
-	if i < 0 {
-		return Check{}, false
+// Checks returns the registered checks, in the order in which they run.
+func Checks() (ordered []Check) {
+	for _, t := range report.Checks() {
+		if c, ok := checks[t.Check]; ok {
+			ordered = append(ordered, c)
+		}
 	}
-	return checks[i], true
+	return ordered
 }
 
-// A Task is what a check makes of one set of settings.
-type Task struct {
+// A Job is one check with one set of settings, ready to run.
+type Job struct {
 	Check    report.Check
+	Subtest  string        // such as cold; empty if the check has none
 	Skip     string        // if set, why it is not run; there is then no report
 	Estimate time.Duration // the least time that it takes, as far as that is known ahead
 	Sharded  bool          // it is one of several shards, which may share the machine
-	Run      func(context.Context) Outcome
-}
 
-// A Job is a Task with the settings that it was made of.
-type Job struct {
-	Task
-	Subtest string // such as cold; empty if the check has none
-	Variant string // its combination of a sweep, if there is one
+	// Measure puts in the run all that it gets to. Its error says why that is not all.
+	Measure func(context.Context, *Run) error
 
-	Common   config.Common
-	Settings map[string]string // with secrets hidden
-	unswept  map[string]string // the same, before the sweep was applied
-
+	// Configured and Jobs set the rest.
+	Variant     string // its combination of a sweep, if there is one
+	Common      config.Common
+	Settings    map[string]string // with secrets hidden
+	unswept     map[string]string // the same, before the sweep was applied
+	sweep       []report.Swept
 	sweepGoesOn bool // another combination follows
 }
 
-// NewJob returns the job of a task, with no regard to any sweep.
-func NewJob[C settings.Config](cfg C, task Task) Job {
-	values := settings.Values(cfg)
-	return Job{Task: task, Common: settings.CommonOf(cfg), Settings: values, unswept: values}
+// Configured returns job with the settings that it was made of, and no regard to any sweep.
+func Configured[C settings.Config](job Job, cfg C) Job {
+	job.Common = settings.CommonOf(cfg)
+	job.Settings = settings.Values(cfg)
+	job.unswept = job.Settings
+	return job
 }
 
 // Jobs checks cfg, and returns a job for each subtest and each combination of the sweep.
-func Jobs[C settings.Config](cfg C, subtests []string, task func(subtest string, cfg C) Task) ([]Job, error) {
+func Jobs[C settings.Config](cfg C, subtests []string, newJob func(subtest string, cfg C) Job) ([]Job, error) {
 	if err := settings.Validate(cfg); err != nil {
 		return nil, err
 	}
@@ -97,8 +91,10 @@ func Jobs[C settings.Config](cfg C, subtests []string, task func(subtest string,
 	var jobs []Job
 	for _, subtest := range subtests {
 		for i, v := range variants {
-			job := NewJob(v.Config, task(subtest, v.Config))
-			job.Subtest = subtest
+			job := Configured(newJob(subtest, v.Config), v.Config)
+			for _, s := range v.Swept {
+				job.sweep = append(job.sweep, report.Swept{Setting: s.Name, Value: s.Value})
+			}
 			job.Variant = v.Name
 			job.unswept = unswept
 			job.sweepGoesOn = i < len(variants)-1
@@ -106,6 +102,13 @@ func Jobs[C settings.Config](cfg C, subtests []string, task func(subtest string,
 		}
 	}
 	return jobs, nil
+}
+
+// Refused returns a job that measures nothing, and fails with err.
+func (j Job) Refused(err error) Job {
+	j.Estimate = 0
+	j.Measure = func(context.Context, *Run) error { return err }
+	return j
 }
 
 // NameUnder returns the job's name as a subtest of the named test.

@@ -3,34 +3,29 @@ package runner
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/json"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
 
-	"github.com/tarebench/tare/internal/ground/spool"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/spool"
 )
-
-type folderKey struct{}
 
 // A Journal is the RequestsFile of a run that writes its lines as it goes. Use it from one goroutine.
 type Journal struct {
-	file    *os.File
-	inPlace bool // it is in the run's folder; else it is a spool
-	out     *bufio.Writer
-	lines   *json.Encoder
-	err     error
+	file  *os.File
+	out   *bufio.Writer
+	lines *json.Encoder
+	err   error
 }
 
-// NewJournal opens the file in the folder of the run that has ctx, or else a temporary one.
-func NewJournal(ctx context.Context) (j *Journal, err error) {
+// NewJournal opens the file in the run's folder, or else a temporary one, and makes it one of the run's Files.
+func (run *Run) NewJournal() (j *Journal, err error) {
 	j = &Journal{}
-	if dir, ok := ctx.Value(folderKey{}).(string); ok {
-		j.inPlace = true
-		j.file, err = os.Create(filepath.Join(dir, RequestsFile))
+	if run.Folder != "" {
+		j.file, err = os.Create(filepath.Join(run.Folder, RequestsFile))
 	} else {
 		j.file, err = spool.New()
 	}
@@ -39,6 +34,11 @@ func NewJournal(ctx context.Context) (j *Journal, err error) {
 	}
 	j.out = bufio.NewWriterSize(j.file, 256<<10)
 	j.lines = json.NewEncoder(j.out)
+	if run.Folder != "" {
+		run.Files = append(run.Files, File{Name: RequestsFile, InPlace: true, Write: j.close})
+	} else {
+		run.Files = append(run.Files, File{Name: RequestsFile, Write: j.copy})
+	}
 	return j, nil
 }
 
@@ -48,14 +48,9 @@ func (j *Journal) Add(line *metrics.Line) { j.err = cmp.Or(j.err, j.lines.Encode
 // Flush hands the lines so far to the system, which keeps them if the process is killed.
 func (j *Journal) Flush() { j.err = cmp.Or(j.err, j.out.Flush()) }
 
-// Finish returns the whole file.
-func (j *Journal) Finish() File {
-	j.Flush()
-	if j.inPlace {
-		return File{Name: RequestsFile, InPlace: true, Write: func(io.Writer) error { return cmp.Or(j.err, j.file.Close()) }}
-	}
-	return File{Name: RequestsFile, Write: func(w io.Writer) error {
-		_, err := io.Copy(w, io.NewSectionReader(j.file, 0, math.MaxInt64))
-		return cmp.Or(j.err, err)
-	}}
+func (j *Journal) close(io.Writer) error { return cmp.Or(j.err, j.file.Close()) }
+
+func (j *Journal) copy(w io.Writer) error {
+	_, err := io.Copy(w, io.NewSectionReader(j.file, 0, math.MaxInt64))
+	return cmp.Or(j.err, err)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/host"
 )
 
 // A sharedLock holds the machine's lock for as long as any caller in this process needs it.

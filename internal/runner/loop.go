@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/progress"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/regress"
 )
 
@@ -24,6 +24,9 @@ type Loop[Round any] struct {
 // TTFTLoop returns the loop of a gate that sends one request at a time.
 func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Sequence, error)) Loop[metrics.Sequence] {
 	l := Loop[metrics.Sequence]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds}
+	if judge.Launches.Launched {
+		l.MaxRounds = judge.Launches.Most
+	}
 	if judge.Baseline.Recording() {
 		l.Record, l.MaxRounds = judge.BaselineRounds, regress.MostRounds(judge.BaselineRounds)
 	}
@@ -32,7 +35,7 @@ func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Se
 
 // LoadLoop returns the loop of the gate under load.
 func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.LoadRound, error)) Loop[metrics.LoadRound] {
-	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds()}
+	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MostRounds()}
 	if judge.Baseline.Recording() {
 		l.Record = regress.BaselineRounds
 	}

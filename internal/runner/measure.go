@@ -9,8 +9,8 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/workload"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
 )
 
 // ForProgress returns what progress shows of a finished record.

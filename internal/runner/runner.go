@@ -5,14 +5,11 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // A FrontEnd is the user's side of one run.
@@ -27,52 +24,25 @@ type FrontEnd struct {
 
 	// Command returns the command that follows some advice.
 	Command func(remark.Advice) string
+
+	// Amends says that the caller may yet fail the run, and will call Session.Amend.
+	Amends bool
 }
 
-// A Result is a finished run.
-type Result struct {
-	Report *report.Report
-	Files  []File
-	Dir    string // its folder, if it has one
-}
-
-// Evaluate is Session.Run with no output folder. Calls within one process share the machine, since
+// Evaluate is Session.Run with no output folder and no front end. Calls within one process share the machine, since
 // a caller that makes several at once means them to overlap.
-func Evaluate(ctx context.Context, job Job, front FrontEnd) Result {
+func Evaluate(ctx context.Context, job Job, name string) *Run {
 	unlock, err := processLock.acquire(ctx, job.Sharded)
 	if err != nil {
-		return evaluate(ctx, job.Refused(err), front)
-	}
-	defer unlock()
-	return evaluate(ctx, job, front)
-}
-
-func evaluate(ctx context.Context, job Job, front FrontEnd) Result {
-	header := job.header(front.Name)
-	out := job.Run(ctx)
-	return Result{Report: Conclude(header, out, front.Command), Files: out.Files}
-}
-
-func runLocked(ctx context.Context, job Job, front FrontEnd) (result Result, unlock func()) {
-	unlock, err := host.Lock(ctx, job.Sharded, func() {
-		fmt.Fprintln(front.Log, "waiting for another measurement on this machine to end")
-	})
-	if err != nil {
-		return evaluate(ctx, job.Refused(err), front), func() {}
-	}
-	if err := MustFit(ctx, job.Estimate); err != nil {
 		job = job.Refused(err)
+	} else {
+		defer unlock()
 	}
-	var meter progress.Meter
-	defer front.Progress(front.Name, &meter)()
-	return evaluate(progress.With(ctx, &meter), job, front), unlock
-}
-
-// Refused returns a job that measures nothing, and fails with err.
-func (j Job) Refused(err error) Job {
-	j.Estimate = 0
-	j.Run = func(context.Context) Outcome { return Outcome{Err: err} }
-	return j
+	run := job.Begin(name)
+	run.measure(ctx, job)
+	run.stop(io.Discard)
+	run.Conclude(InWords)
+	return run
 }
 
 // A Status is how a run ends its test.
@@ -88,11 +58,13 @@ const (
 // StatusOf returns the status of a run, and unless that is Passed a line that says why.
 func StatusOf(r *report.Report, strict bool) (Status, string) {
 	stored := r.Baseline != nil && r.Baseline.Stored
-	// These hold a server to its failures and objectives even with no baseline.
-	if r.Verdict == report.Pass || r.Verdict == report.Info && (stored || r.Check == report.Serving || r.Check == report.Search) {
+	if r.Verdict == report.Pass || r.Verdict == report.Info && (stored || r.Check.Traits().UnderLoad) {
 		return Passed, ""
 	}
 	message := string(r.Verdict)
+	if r.AbortCause == report.AbortInterrupted {
+		message += " (interrupted)"
+	}
 	if len(r.Reasons) > 0 {
 		message += ": " + escape.Line(r.Reasons[0])
 	}

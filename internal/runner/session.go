@@ -11,14 +11,16 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A Session holds the runs of one command or test binary. It is safe for concurrent use.
 type Session struct {
 	mu      sync.Mutex
-	reports []*report.Report
+	runs    []*Run
 	folders []*outputFolder
 }
 
@@ -33,44 +35,84 @@ type outputFolder struct {
 const indexEvery = time.Minute
 
 // Run runs job with the machine to itself, and publishes the result. The error says
-// that there is no folder, and then no report, or that not all files could be written.
+// that there is no folder, and then no run, or that not all files could be written.
 // After a sweep, call Flush.
-func (s *Session) Run(ctx context.Context, job Job, front FrontEnd) (Result, error) {
+func (s *Session) Run(ctx context.Context, job Job, front FrontEnd) (*Run, error) {
 	outputDir := settings.Path(job.Common.OutputDir)
-	dir, err := NewFolder(outputDir, front.Name)
+	folder, err := NewFolder(outputDir, front.Name)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	result, unlock := runLocked(context.WithValue(ctx, folderKey{}, dir), job, front)
-	defer unlock() // after the files are written, which is work too
-	result.Dir = dir
-	return result, s.publish(outputDir, result, job.sweepGoesOn, front.Output, report.Terminal{Verbose: job.Common.Verbose, Paint: front.Paint})
+	unlock, err := host.Lock(ctx, job.Sharded, func() {
+		fmt.Fprintln(front.Log, "waiting for another measurement on this machine to end")
+	})
+	if err == nil {
+		defer unlock() // after the files are written, which is work too
+		err = MustFit(ctx, job.Estimate)
+	}
+	if err != nil {
+		job = job.Refused(err)
+	}
+
+	run := job.Begin(front.Name)
+	run.Folder = folder
+	var meter progress.Meter
+	stopProgress := front.Progress(front.Name, &meter)
+	run.measure(progress.With(ctx, &meter), job)
+	stopProgress()
+
+	filesErr := run.writeFiles()
+	if run.Stop != nil { // a server may take longer to stop than whoever stops tare will wait
+		_ = writeReport(folder, run.Draft(front.Command)) // it is written again below
+		run.stop(front.Log)
+	}
+	run.Conclude(front.Command)
+	return run, unwritten(filesErr, s.publish(outputDir, run, job.sweepGoesOn, front))
 }
 
-// Publish writes the run's files in its folder, brings the files of the whole output
-// folder up to date, and shows the report. One failure does not stop the rest.
-func (s *Session) Publish(outputDir string, result Result, w io.Writer, terminal report.Terminal) error {
-	return s.publish(outputDir, result, false, w, terminal)
+// Publish writes the files of a run that was concluded elsewhere, as Run does.
+func (s *Session) Publish(outputDir string, run *Run, front FrontEnd) error {
+	return unwritten(run.writeFiles(), s.publish(outputDir, run, false, front))
 }
 
-func (s *Session) publish(outputDir string, result Result, moreToCome bool, w io.Writer, terminal report.Terminal) error {
+// publish writes the report, brings the files of the whole output folder up to date, and shows
+// the report. One failure does not stop the rest.
+func (s *Session) publish(outputDir string, run *Run, moreToCome bool, front FrontEnd) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reports = append(s.reports, result.Report)
-	errs := []error{writeRun(result), appendBench(outputDir, result)}
+	r := &run.Report
+	s.runs = append(s.runs, run)
+	errs := []error{writeReport(run.Folder, r), appendBench(outputDir, run)}
 	folder := s.folder(outputDir)
 	folder.stale = true
 	if !moreToCome || time.Since(folder.indexed) > indexEvery {
 		errs = append(errs, folder.index())
 	}
-	errs = append(errs, AddToStepSummary(result.Report.WriteMarkdown))
+	if !front.Amends {
+		errs = append(errs, AddToStepSummary(r.WriteMarkdown))
+	}
 	// The terminal comes last, and nothing is lost if nobody reads it any more.
-	_ = terminal.Write(w, result.Report)
-	fmt.Fprintln(w, escape.Line("  files:   "+result.Dir))
-	return unwritten(errs)
+	_ = report.Terminal{Verbose: run.common.Verbose, Paint: front.Paint}.Write(front.Output, r)
+	fmt.Fprintln(front.Output, escape.Line("  files:   "+run.Folder))
+	return errors.Join(errs...)
 }
 
-func unwritten(errs []error) error {
+// Amend ends a run whose front end Amends. If there is a failure, the verdict becomes FAIL
+// for that reason, in the run's files, its page and the summary.
+func (s *Session) Amend(run *Run, failure string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := &run.Report
+	if failure == "" {
+		return unwritten(AddToStepSummary(r.WriteMarkdown))
+	}
+	r.Verdict = report.Fail
+	r.Reasons = append([]string{failure}, r.Reasons...)
+	folder := s.folder(settings.Path(run.common.OutputDir))
+	return unwritten(writeReport(run.Folder, r), folder.index(), AddToStepSummary(r.WriteMarkdown))
+}
+
+func unwritten(errs ...error) error {
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("the results could not all be written: %w", err)
 	}
@@ -104,17 +146,27 @@ func (s *Session) Flush() error {
 			errs = append(errs, f.index())
 		}
 	}
-	return unwritten(errs)
+	return unwritten(errs...)
 }
 
 // WriteSummary writes one table of all runs, if there were any, and the path of their page.
 func (s *Session) WriteSummary(w io.Writer, terminal report.Terminal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.reports) == 0 {
+	if len(s.runs) == 0 {
 		return
 	}
-	_ = terminal.WriteSummary(w, s.reports) // nothing is lost if nobody reads it
+	var reports []*report.Report
+	var caveats []string
+	for _, run := range s.runs {
+		reports = append(reports, &run.Report)
+		caveats = append(caveats, run.Caveats...)
+	}
+	_ = terminal.WriteSummary(w, reports) // nothing is lost if nobody reads it
+	slices.Sort(caveats)
+	for _, caveat := range slices.Compact(caveats) {
+		fmt.Fprintln(w, escape.Line("  note: "+caveat))
+	}
 	for _, f := range s.folders {
 		fmt.Fprintln(w, escape.Line("  page: "+filepath.Join(f.path, PageFile)))
 	}

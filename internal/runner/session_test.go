@@ -14,10 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func TestASweepReadsItsFolderAtItsEndAndOnceAMinute(t *testing.T) {
@@ -28,10 +27,11 @@ func TestASweepReadsItsFolderAtItsEndAndOnceAMinute(t *testing.T) {
 	cfg.Revision = "r"
 	cfg.Clock = "portable"
 	cfg.Sweep = "serving.rate=1,2,3,4,5"
-	jobs, err := Jobs(cfg, nil, func(string, settings.Gates) Task {
-		return Task{Check: report.Serving, Run: func(context.Context) Outcome {
+	jobs, err := Jobs(cfg, nil, func(string, settings.Gates) Job {
+		return Job{Check: report.Serving, Measure: func(_ context.Context, run *Run) error {
 			time.Sleep(25 * time.Second)
-			return Outcome{Decision: regress.Decision{Verdict: report.Pass}}
+			run.Decision.Verdict = report.Pass
+			return nil
 		}}
 	})
 	require.NoError(t, err)

@@ -6,7 +6,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // A TimeLimit says whose limit ends a run, for messages.
@@ -34,7 +36,7 @@ func limitOf(ctx context.Context) TimeLimit {
 
 // needsTime returns err with the advice to allow so much time.
 func needsTime(enough time.Duration, err error) error {
-	return &remark.AdvisedError{Err: err, Advice: remark.Advice{Why: "give it more time", Timeout: enough}}
+	return &remark.AdvisedError{Err: abort.With(report.AbortTimeLimit, err), Advice: remark.Advice{Why: "give it more time", Timeout: enough}}
 }
 
 // enoughFor returns a time limit with ample room for work that takes d.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // Bounds on waiting as a server says.

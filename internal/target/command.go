@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/machine/process"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/launch"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // launchWait is how long a server that tare starts may take to get ready, unless wait_ready_s is set.
@@ -40,11 +40,11 @@ func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error
 	}
 	c.Launches++
 	c.Log.begin(c.Launches)
-	group, err := process.Start(text, &c.Log)
+	group, err := launch.Start(text, &c.Log)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Setting, err)
 	}
-	l := &launch{c, group}
+	l := &running{c, group}
 	o := c.Options
 	o.Settings.WaitReady = cmp.Or(o.Settings.WaitReady, launchWait)
 	dialing, stopWatching := l.watch(ctx)
@@ -111,16 +111,16 @@ func (c *Command) WriteLog(w io.Writer) error {
 	return err
 }
 
-// A launch is one run of a Command.
-type launch struct {
+// A running is one run of a Command.
+type running struct {
 	*Command
-	group *process.Group
+	group *launch.Group
 }
 
 var errDied = errors.New("the server ended")
 
 // watch returns a context that ends when the server does.
-func (l *launch) watch(ctx context.Context) (context.Context, func()) {
+func (l *running) watch(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		select {
@@ -133,7 +133,7 @@ func (l *launch) watch(ctx context.Context) (context.Context, func()) {
 }
 
 // died reports whether the server has ended, or does within a short wait.
-func (l *launch) died(wait time.Duration) bool {
+func (l *running) died(wait time.Duration) bool {
 	select {
 	case <-l.group.Ended():
 		return true
@@ -142,7 +142,7 @@ func (l *launch) died(wait time.Duration) bool {
 	}
 }
 
-func (l *launch) deathError(when string) error {
+func (l *running) deathError(when string) error {
 	l.group.Stop() // so that its output is whole
 	return fmt.Errorf("the server of %s ended %s (%s)%s", l.Setting, when, l.group.Status(), l.outputEnd())
 }

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/secret"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/textfile"
 )
 
 // An address is where a server listens, and what reports and baselines call it.
@@ -37,7 +37,7 @@ type Conn struct {
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
 	stopServer    func()    // nil unless tare started it
-	launch        *launch   // nil unless a command did
+	launch        *running  // nil unless a command did
 }
 
 func dial(ctx context.Context, o Options, preferredModel string, at address) (*Conn, error) {
@@ -103,7 +103,7 @@ func TLSConfig(caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return new(tls.Config), nil
 	}
-	pem, err := userfile.Text(settings.Path(caFile), maxBytes)
+	pem, err := textfile.Read(settings.Path(caFile), maxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("ca_file: %w", err)
 	}

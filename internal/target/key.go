@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/tarebench/tare/internal/ground/secret"
+	"github.com/tarebench/tare/internal/secret"
 )
 
 // ShownModel returns the model's name without any secret that it holds.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/secret"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/secret"
 )
 
 // maxLogBytes is how much is kept of each end of a launch's output.

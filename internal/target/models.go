@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/progress"
 )
 
 const (

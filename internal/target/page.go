@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/progress"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/progress"
 )
 
 // Probe sends one unmeasured request. It waits for a server that is still starting, and

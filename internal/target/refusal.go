@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/secret"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/secret"
 )
 
 // reasoningTokens is enough for a reasoning model to reach its answer to a short prompt.

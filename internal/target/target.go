@@ -9,8 +9,8 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/mockserver"
 )
 

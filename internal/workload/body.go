@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
 )
 
 // inputMember returns the member that holds a body's input, if there is a body.
@@ -35,7 +35,7 @@ func pathwaysThat(fit func(clients.Pathway) bool) string {
 }
 
 // checkFits returns an error for an entry of another API. A bare prompt fits all.
-func checkFits(r userfile.Request, p clients.Pathway) error {
+func checkFits(r dataset.Request, p clients.Pathway) error {
 	member := inputMember(r.Body)
 	hasURL := func(p clients.Pathway) bool { return path.Base(r.URL) == path.Base(p.Path()) }
 	hasSystem := func(q clients.Pathway) bool {

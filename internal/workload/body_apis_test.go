@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
 )
 
 func TestTheTagOpensWhatEachAPIReadsFirst(t *testing.T) {
@@ -38,7 +38,7 @@ func TestABodyOfAnotherAPINamesItsPathway(t *testing.T) {
 	} {
 		p, err := clients.Find(c.pathway)
 		require.NoError(t, err)
-		require.ErrorContains(t, checkFits(userfile.Request{Body: c.body, URL: c.url}, p), c.want)
+		require.ErrorContains(t, checkFits(dataset.Request{Body: c.body, URL: c.url}, p), c.want)
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/lengths"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/lengths"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // madeUp is the source of traffic that the settings describe.

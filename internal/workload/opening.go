@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // A file is read this far past the part that is used, since its entries may be out of order.
@@ -38,7 +38,7 @@ type opening struct {
 	spare, spareBytes int  // read in a row past the bounds
 	whole             bool // the file's end was reached
 
-	counts, spareCounts userfile.Counts // of the entries within the bounds, and of those after the last such
+	counts, spareCounts dataset.Counts // of the entries within the bounds, and of those after the last such
 }
 
 func newOpening(cfg config.Serving) opening {
@@ -70,7 +70,7 @@ func (o *opening) end() {
 }
 
 // counted returns the counts whose names have a prefix, without it.
-func (o *opening) counted(prefix string) (counts userfile.Counts) {
+func (o *opening) counted(prefix string) (counts dataset.Counts) {
 	for _, c := range o.counts {
 		if what, ok := strings.CutPrefix(c.What, prefix); ok {
 			counts.Add(what, c.N)

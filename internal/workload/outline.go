@@ -6,8 +6,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
-	"github.com/tarebench/tare/internal/ground/lengths"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/lengths"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // A source gives the sessions of the gate under load, in the same order and of the same

@@ -12,8 +12,8 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/lengths"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/lengths"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // recorded is the source that replays a requests file.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/ground/spool"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/spool"
 )
 
 // A requestsFile reads a requests file in batches. It keeps the text in a spool, and an index in
@@ -28,7 +28,7 @@ type requestsFile struct {
 	pathway clients.Pathway
 
 	mu       sync.Mutex
-	next     func() (userfile.Request, error, bool)
+	next     func() (dataset.Request, error, bool)
 	stop     func()
 	spool    *os.File
 	size     int64
@@ -68,7 +68,7 @@ func openRequests(ctx context.Context, cfg config.Serving, pathway clients.Pathw
 		return nil, err
 	}
 	f := &requestsFile{pathway: pathway, spool: file, read: newOpening(cfg), named: map[string]bool{}}
-	f.next, f.stop = iter.Pull2(userfile.Requests(settings.Path(cfg.RequestsFile)))
+	f.next, f.stop = iter.Pull2(dataset.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
 	if err == nil && len(f.sessions) == 0 {
 		err = fmt.Errorf("%s has no request to send%s", cfg.RequestsFile, f.read.onlySkipped())
@@ -192,7 +192,7 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 }
 
 // admit returns why an entry cannot be sent with the others, if it cannot.
-func (f *requestsFile) admit(r userfile.Request, inSession bool) error {
+func (f *requestsFile) admit(r dataset.Request, inSession bool) error {
 	if f.read.entries == 0 {
 		f.timed = r.Timed
 		f.read.lazy = !f.timed && f.read.span > 0 && f.read.requests == 0
@@ -207,7 +207,7 @@ func (f *requestsFile) admit(r userfile.Request, inSession bool) error {
 }
 
 // count notes what is not sent as it is, and reports whether r gives a request.
-func (f *requestsFile) count(r userfile.Request) bool {
+func (f *requestsFile) count(r dataset.Request) bool {
 	if r.Skip != "" {
 		f.read.count(skipped + r.Skip)
 		return false
@@ -224,7 +224,7 @@ func (f *requestsFile) count(r userfile.Request) bool {
 	return true
 }
 
-func (f *requestsFile) write(out *bufio.Writer, r userfile.Request) spooled {
+func (f *requestsFile) write(out *bufio.Writer, r dataset.Request) spooled {
 	const sampleBytes = 1024
 	e := spooled{at: r.At, offset: f.size, maxTokens: r.MaxTokens, exact: r.Exact, hasLimit: r.HasLimit}
 	texts := append([]string{r.System}, r.Turns...)

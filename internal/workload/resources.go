@@ -6,8 +6,10 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // CheckResources refuses a run under load that one of so many shards has too few files or too
@@ -23,7 +25,7 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 	requests := perShard(all)
 	inFlight := min(perShard(Slots(s)), cmp.Or(requests, math.MaxInt))
 	if err := host.CheckFiles(inFlight, "serving.concurrency"); err != nil {
-		return err
+		return abort.With(report.AbortHost, err)
 	}
 	if inFlight == 0 { // no bound: a second's requests stand for it
 		inFlight = int(min(math.Ceil(s.Rate/float64(shards)), float64(requests)))
@@ -41,11 +43,11 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 	case pathway.Kind == clients.Transcript && s.AudioFile == "":
 		f.AudioBytes = 2 * cfg.STT.InputLength.Seconds() * float64(cfg.STT.SampleRate)
 		f.Segments = int(f.AudioBytes) / cfg.STT.InputChunkBytes
-		return f.Check("serving.num_requests, stt.input_seconds or stt.sample_rate")
+		return abort.With(report.AbortHost, f.Check("serving.num_requests, stt.input_seconds or stt.sample_rate"))
 	case pathway.Kind != clients.Transcript && s.PromptsFile == "":
 		f.PromptWords = s.PrefixTokens + s.Turns*distribution(s.InputLengths, s.InputTokens).Mean()*max(s.BatchSize, 1)
 	}
-	return f.Check("serving.num_requests, serving.duration_s, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards")
+	return abort.With(report.AbortHost, f.Check("serving.num_requests, serving.duration_s, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards"))
 }
 
 // knownRequests returns the most requests of a round that the settings tell, or 0.

@@ -11,9 +11,9 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/ground/userfile"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/textfile"
 )
 
 const maxPromptBytes = 32 << 20
@@ -47,7 +47,7 @@ func NewSequence(cfg settings.Gates, shape Shape) (*Sequence, error) {
 	if shape.Check != report.Long || file == "" {
 		return w, nil
 	}
-	text, err := userfile.Text(settings.Path(file), maxPromptBytes)
+	text, err := textfile.Read(settings.Path(file), maxPromptBytes)
 	if err != nil {
 		return nil, fmt.Errorf("long.prompt_file: %w", err)
 	}

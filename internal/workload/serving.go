@@ -12,9 +12,9 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/progress"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // Serving is the Workload of the gate under load. Call WarmUp before Schedule, and Close when done.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/remark"
+	"github.com/tarebench/tare/internal/remark"
 )
 
 // promptCounts is what a server counted in the prompts of a run.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func (w *Serving) loadAudio() (err error) {
@@ -19,7 +19,7 @@ func (w *Serving) loadAudio() (err error) {
 		w.origin = fmt.Sprintf("tone of %v", w.cfg.STT.InputLength)
 		return nil
 	}
-	w.Client.Audio, w.Client.SampleRate, err = userfile.WAV(settings.Path(file))
+	w.Client.Audio, w.Client.SampleRate, err = dataset.WAV(settings.Path(file))
 	if err != nil {
 		return fmt.Errorf("serving.audio_file: %w", err)
 	}
@@ -34,7 +34,7 @@ func (w *Serving) loadAudio() (err error) {
 func (w *Serving) loadPrompts() error {
 	const keptForATimedRun = 100_000
 	requests := Bound(w.cfg.Serving)
-	file, err := userfile.Prompts(settings.Path(w.cfg.Serving.PromptsFile), cmp.Or(requests, keptForATimedRun))
+	file, err := dataset.Prompts(settings.Path(w.cfg.Serving.PromptsFile), cmp.Or(requests, keptForATimedRun))
 	if err != nil {
 		return fmt.Errorf("serving.prompts_file: %w", err)
 	}
@@ -50,7 +50,7 @@ func (w *Serving) loadPrompts() error {
 
 // promptRemarks says what a round of so many requests sends of a file, and what it does not.
 // A timed round has 0.
-func promptRemarks(file userfile.PromptFile, requests int) (remarks remark.List) {
+func promptRemarks(file dataset.PromptFile, requests int) (remarks remark.List) {
 	prompts := fmt.Sprintf("%d prompts", file.Total)
 	if file.Total == 1 {
 		prompts = "1 prompt"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/oneof"
+	"github.com/tarebench/tare/internal/oneof"
 )
 
 // needsText reports whether the settings describe work that only a text pathway can do.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/workload"
 )
 

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
 )
 
 // minWords is the tag and one word.
@@ -16,7 +18,7 @@ const minWords = 2
 type Counter func(words int) (tokens int, err error)
 
 // ErrTruncated means that a longer prompt did not raise the server's count.
-var ErrTruncated = errors.New("the server cuts the prompt short")
+var ErrTruncated = abort.With(report.AbortServerFailed, errors.New("the server cuts the prompt short"))
 
 // A Sizer learns how a server counts, as a line through two measured sizes.
 type Sizer struct {

@@ -14,15 +14,15 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
-	"github.com/tarebench/tare/internal/ground/userfile"
+	"github.com/tarebench/tare/internal/dataset"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A trace is the source that replays times, lengths and prefixes, with text of its own making.
 type trace struct {
 	cfg      config.Serving
-	format   *userfile.TraceFormat
+	format   *dataset.TraceFormat
 	requests []traced // in the order of their times
 	read     opening
 	digest   string
@@ -39,7 +39,7 @@ func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
 	t := &trace{cfg: cfg, read: newOpening(cfg)}
 	enough := false
 	sessions := map[string]int32{}
-	for e, err := range userfile.Trace(settings.Path(cfg.TraceFile)) {
+	for e, err := range dataset.Trace(settings.Path(cfg.TraceFile)) {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return nil, fmt.Errorf("serving.trace_file: %w", err)
 		}
@@ -61,7 +61,7 @@ func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
 }
 
 // add reports whether enough has been read. sessions holds, for each name, the place of its first request.
-func (t *trace) add(e userfile.TraceEntry, sessions map[string]int32) (enough bool) {
+func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough bool) {
 	t.format = e.Format
 	switch {
 	case e.Output == 0 || e.Input == 0:

@@ -16,8 +16,8 @@ import (
 
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const trialEnv = "_TARE_BENCH_TRIAL"
@@ -111,12 +111,12 @@ func (t trial) run() outcome {
 	for _, g := range r.Gates {
 		if g.Stat != "" && g.Value != nil {
 			name := strings.ReplaceAll(strings.TrimSuffix(g.Metric, "_ms"), "_", "-")
-			o.Figures[name+"-p99-ns"] = sample.FromMillis(*g.Value)
+			o.Figures[name+"-p99-ns"] = stats.FromMillis(*g.Value)
 		}
 	}
 	if share := r.Metrics[report.MetricHarnessTTFTShare]; share.N > 0 {
-		o.Figures["ttft-error-p50-ns"] = sample.FromMillis(*share.P50)
-		o.Figures["ttft-error-p99-ns"] = sample.FromMillis(*share.P99)
+		o.Figures["ttft-error-p50-ns"] = stats.FromMillis(*share.P50)
+		o.Figures["ttft-error-p99-ns"] = stats.FromMillis(*share.P99)
 	}
 	return o
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/host"
 )
 
 // A spy keeps the errors of a test in place of failing it.

@@ -16,7 +16,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/machine/host"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/mockserver"
 )

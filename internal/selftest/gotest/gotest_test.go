@@ -59,7 +59,7 @@ func TestEveryTestBinaryTakesTheFlags(t *testing.T) {
 	for line := range strings.Lines(run.Output) {
 		if name, deps, _ := strings.Cut(line, " "); strings.HasSuffix(name, ".test") {
 			binaries++
-			assert.True(t, strings.Contains(deps, "tare/internal/ground/settings"), "%s must import internal/ground/settings", name)
+			assert.True(t, strings.Contains(deps, "tare/internal/settings"), "%s must import internal/settings", name)
 		}
 	}
 	assert.Greater(t, binaries, 10)

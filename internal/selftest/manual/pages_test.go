@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 func pages(t *testing.T) []string {

@@ -11,8 +11,8 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/fault"
-	"github.com/tarebench/tare/internal/ground/machine/clock"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
 )
 
 // The limits are wide and the faults far wider, so that a stall of the host decides nothing.

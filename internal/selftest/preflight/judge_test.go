@@ -14,14 +14,14 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/mockserver"
 )
 
 const origin = clients.Stamp(time.Hour)
 
-func at(ms float64) clients.Stamp        { return origin.Add(sample.FromMillis(ms)) }
+func at(ms float64) clients.Stamp        { return origin.Add(stats.FromMillis(ms)) }
 func mockAt(ms float64) mockserver.Stamp { return mockserver.Stamp(at(ms)) }
 
 // lateness is how late each stage of every request is, in milliseconds.

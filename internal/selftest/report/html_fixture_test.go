@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 // forged tries every way of passing for something other than text.

@@ -16,7 +16,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/ground/fault"
+	"github.com/tarebench/tare/internal/fault"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/mockserver"

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/internal/gotest"
-	"github.com/tarebench/tare/internal/ground/machine/host"
-	"github.com/tarebench/tare/internal/ground/settings"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // root is taken before any test can change the working folder.

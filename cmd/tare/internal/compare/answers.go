@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // likeAnswers is the share by which the answers of the sides may differ, and still be the same work.
@@ -51,7 +52,7 @@ func tokensPer(units func(*report.Report) int, runs []*report.Report) float64 {
 			ratios = append(ratios, float64(r.Totals.OutputTokens)/float64(units(r)))
 		}
 	}
-	return median(ratios)
+	return stats.Median(ratios)
 }
 
 func differ(before, after float64) bool { return math.Abs(after-before) > likeAnswers*before }

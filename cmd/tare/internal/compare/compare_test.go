@@ -10,7 +10,7 @@ import (
 
 	"github.com/tarebench/tare/cmd/tare/internal/compare"
 	"github.com/tarebench/tare/fidelity/report"
-	_ "github.com/tarebench/tare/internal/ground/settings"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 // A side gives, for figures such as "ttft_ms/256 p50", the value in each run.

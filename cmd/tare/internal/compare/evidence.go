@@ -4,22 +4,15 @@ import (
 	"math"
 	"slices"
 
-	"github.com/montanaflynn/stats"
 	"golang.org/x/perf/benchmath"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 func sampleOf(values []float64) *benchmath.Sample {
 	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
-}
-
-// median returns the middle value or the mean of the middle two, as benchstat
-// does. It is NaN for no values.
-func median(values []float64) float64 {
-	m, _ := stats.Median(values) // NaN comes with the only error
-	return m
 }
 
 func span(values []float64) float64 { return slices.Max(values) - slices.Min(values) }
@@ -47,7 +40,7 @@ func logs(values []float64) []float64 {
 // 0.002, which does not survive a look at a hundred figures, so the gates' unpaired method is asked
 // too. Each p-value is two-sided and only one direction counts, which pays for taking the smaller.
 func chance(low, high []float64) float64 {
-	return min(rankP(low, high), regress.Unpaired(logs(low), logs(high)).P())
+	return min(rankP(low, high), stats.Unpaired(logs(low), logs(high)).P())
 }
 
 // grosslyApart reports whether two sides are further apart than any noise excuses.
@@ -111,7 +104,7 @@ func abrupt(first, second []float64, tolerance float64) bool {
 	}
 	first, second = logs(first), logs(second)
 	least := math.Log1p(tolerance)
-	sign := math.Copysign(1, median(second)-median(first))
+	sign := math.Copysign(1, stats.Median(second)-stats.Median(first))
 	var steps, slopes []float64
 	for _, side := range [][]float64{first, second} {
 		for i := 1; i < len(side); i++ {
@@ -121,8 +114,8 @@ func abrupt(first, second []float64, tolerance float64) bool {
 			}
 		}
 	}
-	usual := median(steps)
-	trend := max(sign*median(slopes), 0) * float64(len(first)+len(second)) / 2
+	usual := stats.Median(steps)
+	trend := max(sign*stats.Median(slopes), 0) * float64(len(first)+len(second)) / 2
 	return sign*(second[0]-first[len(first)-1]) > least+2*usual &&
-		sign*(median(second)-median(first))-trend > least+3*usual
+		sign*(stats.Median(second)-stats.Median(first))-trend > least+3*usual
 }

@@ -2,12 +2,12 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/mapdiff"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/mapdiff"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // Failures compares how often the server failed on the two sides. Medians cannot show
@@ -73,7 +73,7 @@ func judgeFailures(before, after []trial, least ending, what string) Failures {
 	switch {
 	case a*len(before) <= b*len(after):
 		f.Reading = Neutral
-	case b == 0 || fisherP(b, len(before), a, len(after)) <= alpha:
+	case b == 0 || stats.FisherP(b, len(before), a, len(after)) <= alpha:
 		f.Reading = Worse
 	default:
 		f.Reading = Inconclusive
@@ -91,21 +91,4 @@ func (t trial) cause() string {
 		return escape.Cut(firstReason(t.Report), maxBytes)
 	}
 	return fmt.Sprintf("%d of %d requests failed, as with %s", t.Requests.Failed, t.Requests.Scheduled, escape.Cut(t.Requests.Failures[0].Example, maxBytes))
-}
-
-// fisherP returns the one-sided p-value of Fisher's exact test: the chance that equal
-// sides would have at least so many of their failures after.
-func fisherP(failedBefore, before, failedAfter, after int) (p float64) {
-	total := failedBefore + failedAfter
-	for k := failedAfter; k <= min(total, after); k++ {
-		p += math.Exp(logChoose(after, k) + logChoose(before, total-k) - logChoose(before+after, total))
-	}
-	return p
-}
-
-func logChoose(n, k int) (sum float64) {
-	for i := range k {
-		sum += math.Log(float64(n-i) / float64(i+1))
-	}
-	return sum
 }

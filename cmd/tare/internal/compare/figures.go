@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // A figure names one number of a run. Totals have no stat.
@@ -134,7 +135,7 @@ func gateOf(r *report.Report, key figure) report.Gate {
 // ruleOf takes the tolerances of a figure from cfg, the settings of r's own gates.
 func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
 	d := report.Define(key.metric)
-	pct, floor := regress.LoadLimit(cfg, d)
+	pct, floor := runner.LoadLimits(cfg).Of(d)
 	ru := rule{higher: d.HigherIsBetter, tolerance: pct / 100, floor: floor}
 	watched := supporting
 	if key.stat == "p50" || key.stat == "" {
@@ -161,7 +162,7 @@ func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
 			ru.ceiling = g.Limit
 		}
 	case d.Name == report.MetricTTFT && key.stat != "p99": // p99 of so few samples is the slowest one
-		limits := regress.TTFTLimits(cfg, r.Check, slices.Contains(strings.Split(r.Name, "/"), "warm"))
+		limits := runner.TTFTJudge(cfg, r.Check.Traits(), slices.Contains(strings.Split(r.Name, "/"), "warm")).Limits
 		ru.role = watched
 		ru.tolerance = limits.P90Pct / 100
 		if key.stat == "p50" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -25,7 +26,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		c.read(Inconclusive, "%d runs before and %d after have this figure, and %d a side are needed", len(c.Before), len(c.After), MinRuns)
 		return
 	}
-	before, after := median(c.Before), median(c.After)
+	before, after := stats.Median(c.Before), stats.Median(c.After)
 	change, least := math.Abs(after-before), c.least()
 	low, high := c.Before, c.After
 	if after < before {
@@ -76,7 +77,7 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 
 // least returns the largest change that is neutral in itself.
 func (c *Change) least() float64 {
-	return max(c.rule.tolerance*math.Abs(median(c.Before)), c.rule.floor)
+	return max(c.rule.tolerance*math.Abs(stats.Median(c.Before)), c.rule.floor)
 }
 
 func (c *Change) isLarge() bool { return math.Abs(c.delta()) > large*c.least() }
@@ -85,7 +86,7 @@ func (c *Change) worsened() bool { return (c.delta() > 0) != c.rule.higher }
 
 // matters reports whether the change, if it is real, is a regression.
 func (c *Change) matters() bool {
-	return c.worsened() && c.rule.role != background && (c.rule.ceiling == nil || median(c.After) >= farBelow**c.rule.ceiling)
+	return c.worsened() && c.rule.role != background && (c.rule.ceiling == nil || stats.Median(c.After) >= farBelow**c.rule.ceiling)
 }
 
 func (c *Change) read(r Reading, format string, args ...any) {
@@ -100,20 +101,20 @@ func (c *Change) note(format string, args ...any) {
 // backlogged reports whether c is a delivery lag far over its limit on both sides.
 func (c *Change) backlogged() bool {
 	return strings.HasSuffix(c.Metric, "_delivery_ms") && c.rule.ceiling != nil &&
-		min(median(c.Before), median(c.After)) > farOver**c.rule.ceiling
+		min(stats.Median(c.Before), stats.Median(c.After)) > farOver**c.rule.ceiling
 }
 
 // gainHolds reports whether every run after beats the median before.
 func (c *Change) gainHolds() bool {
 	if c.rule.higher {
-		return slices.Min(c.After) > median(c.Before)
+		return slices.Min(c.After) > stats.Median(c.Before)
 	}
-	return slices.Max(c.After) < median(c.Before)
+	return slices.Max(c.After) < stats.Median(c.Before)
 }
 
 func (c *Change) moved() bool { return c.Reading == Better || c.Reading == Worse }
 
-func (c *Change) delta() float64 { return median(c.After) - median(c.Before) }
+func (c *Change) delta() float64 { return stats.Median(c.After) - stats.Median(c.Before) }
 
 // explain notes, from the other figures of its check, which stage moved c, and
 // whether the middle and the tail went opposite ways.
@@ -140,6 +141,6 @@ func (c *Change) explain(all []Change) {
 		}
 	}
 	if stage != nil {
-		c.note("the stage that moved most is %s, from %s to %s", stage.label, number(median(stage.Before)), number(median(stage.After)))
+		c.note("the stage that moved most is %s, from %s to %s", stage.label, number(stats.Median(stage.Before)), number(stats.Median(stage.After)))
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // WritePage writes the page that an output folder has, with BEFORE as the baseline. It links
@@ -94,7 +95,7 @@ func (c *Change) asGate() report.Gate {
 	stat, isRatio := strings.CutSuffix(c.Stat, " ratio")
 	g := report.Gate{
 		Metric: c.Metric, Stat: stat, Unit: report.Define(c.Metric).Unit, Result: report.Pass,
-		Value: report.Figure(median(c.After)), Baseline: report.Figure(median(c.Before)), DriftPct: report.Figure(100 * (c.ratio() - 1)),
+		Value: report.Figure(stats.Median(c.After)), Baseline: report.Figure(stats.Median(c.Before)), DriftPct: report.Figure(100 * (c.ratio() - 1)),
 	}
 	if isRatio {
 		g.Unit = "ratio"
@@ -106,7 +107,7 @@ func (c *Change) asGate() report.Gate {
 	if c.rule.higher {
 		tolerated = -tolerated
 	}
-	g.Limit = report.Figure(median(c.Before) + tolerated)
+	g.Limit = report.Figure(stats.Median(c.Before) + tolerated)
 	switch {
 	case c.Regression:
 		g.Result = report.Fail
@@ -149,7 +150,7 @@ func medianOf(runs []*report.Report, figure func(*report.Report) *float64) *floa
 			found = append(found, *v)
 		}
 	}
-	return report.Figure(median(found))
+	return report.Figure(stats.Median(found))
 }
 
 func medianMetrics(runs []*report.Report) map[string]report.Metric {

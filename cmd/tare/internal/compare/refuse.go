@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/mapdiff"
+	"github.com/tarebench/tare/internal/mapdiff"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // refusals returns the reasons why two sides, neither empty, cannot be compared.
@@ -59,9 +60,9 @@ func unlikeMocks(before, after []*report.Report) []string {
 		}
 		key := figure{g.Metric, g.Stat}
 		b, a := values(before, key), values(after, key)
-		if min(len(b), len(a)) >= MinRuns && max(gap(b, a), gap(a, b)) > 0 && math.Abs(median(a)-median(b)) > *g.Limit/2 {
+		if min(len(b), len(a)) >= MinRuns && max(gap(b, a), gap(a, b)) > 0 && math.Abs(stats.Median(a)-stats.Median(b)) > *g.Limit/2 {
 			return []string{fmt.Sprintf("the mock kept time differently: %s p99 is %s before and %s after",
-				g.Metric, number(median(b)), number(median(a)))}
+				g.Metric, number(stats.Median(b)), number(stats.Median(a)))}
 		}
 	}
 	return nil

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarebench/tare/internal/ground/escape"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // WriteText writes a table for each test, then what changed, and the conclusion last.
@@ -68,8 +69,8 @@ func (check *Check) write(b *strings.Builder) {
 			reading = "WORSE"
 		}
 		rows = append(rows,
-			[]string{c.title(), "before", number(median(c.Before)), "", "", "", each(c.Before)},
-			[]string{"", "after", number(median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After)})
+			[]string{c.title(), "before", number(stats.Median(c.Before)), "", "", "", each(c.Before)},
+			[]string{"", "after", number(stats.Median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After)})
 	}
 	if len(rows) > 1 {
 		b.WriteString(escape.Table(rows))
@@ -94,7 +95,7 @@ func section(b *strings.Builder, title string, lines []string) {
 
 func (c *Change) title() string { return strings.TrimSpace(c.label + " " + c.Stat) }
 
-func (c *Change) ratio() float64 { return median(c.After) / median(c.Before) }
+func (c *Change) ratio() float64 { return stats.Median(c.After) / stats.Median(c.Before) }
 
 // limit shows the limit of the figure's gate. A gate with no baseline has none in
 // the figure's unit, so the change that it would allow is shown: its tolerance, or its
@@ -117,7 +118,7 @@ func (c *Change) limit() string {
 }
 
 func (c *Change) summary() string {
-	line := fmt.Sprintf("%s: %s to %s", c.title(), number(median(c.Before)), number(median(c.After)))
+	line := fmt.Sprintf("%s: %s to %s", c.title(), number(stats.Median(c.Before)), number(stats.Median(c.After)))
 	switch ratio := c.ratio(); {
 	case math.IsNaN(ratio) || math.IsInf(ratio, 0) || ratio <= 0:
 	case c.moved() && max(ratio, 1/ratio) >= 1.5:

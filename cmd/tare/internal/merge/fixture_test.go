@@ -16,9 +16,9 @@ import (
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/cmd/tare/internal/merge"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/workload"
 )
 
@@ -64,7 +64,9 @@ func (f fleet) write(t testing.TB) (dirs []string) {
 			})
 		})
 		figures.EndRound(0)
-		r := runner.Report(runner.NewHeader(report.Serving, "TestServing", cfg), runner.Outcome{Summary: figures.Summary()}, runner.InWords)
+		run := runner.Configured(runner.Job{Check: report.Serving}, cfg).Begin("TestServing")
+		run.Summary = figures.Summary()
+		r := run.Draft(runner.InWords)
 		r.Verdict, r.Workload = report.Info, map[string]string{"model": "m", "host": "server.invalid", "num_requests": fmt.Sprint(f.requests)}
 		r.Shards = []report.Shard{{Index: index, Count: f.count, StartAt: startAt, Machine: r.Machine, Node: "n" + strconv.Itoa(index),
 			BeganAt: startAt, BeganNS: int64(began), Requests: r.Requests, Complete: true}}
@@ -109,11 +111,13 @@ func merged(t testing.TB, dirs []string, given map[string]string) (*merge.Run, *
 	if given["baseline_dir"] == "" {
 		cfg.BaselineDir = t.TempDir()
 	}
-	pooled, err := run.Pool(t.Context(), cfg)
+	pooled, round, err := run.Pool(t.Context(), cfg)
 	if err != nil {
 		return run, nil, err
 	}
-	return run, pooled.Conclude(cfg, runner.InWords), nil
+	merge.Judge(pooled, round, cfg)
+	pooled.Conclude(runner.InWords)
+	return run, &pooled.Report, nil
 }
 
 func mustMerge(t testing.TB, f fleet, given map[string]string) *report.Report {

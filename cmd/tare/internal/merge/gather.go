@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/escape"
-	"github.com/tarebench/tare/internal/ground/mapdiff"
-	"github.com/tarebench/tare/internal/ground/sample"
+	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/mapdiff"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // ErrNoShards says that the folders hold no shard of any run.
@@ -136,8 +136,8 @@ func (s shard) fault(usual shard) error {
 		return fmt.Errorf("%v is cut short: it never began: %s", s, firstReason(r))
 	case !s.Complete:
 		return fmt.Errorf("%v is cut short, after %d of %d requests: %s", s, r.Requests.OK, r.Requests.Scheduled, firstReason(r))
-	case r.Definitions != sample.Definitions || r.Percentiles != sample.Rule:
-		return fmt.Errorf("%v is foreign: it has definitions %d, and this tare has %d; merge with the version that measured", s, r.Definitions, sample.Definitions)
+	case r.Definitions != stats.Definitions || r.Percentiles != stats.Rule:
+		return fmt.Errorf("%v is foreign: it has definitions %d, and this tare has %d; merge with the version that measured", s, r.Definitions, stats.Definitions)
 	}
 	got, want := s.identity(), usual.identity()
 	var differences []string

@@ -6,30 +6,24 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
-// Conclude holds the run to its objectives and its golden baseline, stores it there if cfg
-// asks for that, and returns its report.
-func (p Pooled) Conclude(cfg settings.Gates, command func(remark.Advice) string) *report.Report {
-	out := p.Outcome
-	rounds := []metrics.LoadRound{p.round}
-	out.Rounds = metrics.LoadRows(rounds)
-	var judge regress.Load
-	judge, out.Golden, out.Err = runner.OpenLoadJudge(cfg, out.Subject)
-	if out.Err == nil {
-		judge.Merged = true
-		out.Decision = withholdIfApart(judge.Judge(rounds, true), out.Shards, out.Summary.Totals, cfg)
-		before, now := judge.Baseline.Profile(), regress.Profile{Figures: rounds[0].Figures}
-		out.Decision = regress.NameLoadStage(out.Decision, before, now, cfg)
-		out.Stages = regress.LoadStages(before, now, false)
-		out.Entry = judge.Entry(rounds, judge.Baseline.Prompts())
+// Judge holds a pooled run, which is one round, to its objectives and its golden baseline.
+func Judge(pooled *runner.Run, round metrics.LoadRound, cfg settings.Gates) {
+	judge, err := pooled.OpenLoadJudge(cfg, nil)
+	if err != nil {
+		pooled.Err = err
+		return
 	}
-	return runner.Conclude(p.Header, out, command)
+	judge.Merged = true
+	rounds := []metrics.LoadRound{round}
+	pooled.Decision = withholdIfApart(judge.Judge(rounds, true), pooled.Report.Shards, pooled.Summary.Totals, cfg)
+	pooled.AddLoadRounds(judge, rounds, regress.Profile{Figures: round.Figures}, judge.Baseline.Prompts())
 }
 
 // withholdIfApart takes back what a run cannot show because its shards did not

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/ground/remark"
-	"github.com/tarebench/tare/internal/ground/settings"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // Inherited names the settings of the verdict. They come from the shards, unless
@@ -58,26 +58,19 @@ func (run *Run) Settings(given map[string]string) (settings.Gates, error) {
 	return cfg, errors.Join(errs...)
 }
 
-// A Pooled run has its figures, and is not yet judged.
-type Pooled struct {
-	Header  runner.Header
-	Outcome runner.Outcome
-	round   metrics.LoadRound
-}
-
-// Pool reads every request, and returns the pooled run. Its
+// Pool reads every request, and returns the pooled run, not yet judged, and its round. Its
 // error names each shard whose requests.jsonl is not what the shard measured.
-func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
+func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*runner.Run, metrics.LoadRound, error) {
 	pool := metrics.NewLoad(cfg)
 	var errs []error
 	for _, s := range run.shards {
 		errs = append(errs, s.addTo(ctx, pool, cfg))
 		if ctx.Err() != nil {
-			return Pooled{}, context.Cause(ctx)
+			return nil, metrics.LoadRound{}, context.Cause(ctx)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
-		return Pooled{}, err
+		return nil, metrics.LoadRound{}, err
 	}
 	round := pool.EndRound(0)
 	summary := pool.Summary()
@@ -87,41 +80,39 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (Pooled, error) {
 	}, run.overlapRemarks())
 	summary.Routinef("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards))
 
-	out := runner.Outcome{Subject: run.subject(cfg), Summary: summary}
+	pooled := run.begin(cfg)
+	pooled.Summary = summary
+	pooled.Files = []runner.File{{Name: runner.RequestsFile, Write: run.WriteRequests}}
 	for _, s := range run.shards {
 		s.BeganNS += int64(s.offset)
-		out.Shards = append(out.Shards, s.Shard)
+		pooled.Report.Shards = append(pooled.Report.Shards, s.Shard)
 	}
-	return Pooled{run.header(cfg), out, round}, nil
+	return pooled, round, nil
 }
 
-func (run *Run) header(cfg settings.Gates) runner.Header {
+// begin returns a run with the shards' names and settings, and those of the merge laid over them.
+func (run *Run) begin(cfg settings.Gates) *runner.Run {
 	first := run.shards[0].report
-	h := runner.Header{
-		Name: first.Name, Check: report.Serving, Clock: first.Clock, Commit: first.Commit, Settings: map[string]string{},
-		// In a folder that holds the shards too, this makes the pooled run the newest.
-		Time: slices.MaxFunc(run.shards, byBeginning).BeganAt,
-	}
-	maps.Copy(h.Settings, first.Settings)
-	h.Settings["shard.index"] = ""
-	values := settings.Values(cfg)
+	pooled := runner.Configured(runner.Job{Check: report.Serving}, cfg).Begin(first.Name)
+	r := &pooled.Report
+	r.Clock, r.Commit = first.Clock, first.Commit
+	r.Time = slices.MaxFunc(run.shards, byBeginning).BeganAt // in a folder that holds the shards too, it is then the newest
+
+	own := r.Settings
+	r.Settings = map[string]string{}
+	maps.Copy(r.Settings, first.Settings)
+	r.Settings["shard.index"] = ""
 	for _, name := range slices.Concat(Inherited, Own) {
-		h.Settings[name] = values[name]
+		r.Settings[name] = own[name]
 	}
-	return h
-}
 
-func (run *Run) subject(cfg settings.Gates) runner.Subject {
-	first := run.shards[0].report
-	s := runner.Subject{
-		Server:   run.distinct(", ", func(s shard) string { return s.report.Server }),
-		Machine:  cmp.Or(cfg.Target, run.distinct("+", func(s shard) string { return s.Machine })),
-		Workload: maps.Clone(first.Workload),
-	}
+	r.Server = run.distinct(", ", func(s shard) string { return s.report.Server })
+	r.Machine = cmp.Or(cfg.Target, run.distinct("+", func(s shard) string { return s.Machine }))
+	r.Workload = maps.Clone(first.Workload)
 	if cfg.Target != "" && first.Settings["url"] != "" { // the embedded engine never stands for a target
-		delete(s.Workload, "host")
+		delete(r.Workload, "host")
 	}
-	return s
+	return pooled
 }
 
 func (run *Run) distinct(separator string, of func(shard) string) string {

@@ -1,0 +1,133 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/tarebench/tare/internal/textfile"
+)
+
+// A cell costs far more memory and time than the one byte that it may take in a file.
+const (
+	maxSeparators = 1_000_000   // in a row
+	maxCells      = 100_000_000 // in a table
+)
+
+var (
+	errTooManyCells = fmt.Errorf("the row is over the limit of %d separators", maxSeparators)
+	errHugeTable    = fmt.Errorf("the table is over the limit of %d rows, or %d cells; use a part of it", maxEntries, maxCells)
+	errOpenQuote    = errors.New(`a cell opens with a quote and does not end with it: put quotes around the whole cell, and write each quote in it twice, as in """Hi"" she said"`)
+)
+
+// newCSVReader returns a reader that takes a quote inside a plain cell as it is.
+func newCSVReader(r io.Reader, separator rune) *csv.Reader {
+	c := csv.NewReader(r)
+	c.Comma = separator
+	c.FieldsPerRecord = -1
+	c.LazyQuotes = true
+	c.TrimLeadingSpace = separator != '\t' // it would take an empty cell's tab for space
+	return c
+}
+
+// A rowReader reads the rows of a table, each within the limits of an entry.
+type rowReader struct {
+	csv    *csv.Reader
+	source *rowSource
+	offset int64 // of the end of the last row
+	next   int   // the line after the last row
+
+	rows, cells int // so far
+}
+
+// newRowReader reads r, which begins at the header.
+func newRowReader(r io.Reader, h header) *rowReader {
+	source := &rowSource{r: r, separator: []byte{byte(h.separator)}}
+	return &rowReader{csv: newCSVReader(source, h.separator), source: source, next: h.line}
+}
+
+// read returns the next row, with its cells trimmed, and the line on which it begins.
+// At the end it returns io.EOF.
+func (r *rowReader) read() (cells []string, line int, err error) {
+	cells, err = r.csv.Read()
+	if errors.Is(err, io.EOF) {
+		return nil, 0, err
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("the row from line %d: %w", r.next, err)
+	}
+	raw := r.source.take(int(r.csv.InputOffset() - r.offset))
+	r.offset = r.csv.InputOffset()
+	row := strings.TrimLeft(raw, "\n")
+	line = r.next + len(raw) - len(row)
+	r.next += strings.Count(raw, "\n")
+	r.rows++
+	r.cells += len(cells)
+	switch {
+	case line > maxLines:
+		return nil, 0, errTooManyLines
+	case r.rows > maxEntries || r.cells > maxCells:
+		return nil, 0, errHugeTable
+	}
+	if err := textfile.CheckUTF8(row, line); err != nil {
+		return nil, 0, err
+	}
+	if !r.quotesClose(row, cells) {
+		return nil, 0, fmt.Errorf("line %d: %w", line, errOpenQuote)
+	}
+	for i, cell := range cells {
+		cells[i] = strings.TrimSpace(cell)
+	}
+	return cells, line, nil
+}
+
+// quotesClose reports whether each cell that opens with a quote is quoted rightly. With
+// LazyQuotes, one that is not would swallow the rows after it.
+func (r *rowReader) quotesClose(row string, cells []string) bool {
+	for _, cell := range cells {
+		if r.csv.TrimLeadingSpace {
+			row = strings.TrimLeftFunc(row, unicode.IsSpace)
+		}
+		if strings.HasPrefix(row, `"`) {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		rest, ok := strings.CutPrefix(row, cell)
+		if !ok {
+			return false
+		}
+		row = rest[min(1, len(rest)):] // past the separator
+	}
+	return true
+}
+
+// A rowSource keeps the text that has been read and is not yet part of a finished row.
+type rowSource struct {
+	r          io.Reader
+	separator  []byte
+	text       bytes.Buffer
+	separators int // in text
+}
+
+func (s *rowSource) Read(p []byte) (int, error) {
+	switch {
+	case s.text.Len() > maxEntryBytes:
+		return 0, errEntryTooLong
+	case s.separators > maxSeparators:
+		return 0, errTooManyCells
+	}
+	n, err := s.r.Read(p)
+	s.text.Write(p[:n])
+	s.separators += bytes.Count(p[:n], s.separator)
+	return n, err
+}
+
+// take removes the first n bytes of the text, and returns them.
+func (s *rowSource) take(n int) string {
+	taken := s.text.Next(n)
+	s.separators -= bytes.Count(taken, s.separator)
+	return string(taken)
+}

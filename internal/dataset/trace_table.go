@@ -1,0 +1,78 @@
+package dataset
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/internal/textfile"
+)
+
+// findTraceHeader returns the first line of head that names the columns of a trace.
+func findTraceHeader(head []byte) (header, error) {
+	var h header
+	for line := range bytes.Lines(head) {
+		h.line++
+		for _, h.separator = range []rune{',', ';', '\t', '|'} {
+			cells, _ := newCSVReader(bytes.NewReader(line), h.separator).Read() // a line that fails has no names
+			if h.names = traceNames(cells); formatWith(h.names) != nil {
+				return h, nil
+			}
+		}
+		h.offset += len(line)
+		if h.line == maxHeaderLine {
+			break
+		}
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	return h, fmt.Errorf("line 1: %.60q is neither JSON nor the header of a trace, and none follows: want %s", first, traceColumns)
+}
+
+func traceNames(cells []string) []string {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i] = traceName(cell)
+	}
+	return names
+}
+
+func readTraceTable(text *bufio.Reader, head []byte, visit visitor[TraceEntry]) error {
+	h, err := findTraceHeader(head)
+	if err != nil {
+		return err
+	}
+	r := traceReader{format: formatWith(h.names), decimalComma: h.separator != ','}
+	for _, name := range []string{"timestamp", r.format.input, r.format.output} {
+		if slices.Contains(h.names[slices.Index(h.names, name)+1:], name) {
+			return fmt.Errorf("line %d: two columns are named %s: rename one", h.line, name)
+		}
+	}
+	if _, err := text.Discard(h.offset); err != nil {
+		return err
+	}
+	rows, timeColumn := newRowReader(text, h), slices.Index(h.names, "timestamp")
+	for {
+		cells, line, err := rows.read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case !hasText(cells), cells[0] == codeFence:
+			continue
+		case line == h.line, timeColumn < len(cells) && strings.EqualFold(strings.Trim(cells[timeColumn], textfile.ByteOrderMark), "timestamp"):
+			continue // files that were joined repeat the header
+		}
+		e, err := r.entryOf(h.names, cells)
+		if len(cells) > len(h.names) && hasText(cells[len(h.names):]) {
+			err = fmt.Errorf("the row has %d cells, and the header %d", len(cells), len(h.names))
+		}
+		if err := visit(e, err, atLine(line)); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
+)
+
+// A Run is one run of a job, as far as it has got.
+type Run struct {
+	// Report begins with the job's names and settings. A check sets what it measures (Server, ServerVersion,
+	// Workload, and Machine for a remote one) and its Stages, Rounds, Host and Shards. The rest comes from
+	// the fields below when the run is concluded.
+	Report report.Report
+
+	Summary  metrics.Summary
+	Decision regress.Decision
+	Remarks  remark.List // the check's own
+	Caveats  []string    // what a reader of the summary alone must know of it
+	Err      error       // why it could not be made or finished
+
+	Golden *Golden       // nil if the check has no golden file
+	Entry  regress.Entry // what that file would keep of the run
+
+	Folder string // empty if it has none
+	Files  []File // requests.jsonl and any others, until they are written there
+
+	// Stop, if set, returns when the servers that the check started have gone. It tells log of a wait.
+	Stop func(log io.Writer) error
+
+	common config.Common
+}
+
+// Begin returns a run of j that starts now.
+func (j Job) Begin(name string) *Run {
+	run := &Run{common: j.Common, Report: report.Report{
+		Schema: report.Schema, Definitions: stats.Definitions, Percentiles: stats.Rule,
+		Name: name, Check: j.Check, Subtest: j.Subtest, Sweep: j.sweep, Settings: j.Settings,
+		Machine: Machine(j.Common), Clock: clock.Named(j.Common.Clock).String(), Commit: j.Common.Revision, Time: time.Now().UTC(),
+	}}
+	if run.Report.Commit == "" {
+		run.Report.Commit = gitCommit()
+	}
+	return run
+}
+
+func (run *Run) measure(ctx context.Context, job Job) {
+	run.Err = abort.After(ctx, job.Measure(ctx, run))
+	if why := clock.Fallback(job.Common.Clock); why != "" {
+		run.Remarks.Notef("%s", why)
+	}
+}
+
+// stop waits for the run's servers. One that will not go fails the run.
+func (run *Run) stop(log io.Writer) {
+	if run.Stop == nil {
+		return
+	}
+	err := run.Stop(log)
+	switch {
+	case err == nil:
+	case run.Err == nil:
+		run.Err = abort.With(report.AbortNotStopped, err)
+	default:
+		run.Err = abort.With(abort.Cause(run.Err), errors.Join(run.Err, err))
+	}
+}
+
+// Verdict returns the verdict that the report will have, unless storing the run fails.
+func (run *Run) Verdict() report.Verdict {
+	if run.Err != nil {
+		return report.Fail
+	}
+	return run.Decision.Verdict
+}
+
+// Conclude stores the run in its golden file, if that was asked for and it may be kept, and completes its Report.
+func (run *Run) Conclude(command func(remark.Advice) string) {
+	if run.Golden != nil && run.Err == nil {
+		run.Decision.Add(run.Golden.remarks(run))
+		remarks, err := run.Golden.save(run)
+		run.Decision.Add(remarks)
+		if err != nil {
+			run.Decision = failed(run.Decision, fmt.Errorf("the baseline was not stored: %w", err))
+		}
+	}
+	run.Report = *run.Draft(command)
+}
+
+func failed(d regress.Decision, err error) regress.Decision {
+	d.Verdict = report.Fail
+	d.Reasons = append(strings.Split(err.Error(), "\n"), d.Reasons...)
+	return d
+}
+
+// Draft returns the report of the run as it stands. It is the only place that builds one, and it does no I/O.
+func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
+	r := run.Report
+	d := run.Decision
+	if run.Err != nil {
+		d = failed(d, run.Err)
+		r.Aborted = true
+		r.AbortCause = abort.Cause(run.Err)
+	} else {
+		r.Stage = d.Stage
+	}
+	r.Verdict, r.Reasons, r.Gates = d.Verdict, d.Reasons, d.Gates
+
+	s := run.Summary
+	r.Requests, r.Rampup, r.Totals, r.Timeline = s.Requests, s.Rampup, s.Totals, s.Timeline
+	r.Metrics = map[string]report.Metric{}
+	maps.Copy(r.Metrics, s.Metrics)
+	if run.Golden != nil {
+		r.Baseline = run.Golden.describe()
+	}
+
+	var remarks remark.List
+	remarks.Add(run.Remarks, s.List, d.List)
+	r.Notes, r.Routine, r.Warnings = remarks.Notes, remarks.Routine, remarks.Warnings
+	for _, a := range run.advice(&r) {
+		if a.NoCommand {
+			r.Next = append(r.Next, a.Why)
+		} else {
+			r.Next = append(r.Next, a.Why+": "+command(a))
+		}
+	}
+	return &r
+}
+
+// advice returns the next steps, with those of the verdict first.
+func (run *Run) advice(r *report.Report) []remark.Advice {
+	if advised, ok := errors.AsType[*remark.AdvisedError](run.Err); ok {
+		return []remark.Advice{advised.Advice}
+	}
+	if r.AbortCause == report.AbortInterrupted {
+		return []remark.Advice{remark.Rerun("nothing was decided; to start again")}
+	}
+	advice := slices.Concat(run.Decision.Advice, run.Remarks.Advice, run.Summary.Advice)
+	if len(advice) == 0 && r.Verdict != report.Pass && r.Verdict != report.Info {
+		return []remark.Advice{remark.Rerun("when that is fixed")}
+	}
+	return advice
+}
+
+// Machine returns the name of this machine.
+func Machine(c config.Common) string { return cmp.Or(c.Machine, thisMachine()) }
+
+var thisMachine = sync.OnceValue(baseline.ThisMachine)
+
+// gitCommit is empty outside a repository, and where there is no git.
+var gitCommit = sync.OnceValue(func() string {
+	out, _ := exec.Command("git", "rev-parse", "--short=12", "HEAD").Output()
+	return strings.TrimSpace(string(out))
+})
