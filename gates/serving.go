@@ -59,6 +59,7 @@ func openLoad(ctx context.Context, run *runner.Run, cfg settings.Gates, own Work
 		work.Close()
 		return nil, err
 	}
+	sides.attach(run)
 	loads := make([]*serverLoad, len(sides.all))
 	for of := range loads {
 		loads[of] = newServerLoad(cfg, sides, metrics.Side(of), work, journal)

@@ -27,6 +27,8 @@ type sides struct {
 	cfg  settings.Gates
 	all  []*side // by metrics.Side
 	seed uint64  // of their order
+
+	folder string // of the run; empty if it has none
 }
 
 type side struct {
@@ -48,6 +50,9 @@ func newSides(o target.Options, paired bool) (*sides, error) {
 	s.all = append(s.all, &side{Target: target.Reference(o)})
 	return s, nil
 }
+
+// attach ties the servers to a run. Call it before the first is opened.
+func (s *sides) attach(run *runner.Run) { s.folder = run.Folder }
 
 func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }
 

@@ -62,6 +62,7 @@ func measureTTFT(ctx context.Context, run *runner.Run, c Check, cfg settings.Gat
 	if err != nil {
 		return err
 	}
+	sides.attach(run)
 	defer sides.finish(run, work.Key())
 	if sides.relaunched() {
 		judge.Launches = runner.Turns(cfg, true)
