@@ -17,32 +17,25 @@ import (
 	"github.com/tarebench/tare/internal/secret"
 )
 
-// A Kind says what a pathway produces.
-type Kind int
-
-// The kinds of pathway.
-const (
-	Text       Kind = iota // text from a prompt
-	Speech                 // audio from text
-	Transcript             // text from audio
-	Embedding              // vectors from texts; the whole answer is one output
-)
-
 // A Pathway is a wire protocol that has a built-in client.
 type Pathway struct {
-	Name  string
-	Kind  Kind
-	Paced bool // its input leaves in timed segments, over a WebSocket
+	Name   string
+	Kind   Kind
+	Traits // of its Kind
+
+	Paced          bool // its input leaves in timed segments, over a WebSocket
+	OptionalStream bool // it heeds Config.Unstreamed
 
 	MinTokens int // a Request.MaxTokens above 0 is raised to this, the least that the API takes
 
 	// The members of a Request.Body that hold its input, and what comes before that. Empty if there is none.
 	InputMember, SystemMember string
 
-	path  string
-	limit string                          // the member that bounds an answer's length
-	sign  func(h http.Header, key string) // adds headers of its own; may be nil
-	open  func(c *Builtin) func(Request) Call
+	path       string
+	limit      string                          // the member that bounds an answer's length
+	otherLimit string                          // the one that Config.MaxTokensField may choose in its place
+	sign       func(h http.Header, key string) // adds headers of its own; may be nil
+	open       func(c *Builtin) func(Request) Call
 }
 
 // Path returns the pathway's endpoint, below /v1.
@@ -52,9 +45,10 @@ var pathways []Pathway
 
 // register is called by the init function of each pathway's file.
 func register(p Pathway) {
+	p.Traits = traits[p.Kind]
 	pathways = append(pathways, p)
 	oneof.Add(oneof.Pathways, p.Name)
-	if p.Kind == Text {
+	if p.MakesTokens {
 		oneof.Add(oneof.TextPathways, p.Name)
 	}
 }
@@ -113,7 +107,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 			return nil, fmt.Errorf("extra body member %q is not JSON", name)
 		}
 	}
-	if p.Kind == Transcript && len(cfg.Audio) == 0 {
+	if p.TakesAudio && len(cfg.Audio) == 0 {
 		return nil, errors.New("the " + pathway + " pathway needs Config.Audio")
 	}
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {

@@ -5,7 +5,7 @@ import "strings"
 const completionsPath = "/completions"
 
 func init() {
-	register(Pathway{Name: "completions", Kind: Text, path: completionsPath, limit: "max_tokens", InputMember: "prompt",
+	register(Pathway{Name: "completions", Kind: Text, OptionalStream: true, path: completionsPath, limit: "max_tokens", InputMember: "prompt",
 		open: func(c *Builtin) func(Request) Call { return c.completions }})
 }
 

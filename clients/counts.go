@@ -67,11 +67,11 @@ type extras struct {
 
 func readExtras(p Pathway, cfg Config) extras {
 	field := p.limit
-	if p.path == chatPath && cfg.MaxTokensField == "max_completion_tokens" {
+	if p.otherLimit != "" && cfg.MaxTokensField == p.otherLimit {
 		field = cfg.MaxTokensField
 	}
 	_, replaced := cfg.ExtraBody[field]
-	e := extras{keepsLimit: p.Kind == Text && !replaced, choices: 1, bytes: len(cfg.Audio)}
+	e := extras{keepsLimit: p.MakesTokens && !replaced, choices: 1, bytes: len(cfg.Audio)}
 	for name, raw := range cfg.ExtraBody {
 		e.bytes += len(raw)
 		v := gjson.ParseBytes(raw)

@@ -74,6 +74,9 @@ type Record struct {
 	Error  string `json:"error"`            // the failure in full
 	Status int    `json:"status,omitempty"` // the HTTP status of a refusal
 
+	// OutOfFiles is set if the request could not connect because this host has too few file descriptors.
+	OutOfFiles bool `json:"-"`
+
 	kept         *keptAnswer // nil unless Answer is wanted
 	pieces       *pieces     // nil unless a textStream is reading an event
 	mostChunks   int
@@ -129,6 +132,7 @@ func (r *Record) Finish(err error) {
 	r.Cause, r.Error = CauseOther, escape.Cut(err.Error(), maxErrorText)
 	if e, ok := errors.AsType[*Error](err); ok {
 		r.Cause, r.Status = e.Cause, e.Status
+		r.OutOfFiles = e.outOfFiles
 	}
 }
 

@@ -18,10 +18,10 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 	}
 	body["model"] = encode(c.cfg.Model)
 	accept := "application/json"
-	if c.pathway.Kind == Text {
+	if c.pathway.MakesTokens {
 		body["stream"], accept = encode(true), "text/event-stream"
 	}
-	if c.pathway.Kind == Text && req.MaxTokens > 0 {
+	if c.pathway.MakesTokens && req.MaxTokens > 0 {
 		delete(body, "max_tokens")
 		delete(body, "max_completion_tokens")
 		delete(body, "max_output_tokens")

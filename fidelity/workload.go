@@ -36,16 +36,13 @@ func newWorkload(cfg settings.Preflight, pathway string, ownClient bool) (worklo
 	p, err := clients.Find(pathway)
 	w := workload{Preflight: cfg, Pathway: p, ownClient: ownClient}
 	ceilDiv := func(a, b int) int { return (a + b - 1) / max(b, 1) }
-	switch p.Kind {
-	case clients.Text:
-		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Gap: cfg.Text.ServerTPOC, Chunks: max(cfg.Text.NumResponseChunks, p.MinTokens)}
-		w.words = cfg.Text.InputTokens
-		if w.unstreamed() {
-			w.schedule.Chunks = 1
-		}
-	case clients.Embedding:
-		w.schedule, w.words = mockserver.Schedule{First: cfg.Text.ServerTTFC, Chunks: 1}, cfg.Text.InputTokens
-	case clients.Speech:
+	switch {
+	case p.TakesAudio:
+		w.schedule = mockserver.Schedule{First: cfg.STT.ServerTTFC, Gap: cfg.STT.ServerTPOC, Chunks: cfg.STT.NumResponseChunks}
+		samples := max(int(math.Round(cfg.STT.InputLength.Seconds()*float64(cfg.STT.SampleRate))), 1)
+		w.segments = ceilDiv(2*samples, cfg.STT.InputChunkBytes)
+		w.inputTime = cfg.STT.InputLength
+	case p.MakesAudio:
 		w.schedule = mockserver.Schedule{First: cfg.TTS.ServerTTFC, Gap: cfg.TTS.ServerTPOC, Chunks: cfg.TTS.NumResponseChunks}
 		w.words = cfg.TTS.InputTokens
 		if p.Paced {
@@ -53,15 +50,20 @@ func newWorkload(cfg settings.Preflight, pathway string, ownClient bool) (worklo
 			w.segmentGap = cfg.TTS.SegmentGap()
 			w.inputTime = time.Duration(w.segments) * w.segmentGap
 		}
-	case clients.Transcript:
-		w.schedule = mockserver.Schedule{First: cfg.STT.ServerTTFC, Gap: cfg.STT.ServerTPOC, Chunks: cfg.STT.NumResponseChunks}
-		samples := max(int(math.Round(cfg.STT.InputLength.Seconds()*float64(cfg.STT.SampleRate))), 1)
-		w.segments, w.inputTime = ceilDiv(2*samples, cfg.STT.InputChunkBytes), cfg.STT.InputLength
+	case p.Streams:
+		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Gap: cfg.Text.ServerTPOC, Chunks: max(cfg.Text.NumResponseChunks, p.MinTokens)}
+		w.words = cfg.Text.InputTokens
+		if w.unstreamed() {
+			w.schedule.Chunks = 1
+		}
+	default:
+		w.schedule = mockserver.Schedule{First: cfg.Text.ServerTTFC, Chunks: 1}
+		w.words = cfg.Text.InputTokens
 	}
 	return w, err
 }
 
-func (w workload) unstreamed() bool { return w.Name == "completions" && !w.Text.CompletionsStream }
+func (w workload) unstreamed() bool { return w.OptionalStream && !w.Text.CompletionsStream }
 
 // session is the length of one request.
 func (w workload) session() time.Duration { return w.inputTime + w.schedule.Due(w.schedule.Chunks-1) }
@@ -78,7 +80,7 @@ func (w workload) rampup() time.Duration {
 
 // turns is the length of a conversation, which only text has.
 func (w workload) turns() int {
-	if w.Kind != clients.Text {
+	if !w.MakesTokens {
 		return 1
 	}
 	return max(w.Text.Turns, 1)
@@ -133,7 +135,7 @@ func (w workload) estimate() time.Duration {
 // footprint counts each chunk and segment twice, since there are two books.
 func (w workload) footprint() host.Footprint {
 	f := host.Footprint{Requests: w.NumSessions, InFlight: w.streams(), Chunks: 2 * w.schedule.Chunks, Segments: 2 * w.segments, PromptWords: w.words}
-	if w.Kind == clients.Transcript {
+	if w.TakesAudio {
 		f.AudioBytes = 2 * w.STT.InputLength.Seconds() * float64(w.STT.SampleRate)
 	}
 	return f
@@ -173,7 +175,7 @@ func (w workload) client(mock *mockserver.Process) (*clients.Builtin, error) {
 		Voice: w.TTS.Voice, SegmentWords: w.TTS.InputChunkTokens, SegmentGap: w.segmentGap,
 		SampleRate: w.STT.SampleRate, SegmentBytes: w.STT.InputChunkBytes,
 	}
-	if w.Kind == clients.Transcript {
+	if w.TakesAudio {
 		cfg.Audio = clients.Tone(w.STT.InputLength, w.STT.SampleRate)
 	}
 	return clients.New(w.Name, cfg)
@@ -201,10 +203,10 @@ func (w workload) shape() map[string]string {
 	if w.Paced {
 		shape["input"] = fmt.Sprintf("%d segments in %v", w.segments, w.inputTime)
 	}
-	if w.Kind == clients.Transcript {
+	if w.TakesAudio {
 		shape["sample_rate"] = strconv.Itoa(w.STT.SampleRate)
 	}
-	if w.Name == "completions" {
+	if w.OptionalStream {
 		shape["stream"] = strconv.FormatBool(!w.unstreamed())
 	}
 	if w.Via != "" {

@@ -47,21 +47,18 @@ func NewLoad(cfg settings.Gates) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
 	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, pathway: pathway, objectives: objectivesOf(cfg.Serving.SLO)}
 	l.Samples.Expect(report.MetricE2E)
-	if l.streams() {
+	if l.pathway.Streams {
 		l.Samples.Expect(report.MetricTTFT, report.MetricTTFC)
 	}
-	if l.pathway.Kind == clients.Text {
+	if l.pathway.MakesTokens {
 		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
 	}
 	return l
 }
 
-// streams reports whether answers come in parts. If not, the one output of each is its end.
-func (l *Load) streams() bool { return l.pathway.Kind != clients.Embedding }
-
 // FirstOutput returns the metric of the time to an answer's first output.
 func (l *Load) FirstOutput() string {
-	if l.streams() {
+	if l.pathway.Streams {
 		return report.MetricTTFT
 	}
 	return report.MetricE2E
@@ -87,7 +84,7 @@ func (l *Load) Add(rec *clients.Record) {
 		return
 	}
 	l.apply(loadFormulas, rec)
-	if l.streams() {
+	if l.pathway.Streams {
 		l.apply(streamFormulas, rec)
 		l.gaps.add(rec)
 	}
@@ -96,7 +93,7 @@ func (l *Load) Add(rec *clients.Record) {
 	_, underruns := playback(rec)
 	l.underruns += underruns
 	l.good += count(!slices.ContainsFunc(l.objectives, func(o Objective) bool { return !o.isMetBy(rec) }))
-	if l.pathway.Kind == clients.Text {
+	if l.pathway.MakesTokens {
 		l.addText(rec)
 	}
 }
@@ -129,10 +126,10 @@ func (l *Load) addText(rec *clients.Record) {
 
 // Summary returns what all rounds come to. Call it after EndRound.
 func (l *Load) Summary() Summary {
-	s := l.Tally.Summary(l.pathway.Kind == clients.Text)
+	s := l.Tally.Summary(l.pathway.MakesTokens)
 	s.Objectives = l.measuredObjectives()
 	l.sessions.complete(&s, l.cfg.Serving)
-	if l.streams() {
+	if l.pathway.Streams {
 		s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
 	} else {
 		delete(s.Metrics, report.MetricRampupTTFT)
@@ -143,28 +140,22 @@ func (l *Load) Summary() Summary {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))
 	}
-	if l.cfg.Serving.Rate > 0 && !l.IsStep {
-		succeeded := float64(s.Requests.OK) / float64(s.Requests.Scheduled)
-		firstTurns := slices.DeleteFunc(slices.Clone(l.served[l.lastRound:]), func(r served) bool { return r.later })
-		s.Add(backlogRemarks(firstTurns, l.cfg.Serving.Rate*l.Share*succeeded))
-	}
+	s.Add(l.backlog())
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
-		s.Add(driftRemarks(l.served[l.lastRound:], l.streams(), l.cfg))
+		s.Add(driftRemarks(l.served[l.lastRound:], l.pathway.Streams, l.cfg))
 	}
-	switch l.pathway.Kind {
-	case clients.Speech:
-		s.Notef("ttft_ms is the time to the first audio, and itl_ms the gaps between audio chunks")
-		if s.Metrics[report.MetricRealTimeFactor].N > 0 {
-			s.Totals.Underruns = new(l.underruns)
-		}
-	case clients.Transcript:
-		s.Notef("ttft_ms is the time to the first visible transcript, and itl_ms the gaps between its parts")
-	case clients.Embedding:
-		s.Totals.InputTokens = l.input.total
-		s.Totals.InputTokensPerS, _ = l.input.figures(s.Totals.DurationS)
-	default:
+	if p := l.pathway; p.FirstOutput != "" {
+		s.Notef("ttft_ms is the time to the first %s, and itl_ms the gaps between %s", p.FirstOutput, p.Outputs)
+	}
+	if s.Metrics[report.MetricRealTimeFactor].N > 0 && l.pathway.MakesAudio {
+		s.Totals.Underruns = new(l.underruns)
+	}
+	if l.pathway.MakesTokens {
 		s.Answers = l.answersSince(roundStart{})
 		s.Add(l.tokenRemarks(s), SharedReadRemarks(s.Totals))
+	} else if l.pathway.ReadsTokens {
+		s.Totals.InputTokens = l.input.total
+		s.Totals.InputTokensPerS, _ = l.input.figures(s.Totals.DurationS)
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
 	if l.waited > 0 {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/stats"
 )
@@ -47,7 +46,7 @@ const smallestMS = 0.001
 func (l *Load) figuresSince(from roundStart) map[string]float64 {
 	seconds := (l.closed.duration - from.duration).Seconds()
 	totals := report.Totals{RequestsPerS: report.Figure(float64(l.requests.OK-from.ok) / seconds)}
-	if l.pathway.Kind == clients.Text { // requests are the throughput only where no tokens are made
+	if l.pathway.MakesTokens { // requests are the throughput only where no tokens are made
 		totals = report.Totals{OutputTokensPerS: report.Figure(float64(l.tokens-from.tokens) / seconds)}
 	}
 	_, gaps := l.gaps.itl()
@@ -73,7 +72,7 @@ func (l *Load) figuresSince(from roundStart) map[string]float64 {
 
 func (l *Load) answersSince(from roundStart) baseline.Answers {
 	ok := l.requests.OK - from.ok
-	if ok == 0 || l.pathway.Kind != clients.Text {
+	if ok == 0 || !l.pathway.MakesTokens {
 		return baseline.Answers{}
 	}
 	return baseline.Answers{

@@ -12,7 +12,7 @@ func (l *Load) addLoadTimeline(s *Summary) {
 	if s.Timeline == nil {
 		return
 	}
-	if l.pathway.Kind != clients.Text {
+	if !l.pathway.MakesTokens {
 		s.Timeline.Load = map[string][]report.Moment{report.TotalRequestsPerS: throughput(s.timelineFrom, l.served, requestWork)}
 		return
 	}

@@ -47,12 +47,12 @@ func checkFits(r dataset.Request, p clients.Pathway) error {
 			return fmt.Errorf("its url is %.60q: set serving.pathway to %s", r.URL, others)
 		}
 		return fmt.Errorf("its url is %.60q, which no pathway sends bodies to", r.URL)
-	case r.Body == "" && p.Kind != clients.Text:
+	case r.Body == "" && !p.MakesTokens:
 		return errors.New("it is a conversation, which needs a text pathway")
 	case r.Body != "" && member != "prompt" && member != p.InputMember:
 		return fmt.Errorf("it has %s, which the %s pathway cannot send: set serving.pathway to %s",
 			member, p.Name, pathwaysThat(func(q clients.Pathway) bool { return q.InputMember == member }))
-	case p.Kind != clients.Text && (gjson.Get(r.Body, "input.0").IsObject() || pathwaysThat(hasSystem) != ""):
+	case !p.MakesTokens && (gjson.Get(r.Body, "input.0").IsObject() || pathwaysThat(hasSystem) != ""):
 		return fmt.Errorf("it has messages or instructions, which the %s pathway cannot send", p.Name)
 	}
 	return nil
@@ -103,7 +103,7 @@ func withTag(body, tag string, p clients.Pathway) string {
 		return tagContent(body, p.SystemMember, tag, "text")
 	case input.Type == gjson.String:
 		return tagContent(body, p.InputMember, tag, "text")
-	case p.Kind == clients.Embedding:
+	case p.Batches:
 		return tagEach(body, input, tag)
 	case !first.Get("role").Exists(): // such as the result of a tool
 		return splice(body, input.Index+1, 0, `{"role":"user","content":"`+tag+`"},`)

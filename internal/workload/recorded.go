@@ -154,7 +154,7 @@ func (r *recorded) body(s step, body, tag string) clients.Request {
 	req := clients.Request{Body: withTag(withInputIn(body, pathway.InputMember), tag, pathway)}
 	req.PlannedInput = int(s.texts[0].words)
 	switch {
-	case pathway.Kind != clients.Text:
+	case !pathway.MakesTokens:
 	case s.exact:
 		req.Body = withExactLength(req.Body)
 		req.MaxTokens, req.PlannedOutput = s.maxTokens, s.maxTokens
@@ -203,10 +203,10 @@ func (r *recorded) remarks() remark.List {
 	if f.bad > 0 {
 		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", setting, f.bad, f.firstBad)
 	}
-	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits && f.pathway.Kind == clients.Text {
+	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits && f.pathway.MakesTokens {
 		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, setting)
 	}
-	if n := f.read.counted(withPrompt).Sum(); n > 0 && f.pathway.Kind == clients.Text && f.pathway.InputMember != "prompt" {
+	if n := f.read.counted(withPrompt).Sum(); n > 0 && f.pathway.MakesTokens && f.pathway.InputMember != "prompt" {
 		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, setting)
 	}
 	return remarks

@@ -36,15 +36,15 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 		Requests: rounds * requests, InFlight: inFlight, Streamed: true,
 		Chunks: distribution(s.OutputLengths, s.OutputTokens).Mean(), OtherBytes: scheduleBytes * (float64(all) + s.Rate*s.Rampup.Seconds()),
 	}
-	if pathway.Kind == clients.Embedding {
+	if !pathway.Streams {
 		f.Chunks = 1
 	}
 	switch {
-	case pathway.Kind == clients.Transcript && s.AudioFile == "":
+	case pathway.TakesAudio && s.AudioFile == "":
 		f.AudioBytes = 2 * cfg.STT.InputLength.Seconds() * float64(cfg.STT.SampleRate)
 		f.Segments = int(f.AudioBytes) / cfg.STT.InputChunkBytes
 		return abort.With(report.AbortHost, f.Check("serving.num_requests, stt.input_seconds or stt.sample_rate"))
-	case pathway.Kind != clients.Transcript && s.PromptsFile == "":
+	case !pathway.TakesAudio && s.PromptsFile == "":
 		f.PromptWords = s.PrefixTokens + s.Turns*distribution(s.InputLengths, s.InputTokens).Mean()*max(s.BatchSize, 1)
 	}
 	return abort.With(report.AbortHost, f.Check("serving.num_requests, serving.duration_s, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards"))

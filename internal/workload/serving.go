@@ -114,7 +114,7 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 
 func (w *Serving) loadTexts() error {
 	switch s := w.cfg.Serving; {
-	case w.pathway.Kind == clients.Transcript:
+	case w.pathway.TakesAudio:
 		return w.loadAudio()
 	case s.PromptsFile != "":
 		return w.loadPrompts()
@@ -176,18 +176,20 @@ func (w *Serving) Key() map[string]string {
 	if s.Rate > 0 {
 		key["rate"] = fmt.Sprintf("%g/s, %s", s.Rate, strings.Replace(s.Arrival, "gamma", "poisson", 1)) // the burstiness tells them apart
 	}
-	switch c := w.Client; w.pathway.Kind {
-	case clients.Text:
+	p, c := w.pathway, w.Client
+	if p.MakesTokens {
 		key["output_tokens"] = strconv.Itoa(s.OutputTokens)
-	case clients.Embedding:
+	}
+	if p.Batches {
 		key["batch_size"] = strconv.Itoa(w.batchSize())
-	case clients.Speech:
+	}
+	if p.MakesAudio {
 		key["voice"] = c.Voice
-		if w.pathway.Paced {
-			key["pacing"] = fmt.Sprintf("%d words every %v", c.SegmentWords, c.SegmentGap)
-		}
-	case clients.Transcript:
+	}
+	if p.TakesAudio {
 		key["pacing"] = fmt.Sprintf("%d bytes at %d Hz", c.SegmentBytes, c.SampleRate)
+	} else if p.Paced {
+		key["pacing"] = fmt.Sprintf("%d words every %v", c.SegmentWords, c.SegmentGap)
 	}
 	maps.Copy(key, shapeKey(s))
 	if s.OutputLengths != "" {
@@ -223,5 +225,5 @@ func (w *Serving) LengthSetting() string {
 
 // SendsTone reports whether the audio to transcribe has no words.
 func (w *Serving) SendsTone() bool {
-	return w.pathway.Kind == clients.Transcript && w.cfg.Serving.AudioFile == ""
+	return w.pathway.TakesAudio && w.cfg.Serving.AudioFile == ""
 }

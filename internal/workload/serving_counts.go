@@ -54,7 +54,7 @@ func (w *Serving) CheckRead(rec *clients.Record) error {
 // Observe takes the record of a measured request, for Remarks.
 func (w *Serving) Observe(rec *clients.Record) {
 	counted, c := w.countedInInput(rec), &w.counts
-	if counted == nil || !w.readsTokens() {
+	if counted == nil || !w.pathway.ReadsTokens {
 		return
 	}
 	if c.n++; c.n == 1 {
@@ -77,7 +77,7 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	if w.source != nil {
 		remarks.Add(w.source.remarks())
 	}
-	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.readsTokens() {
+	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.pathway.ReadsTokens {
 		remarks.Notef("no count of tokens was learnt from the server, so a word stands for a token")
 	}
 	if w.Share.Count > 1 && w.source != nil && w.cfg.Shard.StartAt.IsZero() {

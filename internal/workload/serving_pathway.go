@@ -15,21 +15,16 @@ func needsText(s config.Serving) bool {
 	return s.TraceFile != "" || s.Turns > 1 || s.PrefixTokens > 0 || s.OutputLengths != ""
 }
 
-// readsTokens reports whether the input is text that the server counts.
-func (w *Serving) readsTokens() bool {
-	return w.pathway.Kind == clients.Text || w.pathway.Kind == clients.Embedding
-}
-
 // checkPathway refuses settings that the pathway could only ignore.
 func (w *Serving) checkPathway() error {
-	s, kind := w.cfg.Serving, w.pathway.Kind
+	s, p := w.cfg.Serving, w.pathway
 	switch {
-	case needsText(s) && kind != clients.Text, s.RequestsFile != "" && !w.readsTokens(), s.InputLengths != "" && kind == clients.Transcript:
+	case needsText(s) && !p.MakesTokens, s.RequestsFile != "" && !w.pathway.ReadsTokens, s.InputLengths != "" && p.TakesAudio:
 		return fmt.Errorf("serving.pathway is %s, but files of requests, traces, turns, prefixes and lengths of answers need one of %s",
 			s.Pathway, strings.Join(oneof.Words(oneof.TextPathways), ", "))
-	case kind == clients.Embedding && (s.SLO.TTFT > 0 || s.SLO.TPOT > 0 || s.SLO.ITL > 0):
+	case !p.Streams && (s.SLO.TTFT > 0 || s.SLO.TPOT > 0 || s.SLO.ITL > 0):
 		return errors.New("embeddings have no first token and no gaps: of the objectives, set only serving.slo.e2e_ms")
-	case s.BatchSize > 1 && kind != clients.Embedding:
+	case s.BatchSize > 1 && !p.Batches:
 		return fmt.Errorf("serving.batch_size is for embeddings, and serving.pathway is %s", s.Pathway)
 	case s.BatchSize > 1 && (w.own != nil || s.RequestsFile != ""):
 		return errors.New("these requests have inputs of their own: unset serving.batch_size")

@@ -23,7 +23,7 @@ func (w *Serving) WarmUp(server Server, stored map[string]baseline.Prompt) error
 
 func (w *Serving) warmUp(server Server, stored map[string]baseline.Prompt) error {
 	size, known := stored[inputSeries]
-	isText := w.readsTokens()
+	isText := w.pathway.ReadsTokens
 	if isText && w.source != nil {
 		if err := w.learn(server, stored); err != nil {
 			return w.remedy.explain(err)
@@ -88,5 +88,5 @@ func (w *Serving) Shortest() clients.Request {
 
 // Usual returns an unmeasured request with one of the run's prompts, and whether they are text.
 func (w *Serving) Usual() (req clients.Request, isText bool) {
-	return clients.Request{Prompt: Fresh(w.texts[0]), MaxTokens: ShortAnswer}, w.pathway.Kind == clients.Text
+	return clients.Request{Prompt: Fresh(w.texts[0]), MaxTokens: ShortAnswer}, w.pathway.MakesTokens
 }
