@@ -83,7 +83,7 @@ func findCapacity(ctx context.Context, run *runner.Run, w workload, inShard bool
 	run.Golden.ReadOnly = inShard
 
 	s := capacitySearch{workload: w, shown: new(runner.Run)}
-	s.best, s.finished = search.Highest(w.Concurrency, w.CapacityMax, func(streams int) (passed, tried bool) { return s.try(ctx, streams) })
+	s.run(ctx)
 	run.Summary = s.shown.Summary
 	run.Summary.Timeline, run.Summary.Warnings = nil, nil // they would describe one step
 	if attempts := len(s.shown.Report.Rounds); attempts > 1 {
@@ -107,11 +107,21 @@ func findCapacity(ctx context.Context, run *runner.Run, w workload, inShard bool
 	return err
 }
 
-func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bool) {
-	w := step(s.Preflight, s.Name, streams)
-	if ctx.Err() != nil || !runner.Fits(ctx, w.estimate()) {
-		return false, false
+// run takes steps until the edge is found, or the time is up.
+func (s *capacitySearch) run(ctx context.Context) {
+	edge := search.Edge{Start: float64(s.Concurrency), Min: 1, Max: float64(s.CapacityMax), Whole: true, Rough: true}
+	for streams, more := edge.Next(); more; streams, more = edge.Next() {
+		w := step(s.Preflight, s.Name, int(streams))
+		if ctx.Err() != nil || !runner.Fits(ctx, w.estimate()) {
+			return
+		}
+		edge.Trials = append(edge.Trials, search.Trial{Load: streams, Passed: s.try(ctx, w)})
 	}
+	s.finished = true
+}
+
+func (s *capacitySearch) try(ctx context.Context, w workload) (passed bool) {
+	streams := w.Concurrency
 	out := attempts(ctx, w, nil)
 	aborted := ""
 	if out.Err != nil {
@@ -123,14 +133,16 @@ func (s *capacitySearch) try(ctx context.Context, streams int) (passed, tried bo
 		s.rows = append(s.rows, row)
 	}
 	passed = out.Verdict() == report.Pass
-	if !passed {
-		s.lowestFailed = streams // the search only ever moves below a failure
+	if passed {
+		s.best = streams // the search only ever moves above a pass
+	} else {
+		s.lowestFailed = streams // and below a failure
 		s.unsettled = cmp.Or(aborted, out.Report.Rounds[len(out.Report.Rounds)-1].Note)
 	}
 	if passed || s.shown.Verdict() != report.Pass {
 		s.shown = out
 	}
-	return passed, true
+	return passed
 }
 
 const passedNowhere = "the preflight passed at no concurrency that was tried"

@@ -21,6 +21,7 @@ import (
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/search"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/target"
@@ -37,7 +38,7 @@ type serverLoad struct {
 	start   func() clients.Stamp // of the first round, if it has a time of its own
 
 	// In a step of a search.
-	watch        *stepWatch
+	watch        *search.Watch
 	roundsBefore int
 
 	pool             *metrics.Load
@@ -132,7 +133,7 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 		round.Start = l.start
 	}
 	if l.watch != nil {
-		round.Client, round.Enough = l.watch, l.watch.enough
+		round.Client, round.Enough = l.watch, l.watch.CannotPass
 	}
 	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()
 	stopPolling := l.sides.poll(ctx, l.side)
@@ -140,7 +141,7 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 	stopPolling()
 	scheduled := l.work.Requests()
 	if d := l.cfg.Serving.Duration; d > 0 {
-		if err == nil && l.work.OutlastsDuration(int(l.measured.Load()-measuredBefore)) && (l.watch == nil || !l.watch.hopeless.Load()) {
+		if err == nil && l.work.OutlastsDuration(int(l.measured.Load()-measuredBefore)) && (l.watch == nil || !l.watch.CutShort()) {
 			l.pool.Lasted(d)
 		}
 		scheduled = 0 // what was not due in time is not missed
@@ -232,7 +233,7 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 		l.measured.Add(1)
 	}
 	if l.watch != nil {
-		l.watch.finished(rec)
+		l.watch.Finished(rec)
 	}
 	// The prompts were sized on the candidate, and another model may count them otherwise.
 	if rec.OK() && l.conn().Model == l.sides.conn(metrics.Candidate).Model {

@@ -25,6 +25,14 @@ type Summary struct {
 	timelineFrom clients.Stamp
 }
 
+// Figure returns a statistic of a metric, or a total, or 0 if s does not have it.
+func (s Summary) Figure(name, stat string) float64 {
+	if v := report.Define(name).Value(s.Metrics, s.Totals, stat); v != nil {
+		return *v
+	}
+	return 0
+}
+
 // A LoadRound is one round under load.
 type LoadRound struct {
 	Figures map[string]float64 // its own, by the names of their stored series

@@ -59,7 +59,7 @@ func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed boo
 	}
 	pct := j.Limits.likeAnswersPct()
 	if len(stored) > 0 {
-		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", num(middle(now)), num(middle(stored))), apart(now, stored, pct)
+		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", stats.Short(middle(now)), stats.Short(middle(stored))), apart(now, stored, pct)
 	}
 	// A baseline of schema 1 has no lengths. Shorter answers than were asked for can explain
 	// a fall of throughput, if every latency is as it was.
@@ -69,7 +69,7 @@ func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed boo
 	}
 	latency, _ := j.judgeFigures(rounds, true, func(d report.Definition) bool { return !d.HigherIsBetter })
 	throughput, _ := j.judgeFigures(rounds, true, named(report.TotalOutputTokensPerS))
-	return fmt.Sprintf("the work may have changed: throughput fell and no latency rose, and answers have %s of the %.0f tokens asked for", num(middle(now)), asked),
+	return fmt.Sprintf("the work may have changed: throughput fell and no latency rose, and answers have %s of the %.0f tokens asked for", stats.Short(middle(now)), asked),
 		latency == Pass && throughput != Pass
 }
 
@@ -98,7 +98,7 @@ func (j Load) chunkChange(rounds []metrics.LoadRound) (change string, unlike boo
 		return "", false
 	}
 	if len(stored) > 0 {
-		return fmt.Sprintf("chunks hold %s tokens, and held %s in the baseline", num(middle(now)), num(middle(stored))),
+		return fmt.Sprintf("chunks hold %s tokens, and held %s in the baseline", stats.Short(middle(now)), stats.Short(middle(stored))),
 			math.Abs(risePct(middle(now), middle(stored))) > likePct
 	}
 	// A baseline of schema 1 has no sizes. If chunks hold several tokens, and the usual gap grew
@@ -111,6 +111,6 @@ func (j Load) chunkChange(rounds []metrics.LoadRound) (change string, unlike boo
 	grew := len(gaps) > 0 && gaps[0].Result != report.Pass
 	faster := len(throughput) > 0 && throughput[0].DriftPct != nil && *throughput[0].DriftPct > 0
 	timePerTokenIsGated := j.anchor().Series[report.Define(report.MetricTPOT).Stored[0].Name] != nil
-	return fmt.Sprintf("chunks hold %s tokens, and seem to have held fewer in the baseline", num(middle(now))),
+	return fmt.Sprintf("chunks hold %s tokens, and seem to have held fewer in the baseline", stats.Short(middle(now))),
 		grew && (faster || timePerTokenIsGated)
 }

@@ -3,6 +3,8 @@ package regress
 import (
 	"fmt"
 	"math"
+
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -37,7 +39,7 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 		return nil
 	}
 	f.Why = fmt.Sprintf("the fastest of %s took %s ms against the baseline's %s ms (%+.1f%%, limit %s ms)",
-		count(len(c.run.pooled), "sample"), num(now), num(base), risePct(now, base), num(f.Limit))
+		stats.Count(len(c.run.pooled), "sample"), stats.Short(now), stats.Short(base), risePct(now, base), stats.Short(f.Limit))
 	if !c.last {
 		return f
 	}
@@ -50,7 +52,7 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 	case explained:
 		f.Why += host.String()
 	case f.Outcome != Fail:
-		f.Why += fmt.Sprintf(", and noise could explain up to %s ms", num(base*math.Exp(host.threshold(cost(margin)))))
+		f.Why += fmt.Sprintf(", and noise could explain up to %s ms", stats.Short(base*math.Exp(host.threshold(cost(margin)))))
 	}
 	return f
 }

@@ -108,7 +108,7 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	r := u.judge()
 	f.Outcome = r.Outcome
 	f.Why = fmt.Sprintf("%s %s ms against %s ms (%+.1f%%, limit %s ms) over %s%s",
-		name, num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(rounds), "round"), u.evidence(r, rounds, stored, " ms"))
+		name, stats.Short(f.Value), stats.Short(f.Base), risePct(f.Value, f.Base), stats.Short(f.Limit), stats.Count(len(rounds), "round"), u.evidence(r, rounds, stored, " ms"))
 	return f
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // The stages of the gates on throughput, and on objectives.
@@ -74,7 +75,7 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 	outcome, gates := j.judgeFigures(rounds, last, func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL })
 	d := decideAgainstBaseline(outcome, gates, report.PairedServing)
 	if stored := j.storedRounds(); stored < BaselineRounds {
-		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", count(stored, "round"), BaselineRounds)
+		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}
 	if unlike {
 		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)

@@ -88,7 +88,7 @@ func (p pairing) median(limit float64) Figure {
 	}
 	f.Outcome = undecided(p.last)
 	f.Why = fmt.Sprintf("median ratio %s (interval %s to %s, limit %s) over %s",
-		num(f.Value), num(f.Low), num(f.High), num(limit), count(n, "pair"))
+		stats.Short(f.Value), stats.Short(f.Low), stats.Short(f.High), stats.Short(limit), stats.Count(n, "pair"))
 	switch {
 	case lowRank < 0:
 		f.Why += ", too few to be sure"
@@ -127,6 +127,6 @@ func (p pairing) tail(limit float64) Figure {
 		f.Outcome = Fail
 	}
 	f.Why = fmt.Sprintf("p90 ratio %s (limit %s): of %s, %d lay above the limit and %d as far below",
-		num(f.Value), num(f.Limit), count(n, "pair"), slow, fast)
+		stats.Short(f.Value), stats.Short(f.Limit), stats.Count(n, "pair"), slow, fast)
 	return f
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // PairedLoad judges two servers that take turns under the same load: the candidate by its
@@ -46,7 +47,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 			d.Advice = []remark.Advice{remark.Rerun("make both servers give answers of the same length, and then")}
 		}
 		d.Reasons = slices.Insert(d.Reasons, 0, fmt.Sprintf("the work differs: answers have %s tokens on average, and %s from the reference, "+
-			"so only tpot_ms can be compared; do both honour ignore_eos and the length limit?", num(middle(now)), num(middle(before))))
+			"so only tpot_ms can be compared; do both honour ignore_eos and the length limit?", stats.Short(middle(now)), stats.Short(middle(before))))
 	} else {
 		_, perToken := reference[0].Figures[report.Define(report.MetricTPOT).Stored[0].Name]
 		d = j.judgeFigures(candidate, reference, last, func(d report.Definition) bool {

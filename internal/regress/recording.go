@@ -50,7 +50,7 @@ func (r recording) doubt(n int) string {
 	}
 	for _, d := range r.drifts {
 		if len(d.values) >= n && d.trends(n) {
-			return fmt.Sprintf("the rounds trend: %s went from %s to %s", d.label, num(d.values[0]), num(d.values[n-1]))
+			return fmt.Sprintf("the rounds trend: %s went from %s to %s", d.label, stats.Short(d.values[0]), stats.Short(d.values[n-1]))
 		}
 	}
 	return ""
@@ -65,7 +65,7 @@ func (r recording) conclude(d *Decision, last bool, gates func() []report.Gate) 
 	if doubt := r.doubt(r.usual); doubt != "" {
 		d.Pending = r.rounds < MostRounds(r.usual)
 		d.Warnf("%s, so this baseline took %s instead of %d; one from a quiet host and a settled server catches more: record it again with reset",
-			doubt, count(r.rounds, "round"), r.usual)
+			doubt, stats.Count(r.rounds, "round"), r.usual)
 	}
 	if !last {
 		return

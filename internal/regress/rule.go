@@ -19,7 +19,6 @@ package regress
 import (
 	"math"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -152,17 +151,3 @@ func above(v, limit float64) bool { return v-limit > 1e-12*math.Abs(limit) }
 
 // risePct returns how far v lies above base, in percent.
 func risePct(v, base float64) float64 { return (v - base) / math.Abs(base) * 100 }
-
-// num prints v to four significant digits, with no exponent.
-func num(v float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 4, 64), 64) // reads what was just written
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-// count prints n with its noun.
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}

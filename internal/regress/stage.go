@@ -27,10 +27,21 @@ func firstSlowdown(d Decision) (report.Gate, bool) {
 	return d.Gates[i], true
 }
 
-func withStage(d Decision, stage, format string, args ...any) Decision {
-	d.Stage = stage
+// A Diagnosis names the stage that got slower. Its zero value names none.
+type Diagnosis struct{ Stage, Evidence string }
+
+func diagnosis(stage, format string, args ...any) Diagnosis {
+	return Diagnosis{stage, fmt.Sprintf(format, args...)}
+}
+
+// with returns d with its stage, which opens the first reason.
+func (d Decision) with(cause Diagnosis) Decision {
+	if cause.Stage == "" {
+		return d
+	}
+	d.Stage = cause.Stage
 	d.Reasons = slices.Clone(d.Reasons)
-	d.Reasons[0] = stage + ": " + fmt.Sprintf(format, args...) + "; " + d.Reasons[0]
+	d.Reasons[0] = cause.Stage + ": " + cause.Evidence + "; " + d.Reasons[0]
 	return d
 }
 
@@ -50,9 +61,9 @@ func fit(lengths []int, times []float64) (l line) {
 
 func (j TTFT) perTokenStage() string {
 	if j.Warm {
-		return "cache"
+		return report.StageCache
 	}
-	return "prefill"
+	return report.StagePrefill
 }
 
 // NameStage says where the slowdown of a judged run is. It fits a line to TTFT against
@@ -71,7 +82,7 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 			d.Notef("one prompt length cannot show where the slowdown is: set two or more in ttft.prompt_lengths")
 			return d
 		}
-		return withStage(d, perToken, "1,000 prompt tokens take %s ms, against %s", num(1000*now[0]/float64(j.Lengths[0])), num(1000*before[0]/float64(j.Lengths[0])))
+		return d.with(diagnosis(perToken, "1,000 prompt tokens take %s ms, against %s", stats.Short(1000*now[0]/float64(j.Lengths[0])), stats.Short(1000*before[0]/float64(j.Lengths[0]))))
 	}
 
 	was, is := fit(j.Lengths, before), fit(j.Lengths, now)
@@ -84,11 +95,11 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 	// Where both parts grew alike, the whole server is slower, and most of its time is the tokens'.
 	longest := float64(j.Lengths[len(j.Lengths)-1])
 	if byFixed > byTokens && is.fixed-was.fixed > (is.perToken-was.perToken)*longest/2 {
-		return withStage(d, "overhead", "a request takes %s ms more whatever its length, and 1,000 prompt tokens take %s ms, against %s",
-			num(is.fixed-was.fixed), num(1000*is.perToken), num(1000*was.perToken))
+		return d.with(diagnosis(report.StageOverhead, "a request takes %s ms more whatever its length, and 1,000 prompt tokens take %s ms, against %s",
+			stats.Short(is.fixed-was.fixed), stats.Short(1000*is.perToken), stats.Short(1000*was.perToken)))
 	}
-	return withStage(d, perToken, "1,000 prompt tokens take %s ms, against %s, and the fixed time of a request moved by %+.1f ms",
-		num(1000*is.perToken), num(1000*was.perToken), is.fixed-was.fixed)
+	return d.with(diagnosis(perToken, "1,000 prompt tokens take %s ms, against %s, and the fixed time of a request moved by %+.1f ms",
+		stats.Short(1000*is.perToken), stats.Short(1000*was.perToken), is.fixed-was.fixed))
 }
 
 // byLength returns a percentile of TTFT at each length: of the baseline or the reference, and of the run.

@@ -38,66 +38,33 @@ func (p Profile) figure(metric, stat string) float64 {
 	return 0
 }
 
-// A change is one figure before and now. Both are 0 if either is not known.
-type change struct{ before, now float64 }
-
-func changeOf(before, now float64) change {
-	if before <= 0 || now <= 0 {
-		return change{}
-	}
-	return change{before, now}
-}
-
-func (c change) added() float64 { return c.now - c.before }
-
-func (c change) share() float64 {
-	if c.before == 0 {
-		return 0
-	}
-	return c.added() / c.before
-}
-
-func (c change) String() string { return num(c.now) + " ms, against " + num(c.before) }
-
-// NameLoadStage says where the slowdown of a judged run under load is. Slow decoding and slow
-// prompts both lengthen a queue, so it is named only if neither explains the wait.
+// NameLoadStage says where the slowdown of a judged run under load is.
 func NameLoadStage(d Decision, before, now Profile, limits LoadLimits) Decision {
-	g, ok := firstSlowdown(d)
+	failed, ok := firstSlowdown(d)
 	if !ok {
 		return d
 	}
 	figure := func(metric, stat string) change {
 		return changeOf(before.figure(metric, stat), now.figure(metric, stat))
 	}
-	stat := cmp.Or(g.Stat, "p50")
-	ttft, e2e := figure(report.MetricTTFT, stat), figure(report.MetricE2E, stat)
-	perToken := cmp.Or(figure(report.MetricTPOT, "p50"), figure(report.MetricITL, "p50"))
-	alone, shortest := changeOf(before.AloneMS, now.AloneMS), changeOf(before.ShortestMS, now.ShortestMS)
-	// explains reports whether a part grew enough to account for the growth of a whole. Near
-	// saturation a wait grows far more than the work behind it, so by half is always enough.
-	explains := func(part, whole change) bool { return part.share() > 0.01 && part.share() >= min(whole.share()/2, 0.5) }
-
-	const lostShare = 0.1
-	_, perTokenFloor := limits.Of(report.Define(report.MetricTPOT))
-	switch {
-	case ttft == change{}: // an answer that comes whole shows no stages
-	case perToken.added() > perTokenFloor/2 && explains(perToken, cmp.Or(e2e, ttft)) && (ttft.share() <= 4*perToken.share() || !explains(alone, ttft)):
-		return withStage(d, "decode", "an output token takes %v", perToken)
-	case e2e.added() > 2*ttft.added() && e2e.added() > 0:
-		return withStage(d, "decode", "e2e_ms %s is %v, while the first token moved by %+.1f ms", stat, e2e, ttft.added())
-	case ttft.added() <= 0:
-	case before.CachedFraction-now.CachedFraction > lostShare:
-		return withStage(d, "cache", "it serves %.0f%% of the prompt tokens, against %.0f%%", 100*now.CachedFraction, 100*before.CachedFraction)
-	case alone == change{}:
-		d.Notef("where the time to the first token went cannot be said, since the baseline or the run has no timing of a request alone")
-	case !explains(alone, ttft) || alone.added() <= stats.Millis(limits.Floor)/2:
-		return withStage(d, "queue", "under load ttft_ms %s is %v, while a request alone takes %v", stat, ttft, alone)
-	case shortest.added() > alone.added()/2:
-		return withStage(d, "overhead", "even the shortest prompt, sent alone, takes %v", shortest)
-	default:
-		return withStage(d, "prefill", "a request alone takes %v, while the shortest prompt takes %v", alone, shortest)
+	stat := cmp.Or(failed.Stat, "p50")
+	g := growth{
+		stat: stat, ttft: figure(report.MetricTTFT, stat), e2e: figure(report.MetricE2E, stat),
+		perToken: cmp.Or(figure(report.MetricTPOT, "p50"), figure(report.MetricITL, "p50")),
+		alone:    changeOf(before.AloneMS, now.AloneMS), shortest: changeOf(before.ShortestMS, now.ShortestMS),
+		cached: change{before.CachedFraction, now.CachedFraction}, floorMS: stats.Millis(limits.Floor),
 	}
-	return d
+	if g.ttft == (change{}) { // an answer that comes whole shows no stages
+		return d
+	}
+	_, perTokenFloor := limits.Of(report.Define(report.MetricTPOT))
+	g.slowTokens = g.perToken.added() > perTokenFloor/2 && g.perToken.explains(cmp.Or(g.e2e, g.ttft)) &&
+		(g.ttft.share() <= 4*g.perToken.share() || !g.alone.explains(g.ttft))
+	cause := g.diagnose()
+	if cause.Stage == "" && g.ttft.added() > 0 {
+		d.Notef("where the time to the first token went cannot be said, since the baseline or the run has no timing of a request alone")
+	}
+	return d.with(cause)
 }
 
 // NeedsStages reports whether a judged run has a slowdown to explain, or is to be stored.

@@ -32,7 +32,7 @@ func (j TTFT) Stages(rounds []metrics.Sequence) []report.Stage {
 		overhead := min(max(fit(j.Lengths, times).fixed, 0), times[longest])
 		return []float64{overhead, times[longest] - overhead}
 	}
-	return stagesOf([]string{"overhead", fmt.Sprintf("%s, %d tokens", j.perTokenStage(), j.Lengths[longest])}, split(before), split(now))
+	return stagesOf([]string{report.StageOverhead, fmt.Sprintf("%s, %d tokens", j.perTokenStage(), j.Lengths[longest])}, split(before), split(now))
 }
 
 const firstTokenStage = "to first token"
@@ -52,9 +52,9 @@ func LoadStages(before, now Profile) []report.Stage {
 		return []float64{ttft - alone, overhead, alone - overhead, decode}
 	}
 	if !timedAlone {
-		return stagesOf([]string{firstTokenStage, "decode"}, split(before), split(now))
+		return stagesOf([]string{firstTokenStage, report.StageDecode}, split(before), split(now))
 	}
-	return stagesOf([]string{"queue", "overhead", "prefill", "decode"}, split(before), split(now))
+	return stagesOf([]string{report.StageQueue, report.StageOverhead, report.StagePrefill, report.StageDecode}, split(before), split(now))
 }
 
 // median is NaN if p does not have the metric.

@@ -86,10 +86,10 @@ func (t Trend) judge(last bool) Figure {
 	if !above(middle(run), pass) {
 		return f
 	}
-	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s) over %s", num(f.Value), num(f.Base), risePct(f.Value, f.Base), num(f.Limit), count(len(run), "round"))
+	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s) over %s", stats.Short(f.Value), stats.Short(f.Base), risePct(f.Value, f.Base), stats.Short(f.Limit), stats.Count(len(run), "round"))
 	if young {
 		f.Outcome = undecided(last)
-		f.Why += fmt.Sprintf(", but the baseline has only %s, and needs %d to know its noise", count(len(stored), "round"), BaselineRounds)
+		f.Why += fmt.Sprintf(", but the baseline has only %s, and needs %d to know its noise", stats.Count(len(stored), "round"), BaselineRounds)
 		return f
 	}
 	r := u.judge()

@@ -75,10 +75,10 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 		default:
 			f.Outcome = undecided(last)
 		}
-		f.Why = fmt.Sprintf("ratio %s (interval %s to %s, limit %s) over %s", num(f.Value), num(f.Low), num(f.High), num(f.Limit), r.count(len(costs)))
+		f.Why = fmt.Sprintf("ratio %s (interval %s to %s, limit %s) over %s", stats.Short(f.Value), stats.Short(f.Low), stats.Short(f.High), stats.Short(f.Limit), r.count(len(costs)))
 		if math.IsInf(high, 1) {
 			f.Low, f.High = math.NaN(), math.NaN()
-			f.Why = fmt.Sprintf("ratio %s (limit %s) over %s, too few to be sure", num(f.Value), num(f.Limit), r.count(len(costs)))
+			f.Why = fmt.Sprintf("ratio %s (limit %s) over %s, too few to be sure", stats.Short(f.Value), stats.Short(f.Limit), r.count(len(costs)))
 		}
 		return f
 	})
@@ -86,9 +86,9 @@ func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
 
 func (r Turns) count(n int) string {
 	if r.Launched {
-		return count(n, "pair") + " of launches"
+		return stats.Count(n, "pair") + " of launches"
 	}
-	return count(n, "turn")
+	return stats.Count(n, "turn")
 }
 
 // fewest returns the number of turns that it takes to say anything.

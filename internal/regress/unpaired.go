@@ -103,9 +103,9 @@ func (u unpaired) evidence(r ruling, run, stored []float64, unit string) string 
 		return u.host.String()
 	case r.Outcome != Fail:
 		return fmt.Sprintf(", but rounds ranged from %s to %s%s, and the baseline's from %s to %s%s",
-			num(slices.Min(run)), num(slices.Max(run)), unit, num(slices.Min(stored)), num(slices.Max(stored)), unit)
+			stats.Short(slices.Min(run)), stats.Short(slices.Max(run)), unit, stats.Short(slices.Min(stored)), stats.Short(slices.Max(stored)), unit)
 	case r.rising:
-		return fmt.Sprintf(", and it got worse round after round, from %s to %s%s", num(run[0]), num(run[len(run)-1]), unit)
+		return fmt.Sprintf(", and it got worse round after round, from %s to %s%s", stats.Short(run[0]), stats.Short(run[len(run)-1]), unit)
 	}
 	return ""
 }

@@ -3,10 +3,14 @@ package search
 import (
 	"math"
 	"strconv"
+
+	"github.com/tarebench/tare/internal/regress"
 )
 
 // Resolution is how near, as a ratio, Edge brings a load that passes and one that fails.
-const Resolution = 1.05
+const Resolution = regress.Resolution
+
+const roughResolution = 1.1
 
 // A Trial is what one try of a load showed.
 type Trial struct {
@@ -22,6 +26,7 @@ type Trial struct {
 type Edge struct {
 	Start, Min, Max float64
 	Whole           bool // loads are whole numbers
+	Rough           bool // each load is tried once, and the edge is found to within a tenth
 
 	Trials []Trial
 }
@@ -93,8 +98,13 @@ func (e *Edge) Next() (load float64, more bool) {
 	if passed, failed := e.votes(fails); passed > 0 && passed == failed {
 		return fails, true
 	}
-	if load = e.between(passes, fails); load > passes && load < fails && fails > passes*Resolution {
-		return load, true
+	resolution := Resolution
+	if e.Rough {
+		resolution = roughResolution
+	}
+	load = e.between(passes, fails)
+	if narrows := load > passes && load < fails && fails > passes*resolution; narrows || e.Rough {
+		return load, narrows
 	}
 	for _, side := range []float64{passes, fails} {
 		if passed, failed := e.votes(side); passed+failed == 1 {
@@ -132,7 +142,8 @@ func (e *Edge) between(passes, fails float64) float64 {
 	const nearMisses = 3 // tries around a limit, before it is taken to mislead
 	limit, tries := 0.0, 0
 	for _, t := range e.Trials {
-		if tries++; t.Load == fails && t.Limit > 0 {
+		tries++
+		if t.Load == fails && t.Limit > 0 {
 			limit, tries = t.Limit, 0
 		}
 	}
@@ -153,9 +164,10 @@ func (e *Edge) between(passes, fails float64) float64 {
 
 // fit returns the nearest load within the bounds that is short to write.
 func (e *Edge) fit(load float64) float64 {
-	load, _ = strconv.ParseFloat(strconv.FormatFloat(load, 'g', 3, 64), 64) // reads what was just written
 	if e.Whole {
 		load = math.Round(load)
+	} else {
+		load, _ = strconv.ParseFloat(strconv.FormatFloat(load, 'g', 3, 64), 64) // reads what was just written
 	}
 	return min(max(load, e.Min), e.Max)
 }

@@ -68,3 +68,19 @@ func TestALuckyPassAtTheEdgeLeavesTheRangeNarrow(t *testing.T) {
 		assert.Equal(t, []float64{100, 115}, []float64{low, high})
 	}
 }
+
+func TestARoughEdgeTriesEachLoadOnceAndEndsWithinATenth(t *testing.T) {
+	for _, limit := range []float64{0, 1, 7, 49, 50, 51, 333, 1000, 3199, 3200, 9999} {
+		e := &search.Edge{Start: 50, Min: 1, Max: 3200, Whole: true, Rough: true}
+		tried := map[float64]bool{}
+		explore(t, e, func(load float64) search.Trial {
+			assert.False(t, tried[load], load)
+			tried[load] = true
+			return search.Trial{Passed: load <= limit}
+		})
+		passes, _ := e.Bounds()
+		want := min(limit, e.Max)
+		assert.True(t, passes <= want && want <= 1.1*passes, "%v: %v", limit, e.Trials)
+		assert.LessOrEqual(t, len(tried), 11)
+	}
+}
