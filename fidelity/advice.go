@@ -20,7 +20,7 @@ func advice(g report.Gate, w workload) remark.Advice {
 		return remark.Rerun("see the errors in requests.jsonl, check that the client and any gateway pass on X-Tare-Request-Id, and then")
 	case g.Stage == stageWorkers && w.Workers > 0:
 		return remark.Rerun("give every stream a worker", remark.Setting{Name: "workers", Value: "0"})
-	case strings.HasSuffix(g.Stage, "gateway"):
+	case w.Via != "" && isDelivery(g):
 		return remark.Rerun("turn off the gateway's buffering, compression and rate limits for streams, and then")
 	case w.Rate > 0:
 		return remark.Rerun("try a lower rate", remark.Setting{Name: "rate", Value: strconv.FormatFloat(w.Rate/2, 'g', -1, 64)})

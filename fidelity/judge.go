@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/host"
@@ -28,7 +27,7 @@ func judge(w workload, m *Measurement, run *runner.Run) (void bool) {
 		tally.Add(&m.Client[i])
 	}
 	tally.Unsent(max(w.NumSessions-len(m.Client), 0))
-	s := tally.Summary(w.Kind == clients.Text)
+	s := tally.Summary(w.MakesTokens)
 	s.Notef("%s", w.coverage())
 	if w.endsBeforeSteady() {
 		s.Warnf("all sessions were due before the first had ended, so this is not the steady load of that rate, which is %.0f streams: set num_sessions to %.0f or more",
@@ -180,16 +179,20 @@ func nameStages(gates []report.Gate, w workload, timelines []timeline) {
 		if g.Metric == report.MetricReadyToSend {
 			g.Stage = slowestStage(timelines, w.DispatchDriftThreshold)
 		}
-		delivery := slices.ContainsFunc(formulas, func(m formula) bool { return m.name == g.Metric && m.paired && m.blames == harness })
 		inbound := g.Metric == report.MetricResponseDelivery || g.Metric == report.MetricFirstChunkDelivery
 		switch {
 		// A late read gives waiting chunks the newest one's stamp, and hides a request's end from the scheduler.
 		case slowReader && (inbound || g.Stage == stageScheduler):
 			g.Stage = stageReader
-		case delivery && w.Via != "":
+		case isDelivery(*g) && w.Via != "":
 			g.Stage += " through the gateway"
 		}
 	}
+}
+
+// isDelivery reports whether a gate is on the way between client and mock, where a gateway would stand.
+func isDelivery(g report.Gate) bool {
+	return g.Stage != stageReader && slices.ContainsFunc(formulas, func(f formula) bool { return f.name == g.Metric && f.paired && f.blames == harness })
 }
 
 // decide gives the verdict of the gates, and reports whether the host voided the run.

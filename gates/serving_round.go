@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -249,7 +248,7 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	switch {
 	case l.conn().RefusesMember(rec):
 		return l.conn().Explain("a request", rec)
-	case rec.Cause == clients.CauseConnect && strings.Contains(rec.Error, "too few file descriptors"):
+	case rec.OutOfFiles:
 		return abort.With(report.AbortHost, errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; "+
 			"raise ulimit -n, or lower serving.rate or serving.concurrency"))
 	case rec.Cause == clients.CauseTimeout && float64(l.failed.Load()) > mayFail: // other failures are quick, and worth counting to the end

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Flow says whether a server served requests as fast as they came. It is zero for too few requests to tell.
@@ -22,6 +24,7 @@ type Flow struct {
 
 	// Of the requests that were due in the first eighth of the round and in the last quarter, the median e2e.
 	EarlyMS, LateMS float64
+	SendingMS       float64 // from the first request being due to the last
 }
 
 // Flow returns that of the latest round.
@@ -39,6 +42,7 @@ func (l *Load) Flow() (f Flow) {
 	f.OfferedPerS = float64(n-1-from) / max(round[n-1].due.Sub(round[from].due), 1).Seconds()
 	f.EarlyMS, f.LateMS = medianE2E(round[:n/8]), medianE2E(round[n-n/4:])
 
+	f.SendingMS = stats.Millis(round[n-1].due.Sub(round[0].due))
 	changes := changesOf(round)
 	f.BusyPerS = busyRate(changes, max(usualUnderWay(changes, round[n-1].due), 1))
 	return f
@@ -102,8 +106,26 @@ func busyRate(changes []change, least int) float64 {
 	return variance / covariance
 }
 
-// FallsBehind reports whether a queue grew that would have gone on growing.
-func (f Flow) FallsBehind() bool {
-	const tolerance, growth = 0.02, 1.1
+// FallsBehind reports whether a queue grew that would have gone on growing: the server served less than
+// was offered, by more than the tolerated share, and latency rose.
+func (f Flow) FallsBehind(tolerance float64) bool {
+	const growth = 1.1
 	return f.BusyPerS < (1-tolerance)*f.OfferedPerS && f.LateMS > growth*f.EarlyMS
+}
+
+// backlog warns when the latest round, under a rate, served clearly less than was offered, or was too short to tell.
+func (l *Load) backlog() (remarks remark.List) {
+	const clearly = 0.1
+	if l.cfg.Serving.Rate <= 0 || l.IsStep {
+		return remarks
+	}
+	switch f := l.Flow(); {
+	case f.FallsBehind(clearly):
+		remarks.Warnf("the server falls behind: %.4g requests/s were offered and %.4g served, and the median e2e_ms grew from %.1f early in the round "+
+			"to %.1f in its last quarter; a longer run would be slower still", f.OfferedPerS, f.BusyPerS, f.EarlyMS, f.LateMS)
+	case f.EarlyMS > f.SendingMS:
+		remarks.Warnf("the run is too short to show whether the server keeps up: %.4g requests/s were offered, and all had left before the first "+
+			"answers ended; raise serving.num_requests", f.OfferedPerS)
+	}
+	return remarks
 }

@@ -52,7 +52,7 @@ func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
 	} {
 		behind := 0.0
 		for seed := range uint64(seeds) {
-			if queued(load.Poisson(int(c.rate*c.seconds), c.rate, seed), c.slots, c.work).FallsBehind() {
+			if queued(load.Poisson(int(c.rate*c.seconds), c.rate, seed), c.slots, c.work).FallsBehind(0.02) {
 				behind += 100.0 / seeds
 			}
 		}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -32,16 +32,19 @@ func MiddleRound(rounds []LoadRound) LoadRound {
 	return middle
 }
 
+var referenceNames = map[string]string{
+	report.MetricTTFT: report.MetricReferenceTTFT, report.MetricTPOT: report.MetricReferenceTPOT, report.MetricE2E: report.MetricReferenceE2E,
+}
+
 // SummarizePair returns the candidate's summary, with the requests of both sides, and the
 // reference's metrics that have names of their own.
 func SummarizePair(candidate, reference Summary) Summary {
 	s := candidate
 	s.Metrics = map[string]report.Metric{}
 	maps.Copy(s.Metrics, candidate.Metrics)
-	for _, d := range report.Catalog() {
-		name, ofReference := strings.CutPrefix(d.Name, "reference_")
-		if m, measured := reference.Metrics[name]; ofReference && measured {
-			s.Metrics[d.Name] = m
+	for name, ofReference := range referenceNames {
+		if m, measured := reference.Metrics[name]; measured {
+			s.Metrics[ofReference] = m
 		}
 	}
 	s.Requests.Scheduled += reference.Requests.Scheduled
@@ -75,7 +78,8 @@ func TurnRows(turns []Turn, launched bool) (rows []report.Round) {
 		ratios := map[string]float64{}
 		for name, v := range turn.Candidate.Figures {
 			reference, ok := turn.Reference.Figures[name]
-			if _, stat, _ := strings.Cut(name, " "); ok && (stat == "" || stat == "p50") {
+			stat := figure.Parse(name).Stat
+			if ok && (stat == "" || stat == "p50") {
 				ratios[name+" ratio"] = v / reference
 			}
 		}

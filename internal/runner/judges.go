@@ -46,7 +46,7 @@ func LoadJudge(cfg settings.Gates, stored regress.Baseline) regress.Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
 	return regress.Load{
 		Limits: LoadLimits(cfg), Baseline: stored, MaxRounds: cfg.Serving.MaxRounds,
-		AskedTokens: cfg.Serving.OutputTokens, WholeAnswers: pathway.Kind == clients.Embedding,
+		AskedTokens: cfg.Serving.OutputTokens, WholeAnswers: !pathway.Streams,
 	}
 }
 

@@ -31,6 +31,9 @@ type Step struct {
 	behind  bool
 }
 
+// behindShare is by how much a server may serve less than is offered, and still keep up.
+const behindShare = 0.02
+
 // lateLimitMS is the lateness of the harness up to which a step is always the server's doing.
 const lateLimitMS = 10
 
@@ -41,7 +44,7 @@ func (s *Search) judge(step Step) Step {
 	step.Gates = d.Gates
 	excessMS := math.Inf(1) // what lateness would have to explain
 	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Result == report.Fail })
-	step.behind = !s.Closed && step.Flow.FallsBehind()
+	step.behind = !s.Closed && step.Flow.FallsBehind(behindShare)
 	switch {
 	case d.Verdict == report.Fail && (i < 0 || d.Gates[i].Stage != report.ObjectiveStage || d.Gates[i].Value == nil):
 		step.Why = d.Reasons[0]

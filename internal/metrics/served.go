@@ -1,0 +1,34 @@
+package metrics
+
+import (
+	"math"
+	"time"
+
+	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/stats"
+)
+
+// A served request is one that succeeded.
+type served struct {
+	due       clients.Stamp
+	ttft, e2e time.Duration
+	tpotMS    float32 // 0 if it has none
+	tokens    int32
+	later     bool // it is not the first turn of its session
+}
+
+func servedOf(rec *clients.Record) served {
+	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), tokens: int32(min(rec.OutputTokens(), math.MaxInt32)), later: rec.Turn > 1}
+	if ms, ok := tpot(rec); ok {
+		s.tpotMS = float32(ms)
+	}
+	return s
+}
+
+func medianE2E(requests []served) float64 {
+	values := make([]time.Duration, len(requests))
+	for i, r := range requests {
+		values[i] = r.e2e
+	}
+	return stats.OfDurations(values).Percentile(50)
+}
