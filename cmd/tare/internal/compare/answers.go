@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,14 +21,16 @@ var (
 // markUnlikeAnswers finds the figures that would differ even at the same speed, because
 // the server now cuts its answers into other chunks, or ends them elsewhere.
 func (check *Check) markUnlikeAnswers(before, after []*report.Report) {
-	if after[0].Check != report.Serving {
+	if traits := after[0].Check.Traits(); !traits.UnderLoad || traits.FindsLoad {
 		return
 	}
 	chunks := func(r *report.Report) int { return r.Totals.Chunks }
 	if b, a := tokensPer(chunks, before), tokensPer(chunks, after); differ(b, a) {
 		check.mark(followChunks, fmt.Sprintf("tokens per chunk went from %s to %s, so the gaps between chunks are not comparable", number(b), number(a)))
 	}
-	answers := func(r *report.Report) int { return r.Requests.OK }
+	answers := func(r *report.Report) int {
+		return cmp.Or(r.Metrics[report.MetricE2E].N, r.Requests.OK) // a paired run counts the reference's requests too
+	}
 	if b, a := tokensPer(answers, before), tokensPer(answers, after); differ(b, a) {
 		check.mark(followLength, fmt.Sprintf("the work changed: an answer has %s tokens before and %s after", number(b), number(a)))
 		check.workChanged = true

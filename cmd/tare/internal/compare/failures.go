@@ -40,6 +40,9 @@ func trials(name string, all []*report.Report) (found []trial) {
 // compareFailures also counts the broken runs alone, so that a few failed requests
 // before do not excuse a crash after.
 func compareFailures(before, after []trial) Failures {
+	doubt := compareUnmade(before, after)
+	isUnmade := func(t trial) bool { return t.ending == unmade }
+	before, after = slices.DeleteFunc(before, isUnmade), slices.DeleteFunc(after, isUnmade)
 	whole := slices.IndexFunc(before, func(t trial) bool { return t.ending != broken })
 	if whole < 0 {
 		return Failures{}
@@ -56,7 +59,24 @@ func compareFailures(before, after []trial) Failures {
 	if all.Reading != Worse && (severe.Reading == Worse || severe.Reading == Inconclusive) {
 		return severe
 	}
+	if all.Reading != Worse && all.Reading != Inconclusive && doubt.Reading == Inconclusive {
+		return doubt
+	}
 	return all
+}
+
+// compareUnmade doubts a build of which more runs could not be made. A server that hangs until the
+// time limit does that, and so does a wrong setting.
+func compareUnmade(before, after []trial) Failures {
+	only := func(all []trial) []trial {
+		return slices.DeleteFunc(slices.Clone(all), func(t trial) bool { return t.ending != unmade })
+	}
+	b, a := only(before), only(after)
+	if len(a)*len(before) <= len(b)*len(after) {
+		return Failures{}
+	}
+	return Failures{Inconclusive, fmt.Sprintf("%d of %s after could not be made, against %d of %d before; first in %s: %s",
+		len(a), stats.Count(len(after), "run"), len(b), len(before), where("AFTER", a[0].Report), a[0].cause())}
 }
 
 // judgeFailures compares the shares of runs with an ending at least as bad as least.

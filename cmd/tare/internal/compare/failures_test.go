@@ -15,18 +15,19 @@ func lastLine(text string) string {
 	return lines[len(lines)-1]
 }
 
-func abort(reason string) func(*report.Report) {
+func abort(cause report.AbortCause, reason string) func(*report.Report) {
 	return func(r *report.Report) {
 		r.Aborted = true
 		r.Verdict = report.Fail
 		r.Reasons = []string{reason}
+		r.AbortCause = cause
 	}
 }
 
-func neverStart(reason string) func(*report.Report) {
+func neverStart(cause report.AbortCause, reason string) func(*report.Report) {
 	return func(r *report.Report) {
 		*r = report.Report{Name: r.Name, Check: r.Check, Time: r.Time}
-		abort(reason)(r)
+		abort(cause, reason)(r)
 	}
 }
 
@@ -49,32 +50,26 @@ func TestWhichFailuresCount(t *testing.T) {
 		edit   func(*report.Report)
 		counts bool
 	}{
-		"an error":          {abort("at 256 tokens, on x: a request failed: http 500: no"), true},
-		"the server's word": {abort("a request failed: http 504: interrupted: context deadline exceeded"), true},
-		"a hang":            {abort("a request failed: timeout: no answer within 1m0s"), true},
-		"no tokens":         {abort("only 1 of 12 requests in round 1 gave a token"), true},
-		"a crash":           {neverStart("x is not ready: GET /v1/models: cannot connect: connection refused"), true},
-		"a failed warm-up":  {neverStart("at 256 tokens: a warm-up request failed: http 400: too long"), true},
-		"any other cause":   {neverStart("a warm-up request failed: aborted by the server: no"), true},
+		"an error":          {abort(report.AbortServerFailed, "a request failed"), true},
+		"misleading words":  {abort(report.AbortServerExited, "its output ends in: interrupted: context canceled"), true},
+		"a crash at first":  {neverStart(report.AbortServerExited, "it ended"), true},
+		"never ready":       {neverStart(report.AbortServerFailed, "it is not ready"), true},
+		"it would not stop": {abort(report.AbortNotStopped, "it still runs"), true},
 		"some requests":     {lose(5, "http 500"), true},
 		"all requests":      {lose(100, "incomplete answer"), true},
 
 		"one request in 100": {lose(1, "http 500"), false},
-		"a signal":           {abort(`interrupted by the signal "interrupt"`), false},
-		"a signal at first":  {neverStart(`x is not ready: GET /v1/models: interrupted: interrupted by the signal "interrupt"`), false},
-		"the time limit":     {abort("go test's time limit is about to end the run: raise -timeout"), false},
-		"the limit at first": {neverStart("x is not ready: GET /v1/models: timeout: the time limit is about to end the run"), false},
-		"no time":            {abort("a baseline takes 5 rounds: this run needs about 1h"), false},
-		"a wrong setting":    {neverStart("ttft.repeats: 0 is out of range"), false},
-		"its own host":       {abort("host: too few file descriptors"), false},
+		"a signal":           {abort(report.AbortInterrupted, "a request failed: http 500: no"), false},
+		"the time limit":     {abort(report.AbortTimeLimit, "no time"), false},
+		"a wrong setting":    {neverStart(report.AbortSetup, "out of range"), false},
+		"its own host":       {abort(report.AbortHost, "no files"), false},
 		"a wrong key":        {lose(100, "http 401"), false},
-		"a wrong path":       {neverStart("x is not ready: GET /v1/models: http 404: no"), false},
 		"another model": {func(r *report.Report) {
-			abort("a warm-up request failed: http 404: no such model")(r)
+			abort(report.AbortServerFailed, "a warm-up request failed: http 404: no such model")(r)
 			r.Workload["model"] = "tiyn"
 		}, false},
 	} {
-		for _, check := range []report.Check{report.TTFT, report.Long, report.Paired, report.Serving} {
+		for _, check := range []report.Check{report.TTFT, report.Long, report.Paired, report.Serving, report.PairedServing} {
 			before, after := steadySides(check, "ttft_ms p50", 100, 100)
 			editAll(after[:2], tc.edit)
 			res, text := compared(t, before, after)
@@ -85,7 +80,7 @@ func TestWhichFailuresCount(t *testing.T) {
 }
 
 func TestFailuresAreComparedWithThoseBefore(t *testing.T) {
-	crash := abort("a request failed: http 500: no")
+	crash := abort(report.AbortServerFailed, "a request failed: http 500: no")
 	for _, tc := range []struct {
 		before, after int
 		last          string
@@ -110,6 +105,33 @@ func TestFailuresAreComparedWithThoseBefore(t *testing.T) {
 	editAll(after[:2], crash)
 	res, text := compared(t, before, after)
 	assert.True(t, res.Regressed(), text)
+}
+
+func TestRunsThatCouldNotBeMadeAreNoProofOfHealth(t *testing.T) {
+	for _, cause := range []report.AbortCause{report.AbortTimeLimit, report.AbortSetup, report.AbortHost, "of a later release"} {
+		before, after := steadySides(report.Serving, "ttft_ms p50", 100, 100)
+		editAll(after[:2], neverStart(cause, "no"))
+		res, text := compared(t, before, after)
+		assert.Equal(t, compare.Inconclusive, res.Checks[0].Failures.Reading, cause)
+		assert.Contains(t, lastLine(text), "INCONCLUSIVE", cause)
+
+		editAll(before[:2], neverStart(cause, "no"))
+		_, text = compared(t, before, after)
+		assert.Equal(t, "No regression.", lastLine(text), cause)
+	}
+}
+
+func TestEveryCheckUnderLoadIsHeldToItsFigures(t *testing.T) {
+	for _, traits := range report.Checks() {
+		if !traits.UnderLoad || traits.FindsLoad {
+			continue
+		}
+		for name, after := range map[string]float64{"ttft_ms p50": 280, "tpot_ms p50": 280, "e2e_ms p99": 280, "output_tokens_per_s": 40} {
+			before, after := steadySides(traits.Check, name, 100, after)
+			res, text := compared(t, before, after)
+			assert.True(t, res.Regressed(), "%s\n%s", traits.Check, text)
+		}
+	}
 }
 
 func TestALargeButNoisyChangeIsInconclusive(t *testing.T) {

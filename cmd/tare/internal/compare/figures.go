@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
 )
 
-// A figure names one number of a run. Totals have no stat.
-type figure struct{ metric, stat string }
+// A column names one number of a run. Totals have no stat.
+type column struct{ metric, stat string }
 
 // A role says whether a figure can be a regression. Each role has a share of the
 // risk of a false alarm to itself, so that the many tails of a preflight do not
@@ -36,14 +37,15 @@ type rule struct {
 }
 
 // figures returns every figure that r has a value for.
-func figures(r *report.Report) map[figure]float64 {
-	found := map[figure]float64{}
+func figures(r *report.Report) map[column]float64 {
+	found := map[column]float64{}
 	add := func(metric, stat string, v *float64) {
 		if v != nil {
-			found[figure{metric, stat}] = *v
+			found[column{metric, stat}] = *v
 		}
 	}
-	if r.Check == report.Search { // its other figures belong to whichever load it ended on
+	traits := r.Check.Traits()
+	if traits.FindsLoad { // its other figures belong to whichever load it ended on
 		for _, g := range r.Gates[:min(len(r.Gates), 1)] {
 			add(g.Metric, "", g.Value)
 		}
@@ -51,40 +53,40 @@ func figures(r *report.Report) map[figure]float64 {
 	}
 	for _, g := range r.Gates {
 		switch {
-		case g.Metric == report.TotalCapacity, g.Metric == report.TotalFailedFraction:
+		case g.Metric == report.TotalFailedFraction:
 			add(g.Metric, "", g.Value)
 		case g.Unit == "ratio":
 			add(g.Metric, g.Stat+" ratio", g.Value)
-		case r.Check != report.Capacity && g.Stat != "min": // only some runs have that gate
+		case g.Stat != "min": // only some runs have that gate
 			add(g.Metric, g.Stat, r.Metrics[g.Metric].Stat(g.Stat))
 		}
-	}
-	if r.Check == report.Capacity {
-		return found // its metrics belong to whichever load the search ended on
 	}
 	for name, m := range r.Metrics {
 		add(name, "p50", m.P50)
 		add(name, "p99", m.P99)
-		if strings.HasPrefix(name, report.MetricTTFT+"/") {
+		if key := figure.Parse(name); key.Metric == report.MetricTTFT && key.Group != (figure.Group{}) {
 			add(name, "p90", m.P90)
 		}
 	}
+	if !traits.UnderLoad || r.Requests.OK == 0 {
+		return found
+	}
 	for _, d := range report.Catalog() {
-		if r.Check == report.Serving && r.Requests.OK > 0 && d.Headline && d.Stored != nil {
+		if d.Headline && d.Stored != nil {
 			add(d.Name, "", d.Value(nil, r.Totals, "")) // only a total has such a value
 		}
 	}
-	if r.Check == report.Serving && r.Requests.OK > 0 && r.Totals.OutputTokensPerS == nil { // as in the gate, where no tokens are made
+	if r.Totals.OutputTokensPerS == nil { // as in the gate, where no tokens are made
 		add(report.TotalRequestsPerS, "", r.Totals.RequestsPerS)
 	}
 	return found
 }
 
-func values(runs []*report.Report, key figure) []float64 { return columns(runs)[key] }
+func values(runs []*report.Report, key column) []float64 { return columns(runs)[key] }
 
 // columns returns the value of each figure in each run that has it.
-func columns(runs []*report.Report) map[figure][]float64 {
-	all := map[figure][]float64{}
+func columns(runs []*report.Report) map[column][]float64 {
+	all := map[column][]float64{}
 	for _, r := range runs {
 		for key, v := range figures(r) {
 			all[key] = append(all[key], v)
@@ -119,7 +121,7 @@ func changes(before, after []*report.Report) []Change {
 }
 
 // gateOf returns the gate that holds the figure in r, or the zero Gate.
-func gateOf(r *report.Report, key figure) report.Gate {
+func gateOf(r *report.Report, key column) report.Gate {
 	for _, g := range r.Gates {
 		stat := g.Stat
 		if g.Unit == "ratio" {
@@ -133,7 +135,7 @@ func gateOf(r *report.Report, key figure) report.Gate {
 }
 
 // ruleOf takes the tolerances of a figure from cfg, the settings of r's own gates.
-func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
+func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 	d := report.Define(key.metric)
 	pct, floor := runner.LoadLimits(cfg).Of(d)
 	ru := rule{higher: d.HigherIsBetter, tolerance: pct / 100, floor: floor}
@@ -141,28 +143,28 @@ func ruleOf(r *report.Report, cfg settings.Gates, key figure) rule {
 	if key.stat == "p50" || key.stat == "" {
 		watched = headline
 	}
-	switch {
-	case d.Name == report.TotalCapacity, r.Check == report.Search:
+	switch traits := r.Check.Traits(); {
+	case traits.FindsLoad:
 		return rule{role: headline, higher: true, tolerance: 0.1}
 	case d.Name == report.TotalFailedFraction:
 		return rule{role: headline, floor: 0.01}
 	case strings.HasSuffix(key.stat, "ratio"):
 		ru.floor = 0
-	case r.Check == report.Preflight:
+	case traits.OfHarness:
 		// The harness works in fractions of a millisecond, far under a server's noise floor.
 		ru = rule{tolerance: 0.1, floor: 0.1}
 		// The gate's blame does not tell whose it is, since that may have gone to the host.
-		if g := gateOf(r, figure{key.metric, "p99"}); g.Metric != "" && d.Source != report.FromMock {
+		if g := gateOf(r, column{key.metric, "p99"}); g.Metric != "" && d.Source != report.FromMock {
 			ru.role = supporting
 			ru.ceiling = g.Limit
 		}
-	case r.Check == report.Serving && (d.Headline || d.Name == report.TotalRequestsPerS) && d.Source == report.FromClient:
+	case traits.UnderLoad && (d.Headline || d.Name == report.TotalRequestsPerS) && d.Source == report.FromClient:
 		ru.role = watched
 		if g := gateOf(r, key); g.Stage == regress.ObjectiveStage {
 			ru.ceiling = g.Limit
 		}
 	case d.Name == report.MetricTTFT && key.stat != "p99": // p99 of so few samples is the slowest one
-		limits := runner.TTFTJudge(cfg, r.Check.Traits(), slices.Contains(strings.Split(r.Name, "/"), "warm")).Limits
+		limits := runner.TTFTJudge(cfg, traits, r.Subtest == "warm").Limits
 		ru.role = watched
 		ru.tolerance = limits.P90Pct / 100
 		if key.stat == "p50" {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -98,9 +98,11 @@ func (c *Change) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
+var deliveries = []string{report.MetricRequestDelivery, report.MetricInputDelivery, report.MetricFirstChunkDelivery, report.MetricResponseDelivery}
+
 // backlogged reports whether c is a delivery lag far over its limit on both sides.
 func (c *Change) backlogged() bool {
-	return strings.HasSuffix(c.Metric, "_delivery_ms") && c.rule.ceiling != nil &&
+	return slices.Contains(deliveries, c.Metric) && c.rule.ceiling != nil &&
 		min(stats.Median(c.Before), stats.Median(c.After)) > farOver**c.rule.ceiling
 }
 
@@ -122,13 +124,13 @@ func (c *Change) explain(all []Change) {
 	if !c.moved() {
 		return
 	}
-	base, length, _ := strings.Cut(c.Metric, "/")
+	key := figure.Parse(c.Metric)
 	var stage *Change
 	share := 1.0 / 3 // percentiles of stages do not add up, so a small share says nothing
 	for i := range all {
 		other := &all[i]
-		otherBase, otherLength, _ := strings.Cut(other.Metric, "/")
-		part := slices.Contains(report.Define(otherBase).PartOf, base) && other.Stat == c.Stat && (otherLength == "" || otherLength == length)
+		otherKey := figure.Parse(other.Metric)
+		part := slices.Contains(report.Define(otherKey.Metric).PartOf, key.Metric) && other.Stat == c.Stat && (otherKey.Group == figure.Group{} || otherKey.Group == key.Group)
 		if s := other.delta() / c.delta(); part && s > share {
 			stage, share = other, s
 		}

@@ -30,7 +30,7 @@ func refusals(before, after []*report.Report) []string {
 		for _, name := range mapdiff.Keys(first, got) {
 			refuse("another "+name, "%q in %s, but %q", first[name], where("BEFORE", before[0]), got[name])
 		}
-		if r.Check == report.Capacity {
+		if r.Check.Traits().FindsLoad {
 			continue // a search overloads the mock on purpose
 		}
 		if p := r.Requests.Pairing; p != nil && (p.Paired < r.Requests.Scheduled || p.Stray > 0 || p.Repeated > 0) {
@@ -58,7 +58,7 @@ func unlikeMocks(before, after []*report.Report) []string {
 		if g.Blames != "mock" || g.Limit == nil {
 			continue
 		}
-		key := figure{g.Metric, g.Stat}
+		key := column{g.Metric, g.Stat}
 		b, a := values(before, key), values(after, key)
 		if min(len(b), len(a)) >= MinRuns && max(gap(b, a), gap(a, b)) > 0 && math.Abs(stats.Median(a)-stats.Median(b)) > *g.Limit/2 {
 			return []string{fmt.Sprintf("the mock kept time differently: %s p99 is %s before and %s after",
