@@ -35,7 +35,9 @@ func ExampleRun_objective() {
 	cfg.Serving.SLO.E2E = 10 * cfg.Engine.Decode
 	r := gates.Run(context.Background(), gates.Check{Kind: report.Serving}, cfg).Report
 
-	fmt.Println(r.Verdict, "with", r.Requests.OK, "completed, and a goodput of", *r.Totals.GoodputFraction)
+	if goodput := r.Totals.GoodputFraction; goodput != nil {
+		fmt.Println(r.Verdict, "with", r.Requests.OK, "completed, and a goodput of", *goodput)
+	}
 	// Output: FAIL with 32 completed, and a goodput of 0
 }
 
@@ -50,8 +52,9 @@ func ExampleAssert() {
 
 		r := gates.Assert(t, gates.Check{Kind: report.Serving}, cfg)
 
-		if p99 := *r.Metrics[report.MetricE2E].P99; p99 > 60_000 {
-			t.Errorf("e2e p99 is %.0f ms, want at most a minute", p99)
+		// A figure is nil if no request succeeded, as when the server is down. Assert has then failed t.
+		if p99 := r.Metrics[report.MetricE2E].P99; p99 != nil && *p99 > 60_000 {
+			t.Errorf("e2e p99 is %.0f ms, want at most a minute", *p99)
 		}
 		fmt.Println(r.Verdict, "with", r.Metrics[report.MetricTTFT].N, "samples")
 	}

@@ -67,7 +67,8 @@ func test(t *testing.T, kind report.Check, cfg Config) {
 // so that the test can go on to assertions of its own.
 //
 // It marks t as failed for the verdict FAIL, and under cfg.Strict wherever the gate's own
-// test would skip. It never skips t, under -short either. A sweep is an error.
+// test would skip. If t fails for a cause of its own, the run's files and the summary say FAIL
+// too. A figure that was not measured is nil, as all are when the server is down. It never skips t, under -short either. A sweep is an error.
 func Assert(t testing.TB, c Check, cfg Config) *report.Report {
 	t.Helper()
 	return gotest.Assert(t, c.singleJob(cfg))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -60,6 +62,22 @@ func (j Job) Begin(name string) *Run {
 		run.Report.Commit = gitCommit()
 	}
 	return run
+}
+
+// noteUnreadSettings warns of a file that the user may take to be read by itself.
+func (run *Run) noteUnreadSettings() {
+	if run.common.Config != "" {
+		return
+	}
+	for _, name := range []string{"tare.yaml", "tare.yml"} {
+		_, here := os.Stat(name)
+		_, atRoot := os.Stat(settings.Path(name))
+		if here == nil || atRoot == nil {
+			caveat := fmt.Sprintf("%[1]s was not read, since config is unset: pass --config %[1]s, or set TARE_CONFIG", name)
+			run.Remarks.Warnf("%s", caveat)
+			run.Caveats = append(run.Caveats, caveat)
+		}
+	}
 }
 
 func (run *Run) measure(ctx context.Context, job Job) {

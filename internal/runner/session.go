@@ -56,6 +56,7 @@ func (s *Session) Run(ctx context.Context, job Job, front FrontEnd) (*Run, error
 
 	run := job.Begin(front.Name)
 	run.Folder = folder
+	run.noteUnreadSettings()
 	var meter progress.Meter
 	stopProgress := front.Progress(front.Name, &meter)
 	run.measure(progress.With(ctx, &meter), job)
@@ -108,6 +109,9 @@ func (s *Session) Amend(run *Run, failure string) error {
 	}
 	r.Verdict = report.Fail
 	r.Reasons = append([]string{failure}, r.Reasons...)
+	if r.Baseline != nil && r.Baseline.Stored {
+		r.Warnings = append(r.Warnings, "the run was stored in the baseline before that: restore "+r.Baseline.Path+" if it should not count")
+	}
 	folder := s.folder(settings.Path(run.common.OutputDir))
 	return unwritten(writeReport(run.Folder, r), folder.index(), AddToStepSummary(r.WriteMarkdown))
 }
