@@ -53,8 +53,11 @@ func lostFrom(released []string, pkgs []*types.Package) []string {
 
 func TestAPIIsKept(t *testing.T) {
 	t.Parallel()
-	lost := lostFrom(readLines(t, stored("api.txt")), publicPackages(t, testsupport.Path()))
-	assert.Zero(t, len(lost), "programs written against %s rely on these, which no longer hold:\n%s", release, strings.Join(lost, "\n"))
+	present := publicPackages(t, testsupport.Path())
+	for _, rel := range releases {
+		lost := lostFrom(readLines(t, rel.stored("api.txt")), present)
+		assert.Zero(t, len(lost), "programs written against %s rely on these, which no longer hold:\n%s", rel, strings.Join(lost, "\n"))
+	}
 }
 
 func TestWriteAPI(t *testing.T) {

@@ -29,25 +29,39 @@ func flagsIn(help string) map[string]commandFlag {
 }
 
 func TestCommandsKeepTheirFlags(t *testing.T) {
-	t.Parallel()
-	u := testsupport.NewUser(t)
-	for _, command := range []string{"mock", "compare", "merge"} {
-		released := flagsIn(readText(t, stored("help", command+".txt")))
-		require.NotEmpty(t, released)
-		present := flagsIn(u.Tare(command, "--help").Output)
-		for name, was := range released {
-			now, found := present[name]
-			if was.short == "" {
-				now.short = "" // one may be added
+	eachRelease(t, func(t *testing.T, rel release) {
+		u := testsupport.NewUser(t)
+		for _, command := range commands[rel] {
+			released := flagsIn(readText(t, rel.stored("help", command+".txt")))
+			require.NotEmpty(t, released)
+			present := flagsIn(u.Tare(command, "--help").Output)
+			for name, was := range released {
+				now, found := present[name]
+				if was.short == "" {
+					now.short = "" // one may be added
+				}
+				assert.True(t, found, "tare %s has lost %s", command, name)
+				assert.Equal(t, was, now, "tare %s %s", command, name)
 			}
-			assert.True(t, found, "tare %s has lost %s", command, name)
-			assert.Equal(t, was, now, "tare %s %s", command, name)
 		}
-	}
+	})
 }
 
-func TestTestsKeepTheirNames(t *testing.T) {
+var commands = map[release][]string{
+	first:  {"mock", "compare", "merge"},
+	second: {"run", "mock", "compare", "merge"},
+}
+
+func TestTestsAndSettingsKeepTheirNames(t *testing.T) {
 	t.Parallel()
-	present := strings.Fields(testsupport.NewUser(t).Test("", "-test.list=.").Output)
-	assert.Empty(t, missing(readLines(t, stored("help", "tests.txt")), present))
+	u := testsupport.NewUser(t)
+	tests := strings.Fields(u.Test("", "-test.list=.").Output)
+	var settings []string
+	for _, m := range regexp.MustCompile(`(?m)^  -tare\.(\S+)`).FindAllStringSubmatch(u.Test("", "-h").Output, -1) {
+		settings = append(settings, m[1])
+	}
+	for _, rel := range releases {
+		assert.Empty(t, missing(readLines(t, rel.stored("help", "tests.txt")), tests), rel)
+		assert.Empty(t, missing(readLines(t, rel.stored("help", "settings.txt")), settings), rel)
+	}
 }

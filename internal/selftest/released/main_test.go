@@ -1,4 +1,4 @@
-// Package released_test holds the present build to what a release promised: its
+// Package released_test holds the present build to what each release promised: its
 // API, flags and routes keep working, and what it stored opens and goes on gating.
 //
 // The tests use only public packages and the binaries, so that they outlive any
@@ -14,31 +14,58 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
-const release = "5bf6e62"
+// A release is the commit that names a folder of testdata/released.
+type release string
+
+const (
+	first  release = "5bf6e62"
+	second release = "8e2cbc0"
+)
+
+var releases = []release{first, second}
 
 func TestMain(m *testing.M) { testsupport.Main(m) }
 
-// stored returns the path of something that the release wrote.
-func stored(elem ...string) string {
-	return filepath.Join(testsupport.Path("testdata", "released", release), filepath.Join(elem...))
+// eachRelease runs test for every release, beside the package's other tests.
+func eachRelease(t *testing.T, test func(*testing.T, release)) {
+	t.Parallel()
+	cases := map[string]release{}
+	for _, rel := range releases {
+		cases[string(rel)] = rel
+	}
+	atOnce(t, cases, test)
 }
 
-// newUser returns a user of the release, whose folder has copies of its inputs,
-// baselines, results and shards.
-func newUser(t *testing.T) *testsupport.User {
+func TestEveryRecordedReleaseIsTested(t *testing.T) {
+	var recorded []release
+	for _, path := range glob(t, release("*").stored("api.txt")) {
+		recorded = append(recorded, release(filepath.Base(filepath.Dir(path))))
+	}
+	assert.ElementsMatch(t, recorded, releases)
+}
+
+// stored returns the path of something that the release wrote.
+func (rel release) stored(elem ...string) string {
+	return filepath.Join(testsupport.Path("testdata", "released", string(rel)), filepath.Join(elem...))
+}
+
+// newUser returns a user of the release, whose folder has copies of its inputs, of its
+// baselines, and of the other folders named.
+func (rel release) newUser(t *testing.T, folders ...string) *testsupport.User {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("the stored runs have the tuned clock, which only Linux has")
 	}
 	u := testsupport.NewUser(t)
 	copyDir(t, testsupport.Path("testdata", "released", "inputs"), filepath.Join(u.Dir, "inputs"))
-	for _, dir := range []string{"baselines", "results", "shards"} {
-		copyDir(t, stored(dir), filepath.Join(u.Dir, dir))
+	for _, dir := range append(folders, "baselines") {
+		copyDir(t, rel.stored(dir), filepath.Join(u.Dir, dir))
 	}
 	return u
 }
@@ -50,15 +77,23 @@ var (
 	ttftCold   = workload{"TestTTFT/cold", "ttft"}
 	closedLoop = workload{"TestServing", "closed"}
 	preflight  = workload{"TestPreflight/chat", "preflight"}
+	agents     = workload{"TestAgents", "closed"} // of the program in ownProgram
 )
+
+const ownProgram = "./testdata/released/program/own"
 
 // wideLimits are beyond any stall. Limits are no part of a gate's key.
 var wideLimits = []string{"ttft.noise_floor_ms=10000", "serving.throughput_limit_pct=100"}
 
 // run runs w with the present build.
-func (w workload) run(u *testsupport.User, settings ...[]string) testsupport.Result {
+func (w workload) run(t *testing.T, u *testsupport.User, settings ...[]string) testsupport.Result {
+	t.Helper()
 	own := []string{"config=inputs/" + w.config + ".yaml", "baseline_dir=baselines", "machine=example", "revision=present"}
-	return u.Test(w.test, append(own, slices.Concat(settings...)...)...)
+	cmd := u.TestCommand(w.test, append(own, slices.Concat(settings...)...)...)
+	if w == agents {
+		cmd = u.Command(testsupport.TestBinary(t, ownProgram), cmd.Args[1:]...)
+	}
+	return u.Run(cmd)
 }
 
 // atOnce runs subtests side by side, more of them than -parallel allows, since they

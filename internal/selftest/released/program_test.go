@@ -16,24 +16,22 @@ import (
 // it calls skip under -short.
 func TestProgram(t *testing.T) {
 	t.Parallel()
-	builder := testsupport.NewUser(t)
-	program := filepath.Join(builder.Dir, "program.test")
-	built := builder.Run(builder.Command("go", "-C", testsupport.Path(), "test", "-c", "-o", program, "./testdata/released/program"))
-	require.Zero(t, built.Status, built.Output)
-
+	program := testsupport.TestBinary(t, "./testdata/released/program")
 	t.Run("passes", func(t *testing.T) {
-		u := newUser(t)
+		u := first.newUser(t, "results", "shards")
 		result := u.Run(u.Command(program))
 		assert.Zero(t, result.Status, result.Output)
 	})
 	for name, s := range spellings(t) {
 		t.Run("settings from "+name, func(t *testing.T) {
-			u := newUser(t)
+			u := first.newUser(t)
 			u.Env = append(u.Env, s.env...)
 			writeText(t, filepath.Join(u.Dir, "tare.yaml"), s.yaml)
 			result := u.Run(u.Command(program, append([]string{"-test.run=TestWriteSettings"}, s.flags...)...))
 			require.Zero(t, result.Status, result.Output)
-			assertKeeps(t, readText(t, stored("settings", s.want)), readText(t, u.Dir, "settings.json"), s.except...)
+			for _, rel := range releases {
+				assertKeeps(t, readText(t, rel.stored("settings", s.want)), readText(t, u.Dir, "settings.json"), s.except...)
+			}
 		})
 	}
 }
@@ -46,7 +44,7 @@ type spelling struct {
 	except     []string // paths in it that differ
 }
 
-// spellings gives every setting a value that is not its default, in each way.
+// spellings gives every setting of the first release a value that is not its default, in each way.
 func spellings(t *testing.T) map[string]spelling {
 	var flags, env []string
 	names := []string{"config"} // which the spellings in YAML use
@@ -61,7 +59,7 @@ func spellings(t *testing.T) map[string]spelling {
 		dotted[name] = scalar
 		nest(nested, name, scalar)
 	}
-	require.Empty(t, missing(readLines(t, stored("help", "settings.txt")), names), "inputs/settings.txt must have every setting")
+	require.Empty(t, missing(readLines(t, first.stored("help", "settings.txt")), names), "inputs/settings.txt must have every setting")
 
 	config := []string{".fidelity.config", ".gates.config"}
 	return map[string]spelling{
@@ -76,15 +74,15 @@ func spellings(t *testing.T) map[string]spelling {
 
 // nest puts value in group, with a level for each part of a dotted name.
 func nest(group map[string]any, name string, value any) {
-	first, rest, isGroup := strings.Cut(name, ".")
+	head, rest, isGroup := strings.Cut(name, ".")
 	if !isGroup {
 		group[name] = value
 		return
 	}
-	if group[first] == nil {
-		group[first] = map[string]any{}
+	if group[head] == nil {
+		group[head] = map[string]any{}
 	}
-	nest(group[first].(map[string]any), rest, value)
+	nest(group[head].(map[string]any), rest, value)
 }
 
 func yamlText(t *testing.T, settings map[string]any) string {

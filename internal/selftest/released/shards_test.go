@@ -35,42 +35,45 @@ func linesByID(t *testing.T, dirs ...string) map[any]string {
 func isNoStamp(path string) bool { return !strings.Contains(path, "_ns") }
 
 func TestShardsMergeWhole(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	result := merge(u)
-	r := result.Report()
-	assert.Equal(t, report.Pass, r.Verdict, "by the shards' own objective:\n%s", result.Output)
-	assert.Equal(t, report.Requests{Scheduled: 4, OK: 4}, r.Requests)
-	assert.Equal(t, 16, r.Totals.OutputTokens)
-	assert.Len(t, r.Shards, 2)
-	assert.FileExists(t, filepath.Join(u.OutputDir(), "index.html"))
+	eachRelease(t, func(t *testing.T, rel release) {
+		u := rel.newUser(t, "shards")
+		result := merge(u)
+		r := result.Report()
+		assert.Equal(t, report.Pass, r.Verdict, "by the shards' own objective:\n%s", result.Output)
+		assert.Equal(t, report.Requests{Scheduled: 4, OK: 4}, r.Requests)
+		assert.Equal(t, 16, r.Totals.OutputTokens)
+		assert.Len(t, r.Shards, 2)
+		assert.FileExists(t, filepath.Join(u.OutputDir(), "index.html"))
 
-	merged := linesByID(t, filepath.Join(u.OutputDir(), r.Dir))
-	released := linesByID(t, glob(t, stored("shards", "*", "TestServing", "*"))...)
-	require.Len(t, released, 4)
-	for id, line := range released {
-		stamps := slices.DeleteFunc(slices.Collect(maps.Keys(leaves(t, line))), isNoStamp)
-		assertKeeps(t, line, merged[id], stamps...) // the merge moves stamps onto one clock
-		assert.Empty(t, missing(stamps, slices.Collect(maps.Keys(leaves(t, merged[id])))))
-	}
+		merged := linesByID(t, filepath.Join(u.OutputDir(), r.Dir))
+		released := linesByID(t, glob(t, rel.stored("shards", "*", "TestServing", "*"))...)
+		require.Len(t, released, 4)
+		for id, line := range released {
+			stamps := slices.DeleteFunc(slices.Collect(maps.Keys(leaves(t, line))), isNoStamp)
+			assertKeeps(t, line, merged[id], stamps...) // the merge moves stamps onto one clock
+			assert.Empty(t, missing(stamps, slices.Collect(maps.Keys(leaves(t, merged[id])))))
+		}
+	})
 }
 
 func TestShardsAreHeldToAnObjective(t *testing.T) {
-	t.Parallel()
-	result := merge(newUser(t), "--serving.slo.ttft_ms=50")
-	assert.Equal(t, 1, result.Status)
-	assert.Equal(t, report.Fail, result.Report().Verdict)
-	assert.Contains(t, result.Output, "serving.slo.ttft_ms")
+	eachRelease(t, func(t *testing.T, rel release) {
+		result := merge(rel.newUser(t, "shards"), "--serving.slo.ttft_ms=50")
+		assert.Equal(t, 1, result.Status)
+		assert.Equal(t, report.Fail, result.Report().Verdict)
+		assert.Contains(t, result.Output, "serving.slo.ttft_ms")
+	})
 }
 
 func TestShardsAreHeldToTheirBaseline(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	assertFailsEverySeries(t, merge(u, "--baseline-dir=baselines"))
+	eachRelease(t, func(t *testing.T, rel release) {
+		u := rel.newUser(t, "shards")
+		rel.assertFailsEverySeries(t, merge(u, "--baseline-dir=baselines"))
 
-	result := merge(u, "--baseline-dir=baselines", "--update", "--ttft.noise_floor_ms=10000", "--serving.throughput_limit_pct=100")
-	r := result.Report()
-	require.Equal(t, report.Pass, r.Verdict, result.Output)
-	assert.True(t, r.Baseline.Stored)
-	assertKeeps(t, readText(t, releasedFile(t, r)), readText(t, r.Baseline.Path), ".schema")
+		result := merge(u, "--baseline-dir=baselines", "--update", "--ttft.noise_floor_ms=10000", "--serving.throughput_limit_pct=100")
+		r := result.Report()
+		require.Equal(t, report.Pass, r.Verdict, result.Output)
+		assert.True(t, r.Baseline.Stored)
+		assertKeeps(t, readText(t, rel.releasedFile(t, r)), readText(t, r.Baseline.Path), ".schema")
+	})
 }

@@ -27,7 +27,7 @@ var commonStart = regexp.MustCompile(`shard\.start_at=(\S+)`)
 
 // runSlurmScript runs the script with stubs, and returns the calls that it made.
 func runSlurmScript(t *testing.T, lead time.Duration, options ...string) string {
-	u := newUser(t)
+	u := testsupport.NewUser(t)
 	bin := filepath.Join(u.Dir, "bin")
 	require.NoError(t, os.Mkdir(bin, 0o700))
 	for _, name := range strings.Fields("salloc squeue scontrol sbcast srun scancel tare fidelity.test") {
@@ -62,7 +62,7 @@ func TestSlurmScriptKeepsItsOptions(t *testing.T) {
 	assert.Regexp(t, `(?m)^sbcast .* /scratch/\S+$`, calls)
 	assert.Contains(t, calls, "tare merge -o out ")
 
-	u := newUser(t)
+	u := testsupport.NewUser(t)
 	help := u.Run(u.Command(testsupport.Path("deploy", "slurm", "run.sh"), "-h"))
 	assert.Zero(t, help.Status)
 	assert.Contains(t, help.Output, "usage")

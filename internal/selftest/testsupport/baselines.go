@@ -22,7 +22,9 @@ func ForgetHosts(t testing.TB, dir string) {
 		require.NoError(t, err)
 		var f baseline.File
 		require.NoError(t, json.Unmarshal(data, &f))
-		f.Runs[0].Host = nil
+		for i := range f.Runs {
+			f.Runs[i].Host = nil
+		}
 		data, err = json.Marshal(f)
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(path, data, 0o600))

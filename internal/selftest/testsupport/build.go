@@ -2,18 +2,21 @@ package testsupport
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/internal/gotest"
-	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/settings"
 )
 
@@ -23,77 +26,127 @@ var root = settings.Path(".")
 // Path returns a path within the module.
 func Path(elem ...string) string { return filepath.Join(append([]string{root}, elem...)...) }
 
-var built struct {
-	sync.Mutex
-	dir   string
-	paths map[string]string
-}
-
-// Main runs the tests of a package that builds programs, and then removes those. The tests
-// get a lock of their own, since they need no quiet machine.
-func Main(m *testing.M) {
-	lock := filepath.Join(os.TempDir(), fmt.Sprintf("tare-test-%d.lock", os.Getpid()))
-	defer os.Remove(lock)
-	_ = os.Setenv(host.LockEnv, lock) // the name is sound
-	m.Run()
-	if built.dir != "" {
-		_ = os.RemoveAll(built.dir)
+// The go command caches compiled packages, but links a program again each time. So linked programs
+// are kept in the user's cache folder, which all packages and checkouts share, each in a folder
+// named for a hash of its compiled packages. Linking one removes those that are no longer in use.
+var programsDir = sync.OnceValue(func() string {
+	dir, err := os.UserCacheDir()
+	if err != nil || os.MkdirAll(dir, 0o700) != nil {
+		dir = os.TempDir()
 	}
+	return filepath.Join(dir, "tare-test-programs")
+})
+
+// keepUnused is longer than any command of a test may take.
+const keepUnused = commandLimit + 5*time.Minute
+
+// A program is a command, or the test binary of a package.
+type program struct {
+	module string // the module's folder
+	pkg    string // the package, relative to that
+	isTest bool
 }
 
-// build runs a go command that makes one program, once in each process.
-func build(t testing.TB, name string, args ...string) string {
+func (p program) name() string {
+	name := filepath.Base(p.pkg)
+	if p.isTest {
+		name += ".test"
+	}
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return name
+}
+
+// goCommand runs the go command on p's package, and returns its standard output.
+func (p program) goCommand(t testing.TB, args ...string) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command("go", slices.Concat(args, []string{"-buildvcs=false", p.pkg})...)
+	cmd.Dir = p.module
+	cmd.Env = CleanEnv()
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return out
+}
+
+var hashes = struct {
+	sync.Mutex
+	of map[program]string
+}{of: map[program]string{}}
+
+// hash compiles p, once in each process, and returns a hash of all that would be linked.
+func (p program) hash(t testing.TB) string {
+	t.Helper()
+	hashes.Lock()
+	defer hashes.Unlock()
+	if hashes.of[p] == "" {
+		ids := p.goCommand(t, "list", "-deps", "-export", fmt.Sprint("-test=", p.isTest), "-f={{.BuildID}}")
+		hashes.of[p] = fmt.Sprintf("%.12x", sha256.Sum256(ids))
+	}
+	return hashes.of[p]
+}
+
+// link leaves out debugging tables, which take half of the time.
+func (p program) link(t testing.TB, path string) {
+	t.Helper()
+	verb := []string{"build"}
+	if p.isTest {
+		verb = []string{"test", "-c", "-vet=off"}
+	}
+	partial := path + ".partial"
+	p.goCommand(t, append(verb, "-ldflags=-w", "-o", partial)...)
+	require.NoError(t, os.Rename(partial, path))
+}
+
+// path returns where p is, and links it first unless some process has.
+func (p program) path(t testing.TB) string {
 	t.Helper()
 	gotest.NeverCache() // go test does not know that the result depends on that program's source
-	built.Lock()
-	defer built.Unlock()
-	if built.dir == "" {
-		dir, err := os.MkdirTemp("", "tare-programs-")
-		require.NoError(t, err)
-		built.dir, built.paths = dir, map[string]string{}
+	dir := filepath.Join(programsDir(), p.hash(t))
+	require.NoError(t, os.MkdirAll(programsDir(), 0o700))
+	lock := flock.New(filepath.Join(programsDir(), "lock"))
+	require.NoError(t, lock.Lock())
+	defer lock.Close()
+
+	require.NoError(t, os.MkdirAll(dir, 0o700))
+	require.NoError(t, os.Chtimes(dir, time.Time{}, time.Now()))
+	path := filepath.Join(dir, p.name())
+	if _, err := os.Stat(path); err != nil {
+		removeUnused(programsDir())
+		p.link(t, path)
 	}
-	if built.paths[name] == "" {
-		path := filepath.Join(built.dir, name)
-		if runtime.GOOS == "windows" {
-			path += ".exe"
+	return path
+}
+
+// removeUnused removes the folders in dir whose program no test has asked for lately.
+func removeUnused(dir string) {
+	entries, _ := os.ReadDir(dir) // what stays goes at the next link
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && info.IsDir() && time.Since(info.ModTime()) > keepUnused {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
-		last := len(args) - 1
-		cmd := exec.Command("go", append(args[:last:last], "-o", path, args[last])...)
-		cmd.Dir = root
-		out, err := cmd.CombinedOutput()
-		require.NoError(t, err, "%s", out)
-		built.paths[name] = path
 	}
-	return built.paths[name]
+}
+
+// TestBinary returns the program that go test -c makes of a package, such as ./fidelity.
+func TestBinary(t testing.TB, pkg string) string {
+	t.Helper()
+	return program{module: root, pkg: pkg, isTest: true}.path(t)
 }
 
 // FidelityBinary returns the program that go test -c makes of package fidelity.
 func FidelityBinary(t testing.TB) string {
 	t.Helper()
-	return build(t, "fidelity.test", "test", "-c", "./fidelity")
+	return TestBinary(t, "./fidelity")
 }
 
 // TareBinary returns the tare command.
 func TareBinary(t testing.TB) string {
 	t.Helper()
-	return build(t, "tare", "build", "./cmd/tare")
-}
-
-// Need returns the path of a program that is not part of Go. The test skips under
-// -short. Without the program it skips too, unless _TARE_NEED_ALL is set, as it is
-// in .ci/run: there a missing program must not pass for a test.
-func Need(t testing.TB, program string) string {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("-short: needs " + program)
-	}
-	gotest.NeverCache()
-	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("_TARE_NEED_ALL") == "" {
-		t.Skip(err)
-	}
-	require.NoError(t, err)
-	return path
+	return program{module: root, pkg: "./cmd/tare"}.path(t)
 }
 
 // ReleasedFidelityBinary is FidelityBinary of the first release, built from the
@@ -103,12 +156,12 @@ func ReleasedFidelityBinary(t testing.TB) string {
 	const commit = "5bf6e62"
 	dir := t.TempDir()
 	archive, err := exec.Command(Need(t, "git"), "-C", root, "archive", commit).Output()
-	if err != nil && os.Getenv("_TARE_NEED_ALL") == "" {
+	if err != nil && !needAll() {
 		t.Skipf("the history has no commit %s: %v", commit, err)
 	}
 	require.NoError(t, err)
 	unpack := exec.Command(Need(t, "tar"), "-x", "-C", dir)
 	unpack.Stdin = bytes.NewReader(archive)
 	require.NoError(t, unpack.Run())
-	return build(t, "released.test", "test", "-C", dir, "-c", "./fidelity")
+	return program{module: dir, pkg: "./fidelity", isTest: true}.path(t)
 }

@@ -19,7 +19,7 @@ import (
 func TinyModel(t testing.TB, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	tool := build(t, "tinygguf", "build", "./internal/selftest/testsupport/tinygguf")
+	tool := program{module: root, pkg: "./internal/selftest/testsupport/tinygguf"}.path(t)
 	out, err := exec.Command(tool, append([]string{"-o", path}, flags...)...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return path

@@ -36,17 +36,11 @@ func NewUser(t *testing.T) *User {
 	return &User{Dir: dir, Env: []string{host.LockEnv + "=" + filepath.Join(t.TempDir(), "lock")}, t: t}
 }
 
-// CleanEnv returns the environment without anything that tare reads.
-func CleanEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return slices.ContainsFunc([]string{"TARE_", "SLURM_", "JOB_COMPLETION_INDEX=", "GITHUB_STEP_SUMMARY="},
-			func(prefix string) bool { return strings.HasPrefix(v, prefix) })
-	})
-}
+const commandLimit = 9 * time.Minute
 
 // Command returns a command in u's folder, which is killed if it outlives the test.
 func (u *User) Command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.t.Context(), 9*time.Minute)
+	ctx, cancel := context.WithTimeout(u.t.Context(), commandLimit)
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Dir, append(CleanEnv(), u.Env...), 5*time.Second
