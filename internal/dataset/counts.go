@@ -37,6 +37,13 @@ func (cs *Counts) Add(what string, n int) {
 	}
 }
 
+// AddAll counts all that others has.
+func (cs *Counts) AddAll(others Counts) {
+	for _, c := range others {
+		cs.Add(c.What, c.N)
+	}
+}
+
 // Sum returns the number of things of every kind.
 func (cs Counts) Sum() (n int) {
 	for _, c := range cs {

@@ -12,25 +12,28 @@ import (
 	"github.com/tarebench/tare/internal/remark"
 )
 
-// madeUp is the source of traffic that the settings describe.
+// madeUp is the traffic that the settings describe.
 type madeUp struct {
 	cfg           config.Serving
 	input, output lengths.Distribution
 	texts         []string // the user's own, taken in turn; nil for varied text
 }
 
-func newMadeUp(cfg config.Serving, texts []string) *madeUp {
-	return &madeUp{cfg, distribution(cfg.InputLengths, cfg.InputTokens), distribution(cfg.OutputLengths, cfg.OutputTokens), texts}
+func madeUpSource(in setup) source {
+	cfg := in.cfg
+	m := &madeUp{cfg, distribution(cfg.InputLengths, cfg.InputTokens), distribution(cfg.OutputLengths, cfg.OutputTokens), in.prompts}
+	src := source{outlines: m.outlines, describe: m.describe, lengthSetting: m.lengthSetting(), remarks: m.remarks, setsAnswers: cfg.OutputLengths != ""}
+	if m.texts == nil {
+		src.leastTokens = plannedTokens
+	}
+	if m.texts == nil || cfg.PrefixTokens > 0 {
+		src.learn = func(server Server) (scale, error) { return learnVaried(server, m.input.Mean()+cfg.PrefixTokens) }
+	}
+	return src
 }
 
 func (m *madeUp) outlines(tag uint64, s scale) iter.Seq[outline] {
-	return func(yield func(outline) bool) {
-		for session := 0; ; session++ {
-			if !yield(outline{session: session, turns: m.cfg.Turns, open: func() script { return m.script(session, tag, s) }}) {
-				return
-			}
-		}
-	}
+	return endless(m.cfg.Turns, func(session int) script { return m.script(session, tag, s) })
 }
 
 func (m *madeUp) script(session int, tag uint64, s scale) script {
@@ -61,14 +64,17 @@ func (m *madeUp) script(session int, tag uint64, s scale) script {
 	}
 }
 
-func (m *madeUp) learn(server Server) (scale, error) {
-	if m.texts != nil && m.cfg.PrefixTokens == 0 {
-		return scale{}, nil
+func (m *madeUp) lengthSetting() string {
+	switch {
+	case m.texts != nil:
+		return promptsLength
+	case m.cfg.Turns > 1 || m.cfg.PrefixTokens > 0:
+		return "serving.turns, serving.prefix_tokens or the lengths of the turns"
+	case m.cfg.InputLengths != "":
+		return "serving.input_lengths"
 	}
-	return learnVaried(server, m.input.Mean()+m.cfg.PrefixTokens)
+	return "serving.input_tokens"
 }
-
-func (m *madeUp) endsEarly() bool { return false }
 
 func (m *madeUp) describe(key map[string]string) {
 	switch {

@@ -1,13 +1,14 @@
 package workload
 
 import (
+	"context"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/dataset"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/remark"
 )
 
@@ -17,17 +18,28 @@ const (
 	lookaheadBytes   = 32 << 20
 )
 
-// The prefixes of what an opening counts.
-const (
-	skipped    = "skipped: "
-	unreplayed = "not replayed: "
-	misfit     = "misfit"      // its ids do not fit its length
-	unlimited  = "unlimited"   // a body with no limit on its answer
-	withPrompt = "with prompt" // a body with no messages
-)
+// A tally counts what the entries of a file have that is not sent as it is.
+type tally struct {
+	skipped, unreplayed dataset.Counts
+
+	misfits    int // entries whose ids do not fit their length
+	unlimited  int // bodies with no limit on their answer
+	withPrompt int // bodies with no messages
+}
+
+func (t *tally) add(other tally) {
+	t.skipped.AddAll(other.skipped)
+	t.unreplayed.AddAll(other.unreplayed)
+	t.misfits += other.misfits
+	t.unlimited += other.unlimited
+	t.withPrompt += other.withPrompt
+}
 
 // An opening decides how much of a file a round needs.
 type opening struct {
+	cfg     config.Serving
+	setting string // that names the file
+
 	requests int           // the bound on them, or 0
 	span     time.Duration // the bound on the file's own time, or 0
 	lazy     bool          // how much is needed shows only under load
@@ -38,12 +50,14 @@ type opening struct {
 	spare, spareBytes int  // read in a row past the bounds
 	whole             bool // the file's end was reached
 
-	counts, spareCounts dataset.Counts // of the entries within the bounds, and of those after the last such
+	tally         // of the entries within the bounds
+	pending tally // of those after the last such, and of the next entry
 }
 
-func newOpening(cfg config.Serving) opening {
+func newOpening(ctx context.Context, cfg config.Serving, setting string) opening {
+	progress.Begin(ctx, "reading "+setting, 0)
 	const century = float64(100 * 365 * 24 * time.Hour)
-	return opening{requests: Bound(cfg), span: time.Duration(min(float64(cfg.Duration)*cfg.TraceSpeed, century))}
+	return opening{cfg: cfg, setting: setting, requests: Bound(cfg), span: time.Duration(min(float64(cfg.Duration)*cfg.TraceSpeed, century))}
 }
 
 // isBeyond reports whether an entry that follows so many requests lies past the bounds.
@@ -51,14 +65,9 @@ func (o *opening) isBeyond(at time.Duration, requests int) bool {
 	return !o.lazy && (o.requests > 0 && requests >= o.requests || o.span > 0 && at-o.earliest >= o.span)
 }
 
-// count counts something of the next entry, or an entry that is skipped.
-func (o *opening) count(what string) { o.spareCounts.Add(what, 1) }
-
 func (o *opening) keepCounts() {
-	for _, c := range o.spareCounts {
-		o.counts.Add(c.What, c.N)
-	}
-	o.spareCounts = o.spareCounts[:0]
+	o.tally.add(o.pending)
+	o.pending = tally{}
 }
 
 // end notes that the file has no more.
@@ -67,16 +76,6 @@ func (o *opening) end() {
 	if o.lazy || o.spare == 0 {
 		o.keepCounts()
 	}
-}
-
-// counted returns the counts whose names have a prefix, without it.
-func (o *opening) counted(prefix string) (counts dataset.Counts) {
-	for _, c := range o.counts {
-		if what, ok := strings.CutPrefix(c.What, prefix); ok {
-			counts.Add(what, c.N)
-		}
-	}
-	return counts
 }
 
 func (o *opening) endsEarly() bool { return o.whole && o.span > 0 && o.latest-o.earliest < o.span }
@@ -103,8 +102,8 @@ func (o *opening) add(at time.Duration, turns, bytes int) (enough bool) {
 	return o.spare >= lookaheadEntries || o.spareBytes >= lookaheadBytes
 }
 
-// remarks says what was read of the file that a setting names.
-func (o *opening) remarks(setting, form string) (remarks remark.List) {
+// remarks says what was read of the file.
+func (o *opening) remarks(form string) (remarks remark.List) {
 	extent := fmt.Sprintf("it has %d entries to send", o.entries)
 	if !o.whole {
 		extent = fmt.Sprintf("only its first %d entries were read", o.entries)
@@ -112,28 +111,31 @@ func (o *opening) remarks(setting, form string) (remarks remark.List) {
 	if span := o.latest - o.earliest; span > 0 {
 		extent += fmt.Sprintf(", which span %v as recorded", span.Round(time.Millisecond))
 	}
-	remarks.Notef("%s is read as %s: %s", setting, form, extent)
-	if counts := o.counted(skipped); counts != nil {
-		remarks.Warnf("%s has entries that are skipped: %v", setting, counts)
+	remarks.Notef("%s is read as %s: %s", o.setting, form, extent)
+	if o.cfg.InputTokens != defaults.InputTokens {
+		remarks.Notef("serving.input_tokens is not used, since the file has its own lengths")
+	}
+	if o.skipped != nil {
+		remarks.Warnf("%s has entries that are skipped: %v", o.setting, o.skipped)
 	}
 	switch {
 	case o.unsorted && o.whole:
-		remarks.Notef("%s is not in the order of its times, and is played in that order", setting)
+		remarks.Notef("%s is not in the order of its times, and is played in that order", o.setting)
 	case o.unsorted:
-		remarks.Warnf("%s is not in the order of its times, and only its opening was read: earlier entries may follow, so sort it", setting)
+		remarks.Warnf("%s is not in the order of its times, and only its opening was read: earlier entries may follow, so sort it", o.setting)
 	}
 	return remarks
 }
 
 // scaled returns when an entry is due, at the speed that the settings give.
-func (o *opening) scaled(at time.Duration, speed float64) time.Duration {
-	return time.Duration(min(float64(at-o.earliest)/speed, math.MaxInt64/4))
+func (o *opening) scaled(at time.Duration) time.Duration {
+	return time.Duration(min(float64(at-o.earliest)/o.cfg.TraceSpeed, math.MaxInt64/4))
 }
 
-// onlySkipped continues the error for a file that has nothing to send.
-func (o *opening) onlySkipped() string {
-	if counts := o.counted(skipped); counts != nil {
-		return ", only " + counts.String()
+// nothingToSend returns the error of a file that gave no entry.
+func (o *opening) nothingToSend(path string) error {
+	if o.skipped != nil {
+		return fmt.Errorf("%s has no request to send, only %v", path, o.skipped)
 	}
-	return ""
+	return fmt.Errorf("%s has no request to send", path)
 }

@@ -7,28 +7,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
 	"github.com/tarebench/tare/internal/lengths"
-	"github.com/tarebench/tare/internal/remark"
 )
-
-// A source gives the sessions of the gate under load, in the same order and of the same
-// lengths each time.
-type source interface {
-	// outlines yields one pass, which may be endless. Passes with the same tag have the same shared
-	// text, and passes with different tags share none.
-	outlines(tag uint64, s scale) iter.Seq[outline]
-
-	// learn measures the scale that outlines needs. It gives the zero scale if that needs none.
-	learn(Server) (scale, error)
-
-	// endsEarly reports whether it has times, which all come before the end of a timed round.
-	endsEarly() bool
-
-	// describe adds what changes the work to a baseline's key.
-	describe(key map[string]string)
-
-	// remarks says what is sent, and what is not.
-	remarks() remark.List
-}
 
 // An outline is a session whose text has not been made yet.
 type outline struct {
@@ -42,6 +21,22 @@ type outline struct {
 
 // A script returns the request that follows prev, which is nil at first, and the pause before it.
 type script func(prev *clients.Record) (req clients.Request, think time.Duration)
+
+// single returns the script of a session of one request.
+func single(req clients.Request) script {
+	return func(*clients.Record) (clients.Request, time.Duration) { return req, 0 }
+}
+
+// endless yields sessions of so many turns, with no times.
+func endless(turns int, open func(session int) script) iter.Seq[outline] {
+	return func(yield func(outline) bool) {
+		for session := 0; ; session++ {
+			if !yield(outline{session: session, turns: turns, open: func() script { return open(session) }}) {
+				return
+			}
+		}
+	}
+}
 
 // toSession makes the first request of o. A failed turn ends the session.
 func (o outline) toSession(rampup bool) load.Session {

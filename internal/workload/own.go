@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -15,6 +16,16 @@ type Own interface {
 	Schedule(round int) load.Schedule
 }
 
+var errOwnIsShaped = errors.New("the check has a workload of its own, so no serving. setting may give files, lengths, prefixes, turns or a ramp")
+
+func ownSource(own Own, s config.Serving) source {
+	return source{
+		schedule:      func(round int, share Share) load.Schedule { return ownSchedule(own.Schedule(round), s, share) },
+		describe:      func(key map[string]string) { describeOwn(own, key) },
+		lengthSetting: "the length of the workload's prompts",
+	}
+}
+
 // HasOwnLoad reports whether a user's workload leaves nothing of its load to the settings.
 func (w *Serving) HasOwnLoad() bool {
 	if w.own == nil {
@@ -24,20 +35,20 @@ func (w *Serving) HasOwnLoad() bool {
 	return s.OpenLoop || s.Concurrency > 0 || s.Duration > 0
 }
 
-func (w *Serving) describeOwn(key map[string]string) {
+func describeOwn(own Own, key map[string]string) {
+	key[sessionsKey] = "own"
 	for _, name := range []string{"input", "num_requests", "output_tokens"} {
 		delete(key, name)
 	}
-	for name, value := range w.own.Key() {
+	for name, value := range own.Key() {
 		key["own."+name] = value
 	}
 }
 
 // ownSchedule labels the user's sessions, deals them to the shards, and gives them the load of the
 // settings unless they have their own.
-func (w *Serving) ownSchedule(round int) load.Schedule {
-	s, given := w.cfg.Serving, w.own.Schedule(round)
-	share, paced := w.Share, false
+func ownSchedule(given load.Schedule, s config.Serving, share Share) load.Schedule {
+	paced := false
 	if given.OpenLoop || given.Concurrency > 0 {
 		share.AllSlots = given.Concurrency
 	} else {

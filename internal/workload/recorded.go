@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"strconv"
 	"sync"
@@ -16,7 +17,13 @@ import (
 	"github.com/tarebench/tare/internal/remark"
 )
 
-// recorded is the source that replays a requests file.
+const requestsSetting = "serving.requests_file"
+
+func init() {
+	register(kind{setting: requestsSetting, isSet: func(s config.Serving) bool { return s.RequestsFile != "" }, open: openRecorded, ends: true})
+}
+
+// recorded replays a requests file.
 type recorded struct {
 	cfg    config.Serving
 	file   *requestsFile
@@ -29,10 +36,11 @@ type recorded struct {
 	tooLong  int // requests left out of them
 }
 
-func newRecorded(ctx context.Context, cfg config.Serving, pathway clients.Pathway) (*recorded, error) {
-	file, err := openRequests(ctx, cfg, pathway)
+func openRecorded(ctx context.Context, in setup) (source, error) {
+	cfg := in.cfg
+	file, err := openRequests(ctx, cfg, in.pathway)
 	if err != nil {
-		return nil, err
+		return source{}, fmt.Errorf("%s: %w", requestsSetting, err)
 	}
 	r := &recorded{
 		cfg: cfg, file: file, digest: file.digest(), output: distribution(cfg.OutputLengths, cfg.OutputTokens),
@@ -46,8 +54,16 @@ func newRecorded(ctx context.Context, cfg config.Serving, pathway clients.Pathwa
 	}
 	if err != nil {
 		file.close()
+		return source{}, err
 	}
-	return r, err
+	src := source{
+		outlines: r.outlines, describe: r.describe, remarks: r.remarks, close: file.close, lengthSetting: "serving.max_input_tokens",
+		timed: file.timed, endsEarly: file.timed && file.read.endsEarly(), setsAnswers: cfg.OutputLengths != "",
+	}
+	if cfg.MaxInputTokens > 0 {
+		src.learn = r.learn
+	}
+	return src, nil
 }
 
 // A step is one request of a session: an entry's body, or one turn of its conversation.
@@ -81,7 +97,7 @@ func (r *recorded) dueAt(s step) time.Duration {
 	if !r.file.timed {
 		return 0
 	}
-	return r.file.read.scaled(s.at, r.cfg.TraceSpeed)
+	return r.file.read.scaled(s.at)
 }
 
 // steps returns the requests of session i. A conversation ends before a turn that is too long.
@@ -120,7 +136,8 @@ func (r *recorded) script(steps []step, tag string) script {
 	sent := 0
 	return func(prev *clients.Record) (req clients.Request, think time.Duration) {
 		s := steps[sent]
-		if sent++; sent == 2 {
+		sent++
+		if sent == 2 {
 			start = prev.Ready.Add(-r.dueAt(steps[0]))
 		}
 		think = r.cfg.Think
@@ -164,21 +181,18 @@ func (r *recorded) body(s step, body, tag string) clients.Request {
 	return req
 }
 
-// learn counts a sample of the file's own text, if there is a bound on lengths to keep.
-func (r *recorded) learn(server Server) (s scale, err error) {
-	if r.cfg.MaxInputTokens == 0 {
-		return s, nil
-	}
-	for size, text := range map[*baseline.Prompt]string{&s.shortest: Fresh(Filler(minWords)), &s.usual: Fresh(r.file.sample)} {
-		size.Words = countWords(text)
-		if size.Tokens, err = server.Count(text); err != nil {
+// learn counts a sample of the file's own text, for the bound on lengths.
+func (r *recorded) learn(server Server) (scale, error) {
+	var sizes [2]baseline.Prompt
+	for i, text := range []string{Fresh(Filler(minWords)), Fresh(r.file.sample)} {
+		tokens, err := server.Count(text)
+		if err != nil {
 			return scale{}, err
 		}
+		sizes[i] = baseline.Prompt{Words: countWords(text), Tokens: tokens}
 	}
-	return s, nil
+	return scale{shortest: sizes[0], usual: sizes[1]}, nil
 }
-
-func (r *recorded) endsEarly() bool { return r.file.read.endsEarly() }
 
 func (r *recorded) describe(key map[string]string) {
 	key["input"] = "requests " + r.digest
@@ -191,23 +205,22 @@ func (r *recorded) describe(key map[string]string) {
 }
 
 func (r *recorded) remarks() remark.List {
-	const setting = "serving.requests_file"
 	f := r.file
-	remarks := f.read.remarks(setting, "whole requests")
+	remarks := f.read.remarks("whole requests")
 	if r.tooLong > 0 {
-		remarks.Warnf("%s has entries that are skipped: requests over serving.max_input_tokens, by an estimate (%d)", setting, r.tooLong)
+		remarks.Warnf("%s has entries that are skipped: requests over serving.max_input_tokens, by an estimate (%d)", requestsSetting, r.tooLong)
 	}
-	if counts := f.read.counted(unreplayed); counts != nil {
-		remarks.Warnf("%s has these, which are not replayed: %v", setting, counts)
+	if f.read.unreplayed != nil {
+		remarks.Warnf("%s has these, which are not replayed: %v", requestsSetting, f.read.unreplayed)
 	}
 	if f.bad > 0 {
-		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", setting, f.bad, f.firstBad)
+		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", requestsSetting, f.bad, f.firstBad)
 	}
-	if n := f.read.counted(unlimited).Sum(); n > 0 && !r.limits && f.pathway.MakesTokens {
-		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, setting)
+	if n := f.read.unlimited; n > 0 && !r.limits && f.pathway.MakesTokens {
+		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, requestsSetting)
 	}
-	if n := f.read.counted(withPrompt).Sum(); n > 0 && f.pathway.MakesTokens && f.pathway.InputMember != "prompt" {
-		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, setting)
+	if n := f.read.withPrompt; n > 0 && f.pathway.MakesTokens && f.pathway.InputMember != "prompt" {
+		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, requestsSetting)
 	}
 	return remarks
 }

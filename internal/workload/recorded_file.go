@@ -67,15 +67,15 @@ func openRequests(ctx context.Context, cfg config.Serving, pathway clients.Pathw
 	if err != nil {
 		return nil, err
 	}
-	f := &requestsFile{pathway: pathway, spool: file, read: newOpening(cfg), named: map[string]bool{}}
+	f := &requestsFile{pathway: pathway, spool: file, read: newOpening(ctx, cfg, requestsSetting), named: map[string]bool{}}
 	f.next, f.stop = iter.Pull2(dataset.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
 	if err == nil && len(f.sessions) == 0 {
-		err = fmt.Errorf("%s has no request to send%s", cfg.RequestsFile, f.read.onlySkipped())
+		err = f.read.nothingToSend(cfg.RequestsFile)
 	}
 	if err != nil {
 		f.close()
-		return nil, fmt.Errorf("serving.requests_file: %w", err)
+		return nil, err
 	}
 	if cfg.MaxInputTokens > 0 { // which entries are used shows only when the server's scale is known
 		f.read.requests = 0
@@ -209,17 +209,17 @@ func (f *requestsFile) admit(r dataset.Request, inSession bool) error {
 // count notes what is not sent as it is, and reports whether r gives a request.
 func (f *requestsFile) count(r dataset.Request) bool {
 	if r.Skip != "" {
-		f.read.count(skipped + r.Skip)
+		f.read.pending.skipped.Add(r.Skip, 1)
 		return false
 	}
 	for _, what := range r.Ignored {
-		f.read.count(unreplayed + what)
+		f.read.pending.unreplayed.Add(what, 1)
 	}
 	if r.Body != "" && !r.HasLimit && r.MaxTokens == 0 {
-		f.read.count(unlimited)
+		f.read.pending.unlimited++
 	}
 	if inputMember(r.Body) == "prompt" {
-		f.read.count(withPrompt)
+		f.read.pending.withPrompt++
 	}
 	return true
 }
@@ -254,7 +254,7 @@ func (f *requestsFile) addSessions(batch [][]spooled, names map[string]int) {
 	slices.SortStableFunc(batch, func(a, b []spooled) int { return cmp.Compare(a[0].at, b[0].at) })
 	for name := range names {
 		if f.named[name] {
-			f.read.counts.Add(unreplayed+"the order within sessions whose entries lie far apart", 1)
+			f.read.unreplayed.Add("the order within sessions whose entries lie far apart", 1)
 		}
 		f.named[name] = true
 	}

@@ -128,7 +128,7 @@ func (w *Sequence) CheckRead(length int, counted *int, sameModel bool) error {
 	case long && *counted < length && w.own != "":
 		return fmt.Errorf("the server counts %d prompt tokens, fewer than long.min_prompt_tokens: "+
 			"long.prompt_file is too short, or the server cuts the prompt short to fit its context", *counted)
-	case long && *counted < length, sameModel && isTruncated(counted, size):
+	case long && *counted < length, sameModel && isTruncated(counted, size.Tokens):
 		return w.remedy.truncated(*counted, max(length, size.Tokens))
 	}
 	return nil

@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
 )
@@ -28,28 +26,23 @@ type Serving struct {
 
 	cfg     settings.Gates
 	pathway clients.Pathway
-	source  source // nil for plain requests, which are one of texts each, and for an own workload
+	source  source
 	own     Own
-	timed   bool // the source has times
 	plan    plan
 
-	texts       []string // plain request i takes text i, round and round; warm-ups take them too
-	origin      string   // of the texts or audio, for the key
-	builtIn     bool
+	prompts     []string    // the user's own, or an empty one beside audio; nil for built-in text
+	origin      string      // of the prompts or audio, for the key
 	fileRemarks remark.List // what is sent of the user's prompts, and what is not
 	remedy      remedy
 	counts      promptCounts
 }
-
-// inputSeries is the name of the built-in prompt in a golden file.
-const inputSeries = "input"
 
 var defaults = settings.Defaults[settings.Gates]().Serving
 
 // Bound returns the most requests of a round, over all shards, or 0 if only time or a file's end bounds them.
 func Bound(s config.Serving) int {
 	isSet := s.NumRequestsSet || s.NumRequests != defaults.NumRequests
-	if !isSet && (s.Duration > 0 || s.RequestsFile != "" || s.TraceFile != "") {
+	if !isSet && (s.Duration > 0 || Ends(s)) {
 		return 0
 	}
 	return s.NumRequests
@@ -92,17 +85,22 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 		Pinned: true, Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
 		SampleRate: cfg.STT.SampleRate, SegmentBytes: cfg.STT.InputChunkBytes,
 	}}
-	if err := w.checkPathway(); err != nil {
+	k, err := kindOf(s)
+	if err != nil {
 		return nil, err
 	}
-	if err := w.loadTexts(); err != nil {
+	if err := w.checkPathway(k); err != nil {
 		return nil, err
 	}
-	if err := w.openSource(ctx); err != nil {
+	if err := w.loadInputs(); err != nil {
 		return nil, err
 	}
-	w.Share = Share{Index: index, Count: count, AllSlots: slotsOf(s, s.Rate > 0 || w.timed)}
-	if bound := Bound(s); own == nil && bound > 0 && bound < count {
+	w.source, err = openSource(ctx, setup{s, pathway, w.prompts}, k, own)
+	if err != nil {
+		return nil, err
+	}
+	w.Share = Share{Index: index, Count: count, AllSlots: slotsOf(s, s.Rate > 0 || w.source.timed)}
+	if bound := Bound(s); w.source.outlines != nil && bound > 0 && bound < count {
 		err = fmt.Errorf(tooFewForShards, "serving.num_requests", bound, count)
 	}
 	if err = cmp.Or(err, w.Share.check()); err != nil {
@@ -112,57 +110,13 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 	return w, nil
 }
 
-func (w *Serving) loadTexts() error {
-	switch s := w.cfg.Serving; {
-	case w.pathway.TakesAudio:
-		return w.loadAudio()
-	case s.PromptsFile != "":
-		return w.loadPrompts()
-	default:
-		w.builtIn = true
-		w.texts = []string{Filler(s.InputTokens)}
-		w.origin = fmt.Sprintf("built-in %s, %d tokens", textVersion, s.InputTokens)
-		return nil
-	}
-}
-
-func (w *Serving) openSource(ctx context.Context) (err error) {
-	s := w.cfg.Serving
-	shaped := needsText(s) || s.RequestsFile != "" || s.InputLengths != ""
-	switch {
-	case w.own != nil && (shaped || s.PromptsFile != "" || s.Rampup > 0):
-		return errors.New("the check has a workload of its own, so no serving. setting may give files, lengths, prefixes, turns or a ramp")
-	case s.TraceFile != "":
-		progress.Begin(ctx, "reading serving.trace_file", 0)
-		w.source, err = readTrace(ctx, s)
-		w.timed = true
-	case s.RequestsFile != "":
-		progress.Begin(ctx, "reading serving.requests_file", 0)
-		r, err := newRecorded(ctx, s, w.pathway)
-		if err != nil {
-			return err
-		}
-		w.source, w.timed = r, r.file.timed
-	case w.own != nil, !shaped && len(shapeKey(s)) == 0:
-	case w.builtIn:
-		w.source = newMadeUp(s, nil)
-	default:
-		w.source = newMadeUp(s, w.texts)
-	}
-	if w.builtIn && (w.source != nil || w.own != nil) {
-		const warmUpWords = 16 // until the server's scale is known
-		w.texts = []string{Filler(warmUpWords)}
-	}
-	return err
-}
-
 // Timed reports whether the sessions have times of their own.
-func (w *Serving) Timed() bool { return w.timed }
+func (w *Serving) Timed() bool { return w.source.timed }
 
 // Close closes the user's files.
 func (w *Serving) Close() {
-	if r, ok := w.source.(*recorded); ok {
-		r.file.close()
+	if w.source.close != nil {
+		w.source.close()
 	}
 }
 
@@ -170,14 +124,14 @@ func (w *Serving) Close() {
 func (w *Serving) Key() map[string]string {
 	s := w.cfg.Serving
 	key := map[string]string{
-		"pathway": s.Pathway, "input": w.origin, "warmup": strconv.FormatBool(w.cfg.Warmup),
+		"pathway": s.Pathway, "input": w.origin, sessionsKey: "built-in", "warmup": strconv.FormatBool(w.cfg.Warmup),
 		"num_requests": strconv.Itoa(Bound(s)), "concurrency": strconv.Itoa(w.Share.AllSlots),
 	}
 	if s.Rate > 0 {
 		key["rate"] = fmt.Sprintf("%g/s, %s", s.Rate, strings.Replace(s.Arrival, "gamma", "poisson", 1)) // the burstiness tells them apart
 	}
 	p, c := w.pathway, w.Client
-	if p.MakesTokens {
+	if p.MakesTokens && !w.source.setsAnswers {
 		key["output_tokens"] = strconv.Itoa(s.OutputTokens)
 	}
 	if p.Batches {
@@ -192,36 +146,12 @@ func (w *Serving) Key() map[string]string {
 		key["pacing"] = fmt.Sprintf("%d words every %v", c.SegmentWords, c.SegmentGap)
 	}
 	maps.Copy(key, shapeKey(s))
-	if s.OutputLengths != "" {
-		delete(key, "output_tokens")
-	}
-	switch {
-	case w.own != nil:
-		key[sessionsKey] = "own"
-		w.describeOwn(key)
-	case w.source != nil:
-		key[sessionsKey] = "built-in"
-		w.source.describe(key)
-	}
+	w.source.describe(key)
 	return key
 }
 
 // LengthSetting names what sets the length of the prompts.
-func (w *Serving) LengthSetting() string {
-	switch s := w.cfg.Serving; {
-	case w.own != nil:
-		return "the length of the workload's prompts"
-	case s.TraceFile != "" || s.RequestsFile != "":
-		return "serving.max_input_tokens"
-	case !w.builtIn:
-		return "the length of the prompts in serving.prompts_file"
-	case s.Turns > 1 || s.PrefixTokens > 0:
-		return "serving.turns, serving.prefix_tokens or the lengths of the turns"
-	case s.InputLengths != "":
-		return "serving.input_lengths"
-	}
-	return "serving.input_tokens"
-}
+func (w *Serving) LengthSetting() string { return w.source.lengthSetting }
 
 // SendsTone reports whether the audio to transcribe has no words.
 func (w *Serving) SendsTone() bool {

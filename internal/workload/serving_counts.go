@@ -33,20 +33,15 @@ func (w *Serving) countedInInput(rec *clients.Record) *int {
 	return new(*counted / w.batchSize())
 }
 
-// isSized reports whether the prompts were made to a length by the server's own counts.
-func (w *Serving) isSized() bool {
-	return w.builtIn && w.cfg.Serving.RequestsFile == "" && (w.source == nil || scaleIn(w.Sizes).counted())
-}
-
 // CheckRead returns an error if the server read less of a prompt than it was sized to have. It may be
 // called from any goroutine.
 func (w *Serving) CheckRead(rec *clients.Record) error {
-	size := w.Sizes[inputSeries]
-	if w.source != nil {
-		size.Tokens = rec.PlannedInput - scaleIn(w.Sizes).template() // a system prompt may replace a part of that
+	if w.source.leastTokens == nil {
+		return nil
 	}
-	if counted := w.countedInInput(rec); w.isSized() && isTruncated(counted, size) {
-		return w.remedy.truncated(*counted, size.Tokens)
+	counted, want := w.countedInInput(rec), w.source.leastTokens(rec, w.scale())
+	if isTruncated(counted, want) {
+		return w.remedy.truncated(*counted, want)
 	}
 	return nil
 }
@@ -57,13 +52,17 @@ func (w *Serving) Observe(rec *clients.Record) {
 	if counted == nil || !w.pathway.ReadsTokens {
 		return
 	}
-	if c.n++; c.n == 1 {
+	c.n++
+	if c.n == 1 {
 		c.least = *counted
 	}
 	c.least, c.most = min(c.least, *counted), max(c.most, *counted)
 	words := rec.PlannedInput
-	if rec.Session == 0 && !w.cfg.Warmup { // with a warm-up, that has shown it
-		words = len(strings.Fields(w.texts[rec.ID%len(w.texts)]))
+	if w.source.plain && !w.cfg.Warmup { // with a warm-up, that has shown it
+		words = w.cfg.Serving.InputTokens
+		if w.prompts != nil {
+			words = len(strings.Fields(w.sample(rec.ID)))
+		}
 	}
 	if 4**counted < 3*words {
 		c.cut++
@@ -74,36 +73,31 @@ func (w *Serving) Observe(rec *clients.Record) {
 // count. It warns of prompts that seem to have been cut.
 func (w *Serving) Remarks() (remarks remark.List) {
 	remarks.Add(w.fileRemarks)
-	if w.source != nil {
-		remarks.Add(w.source.remarks())
+	s, src := w.cfg.Serving, w.source
+	if src.remarks != nil {
+		remarks.Add(src.remarks())
 	}
-	if w.source != nil && w.builtIn && w.cfg.Serving.RequestsFile == "" && !w.isSized() && w.pathway.ReadsTokens {
+	if src.leastTokens != nil && !src.plain && !w.scale().counted() && w.pathway.ReadsTokens {
 		remarks.Notef("no count of tokens was learnt from the server, so a word stands for a token")
 	}
-	if w.Share.Count > 1 && w.source != nil && w.cfg.Shard.StartAt.IsZero() {
+	hasSessions := src.outlines != nil && !src.plain
+	if w.Share.Count > 1 && hasSessions && w.cfg.Shard.StartAt.IsZero() {
 		remarks.Warnf("without shard.start_at each shard has a tag of its own, so shards share no prefix")
 	}
-	s := w.cfg.Serving
-	if slots := w.Share.AllSlots; w.source != nil && !w.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
+	if slots := w.Share.AllSlots; hasSessions && !src.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
 		remarks.Warnf("a round has only %d sessions, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", w.plan.sessions, slots)
 	}
-	if w.timed && !w.Loop && w.source.endsEarly() {
+	if src.endsEarly && !w.Loop {
 		remarks.Notef("the file ends before serving.duration_s does, and the round with it")
 	}
-	if s.TraceFile != "" && s.OutputTokens != defaults.OutputTokens {
-		remarks.Notef("serving.output_tokens is not used, since a trace has its own lengths")
-	}
-	if (s.TraceFile != "" || s.RequestsFile != "") && s.InputTokens != defaults.InputTokens {
-		remarks.Notef("serving.input_tokens is not used, since the file has its own lengths")
-	}
-	if least := w.pathway.MinTokens; least > 0 && (s.OutputTokens < least || s.OutputLengths != "" || s.TraceFile != "") {
+	if least := w.pathway.MinTokens; least > 0 && (s.OutputTokens < least || src.setsAnswers) {
 		remarks.Notef("the %s API takes no length limit under %d tokens, so a lower one is raised to that", s.Pathway, least)
 	}
 	c := w.counts
 	if bound := s.MaxInputTokens; bound > 0 && c.most > bound+bound/10 {
 		remarks.Warnf("the server counted up to %d tokens in a prompt, though serving.max_input_tokens is %d, which is held by an estimate", c.most, bound)
 	}
-	if c.n > 0 && (!w.builtIn || w.source != nil || w.own != nil) {
+	if c.n > 0 && (w.prompts != nil || !src.plain) {
 		remarks.Routinef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
 	}
 	if c.cut > 0 {

@@ -12,21 +12,21 @@ import (
 
 // needsText reports whether the settings describe work that only a text pathway can do.
 func needsText(s config.Serving) bool {
-	return s.TraceFile != "" || s.Turns > 1 || s.PrefixTokens > 0 || s.OutputLengths != ""
+	return s.Turns > 1 || s.PrefixTokens > 0 || s.OutputLengths != ""
 }
 
 // checkPathway refuses settings that the pathway could only ignore.
-func (w *Serving) checkPathway() error {
+func (w *Serving) checkPathway(k kind) error {
 	s, p := w.cfg.Serving, w.pathway
 	switch {
-	case needsText(s) && !p.MakesTokens, s.RequestsFile != "" && !w.pathway.ReadsTokens, s.InputLengths != "" && p.TakesAudio:
+	case (needsText(s) || k.needsText) && !p.MakesTokens, k.open != nil && !p.ReadsTokens, s.InputLengths != "" && p.TakesAudio:
 		return fmt.Errorf("serving.pathway is %s, but files of requests, traces, turns, prefixes and lengths of answers need one of %s",
 			s.Pathway, strings.Join(oneof.Words(oneof.TextPathways), ", "))
 	case !p.Streams && (s.SLO.TTFT > 0 || s.SLO.TPOT > 0 || s.SLO.ITL > 0):
 		return errors.New("embeddings have no first token and no gaps: of the objectives, set only serving.slo.e2e_ms")
 	case s.BatchSize > 1 && !p.Batches:
 		return fmt.Errorf("serving.batch_size is for embeddings, and serving.pathway is %s", s.Pathway)
-	case s.BatchSize > 1 && (w.own != nil || s.RequestsFile != ""):
+	case s.BatchSize > 1 && (w.own != nil || k.open != nil):
 		return errors.New("these requests have inputs of their own: unset serving.batch_size")
 	}
 	return nil

@@ -27,11 +27,11 @@ type plan struct {
 // makePlan counts the sessions of a round.
 func (w *Serving) makePlan() error {
 	s := w.cfg.Serving
-	if w.plan.made || w.own != nil {
+	if w.plan.made || w.source.outlines == nil {
 		return nil
 	}
 	w.plan = plan{made: true, span: s.Duration}
-	onlyTimeBounds := Bound(s) == 0 && s.Duration > 0 && s.Rate == 0 && !w.timed
+	onlyTimeBounds := Bound(s) == 0 && s.Duration > 0 && s.Rate == 0 && !w.source.timed
 	sessions, requests, span := 0, 0, time.Duration(0)
 	for o := range w.outlines(0, Bound(s)) {
 		if onlyTimeBounds {
@@ -57,7 +57,7 @@ func (w *Serving) makePlan() error {
 		span = w.plan.arrivals[sessions-1]
 	}
 	w.plan.span, w.plan.sessions = span, sessions
-	w.plan.runsOut = requests == Bound(s) || w.timed && !w.Loop && w.source.endsEarly()
+	w.plan.runsOut = requests == Bound(s) || w.source.endsEarly && !w.Loop
 	return nil
 }
 
@@ -75,7 +75,7 @@ func (w *Serving) Requests() int { return w.plan.requests }
 // time, and not by the bound on requests or the end of a file.
 func (w *Serving) OutlastsDuration(sent int) bool {
 	switch {
-	case w.own != nil:
+	case w.source.outlines == nil:
 		return false // its end is not known
 	case sent < w.plan.requests:
 		return true
@@ -92,20 +92,10 @@ func (w *Serving) Streams() int {
 // Span returns the least time that a round takes.
 func (w *Serving) Span() time.Duration { return w.cfg.Serving.Rampup + w.plan.span }
 
-// plain is the source of requests that are one of the texts each. The user's own prompts get a
-// fresh tag too, or a second run would measure the cache.
-func (w *Serving) plain(yield func(outline) bool) {
-	session := 0
-	for yield(outline{session: session, turns: 1}) {
-		session++
-	}
-}
-
-func (w *Serving) sessionOf(o outline, rampup bool) (s load.Session) {
-	if w.source != nil {
-		s = o.toSession(rampup)
-	} else {
-		s = load.Session{At: o.at, First: clients.Request{ID: o.id, Prompt: Fresh(w.texts[o.id%len(w.texts)]), MaxTokens: w.cfg.Serving.OutputTokens}}
+func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
+	s := o.toSession(rampup)
+	if w.source.plain {
+		s.First.Label = clients.Label{}
 	}
 	s.First = w.batched(s.First)
 	return s
@@ -114,16 +104,13 @@ func (w *Serving) sessionOf(o outline, rampup bool) (s load.Session) {
 // outlines yields the sessions of all shards, up to so many requests unless that is 0. A file without
 // times begins again, with another tag, if the bound or the time asks for more than it has.
 func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
-	again := (!w.timed || w.Loop) && (bound > 0 || w.cfg.Serving.Duration > 0)
+	again := (!w.source.timed || w.Loop) && (bound > 0 || w.cfg.Serving.Duration > 0)
 	return func(yield func(outline) bool) {
 		var begins time.Duration // the pass
 		for id, sessions := 0, 0; ; tag++ {
-			pass, before := iter.Seq[outline](w.plain), sessions
-			if w.source != nil {
-				pass = w.source.outlines(tag, scaleIn(w.Sizes))
-			}
+			before := sessions
 			n, span := 0, time.Duration(0)
-			for o := range pass {
+			for o := range w.source.outlines(tag, w.scale()) {
 				n++
 				span = o.at
 				o.at += begins
@@ -141,7 +128,7 @@ func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
 					return
 				}
 			}
-			if !again || n == 0 || w.timed && span == 0 {
+			if !again || n == 0 || w.source.timed && span == 0 {
 				return
 			}
 			begins += span + span/time.Duration(max(n-1, 1))
@@ -159,11 +146,11 @@ func (w *Serving) newTag() uint64 {
 
 // Schedule implements Workload.
 func (w *Serving) Schedule(round int) load.Schedule {
-	if w.own != nil {
-		return w.ownSchedule(round)
+	if w.source.schedule != nil {
+		return w.source.schedule(round, w.Share)
 	}
 	s, tag := w.cfg.Serving, w.newTag()
-	schedule := load.Schedule{OpenLoop: s.Rate > 0 || w.timed, Concurrency: w.Share.Slots()}
+	schedule := load.Schedule{OpenLoop: s.Rate > 0 || w.source.timed, Concurrency: w.Share.Slots()}
 	if s.Duration > 0 {
 		schedule.Duration = s.Rampup + s.Duration
 	}

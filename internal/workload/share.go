@@ -9,7 +9,10 @@ import (
 const closedLoopSlots = 8
 
 // Slots returns the bound on sessions under way over all shards, or 0 for none.
-func Slots(s config.Serving) int { return slotsOf(s, s.Rate > 0 || s.TraceFile != "") }
+func Slots(s config.Serving) int {
+	k, _ := kindOf(s) // NewServing has the error
+	return slotsOf(s, s.Rate > 0 || k.timed)
+}
 
 func slotsOf(s config.Serving, openLoop bool) int {
 	switch {

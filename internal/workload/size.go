@@ -20,10 +20,10 @@ type Counter func(words int) (tokens int, err error)
 // ErrTruncated means that a longer prompt did not raise the server's count.
 var ErrTruncated = abort.With(report.AbortServerFailed, errors.New("the server cuts the prompt short"))
 
-// A Sizer learns how a server counts, as a line through two measured sizes.
+// A Sizer learns the scale of a server, and finds the size of a prompt by it.
 type Sizer struct {
-	Count       Counter
-	least, last baseline.Prompt
+	Count Counter
+	scale // whose usual prompt is the latest that was measured
 }
 
 // learn sends small prompts, so that the first guess at a long one does not overflow
@@ -31,15 +31,15 @@ type Sizer struct {
 // rough for a long one, which learns again.
 func (s *Sizer) learn(tokens, cycles int) (err error) {
 	const maxTokensPerWord = 8
-	if s.least.Words == 0 {
-		s.least, err = s.measure(minWords)
+	if s.shortest.Words == 0 {
+		s.shortest, err = s.measure(minWords)
 	}
 	words := min(max(tokens/maxTokensPerWord, 1), cycles*len(filler))
 	if words > len(filler) {
 		words -= words % len(filler) // whole repeats of the text give its exact rate
 	}
-	if err == nil && s.least.Tokens > 0 && s.last.Words < minWords+words {
-		s.last, err = s.measure(minWords + words)
+	if err == nil && s.shortest.Tokens > 0 && s.usual.Words < minWords+words {
+		s.usual, err = s.measure(minWords + words)
 	}
 	return err
 }
@@ -49,16 +49,8 @@ func (s *Sizer) measure(words int) (baseline.Prompt, error) {
 	return baseline.Prompt{Words: words, Tokens: tokens}, err
 }
 
-// perWord is 0 if the server's counts say nothing of the prompt's length.
-func (s *Sizer) perWord() float64 {
-	if s.least.Tokens == 0 || s.last.Tokens <= s.least.Tokens {
-		return 0
-	}
-	return float64(s.last.Tokens-s.least.Tokens) / float64(s.last.Words-s.least.Words)
-}
-
 func (s *Sizer) guess(tokens int) int {
-	return max(s.last.Words+int(math.Round(float64(tokens-s.last.Tokens)/s.perWord())), minWords)
+	return max(s.usual.Words+int(math.Round(float64(tokens-s.usual.Tokens)/s.perWord())), minWords)
 }
 
 // Near returns the size that the server counts as nearest to tokens, having sent
@@ -67,7 +59,7 @@ func (s *Sizer) Near(tokens int) (baseline.Prompt, error) {
 	if err := s.learn(tokens, 1); err != nil {
 		return baseline.Prompt{}, err
 	}
-	if s.perWord() == 0 {
+	if !s.counted() {
 		_, err := s.Count(tokens)
 		return baseline.Prompt{Words: tokens}, err
 	}
@@ -79,15 +71,15 @@ func (s *Sizer) Near(tokens int) (baseline.Prompt, error) {
 		}
 		miss := float64(tokens - got.Tokens)
 		near := math.Abs(miss) <= max(float64(tokens)/200, s.perWord()) || got.Words == minWords
-		grew := got.Words <= s.last.Words || got.Tokens > s.last.Tokens
+		grew := got.Words <= s.usual.Words || got.Tokens > s.usual.Tokens
 		if !near && miss > float64(tokens)/10 && (!grew || try == tries) {
 			return got, fmt.Errorf("%w: it counts %d tokens where %d were meant", ErrTruncated, got.Tokens, tokens)
 		}
 		if near || try == tries {
 			return got, nil
 		}
-		if got.Tokens > s.least.Tokens {
-			s.last = got
+		if got.Tokens > s.shortest.Tokens {
+			s.usual = got
 		}
 	}
 }
@@ -98,12 +90,12 @@ func (s *Sizer) AtLeast(tokens int) (baseline.Prompt, error) {
 	if err := s.learn(tokens, 8); err != nil {
 		return baseline.Prompt{}, err
 	}
-	if s.perWord() == 0 {
+	if !s.counted() {
 		return baseline.Prompt{Words: tokens}, nil
 	}
 	// The margin covers a part of the text that is thinner than the whole, and the
 	// rounding of the two counts, carried out to this length.
 	words := s.guess(tokens)
-	rounding := float64(words) / float64(s.last.Tokens-s.least.Tokens)
+	rounding := float64(words) / float64(s.usual.Tokens-s.shortest.Tokens)
 	return baseline.Prompt{Words: words + len(filler)/8 + int(math.Ceil(rounding))}, nil
 }

@@ -19,13 +19,18 @@ import (
 	"github.com/tarebench/tare/internal/settings"
 )
 
-// A trace is the source that replays times, lengths and prefixes, with text of its own making.
+const traceSetting = "serving.trace_file"
+
+func init() {
+	register(kind{setting: traceSetting, isSet: func(s config.Serving) bool { return s.TraceFile != "" }, open: openTrace, ends: true, timed: true, needsText: true})
+}
+
+// A trace replays times, lengths and prefixes, with text of its own making.
 type trace struct {
 	cfg      config.Serving
 	format   *dataset.TraceFormat
 	requests []traced // in the order of their times
 	read     opening
-	digest   string
 }
 
 type traced struct {
@@ -35,29 +40,38 @@ type traced struct {
 	blocks                []uint64
 }
 
-func readTrace(ctx context.Context, cfg config.Serving) (*trace, error) {
-	t := &trace{cfg: cfg, read: newOpening(cfg)}
-	enough := false
-	sessions := map[string]int32{}
-	for e, err := range dataset.Trace(settings.Path(cfg.TraceFile)) {
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, fmt.Errorf("serving.trace_file: %w", err)
-		}
-		if enough = t.add(e, sessions); enough {
-			break
-		}
-	}
-	if !enough {
-		t.read.end()
-	}
-	if len(t.requests) == 0 {
-		return nil, fmt.Errorf("serving.trace_file: %s has no request to send%s", cfg.TraceFile, t.read.onlySkipped())
+func openTrace(ctx context.Context, in setup) (source, error) {
+	t := &trace{cfg: in.cfg, read: newOpening(ctx, in.cfg, traceSetting)}
+	if err := t.readOpening(ctx); err != nil {
+		return source{}, fmt.Errorf("%s: %w", traceSetting, err)
 	}
 	slices.SortStableFunc(t.requests, func(a, b traced) int { return cmp.Compare(a.at, b.at) })
-	t.keepUsed()
+	digest := t.keepUsed()
 	t.numberSessions()
 	t.findPrefixes()
-	return t, nil
+	return source{
+		outlines: t.outlines, learn: t.learn, leastTokens: plannedTokens, remarks: t.remarks, lengthSetting: "serving.max_input_tokens",
+		describe: func(key map[string]string) { key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, digest) },
+		timed:    true, endsEarly: t.read.endsEarly(), setsAnswers: true,
+	}, nil
+}
+
+func (t *trace) readOpening(ctx context.Context) error {
+	sessions := map[string]int32{}
+	for e, err := range dataset.Trace(settings.Path(t.cfg.TraceFile)) {
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+		enough := t.add(e, sessions)
+		if enough {
+			return nil
+		}
+	}
+	t.read.end()
+	if len(t.requests) == 0 {
+		return t.read.nothingToSend(t.cfg.TraceFile)
+	}
+	return nil
 }
 
 // add reports whether enough has been read. sessions holds, for each name, the place of its first request.
@@ -65,10 +79,10 @@ func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough boo
 	t.format = e.Format
 	switch {
 	case e.Output == 0 || e.Input == 0:
-		t.read.count(skipped + "failed requests, with 0 tokens")
+		t.read.pending.skipped.Add("failed requests, with 0 tokens", 1)
 		return false
 	case t.cfg.MaxInputTokens > 0 && e.Input > t.cfg.MaxInputTokens:
-		t.read.count(skipped + "entries over serving.max_input_tokens")
+		t.read.pending.skipped.Add("entries over serving.max_input_tokens", 1)
 		return false
 	}
 	session, known := sessions[cmp.Or(e.Parent, e.Session)]
@@ -79,14 +93,14 @@ func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough boo
 		sessions[e.Session] = session
 	}
 	if size := e.Format.BlockTokens; e.Blocks != nil && (len(e.Blocks) < e.Input/size || len(e.Blocks) > e.Input/size+1) {
-		t.read.count(misfit)
+		t.read.pending.misfits++
 	}
 	t.requests = append(t.requests, traced{at: e.At, input: int32(e.Input), output: int32(e.Output), session: session, blocks: e.Blocks})
 	return t.read.add(e.At, 1, 8*len(e.Blocks))
 }
 
-// keepUsed leaves out the requests past the bounds, and takes the digest of the rest.
-func (t *trace) keepUsed() {
+// keepUsed leaves out the requests past the bounds, and returns the digest of the rest.
+func (t *trace) keepUsed() (digest string) {
 	sum := sha256.New()
 	var row []byte
 	for i, r := range t.requests {
@@ -101,7 +115,7 @@ func (t *trace) keepUsed() {
 		}
 		sum.Write(row)
 	}
-	t.digest = fmt.Sprintf("%.8x", sum.Sum(nil))
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
 // numberSessions numbers the sessions in the order in which they begin, and their turns.
@@ -146,10 +160,8 @@ func (t *trace) outlines(tag uint64, s scale) iter.Seq[outline] {
 	return func(yield func(outline) bool) {
 		for i := range t.requests {
 			r := &t.requests[i]
-			open := func() script {
-				return func(*clients.Record) (clients.Request, time.Duration) { return t.request(r, tag, s), 0 }
-			}
-			if !yield(outline{at: t.read.scaled(r.at, t.cfg.TraceSpeed), session: int(r.session), before: int(r.turn), turns: 1, open: open}) {
+			open := func() script { return single(t.request(r, tag, s)) }
+			if !yield(outline{at: t.read.scaled(r.at), session: int(r.session), before: int(r.turn), turns: 1, open: open}) {
 				return
 			}
 		}
@@ -175,37 +187,26 @@ func (t *trace) request(r *traced, tag uint64, s scale) clients.Request {
 	}
 }
 
-// means returns the mean lengths.
-func (t *trace) means() (input, output int) {
-	for _, r := range t.requests {
-		input += int(r.input)
-		output += int(r.output)
-	}
-	return input / len(t.requests), output / len(t.requests)
-}
-
 func (t *trace) learn(server Server) (scale, error) {
-	input, _ := t.means()
-	return learnVaried(server, input)
-}
-
-func (t *trace) endsEarly() bool { return t.read.endsEarly() }
-
-func (t *trace) describe(key map[string]string) {
-	key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, t.digest)
-	delete(key, "output_tokens")
+	tokens := 0
+	for _, r := range t.requests {
+		tokens += int(r.input)
+	}
+	return learnVaried(server, tokens/len(t.requests))
 }
 
 func (t *trace) remarks() remark.List {
-	const setting = "serving.trace_file"
 	form := "a trace of the " + t.format.Name + " format"
 	if t.format.Unit == time.Millisecond {
 		form += ", with times in milliseconds"
 	}
-	remarks := t.read.remarks(setting, form)
-	if misfits := t.read.counted(misfit).Sum(); misfits > 0 {
+	remarks := t.read.remarks(form)
+	if t.read.misfits > 0 {
 		remarks.Warnf("%s has %d entries with more or fewer hash_ids than their length takes at %d tokens a block, so their prefixes are not as recorded",
-			setting, misfits, t.format.BlockTokens)
+			traceSetting, t.read.misfits, t.format.BlockTokens)
+	}
+	if t.cfg.OutputTokens != defaults.OutputTokens {
+		remarks.Notef("serving.output_tokens is not used, since a trace has its own lengths")
 	}
 	return remarks
 }

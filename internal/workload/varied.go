@@ -2,11 +2,10 @@ package workload
 
 import (
 	_ "embed"
-	"math"
 	"math/rand/v2"
 	"strings"
 
-	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
 )
 
 // variedVersion names the varied text in baselines, as textVersion does the repeated one.
@@ -44,50 +43,32 @@ func varied(words int, seed1, seed2 uint64) string {
 // freshVaried returns text that no cache has seen.
 func freshVaried(words int) string { return varied(words, rand.Uint64(), rand.Uint64()) }
 
-// shortestSeries is the name in a golden file of the shortest prompt that a scale was learnt from.
-const shortestSeries = "shortest"
-
-// A scale turns words into a server's tokens, as a line through two counted prompts. With
-// none, a word is a token.
-type scale struct{ shortest, usual baseline.Prompt }
-
-func scaleIn(sizes map[string]baseline.Prompt) scale {
-	return scale{sizes[shortestSeries], sizes[inputSeries]}
-}
-
-func (s scale) sizes() map[string]baseline.Prompt {
-	return map[string]baseline.Prompt{shortestSeries: s.shortest, inputSeries: s.usual}
-}
-
-// counted reports whether the server's counts follow the length of a prompt.
-func (s scale) counted() bool {
-	return s.shortest.Tokens > 0 && s.usual.Tokens > s.shortest.Tokens && s.usual.Words > s.shortest.Words
-}
-
-func (s scale) perWord() float64 {
-	if !s.counted() {
-		return 1
+// variedSample returns varied text of the size that a scale was learnt from, or a few words if there is none.
+func variedSample(s scale) string {
+	const fewWords = 16
+	if s.usual.Words == 0 {
+		return Filler(fewWords)
 	}
-	return float64(s.usual.Tokens-s.shortest.Tokens) / float64(s.usual.Words-s.shortest.Words)
+	return varied(s.usual.Words, 0, 0)
 }
-
-// template returns the tokens that the server adds to a prompt.
-func (s scale) template() int {
-	if !s.counted() {
-		return 0
-	}
-	return max(s.shortest.Tokens-s.tokens(s.shortest.Words), 0)
-}
-
-func (s scale) tokens(words int) int { return int(math.Round(float64(words) * s.perWord())) }
-func (s scale) words(tokens int) int { return int(math.Round(float64(tokens) / s.perWord())) }
 
 // learnVaried measures the scale of varied text, for prompts of about so many tokens.
 func learnVaried(server Server, tokens int) (scale, error) {
 	const fewest, most = 128, 1024
 	sizer := Sizer{Count: func(words int) (int, error) { return server.Count(freshVaried(words)) }}
 	usual, err := sizer.Near(min(max(tokens, fewest), most))
-	return scale{sizer.least, usual}, err
+	if err != nil {
+		return scale{}, err
+	}
+	return scale{sizer.shortest, usual}, nil
+}
+
+// plannedTokens is the leastTokens of a source whose requests have a PlannedInput.
+func plannedTokens(rec *clients.Record, s scale) int {
+	if !s.counted() {
+		return 0
+	}
+	return rec.PlannedInput - s.template() // a system prompt may replace a part of that
 }
 
 // countWords takes a long run of text without a space, as in Chinese, for several words.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients/load"
 )
 
@@ -67,8 +66,8 @@ func doesNotFit(err error) bool {
 }
 
 // isTruncated reports whether a server's count of a prompt is clearly under its known size.
-func isTruncated(counted *int, size baseline.Prompt) bool {
-	return counted != nil && *counted > 0 && *counted < size.Tokens-max(size.Tokens/10, 16)
+func isTruncated(counted *int, tokens int) bool {
+	return counted != nil && *counted > 0 && *counted < tokens-max(tokens/10, 16)
 }
 
 // A remedy says what to do about a prompt that was cut short.

@@ -11,8 +11,24 @@ import (
 	"github.com/tarebench/tare/internal/settings"
 )
 
+// promptsLength is the lengthSetting of a source that sends the user's prompts.
+const promptsLength = "the length of the prompts in serving.prompts_file"
+
+// loadInputs reads the user's audio or prompts, which a source may then send.
+func (w *Serving) loadInputs() error {
+	switch s := w.cfg.Serving; {
+	case w.pathway.TakesAudio:
+		return w.loadAudio()
+	case s.PromptsFile != "":
+		return w.loadPrompts()
+	default:
+		w.origin = fmt.Sprintf("built-in %s, %d tokens", textVersion, s.InputTokens)
+		return nil
+	}
+}
+
 func (w *Serving) loadAudio() (err error) {
-	w.texts = []string{""}
+	w.prompts = []string{""}
 	file := w.cfg.Serving.AudioFile
 	if file == "" {
 		w.Client.Audio = clients.Tone(w.cfg.STT.InputLength, w.cfg.STT.SampleRate)
@@ -38,10 +54,10 @@ func (w *Serving) loadPrompts() error {
 	if err != nil {
 		return fmt.Errorf("serving.prompts_file: %w", err)
 	}
-	w.texts = file.Prompts
+	w.prompts = file.Prompts
 	w.fileRemarks = promptRemarks(file, requests)
 	sum := sha256.New()
-	for _, text := range w.texts {
+	for _, text := range w.prompts {
 		fmt.Fprintf(sum, "%d:%s", len(text), text)
 	}
 	w.origin = fmt.Sprintf("file %.8x", sum.Sum(nil))
