@@ -27,7 +27,7 @@ type Flow struct {
 	SendingMS       float64 // from the first request being due to the last
 }
 
-// Flow returns that of the latest round.
+// Flow says whether the server kept up in the latest round.
 func (l *Load) Flow() (f Flow) {
 	const minRequests = 8
 	round := slices.SortedFunc(slices.Values(l.served[l.lastRound:]), func(a, b served) int { return cmp.Compare(a.due, b.due) })

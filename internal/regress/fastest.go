@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// A spell lifts even the fastest sample of a full run, by up to this share
+	// A burst lifts even the fastest sample of a full run, by up to this share
 	// of the time that it adds to a slow one. For the shortest runs the share
-	// grows to maxReachShare, since the baseline may not have seen the worst.
-	reachShare, maxReachShare = 0.07, 2
+	// grows to maxLiftShare, since the baseline may not have seen the worst.
+	liftShare, maxLiftShare = 0.07, 2
 
 	// calmest is the percentile of the host's pressure that the fastest sample is taken to have met.
 	calmest = 10
@@ -19,18 +19,18 @@ const (
 
 // fastest judges the fastest sample, and returns nil unless it adds a doubt or a failure
 // to the median's. What it could catch is counted in the median's DetectablePct.
-func (c comparison) fastest(median *Figure, pct float64) *Figure {
+func (c goldenSeries) fastest(median *Figure, pct float64) *Figure {
 	base, now := c.base.fastest(), c.run.fastest()
 	allowed := allowance(base, pct, c.floor)
 	if median.Outcome == Pass && !above(failNoise*c.base.noise(50), allowed) {
 		return nil // a steady median speaks for itself
 	}
 	cost := func(addedMS float64) float64 { return math.Log1p(addedMS / base) }
-	passing := max(allowed, reachShare*c.base.reach())
+	passing := max(allowed, liftShare*c.base.noiseSpread())
 	f := &Figure{Outcome: More, Value: now, Base: base, Limit: base + passing, Low: math.NaN(), High: math.NaN(), DetectablePct: math.NaN()}
 	noise := c.floorNoise()
 	if c.last {
-		usual := max(noise, c.base.straggle())
+		usual := max(noise, c.base.fastSpread())
 		threshold := c.host.forFastest(c.host.likely(calmest, c.scatter(), pct), 0).threshold(cost(max(passing, usual)))
 		f.DetectablePct = 100 * math.Expm1(threshold+max(-cost(now-base), 0)+cost(usual))
 		median.DetectablePct = min(median.DetectablePct, f.DetectablePct)
@@ -44,7 +44,7 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 		return f
 	}
 	shiftAt := func(p int) float64 { return math.Log(c.run.pooled.Percentile(p) / c.base.pooled.Percentile(p)) }
-	host := c.host.forFastest(c.host.excuse(calmest, c.scatter(), pct), cost(now-base)-min(shiftAt(50), shiftAt(90)))
+	host := c.host.forFastest(c.host.allowance(calmest, c.scatter(), pct), cost(now-base)-min(shiftAt(50), shiftAt(90)))
 	margin := max(passing, noise)
 	var explained bool
 	f.Outcome, explained = host.rule(cost(now-base), cost(margin), cost(passing), true)
@@ -58,13 +58,13 @@ func (c comparison) fastest(median *Figure, pct float64) *Figure {
 }
 
 // floorNoise returns how far noise may have lifted the run's fastest sample. Fast samples crowd
-// together at a server's true floor. If they straggle, the floor may lie as far again below the fastest.
+// together at a server's true floor. If they spread, the floor may lie as far again below the fastest.
 // Where the host's state is known, it accounts for half of that.
-func (c comparison) floorNoise() float64 {
-	share := min(reachShare*c.shortfall()*c.shortfall(), maxReachShare) * max(1, fullRound/float64(len(c.run.rounds[0])))
-	straggle := c.run.straggle()
+func (c goldenSeries) floorNoise() float64 {
+	share := min(liftShare*c.shortfall()*c.shortfall(), maxLiftShare) * max(1, fullRound/float64(len(c.run.rounds[0])))
+	spread := c.run.fastSpread()
 	if c.host.known() {
-		straggle /= 2
+		spread /= 2
 	}
-	return max(share*max(c.base.reach(), c.run.reach()), straggle)
+	return max(share*max(c.base.noiseSpread(), c.run.noiseSpread()), spread)
 }

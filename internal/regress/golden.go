@@ -14,7 +14,7 @@ const (
 	passNoise, failNoise = 4, 8
 
 	// A full run is what the margins are sized for. Fewer rounds or smaller
-	// ones are more easily covered by one spell of noise, and widen them.
+	// ones are more easily covered by one burst of noise, and widen them.
 	fullRounds, fullRound = 10, 12
 )
 
@@ -55,15 +55,15 @@ func Golden(series []Series, lim Limits, last bool) (Outcome, []Finding) {
 		case !all(s.Stored, complete):
 			return Finding{Median: missing("baseline"), P90: missing("baseline")}
 		}
-		c := comparison{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), host: s.Host, floor: stats.Millis(lim.Floor), last: last, allowed: s.Allowed}
+		c := goldenSeries{base: sideOf(s.Stored[0]), run: sideOf(s.Rounds), host: s.Host, floor: stats.Millis(lim.Floor), last: last, allowed: s.Allowed}
 		f := Finding{Median: c.percentile("median", 50, lim.MedianPct), P90: c.percentile("p90", 90, lim.P90Pct)}
 		f.Fastest = c.fastest(&f.Median, lim.MedianPct)
 		return f
 	})
 }
 
-// A comparison is one series, ready to judge.
-type comparison struct {
+// A goldenSeries is one series, ready to judge.
+type goldenSeries struct {
 	base, run side
 	host      HostChange
 	floor     float64
@@ -73,19 +73,19 @@ type comparison struct {
 
 // shortfall returns how many times shorter than a full run this one ends up, at
 // least 1. A run that has not had its last round may yet be full.
-func (c comparison) shortfall() float64 {
+func (c goldenSeries) shortfall() float64 {
 	if !c.last {
 		return 1
 	}
 	return max(1, fullRounds/float64(max(len(c.run.rounds), c.allowed)))
 }
 
-func (c comparison) scatter() float64 { return max(c.base.scatter(), c.run.scatter()) }
+func (c goldenSeries) scatter() float64 { return max(c.base.scatter(), c.run.scatter()) }
 
 // percentile judges percentile p. It passes on the pooled samples, so that one
 // lucky round is not enough, and fails on the typical round, so that a few bad
 // ones are not.
-func (c comparison) percentile(name string, p int, pct float64) Figure {
+func (c goldenSeries) percentile(name string, p int, pct float64) Figure {
 	stored, rounds := c.base.inOrder(p, 100), c.run.inOrder(p, 100)
 	f := Figure{Value: c.run.pooled.Percentile(p), Base: percentileWithoutMax(c.base.pooled, p), Low: slices.Min(stored), High: slices.Max(stored)}
 	if c.last && len(rounds) >= minEvidence {
@@ -97,7 +97,7 @@ func (c comparison) percentile(name string, p int, pct float64) Figure {
 	u := unpaired{
 		before: logs(stored, max(largest(c.base.pooled, minEvidence), f.Base)), after: logs(rounds, largest(c.run.pooled, minEvidence)),
 		worst: math.Log(f.High), passing: math.Log(f.Limit / f.Base), leastMargin: math.Log1p(failNoise * jitter / f.Base), inflation: 1,
-		noise: noise / f.Base, host: c.host.excuse(p, c.scatter(), pct), last: c.last, allowed: c.allowed,
+		noise: noise / f.Base, host: c.host.allowance(p, c.scatter(), pct), last: c.last, allowed: c.allowed,
 	}
 	if c.last {
 		f.DetectablePct = 100 * math.Expm1(u.detectable(c.host.likely(p, c.scatter(), pct)))

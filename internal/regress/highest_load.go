@@ -64,15 +64,15 @@ func (h HighestLoad) against(file *baseline.File) Figure {
 	if !above(f.Limit, h.Load) {
 		return f
 	}
-	excuse := change.forCapacity(change.excuse(50, h.Scatter, h.LimitPct))
+	host := change.forCapacity(change.allowance(50, h.Scatter, h.LimitPct))
 	var explained bool
-	f.Outcome, explained = excuse.rule(math.Log(base/h.High), plain, plain, true)
+	f.Outcome, explained = host.rule(math.Log(base/h.High), plain, plain, true)
 	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s)", stats.Short(h.Load), stats.Short(base), risePct(h.Load, base), stats.Short(f.Limit))
 	switch {
 	case math.IsInf(h.High, 1):
 		f.Why += ", but no higher load is known to fail"
 	case explained:
-		f.Why += excuse.String()
+		f.Why += host.String()
 	case f.Outcome != Fail:
 		f.Why += fmt.Sprintf(", but noise leaves a range up to %s, and the baseline's from %s", stats.Short(h.High), stats.Short(sure))
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// hostReach bounds what the host can explain, in times the scatter of the run's own samples.
+// hostScatters bounds what the host can explain, in times the scatter of the run's own samples.
 // A host that slows a server shakes it too.
-const hostReach = 20
+const hostScatters = 20
 
 // A HostChange is the host's state in the baseline, and in the run. Unless both are known, the
 // host explains nothing.
@@ -62,22 +62,22 @@ func stateOf(rounds []baseline.Host) (s hostState, known bool) {
 	return s, true
 }
 
-// An excuse is what the host can explain of a shift in costs.
-type excuse struct {
+// A hostAllowance is what the host can explain of a shift in costs.
+type hostAllowance struct {
 	measured float64 // for a server that does nothing but compute on this host
 	least    float64 // the margin that the host alone calls for
-	reach    float64 // the most that the server's own scatter allows
+	most     float64 // the most that the server's own scatter allows
 	words    string
 }
 
-// excuse returns that for percentile p of samples with the given scatter. A server whose scatter
+// allowance returns the slowdown that the host explains in percentile p of samples with the given scatter. A server whose scatter
 // is small beside its limit is steady, and the host does not move it.
-func (h HostChange) excuse(p int, scatter, limitPct float64) excuse {
+func (h HostChange) allowance(p int, scatter, limitPct float64) hostAllowance {
 	before, now := h.before, h.now
 	if !h.known() || failNoise*scatter <= limitPct/100 {
-		return excuse{}
+		return hostAllowance{}
 	}
-	x := excuse{reach: hostReach * scatter}
+	x := hostAllowance{most: hostScatters * scatter}
 	var causes []string
 	add := func(factor float64, format string, args ...any) {
 		x.measured += max(math.Log(factor), 0)
@@ -95,12 +95,12 @@ func (h HostChange) excuse(p int, scatter, limitPct float64) excuse {
 	return x
 }
 
-// forFastest completes the excuse of the fastest sample, of whose shift the slower samples lack
+// forFastest completes the allowance of the fastest sample, of whose shift the slower samples lack
 // unshared. A CPU that moves between speeds may never have reached its best in this run, which lifts
 // the fastest sample alone. And its best speed wanders too, by up to floorShare of its range.
-func (h HostChange) forFastest(x excuse, unshared float64) excuse {
+func (h HostChange) forFastest(x hostAllowance, unshared float64) hostAllowance {
 	const floorShare = 0.17
-	if x.reach == 0 {
+	if x.most == 0 {
 		return x
 	}
 	best, usual := h.before.probes[0], h.now.probes.Percentile(10)
@@ -112,10 +112,10 @@ func (h HostChange) forFastest(x excuse, unshared float64) excuse {
 	return x
 }
 
-// forCapacity completes the excuse of a search. Its edge rests on a few steps, any of which a CPU that
+// forCapacity completes the allowance of a search. Its edge rests on a few steps, any of which a CPU that
 // moves between speeds may have spent at its best or its worst, so half of that range is a margin.
-func (h HostChange) forCapacity(x excuse) excuse {
-	if x.reach > 0 {
+func (h HostChange) forCapacity(x hostAllowance) hostAllowance {
+	if x.most > 0 {
 		probes := stats.Of(slices.Concat(h.before.probes, h.now.probes))
 		x.least = math.Log(probes.Percentile(90)/probes[0]) / 2
 	}
@@ -124,23 +124,23 @@ func (h HostChange) forCapacity(x excuse) excuse {
 
 // likely returns what the host may well explain in another run: as much as in this one or in the
 // worst round of the baseline, with the CPU as slow as it has been seen to get.
-func (h HostChange) likely(p int, scatter, limitPct float64) excuse {
-	x := h.excuse(p, scatter, limitPct)
+func (h HostChange) likely(p int, scatter, limitPct float64) hostAllowance {
+	x := h.allowance(p, scatter, limitPct)
 	slowest := max(h.before.probes.Percentile(90), h.now.probes.Percentile(90))
 	for _, h.now = range append(slices.Clip(h.rounds), h.now) {
 		h.now.probeMS = slowest
-		x.measured = max(x.measured, h.excuse(p, scatter, limitPct).measured)
+		x.measured = max(x.measured, h.allowance(p, scatter, limitPct).measured)
 	}
 	return x
 }
 
 // threshold returns the shift that fails, given the one that would on an unchanged host.
-func (x excuse) threshold(plain float64) float64 {
-	return min(max(plain, x.least)+x.measured, max(plain, x.reach))
+func (x hostAllowance) threshold(plain float64) float64 {
+	return min(max(plain, x.least)+x.measured, max(plain, x.most))
 }
 
 // rule returns the outcome of a shift that did not pass, and whether the host explains it.
-func (x excuse) rule(shift, plainThreshold, passing float64, last bool) (o Outcome, explained bool) {
+func (x hostAllowance) rule(shift, plainThreshold, passing float64, last bool) (o Outcome, explained bool) {
 	if above(shift, x.threshold(plainThreshold)) {
 		return Fail, false
 	}
@@ -148,6 +148,6 @@ func (x excuse) rule(shift, plainThreshold, passing float64, last bool) (o Outco
 }
 
 // String ends the evidence of a figure that the host explains.
-func (x excuse) String() string {
+func (x hostAllowance) String() string {
 	return ", but the host is slower than for the baseline, which explains it: " + x.words
 }

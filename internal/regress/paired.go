@@ -11,7 +11,7 @@ import (
 
 // The chances, at one look, that pairs lean one way by luck alone. A run has one
 // last look but many before it, so those need more to fail. So does a tail,
-// whose evidence is a handful of pairs that one spell can make.
+// whose evidence is a handful of pairs that one burst can make.
 const (
 	passChance   = 0.05
 	failChance   = 0.002

@@ -62,21 +62,21 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 // judgeFigures compares the chosen figures that the reference has.
 func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last bool, chosen func(report.Definition) bool) Decision {
 	var gates []report.Gate
-	var contests []Contest
+	var comparisons []Comparison
 	for _, d := range report.Catalog() {
 		for _, series := range d.Stored {
 			if _, measured := reference[0].Figures[series.Name]; !measured || !chosen(d) {
 				continue
 			}
-			c := Contest{Candidate: valuesOf(candidate, series.Name), Reference: valuesOf(reference, series.Name), HigherIsBetter: d.HigherIsBetter}
+			c := Comparison{Candidate: valuesOf(candidate, series.Name), Reference: valuesOf(reference, series.Name), HigherIsBetter: d.HigherIsBetter}
 			c.LimitPct, c.Floor = j.Limits.ofGate(d, series.Stat)
 			g := loadGate(d, series.Stat)
 			g.Unit = "ratio"
-			contests = append(contests, c)
+			comparisons = append(comparisons, c)
 			gates = append(gates, g)
 		}
 	}
-	outcome, figures := j.Turns.Judge(contests, last)
+	outcome, figures := j.Turns.Judge(comparisons, last)
 	for i, f := range figures {
 		gates[i] = f.with(gates[i])
 	}

@@ -3,12 +3,12 @@
 // and returns a [Decision]. The statistical rules under the judges take bare numbers.
 //
 // Three facts about a shared machine shape every rule here. Noise comes in
-// spells that outlast a round, so the samples of a round are not independent
+// bursts that outlast a round, so the samples of a round are not independent
 // and a rule compares rounds. Noise only adds time, so the fastest sample
 // hardly moves. And noise does not repeat itself, while a regression does.
 //
-// There are two methods, both in estimate.go: a t test on the trimmed mean of paired
-// differences, and Yuen's test for a run beside a baseline.
+// The estimators are in package stats, and docs/noise.md lists the procedures. A judge takes
+// limits, and knows no settings.
 //
 // Each figure has two thresholds. It passes up to one that only the baseline's
 // noise can widen, and fails beyond one that the run's own noise widens too.

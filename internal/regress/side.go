@@ -66,11 +66,11 @@ func (s side) noise(p int) float64 {
 
 func (s side) fastest() float64 { return s.pooled[0] }
 
-// reach returns how much time noise adds when it strikes.
-func (s side) reach() float64 { return s.pooled.Percentile(90) - s.fastest() }
+// noiseSpread returns how much time noise adds when it strikes.
+func (s side) noiseSpread() float64 { return s.pooled.Percentile(90) - s.fastest() }
 
-// straggle returns how far the fastest tenth of the samples spreads.
-func (s side) straggle() float64 { return s.pooled.Percentile(10) - s.fastest() }
+// fastSpread returns how far the fastest tenth of the samples spreads.
+func (s side) fastSpread() float64 { return s.pooled.Percentile(10) - s.fastest() }
 
 // scatter returns the jitter as a share of the median.
 func (s side) scatter() float64 { return s.jitter / s.pooled.Percentile(50) }

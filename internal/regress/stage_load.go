@@ -16,7 +16,7 @@ type Profile struct {
 	PromptsAlike bool // so that a request alone stands for the rest
 }
 
-// Profile returns that of the baseline, which is empty if there is no file.
+// Profile returns where the time went in the baseline. It is empty if there is no file.
 func (b Baseline) Profile() (p Profile) {
 	if b.File == nil {
 		return p

@@ -79,7 +79,7 @@ func (t Trend) judge(last bool) Figure {
 	}
 	u.worst, u.noise = slices.Max(u.before), scatterOf(u.before)
 	scatter := max(u.noise, scatterOf(u.after))
-	u.host = t.Host.excuse(50, scatter, t.LimitPct)
+	u.host = t.Host.allowance(50, scatter, t.LimitPct)
 	if last && !young {
 		f.DetectablePct = 100 * math.Abs(math.Expm1(sign*u.detectable(t.Host.likely(50, scatter, t.LimitPct))))
 	}

@@ -52,7 +52,7 @@ func TestRounds(t *testing.T) {
 		{"one bad round", latency(100, 101, 100), cycle(150, 100, 100), regress.Pass, 3},
 		{"one lucky round", latency(100, 101, 100), cycle(130, 100, 130, 130, 130, 130), regress.Inconclusive, 6},
 		{"a stall on each side", latency(100, 101, 150, 100, 102), cycle(130, 131, 180, 132, 130, 131), regress.Fail, 6},
-		{"a spell in the run", latency(100, 101, 102), cycle(125, 118, 140, 131, 122, 135), regress.Inconclusive, 6},
+		{"a burst in the run", latency(100, 101, 102), cycle(125, 118, 140, 131, 122, 135), regress.Inconclusive, 6},
 		{"a rise of its own", latency(61, 63, 62, 65, 63), cycle(77, 104, 133, 163, 193, 220), regress.Fail, 6},
 		{"a rise with a dip", latency(61, 63, 62, 65, 63), cycle(72, 104, 101, 163, 193, 220), regress.Fail, 6},
 		{"a fall of its own", throughput(200, 201, 199), cycle(188, 170, 150, 120, 100, 90), regress.Fail, 6},

@@ -137,10 +137,10 @@ func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
 }
 
 func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
-	var contests []Contest
+	var comparisons []Comparison
 	for _, length := range j.Lengths {
-		median := Contest{LimitPct: j.Limits.MedianPct, Floor: stats.Millis(j.Limits.Floor)}
-		p90 := Contest{LimitPct: j.Limits.P90Pct, Floor: median.Floor}
+		median := Comparison{LimitPct: j.Limits.MedianPct, Floor: stats.Millis(j.Limits.Floor)}
+		p90 := Comparison{LimitPct: j.Limits.P90Pct, Floor: median.Floor}
 		for _, round := range rounds {
 			candidate := stats.OfDurations(round.TTFTs(length, metrics.Candidate))
 			reference := stats.OfDurations(round.TTFTs(length, metrics.Reference))
@@ -149,9 +149,9 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 			p90.Candidate = append(p90.Candidate, candidate.Percentile(90))
 			p90.Reference = append(p90.Reference, reference.Percentile(90))
 		}
-		contests = append(contests, median, p90)
+		comparisons = append(comparisons, median, p90)
 	}
-	outcome, figures := j.Launches.Judge(contests, last)
+	outcome, figures := j.Launches.Judge(comparisons, last)
 	var findings []Finding
 	for pair := range slices.Chunk(figures, 2) {
 		findings = append(findings, Finding{Median: pair[0], P90: pair[1]})

@@ -16,8 +16,8 @@ const errorBudget = 0.01
 // power is how often a slowdown of the size that a report states would fail.
 const power = 0.8
 
-// A Contest is one figure of two servers that take turns.
-type Contest struct {
+// A Comparison is one figure of two servers that take turns.
+type Comparison struct {
 	Candidate, Reference []float64 // one value for each turn
 	LimitPct, Floor      float64   // to fail, a change must exceed both
 	HigherIsBetter       bool
@@ -38,18 +38,18 @@ type Turns struct {
 // Judge holds each candidate to its reference. A Figure's values are ratios of the two, and its
 // band is a 90% interval. Call it after each turn, until the outcome is not More. To fail early a
 // figure must be surely past its limit, and to fail at the last, past it and surely worse.
-func (r Turns) Judge(contests []Contest, last bool) (Outcome, []Figure) {
-	lastChance := errorBudget / 2 / float64(len(contests))
+func (r Turns) Judge(comparisons []Comparison, last bool) (Outcome, []Figure) {
+	lastChance := errorBudget / 2 / float64(len(comparisons))
 	chance := lastChance
 	if !last {
 		chance /= float64(max(r.Most-1, 1))
 	}
 	var passT, failT float64 // in standard errors
-	if len(contests) > 0 {
-		kept := max(r.kept(len(contests[0].Candidate)), 2)
+	if len(comparisons) > 0 {
+		kept := max(r.kept(len(comparisons[0].Candidate)), 2)
 		passT, failT = stats.StudentsT(float64(kept-1), passChance), stats.StudentsT(float64(kept-1), chance)
 	}
-	return judgeEach(contests, func(c Contest) Figure {
+	return judgeEach(comparisons, func(c Comparison) Figure {
 		if !measured(c.Candidate) || !measured(c.Reference) {
 			return missing("run")
 		}
@@ -131,7 +131,7 @@ func (r Turns) detectable(e stats.Estimate, limit, lastChance float64) float64 {
 }
 
 // costs returns the logarithms of the ratios, turned so that more is worse.
-func (c Contest) costs() stats.Set {
+func (c Comparison) costs() stats.Set {
 	costs := make([]float64, len(c.Candidate))
 	for i := range costs {
 		costs[i] = c.sign() * math.Log(c.Candidate[i]/c.Reference[i])
@@ -140,11 +140,11 @@ func (c Contest) costs() stats.Set {
 }
 
 // limit returns the highest cost that is within the limit.
-func (c Contest) limit() float64 {
+func (c Comparison) limit() float64 {
 	allowed := allowance(1, c.LimitPct, c.Floor/stats.Of(c.Reference).Percentile(50))
 	return c.sign() * math.Log(max(1+c.sign()*allowed, math.SmallestNonzeroFloat64))
 }
 
-func (c Contest) ratio(cost float64) float64 { return math.Exp(c.sign() * cost) }
+func (c Comparison) ratio(cost float64) float64 { return math.Exp(c.sign() * cost) }
 
-func (c Contest) sign() float64 { return signOf(c.HigherIsBetter) }
+func (c Comparison) sign() float64 { return signOf(c.HigherIsBetter) }

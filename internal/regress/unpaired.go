@@ -32,7 +32,7 @@ type unpaired struct {
 	inflation   float64 // of the standard error, where a round is a single value; every round must then lie beyond the margin
 
 	noise   float64 // by which a round of the baseline typically moves
-	host    excuse
+	host    hostAllowance
 	last    bool
 	allowed int // rounds that a suspicion would get
 }
@@ -42,18 +42,18 @@ func (u unpaired) margin(e stats.Estimate) float64 {
 	return max(u.passing, u.leastMargin, u.inflation*e.Margin(passChance))
 }
 
-// A ruling is the outcome of a figure that did not pass.
-type ruling struct {
+// A judgement is the outcome of a figure that did not pass.
+type judgement struct {
 	Outcome
 	rising    bool // it got worse round after round, so its spread is not noise
 	explained bool // by the host
 }
 
 // judge rules on a figure that did not pass.
-func (u unpaired) judge() ruling {
+func (u unpaired) judge() judgement {
 	e := stats.Unpaired(u.before, u.after)
 	best, base := slices.Min(u.after), stats.Centre(u.before).Shift
-	var r ruling
+	var r judgement
 	excess := math.Inf(-1) // of the shift, over what noise explains
 	if len(u.after) >= minEvidence {
 		excess = best - base - earlyMargins*u.margin(e)
@@ -80,7 +80,7 @@ func (u unpaired) grossCost(rounds int) float64 {
 
 // detectable returns the shift that would fail with the wanted power. A short run shows little
 // of its noise, so that is taken to be at least the baseline's.
-func (u unpaired) detectable(host excuse) float64 {
+func (u unpaired) detectable(host hostAllowance) float64 {
 	e := stats.Unpaired(u.before, u.before)
 	if len(u.after) >= minEvidence || u.allowed <= 1 {
 		if own := stats.Unpaired(u.before, u.after); own.StandardError > e.StandardError {
@@ -92,12 +92,12 @@ func (u unpaired) detectable(host excuse) float64 {
 	ahead := max(base-stats.Centre(u.after).Shift, 0)
 	shift := host.threshold(u.margin(e)) + ahead + noise*distuv.UnitNormal.Quantile(1-passChance)
 	lowest := min(slices.Min(u.before), slices.Min(u.after))
-	scatter := max(u.worst, slices.Max(u.after)) - lowest + math.Log(Gross)/2 // and a spell that neither side saw
+	scatter := max(u.worst, slices.Max(u.after)) - lowest + math.Log(Gross)/2 // and a burst that neither side saw
 	return min(shift, host.threshold(u.grossCost(max(len(u.after), u.allowed))-lowest)+scatter)
 }
 
 // evidence ends the account of a figure that did not pass. The values are of its rounds.
-func (u unpaired) evidence(r ruling, run, stored []float64, unit string) string {
+func (u unpaired) evidence(r judgement, run, stored []float64, unit string) string {
 	switch {
 	case r.explained:
 		return u.host.String()
