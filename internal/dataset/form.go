@@ -59,7 +59,7 @@ func formOf(path string, head []byte) Form {
 // beginsConversation reports whether text, which may be cut short, opens a list of messages.
 func beginsConversation(text []byte) bool {
 	text = bytes.TrimSpace(text)
-	return bytes.HasPrefix(text, []byte("[")) && isTurn(membersOf(gjson.GetBytes(text, "0")))
+	return bytes.HasPrefix(text, []byte("[")) && isTurn(gjson.GetBytes(text, "0"))
 }
 
 // isArray tells a JSON array, whole or broken, from a line such as

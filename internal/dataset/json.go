@@ -10,14 +10,6 @@ import (
 	"github.com/tarebench/tare/internal/textfile"
 )
 
-func (l *promptList) addJSON(data []byte) error {
-	e, err := parseEntry(data)
-	if err != nil {
-		return err
-	}
-	return l.add(e)
-}
-
 // readJSON reads entries that may span lines: in one array, or one after another.
 func readJSON(r io.Reader, array bool, add func(data []byte, at Place) error) error {
 	lines := &lineCounter{r: r}

@@ -3,7 +3,6 @@ package dataset
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -51,29 +50,4 @@ func splitLines() bufio.SplitFunc {
 		searched = 0
 		return bufio.ScanLines(data, atEOF)
 	}
-}
-
-func (l *promptList) addPlainLine(line string) error {
-	if l.Total == 0 && columnName(line) == "prompt" {
-		l.doubt("the first line, %q, is sent as a prompt; if it is a header, name the file .csv", line)
-	}
-	if l.Total == 0 && strings.HasPrefix(line, codeFence) {
-		l.doubt("the first line, %.20q, is sent as a prompt; if it is a code fence, remove it and its end", line)
-	}
-	return l.add(entry{message: message{text: line}})
-}
-
-func (l *promptList) addJSONLine(line string) error {
-	data := []byte(line)
-	if err := checkJSONLine(data); err != nil {
-		return err
-	}
-	return l.addJSON(data)
-}
-
-func checkJSONLine(data []byte) error {
-	if json.Valid(data) {
-		return nil
-	}
-	return fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
 }

@@ -2,9 +2,12 @@ package dataset
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // A member is one of a JSON object, or a cell of a table with the name of its column.
@@ -43,6 +46,17 @@ func (ms members) find(name string) *member {
 	return nil
 }
 
+// take returns the first of the named members that there is, or nil, and marks it as used.
+func (ms members) take(names ...string) *member {
+	for _, name := range names {
+		if m := ms.find(name); m != nil {
+			m.used = true
+			return m
+		}
+	}
+	return nil
+}
+
 // get returns the zero Result if there is no such member.
 func (ms members) get(name string) gjson.Result {
 	if m := ms.find(name); m != nil {
@@ -53,6 +67,12 @@ func (ms members) get(name string) gjson.Result {
 
 func (ms members) hasAny(names []string) bool {
 	return slices.ContainsFunc(ms, func(m member) bool { return slices.Contains(names, m.name) })
+}
+
+// quoted returns a name from a file as a report shows it.
+func quoted(name string) string {
+	const maxBytes = 40
+	return strconv.Quote(escape.Cut(name, maxBytes))
 }
 
 // requestMembers would change the work of a request, or when it is sent, though they may hold no text.

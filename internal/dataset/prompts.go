@@ -5,20 +5,18 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/textfile"
 )
 
-// Limits of a prompts file. The usual ShareGPT file has about 700 MB.
+// Limits of a file. The usual ShareGPT file has about 700 MB.
 const (
-	maxPromptsFileBytes = 4 << 30
-	maxEntryBytes       = 32 << 20 // of one line, one row, or one entry of an array
-	maxPromptBytes      = 1 << 30  // of all prompts together
-	maxEntries          = 10_000_000
-	maxLines            = 50_000_000 // blank ones included; JSON that spans lines may have more
+	maxFileBytes   = 4 << 30
+	maxEntryBytes  = 32 << 20 // of one line, one row, or one entry of an array
+	maxPromptBytes = 1 << 30  // of all prompts together
+	maxEntries     = 10_000_000
+	maxLines       = 50_000_000 // blank ones included; JSON that spans lines may have more
 )
 
 var (
@@ -43,7 +41,7 @@ type PromptFile struct {
 // must be positive. The file, which may be gzipped, is plain text, JSONL, a JSON array or
 // a table. docs/prompts.md describes the forms and the limits.
 func Prompts(path string, keep int) (PromptFile, error) {
-	return textfile.Open(path, maxPromptsFileBytes, func(r io.Reader) (PromptFile, error) {
+	return textfile.Open(path, maxFileBytes, func(r io.Reader) (PromptFile, error) {
 		list := promptList{keep: keep}
 		err := list.read(r, path)
 		return list.PromptFile, err
@@ -69,12 +67,10 @@ func (l *promptList) read(r io.Reader, path string) error {
 	switch l.Form {
 	case Table:
 		err = l.readTable(text, head)
-	case JSONArray, JSONValues:
-		err = readJSON(text, l.Form == JSONArray, func(data []byte, at Place) error { return at.Wrap(l.addJSON(data)) })
-	case JSONLines:
-		err = readLines(text, func(line string, at Place) error { return at.Wrap(l.addJSONLine(line)) })
-	default:
+	case PlainLines:
 		err = readLines(text, func(line string, at Place) error { return at.Wrap(l.addPlainLine(line)) })
+	default:
+		err = eachJSON(text, l.Form, parsePrompt, l.visit)
 	}
 	switch {
 	case err != nil || l.Total > 0:
@@ -85,40 +81,55 @@ func (l *promptList) read(r io.Reader, path string) error {
 	return errors.New("the file has no prompts: no line or entry has text")
 }
 
-func (l *promptList) add(e entry) error {
+// visit ends the reading at the first bad entry.
+func (l *promptList) visit(p prompt, err error, at Place) error {
+	if err == nil {
+		err = l.add(p)
+	}
+	return at.Wrap(err)
+}
+
+func (l *promptList) addPlainLine(line string) error {
+	if l.Total == 0 && columnName(line) == "prompt" {
+		l.doubt("the first line, %q, is sent as a prompt; if it is a header, name the file .csv", line)
+	}
+	if l.Total == 0 && strings.HasPrefix(line, codeFence) {
+		l.doubt("the first line, %.20q, is sent as a prompt; if it is a code fence, remove it and its end", line)
+	}
+	return l.add(prompt{content: content{text: line}})
+}
+
+func (l *promptList) add(p prompt) error {
 	l.entries++
-	l.bytes += len(e.text)
+	l.bytes += len(p.text)
 	switch {
 	case l.entries > maxEntries || l.bytes > maxPromptBytes:
 		return errTooManyOrBig
-	case e.noUserTurn:
+	case p.noUserTurn:
 		l.Skipped.Add("entries with no user turn", 1)
-	case isBlank(e.text):
+	case isBlank(p.text):
 		l.Skipped.Add("entries with an empty prompt", 1)
 	default:
 		l.Total++
-		l.countUnsent(e)
+		l.countUnsent(p)
 		if len(l.Prompts) < l.keep {
 			// A copy, or the prompt would keep its whole entry in memory.
-			l.Prompts = append(l.Prompts, strings.Clone(e.text))
+			l.Prompts = append(l.Prompts, strings.Clone(p.text))
 		}
 	}
 	return nil
 }
 
-// maxNameBytes bounds a name that a report shows.
-const maxNameBytes = 40
-
-func (l *promptList) countUnsent(e entry) {
-	l.Dropped.Add("system turns", e.systemTurns)
-	l.Dropped.Add("earlier turns", e.earlierTurns)
-	l.Dropped.Add("later turns", e.laterTurns)
-	l.Dropped.Add("images or other media", e.media)
-	for _, m := range slices.Concat(e.beside, e.members) {
+func (l *promptList) countUnsent(p prompt) {
+	l.Dropped.Add("system turns", p.systemTurns)
+	l.Dropped.Add("earlier turns", p.earlierTurns)
+	l.Dropped.Add("later turns", p.laterTurns)
+	l.Dropped.Add("images or other media", p.media)
+	for _, m := range slices.Concat(p.beside, p.members) {
 		if m.used || isEmpty(m.value) {
 			continue
 		}
-		name := strconv.Quote(escape.Cut(m.name, maxNameBytes))
+		name := quoted(m.name)
 		if m.matters() {
 			l.Dropped.Add(name, 1)
 		} else {

@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/tarebench/tare/internal/escape"
 )
 
 // A Request is one entry of a requests file: a body, or a conversation.
@@ -70,36 +68,26 @@ func isOneLine(head []byte) bool {
 var errNoRequest = errors.New("want a request body with messages, prompt or input, a list of messages, a line of a batch, or a conversation with conversations or turns")
 
 func parseRequest(v gjson.Result) (r Request, err error) {
-	if v.IsArray() {
-		v = gjson.Parse(`{"messages":` + v.Raw + "}")
-	}
-	ms := membersOf(v)
-	if err := r.takeSchedule(ms); err != nil {
+	e := entryOf(v)
+	r.URL = strings.Clone(e.batch.get("url").Str)
+	if err := cmp.Or(r.takeSchedule(e.batch), r.takeSchedule(e.members)); err != nil {
 		return r, err
 	}
-	if body := ms.find("body"); body != nil && body.value.IsObject() { // a line of an OpenAI batch
-		r.URL = strings.Clone(ms.get("url").Str)
-		v, ms = body.value, membersOf(body.value)
-		if err := r.takeSchedule(ms); err != nil {
-			return r, err
-		}
-	}
+	ms := e.members
 	if turns := cmp.Or(ms.find("conversations"), ms.find("conversation"), ms.find("turns")); turns != nil && turns.value.IsArray() && ms.find("messages") == nil {
 		turns.used = true
 		return r, r.takeConversation(turns.value, ms)
 	}
-	return r, r.takeBody(v, ms)
+	return r, r.takeBody(e.object, ms)
 }
 
 // takeSchedule reads the members that say when an entry is due, and how long its answer was.
 func (r *Request) takeSchedule(ms members) (err error) {
 	take := func(name string) string {
-		m := ms.find(name)
-		if m == nil {
-			return ""
+		if m := ms.take(name); m != nil {
+			return scalar(m.value)
 		}
-		m.used = true
-		return scalar(m.value)
+		return ""
 	}
 	r.Session = cmp.Or(strings.Clone(take("session_id")), r.Session)
 	if text := take("timestamp"); text != "" {
@@ -193,8 +181,8 @@ func checkMessages(messages gjson.Result) error {
 }
 
 func (r *Request) takeConversation(turns gjson.Result, ms members) error {
-	for _, turn := range turns.Array() {
-		if err := r.takeTurn(turn); err != nil {
+	for _, item := range turns.Array() {
+		if err := r.takeTurn(turnOf(item)); err != nil {
 			return err
 		}
 	}
@@ -208,7 +196,7 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 				return err
 			}
 		case m.matters() || slices.Contains(samplingMembers, m.name):
-			r.Ignored = append(r.Ignored, strconv.Quote(escape.Cut(m.name, maxNameBytes)))
+			r.Ignored = append(r.Ignored, quoted(m.name))
 		}
 	}
 	if len(r.Turns) == 0 {
@@ -220,29 +208,19 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 var assistants = []string{"assistant", "gpt", "chatgpt", "model", "bot", "ai", "bing", "bard"}
 
 // takeTurn keeps what a user or the system said. The server's own answers take the place of the rest.
-func (r *Request) takeTurn(turn gjson.Result) error {
-	speaker := ""
-	var msg message
-	var ok bool
-	if turn.IsObject() {
-		ms := membersOf(turn)
-		speaker = speakerOf(ms)
-		msg, ok = contentOfTurn(ms)
-	} else {
-		msg, ok = contentOf(turn)
-	}
-	isSystem := speaker == "system" || speaker == "developer"
+func (r *Request) takeTurn(t turn) error {
+	msg, _, ok := t.content()
 	switch {
-	case slices.Contains(assistants, speaker):
+	case slices.Contains(assistants, t.speaker):
 		return nil
-	case speaker != "" && !isSystem && !isUser(speaker):
-		r.Ignored = append(r.Ignored, "turns of "+strconv.Quote(escape.Cut(speaker, maxNameBytes)))
+	case t.speaker != "" && !t.isSystem() && !t.isUser():
+		r.Ignored = append(r.Ignored, "turns of "+quoted(t.speaker))
 		return nil
 	case !ok:
 		return errors.New("a turn has no content that is a string or a list of text parts")
-	case isSystem && len(r.Turns) == 0:
+	case t.isSystem() && len(r.Turns) == 0:
 		r.System = strings.TrimSpace(r.System + "\n\n" + msg.text)
-	case isSystem:
+	case t.isSystem():
 		r.Ignored = append(r.Ignored, "system turns after the first user turn")
 	case isBlank(msg.text):
 		r.Ignored = append(r.Ignored, "empty user turns")

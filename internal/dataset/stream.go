@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -55,7 +56,7 @@ var errStopped = errors.New("no more entries are wanted")
 // names the file and the line. More entries follow a bad one, unless the file cannot be read past it.
 func stream[E any](path string, parse func(text *bufio.Reader, head []byte, visit visitor[E]) error) iter.Seq2[E, error] {
 	return func(yield func(E, error) bool) {
-		none, err := textfile.Open(path, maxPromptsFileBytes, func(r io.Reader) (none E, err error) {
+		none, err := textfile.Open(path, maxFileBytes, func(r io.Reader) (none E, err error) {
 			text, head, err := openText(r)
 			if err != nil {
 				return none, err
@@ -81,7 +82,7 @@ func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, err
 	var none E
 	add := func(data []byte, at Place) error {
 		if !utf8.Valid(data) {
-			return visit(none, errNotUTF8, at)
+			return visit(none, textfile.ErrNotUTF8, at)
 		}
 		e, err := parse(gjson.ParseBytes(data))
 		return visit(e, err, at)
@@ -90,9 +91,10 @@ func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, err
 		return readJSON(text, form == JSONArray, add)
 	}
 	return readLines(text, func(line string, at Place) error {
-		if err := checkJSONLine([]byte(line)); err != nil {
-			return visit(none, err, at)
+		data := []byte(line)
+		if !json.Valid(data) {
+			return visit(none, fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage))), at)
 		}
-		return add([]byte(line), at)
+		return add(data, at)
 	})
 }

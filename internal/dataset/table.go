@@ -2,10 +2,10 @@ package dataset
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,7 +15,7 @@ import (
 // codeFence ends text that was copied from Markdown.
 const codeFence = "```"
 
-// A table turns rows into entries.
+// A table turns rows into prompts.
 type table struct {
 	names  []string // of the columns; one with no name has ""
 	prompt string   // the name of the column of prompts
@@ -28,64 +28,32 @@ func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
 		return err
 	}
 	l.Ignored.Add("lines above the header", h.titles)
-	if _, err := r.Discard(h.offset); err != nil {
-		return err
-	}
-	rows := newRowReader(r, h)
-	cells, line, err := rows.read()
-	if err != nil {
-		return err
-	}
-	t, err := newTable(cells)
-	if err != nil {
-		return fmt.Errorf("line %d: %w", line, err)
-	}
-	return l.readRows(t, rows)
-}
-
-func (l *promptList) readRows(t table, rows *rowReader) error {
+	var t table
 	var short, firstShort int
-	for {
-		cells, line, err := rows.read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		if !hasText(cells) {
-			continue
-		}
-		if err := l.addRow(t, cells); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
+	err = eachRow(r, h, func(cells []string, line int) (err error) {
+		if t.names == nil {
+			t, err = newTable(cells)
+			return atLine(line).Wrap(err)
 		}
 		if len(cells) < len(t.names) && hasText(t.names[len(cells):]) {
 			short++
-			if short == 1 {
-				firstShort = line
-			}
+			firstShort = cmp.Or(firstShort, line)
 		}
-	}
+		switch {
+		case t.isHeader(cells):
+			l.Ignored.Add("repeats of the header", 1)
+		case cells[0] == codeFence && !hasText(cells[1:]):
+			l.Ignored.Add("code fences", 1)
+		default:
+			p, err := t.promptOf(cells)
+			return l.visit(p, err, atLine(line))
+		}
+		return nil
+	})
 	if short > 0 {
 		l.doubt("rows have fewer cells than the header (%d, the first on line %d); a cell with a line break needs quotes around it", short, firstShort)
 	}
-	return nil
-}
-
-func (l *promptList) addRow(t table, cells []string) error {
-	if t.isHeader(cells) {
-		l.Ignored.Add("repeats of the header", 1)
-		return nil
-	}
-	if cells[0] == codeFence && !hasText(cells[1:]) {
-		l.Ignored.Add("code fences", 1)
-		return nil
-	}
-	e, err := t.entryOf(cells)
-	if err != nil {
-		return err
-	}
-	return l.add(e)
+	return err
 }
 
 func newTable(header []string) (table, error) {
@@ -107,9 +75,9 @@ func (t table) isHeader(cells []string) bool {
 	return slices.EqualFunc(cells, t.names, func(cell, name string) bool { return len(cell) <= maxNameBytes && columnName(cell) == name })
 }
 
-func (t table) entryOf(cells []string) (entry, error) {
-	if len(cells) > len(t.names) && hasText(cells[len(t.names):]) {
-		return entry{}, fmt.Errorf("the row has %d cells, and the header %d: put quotes around a cell that has the separator in it", len(cells), len(t.names))
+func (t table) promptOf(cells []string) (prompt, error) {
+	if err := checkWidth(cells, t.names); err != nil {
+		return prompt{}, err
 	}
 	ms := make(members, 0, len(t.names))
 	for i, cell := range cells[:min(len(cells), len(t.names))] {
@@ -117,7 +85,7 @@ func (t table) entryOf(cells []string) (entry, error) {
 		switch {
 		case m.name == t.prompt && slices.Contains(turnMembers, m.name) && strings.HasPrefix(cell, "["):
 			if !json.Valid([]byte(cell)) {
-				return entry{}, fmt.Errorf("the list in the column %q is not valid JSON", m.name)
+				return prompt{}, fmt.Errorf("the list in the column %q is not valid JSON", m.name)
 			}
 			m.value = gjson.Parse(cell)
 		case m.name != t.prompt && m.name != "input" && m.name != "context" && isNumber(cell):
@@ -129,9 +97,9 @@ func (t table) entryOf(cells []string) (entry, error) {
 		ms = append(ms, m)
 	}
 	if ms.find(t.prompt) == nil {
-		return entry{}, nil
+		return prompt{}, nil
 	}
-	return entryOf(ms, []string{t.prompt})
+	return promptIn(ms, []string{t.prompt})
 }
 
 func isNumber(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789.,+-") == "" }

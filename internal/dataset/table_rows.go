@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"errors"
@@ -44,10 +45,33 @@ type rowReader struct {
 	rows, cells int // so far
 }
 
-// newRowReader reads r, which begins at the header.
-func newRowReader(r io.Reader, h header) *rowReader {
-	source := &rowSource{r: r, separator: []byte{byte(h.separator)}}
-	return &rowReader{csv: newCSVReader(source, h.separator), source: source, next: h.line}
+// eachRow hands add each row that has text, from the header on, with the line on which it begins.
+func eachRow(text *bufio.Reader, h header, add func(cells []string, line int) error) error {
+	if _, err := text.Discard(h.offset); err != nil {
+		return err
+	}
+	source := &rowSource{r: text, separator: []byte{byte(h.separator)}}
+	rows := rowReader{csv: newCSVReader(source, h.separator), source: source, next: h.line}
+	for {
+		cells, line, err := rows.read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && hasText(cells) {
+			err = add(cells, line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// checkWidth refuses a row with text past the columns that the header names.
+func checkWidth(cells, names []string) error {
+	if len(cells) > len(names) && hasText(cells[len(names):]) {
+		return fmt.Errorf("the row has %d cells, and the header %d: put quotes around a cell that has the separator in it", len(cells), len(names))
+	}
+	return nil
 }
 
 // read returns the next row, with its cells trimmed, and the line on which it begins.

@@ -3,9 +3,8 @@ package dataset
 import (
 	"bufio"
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -51,28 +50,13 @@ func readTraceTable(text *bufio.Reader, head []byte, visit visitor[TraceEntry]) 
 			return fmt.Errorf("line %d: two columns are named %s: rename one", h.line, name)
 		}
 	}
-	if _, err := text.Discard(h.offset); err != nil {
-		return err
-	}
-	rows, timeColumn := newRowReader(text, h), slices.Index(h.names, "timestamp")
-	for {
-		cells, line, err := rows.read()
-		switch {
-		case errors.Is(err, io.EOF):
+	timeColumn := slices.Index(h.names, "timestamp")
+	return eachRow(text, h, func(cells []string, line int) error {
+		isHeader := line == h.line || timeColumn < len(cells) && strings.EqualFold(strings.Trim(cells[timeColumn], textfile.ByteOrderMark), "timestamp")
+		if isHeader || cells[0] == codeFence { // files that were joined repeat the header
 			return nil
-		case err != nil:
-			return err
-		case !hasText(cells), cells[0] == codeFence:
-			continue
-		case line == h.line, timeColumn < len(cells) && strings.EqualFold(strings.Trim(cells[timeColumn], textfile.ByteOrderMark), "timestamp"):
-			continue // files that were joined repeat the header
 		}
 		e, err := r.entryOf(h.names, cells)
-		if len(cells) > len(h.names) && hasText(cells[len(h.names):]) {
-			err = fmt.Errorf("the row has %d cells, and the header %d", len(cells), len(h.names))
-		}
-		if err := visit(e, err, atLine(line)); err != nil {
-			return err
-		}
-	}
+		return visit(e, cmp.Or(checkWidth(cells, h.names), err), atLine(line))
+	})
 }

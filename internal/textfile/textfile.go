@@ -6,6 +6,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -124,11 +125,14 @@ func (l *textLines) Transform(dst, src []byte, _ bool) (nDst, nSrc int, err erro
 	return nDst, nSrc, nil
 }
 
+// ErrNotUTF8 is said of a part of a file.
+var ErrNotUTF8 = errors.New("is not valid UTF-8; save the file as UTF-8 text")
+
 // CheckUTF8 refuses text in another encoding. s begins at the given line of its file.
 func CheckUTF8(s string, line int) error {
 	for l := range strings.Lines(s) {
 		if !utf8.ValidString(l) {
-			return fmt.Errorf("line %d: is not valid UTF-8; save the file as UTF-8 text", line)
+			return fmt.Errorf("line %d: %w", line, ErrNotUTF8)
 		}
 		line++
 	}
