@@ -13,9 +13,7 @@ import (
 
 func TestAConnectionServesAgain(t *testing.T) {
 	onBothClocks(t, func(t *testing.T, cfg Config) {
-		var conns atomic.Int64
 		c := open(t, "chat", serveRaw(t, func(p peer) {
-			conns.Add(1)
 			for p.request() != nil {
 				p.send(goodAnswer)
 			}
@@ -24,7 +22,9 @@ func TestAConnectionServesAgain(t *testing.T) {
 		for range 10 {
 			require.Empty(t, ask(c).Error)
 		}
-		assert.EqualValues(t, 2, conns.Load())
+		// The server cannot count them: the kernel completes a connection, and one that
+		// carries no request may not have been accepted yet.
+		assert.EqualValues(t, 2, c.pool.opened.Load())
 	})
 }
 
@@ -114,6 +114,9 @@ func endless(t *testing.T, head, unit string, sent *atomic.Int64) string {
 }
 
 func TestSizeLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: reads up to every limit")
+	}
 	long := strings.Repeat("x", 1000)
 	for name, c := range map[string]struct{ pathway, head, unit, want string }{
 		"header":     {"chat", "HTTP/1.1 200 OK\r\nX: ", "x", "response header is past the limit of 1 MiB"},

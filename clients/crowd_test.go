@@ -21,6 +21,9 @@ func amongMany(t *testing.T) {
 }
 
 func TestCasesAmongManyConnections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: waits out a stall")
+	}
 	amongMany(t)
 	for _, c := range streamCases(t) {
 		t.Run(c.Name, func(t *testing.T) {

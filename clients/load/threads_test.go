@@ -69,6 +69,9 @@ func sortedTTFTs(t *testing.T, url string, plan Plan) (ttfts []time.Duration) {
 }
 
 func TestNoRequestWaitsBehindAnIdleConnection(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: takes seconds")
+	}
 	const n = 30
 	for _, threads := range []int{1, 2, 4} {
 		for _, keepAlive := range []bool{true, false} {
@@ -87,6 +90,9 @@ func TestNoRequestWaitsBehindAnIdleConnection(t *testing.T) {
 }
 
 func TestAServerWithRoomKeepsItsConnections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: takes seconds")
+	}
 	const n = 600
 	var opened atomic.Int64
 	srv := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

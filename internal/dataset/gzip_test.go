@@ -23,7 +23,11 @@ func TestDamagedGzipIsRefused(t *testing.T) {
 	for name, text := range map[string]string{
 		"p.txt.gz": "a prompt\n", "p.csv.gz": "prompt\nab\n", "p.jsonl.gz": `{"prompt": "a"}` + "\n", "p.json.gz": "{\n\"prompt\": \"a\"}",
 	} {
-		for _, repeats := range []int{1, 1 + 1<<20/len(text)} { // within the head of the file, and beyond it
+		sizes := []int{1}
+		if !testing.Short() {
+			sizes = append(sizes, 1+1<<20/len(text)) // beyond the head of the file
+		}
+		for _, repeats := range sizes {
 			whole := gzipped(t, strings.Repeat(text, repeats))
 			_, err := prompts(write(t, name, whole[:len(whole)-9]))
 			assert.ErrorContains(t, err, "the gzip data is cut short", name)
@@ -34,6 +38,9 @@ func TestDamagedGzipIsRefused(t *testing.T) {
 }
 
 func TestLimitsHoldAfterUnpacking(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: unpacks 100 MiB")
+	}
 	for _, tc := range []struct{ name, start, repeated, want string }{
 		{"p.gz", "", "a", "line 1: longer than the limit of 32 MiB"},
 		{"p.json.gz", `["`, "a", "longer than the limit of 32 MiB"},

@@ -158,6 +158,9 @@ func TestBadPromptFiles(t *testing.T) {
 }
 
 func TestTheEntryLimitIsForEachEntry(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: reads 66 MiB")
+	}
 	entry := `{"prompt": "a", "answer": "` + strings.Repeat("x", 1<<20) + `"},`
 	got, err := prompts(write(t, "p", "["+strings.Repeat(entry, 33)+`"b"]`))
 	require.NoError(t, err)

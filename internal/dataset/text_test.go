@@ -24,13 +24,17 @@ func write(t *testing.T, name, content string) string {
 	return path
 }
 
-// saved returns text in each encoding, with each line end.
+// saved returns text in each encoding, with each line end. Under -short each encoding has one of them.
 func saved(t *testing.T, text string) (files []string) {
-	for _, enc := range []encoding.Encoding{
+	for i, enc := range []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM,
 		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
-		for _, end := range []string{"\n", "\r\n", "\r"} {
+		ends := []string{"\n", "\r\n", "\r"}
+		if testing.Short() {
+			ends = []string{ends[i%len(ends)]}
+		}
+		for _, end := range ends {
 			file, err := enc.NewEncoder().String(strings.ReplaceAll(text, "\n", end))
 			require.NoError(t, err)
 			files = append(files, file)
@@ -58,6 +62,9 @@ func TestTextLimit(t *testing.T) {
 }
 
 func TestALinePastTheLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: reads 32 MiB")
+	}
 	_, err := prompts(write(t, "f", strings.Repeat("a", 32<<20+1)))
 	require.ErrorContains(t, err, "line 1: longer than the limit of 32 MiB")
 }

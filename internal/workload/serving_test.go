@@ -312,3 +312,22 @@ func TestEveryBlockOfAShortRequestKeepsAWord(t *testing.T) {
 	assert.Equal(t, first[:6], second[:6])
 	assert.NotEqual(t, first[6:], second[6:])
 }
+
+func TestManyUnsentMembersHideNoSkippedEntry(t *testing.T) {
+	var lines []string
+	for i := range 40 {
+		lines = append(lines, fmt.Sprintf(`{"turns":["Hi"],"note%d":"text"}`, i))
+	}
+	w := opened(t, configured(t, "requests_file="+file(t, append(lines, `{"prompt":""}`)...)), 0, 1)
+	warnings := w.Remarks().Warnings
+	require.Len(t, warnings, 2)
+	assert.Contains(t, warnings[0], "entries with an empty prompt (1)")
+	assert.Contains(t, warnings[1], "others (16)")
+}
+
+func TestTwoWholeWorkloadsAreRefused(t *testing.T) {
+	cfg := configured(t, "requests_file=a")
+	cfg.Serving.TraceFile = "b"
+	_, err := workload.NewServing(t.Context(), cfg, nil, 0, 1)
+	assert.ErrorContains(t, err, "serving.requests_file and serving.trace_file are both set")
+}

@@ -13,6 +13,9 @@ import (
 )
 
 func TestEveryGateUnderLoadHoldsEmbeddings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: runs three gates on a slow server")
+	}
 	t.Parallel()
 	server := func(takes time.Duration) string {
 		s, err := mockserver.Listen(mockserver.Config{Engine: &mockserver.Engine{Decode: takes, Slots: 4}})

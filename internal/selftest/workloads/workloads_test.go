@@ -184,6 +184,9 @@ func TestATimedRunWritesItsRecordsAsItGoes(t *testing.T) {
 }
 
 func TestEachWorkloadWorksInEveryGate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: runs tare 32 times")
+	}
 	t.Parallel()
 	for name, given := range map[string][]string{
 		"made up": {"turns=2", "num_requests=8", "input_lengths=uniform(20,90)", "output_lengths=2:1,4:1", "prefix_tokens=32", "prefixes=2"},
