@@ -14,10 +14,11 @@ type Server struct {
 	// Never run the two servers together, as when they need the same GPU.
 	OneAtATime bool `tare:"one_at_a_time" default:"true"`
 
-	// Most launches of each server in one paired check.
+	// Most launches of each server in one paired check, which needs 3 or more.
 	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100"`
 
-	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page.
+	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired
+	// run reads it on both servers, or on neither if the URL is not under the candidate's.
 	Metrics string `tare:"metrics" secret:"url" switch:"true"`
 }
 
@@ -178,7 +179,7 @@ type Serving struct {
 	// Most rounds to confirm a slowdown.
 	MaxRounds int `tare:"max_rounds" default:"6" min:"1" max:"100"`
 
-	// Most turns of a paired run between two servers that tare did not start. A turn is a round on each.
+	// Most turns of a paired run between two servers that tare did not start, which needs 6 or more. A turn is a round on each.
 	MaxTurns int `tare:"max_turns" default:"60" min:"1" max:"1000"`
 
 	// These say that NumRequests or OutputTokens counts as set although it has its default value.

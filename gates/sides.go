@@ -4,12 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/prom"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
@@ -28,7 +35,8 @@ type sides struct {
 	all  []*side // by metrics.Side
 	seed uint64  // of their order
 
-	folder string // of the run; empty if it has none
+	refusal      error // why the run must not begin
+	pollingEnded bool  // a side has no page
 }
 
 type side struct {
@@ -36,7 +44,7 @@ type side struct {
 	conn   *target.Conn // the newest, open or not; nil before the first
 	isOpen bool
 	waits  remark.List // of the conns before
-	poller target.Poller
+	poller prom.Poller
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
@@ -52,7 +60,27 @@ func newSides(o target.Options, paired bool) (*sides, error) {
 }
 
 // attach ties the servers to a run. Call it before the first is opened.
-func (s *sides) attach(run *runner.Run) { s.folder = run.Folder }
+func (s *sides) attach(run *runner.Run) {
+	for _, c := range s.commands() {
+		c.Folder = run.Folder
+		run.Stop = s.awaitLastStop
+	}
+	if traits := run.Report.Check.Traits(); traits.Paired && (traits.UnderLoad || s.relaunched()) {
+		s.refusal = checkTurns(runner.Turns(s.cfg, s.relaunched()))
+	}
+}
+
+// checkTurns refuses a bound under which no slowdown could fail.
+func checkTurns(turns regress.Turns) error {
+	fewest := 6 // as the rule has it
+	if turns.Launched {
+		fewest = 3
+	}
+	if turns.Most >= fewest {
+		return nil
+	}
+	return fmt.Errorf("%s is %d, and it takes %d to tell a slowdown from chance, so no server could fail: raise it", turns.Setting, turns.Most, fewest)
+}
 
 func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }
 
@@ -92,6 +120,9 @@ func (s *sides) groups(n int) [][]metrics.Side {
 
 // open returns those of group that were not open before.
 func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metrics.Side, err error) {
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
 	for _, of := range group {
 		side := s.all[of]
 		if side.isOpen {
@@ -115,13 +146,52 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 	return opened, nil
 }
 
-// poll reads the Prometheus page of a side until its result is called. The reference's is read too, unless
-// there is only the candidate's URL, so that both bear the cost.
+// poll reads the Prometheus page of a side until its result is called. A reading may cost a
+// server time, so both sides of a paired run are polled, or neither.
 func (s *sides) poll(ctx context.Context, of metrics.Side) (stop func()) {
-	if url, _ := s.cfg.MetricsPage(); of == metrics.Reference && url != "" {
+	url, wanted := s.metricsURL(of)
+	if !wanted || s.pollingEnded {
 		return func() {}
 	}
-	return s.all[of].poller.Poll(ctx, s.conn(of))
+	poller := &s.all[of].poller
+	stopPoller := poller.Poll(ctx, s.conn(of).MetricsPage(url))
+	return func() {
+		stopPoller()
+		s.pollingEnded = s.pollingEnded || poller.GivenUp()
+	}
+}
+
+// metricsURL returns where the page of a side is, or nothing for /metrics at its root.
+func (s *sides) metricsURL(of metrics.Side) (url string, wanted bool) {
+	url, wanted = s.cfg.MetricsPage()
+	if url == "" || len(s.all) == 1 {
+		return url, wanted
+	}
+	path, onCandidate := s.conn(metrics.Candidate).PathOf(url)
+	if of == metrics.Reference {
+		url = s.conn(of).URLOf(path)
+	}
+	return url, onCandidate
+}
+
+// pollRemarks says what became of server.metrics.
+func (s *sides) pollRemarks() remark.List {
+	remarks := s.all[metrics.Candidate].poller.Remarks()
+	if len(s.all) == 1 || s.conn(metrics.Candidate) == nil {
+		return remarks
+	}
+	const why = "since a reading may slow a server"
+	given, _ := s.cfg.MetricsPage()
+	_, polled := s.metricsURL(metrics.Candidate)
+	switch {
+	case s.all[metrics.Reference].poller.GivenUp():
+		remarks.Notef("the reference has no page like that of server.metrics, so neither server was polled after the first round, %s", why)
+	case given != "" && polled:
+		remarks.Notef("the path of server.metrics was polled on the reference too, %s; the figures are the candidate's", why)
+	case given != "":
+		remarks.Notef("server.metrics is not under the candidate's URL, so the reference's page is not known, and neither was polled, %s", why)
+	}
+	return remarks
 }
 
 // pages returns the readings of the candidate's page, round by round.
@@ -148,13 +218,45 @@ func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context,
 		if err != nil {
 			return err
 		}
+		if !s.relaunched() {
+			continue
+		}
 		for _, of := range group {
-			if _, launched := s.all[of].Target.(*target.Command); launched && s.relaunched() {
+			if _, launched := s.all[of].Target.(*target.Command); launched {
 				s.all[of].close()
 			}
 		}
+		progress.Begin(ctx, "waiting for the server to stop", 0)
+		if err := s.awaitStop(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// awaitStop returns when the launched servers, which must all have been closed, have gone.
+func (s *sides) awaitStop(ctx context.Context) error {
+	var errs []error
+	for _, c := range s.commands() {
+		errs = append(errs, c.Wait(ctx))
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// awaitLastStop is awaitStop for the end of a run. It says so if it takes a while.
+func (s *sides) awaitLastStop(log io.Writer) error {
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.awaitStop(context.Background()) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-time.After(500 * time.Millisecond):
+		fmt.Fprintf(log, "waiting for the server to stop, which may take %v before it is killed; the report is written\n", launch.Grace)
+		return <-stopped
+	}
 }
 
 func (s *side) close() {
@@ -183,7 +285,7 @@ func (s *sides) describe(r *report.Report, work map[string]string) (aliases map[
 	return aliases
 }
 
-// finish stops the servers, and gives the run all that there is to say of them.
+// finish asks the servers to stop, and gives the run all that there is to say of them.
 func (s *sides) finish(run *runner.Run, work map[string]string) {
 	var remarks remark.List
 	for _, side := range s.all {
@@ -191,18 +293,21 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 		if side.conn == nil {
 			continue
 		}
+		if side.conn.IsEmbedded() {
+			run.Caveats = append(run.Caveats, "the embedded mock engine was measured, and no real server: set url or server.command")
+		}
 		remarks.Add(side.conn.List, side.waits, side.conn.Backoff.Remarks())
 		if side.conn.Model != s.conn(metrics.Candidate).Model {
 			remarks.Warnf("the reference does not list the candidate's model, so two models are compared: set model if that is not meant")
 		}
 	}
 	for _, c := range s.commands() {
-		if c.Launches > 0 {
+		if c.Launches > 0 && c.Folder != "" {
 			remarks.Routinef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
-			run.Files = append(run.Files, runner.File{Name: c.LogName(), Write: c.WriteLog})
+			run.Files = append(run.Files, runner.File{Name: c.LogName(), InPlace: true, Write: func(io.Writer) error { return c.Log.Err() }})
 		}
 	}
-	remarks.Add(s.all[metrics.Candidate].poller.Remarks(), run.Remarks)
+	remarks.Add(s.pollRemarks(), run.Remarks)
 	run.Summary.AddPages(s.pages())
 	run.Remarks = remarks
 	s.describe(&run.Report, work)

@@ -1,8 +1,13 @@
-// Package launch runs a shell command in a group of processes that ends when this
-// process does, however that happens.
+// Package launch starts a shell command, keeps its output, and stops all that it has started.
+// That also happens when this process dies, even of a kill.
+//
+// On Linux "all" is every descendant, whatever group or session it moves to. On other Unix
+// systems it is the command's process group, and on Windows its job object. What another
+// program starts on the command's behalf, as Docker's daemon does, is out of reach.
 package launch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,81 +16,79 @@ import (
 	"time"
 )
 
-// stopGrace is how long a group gets to end by itself before it is killed.
-const stopGrace = 15 * time.Second
+// Grace is how long a process gets to end after SIGTERM, before it is killed.
+const Grace = 15 * time.Second
+
+// pollEvery is the pause between two looks at processes that are ending.
+const pollEvery = 20 * time.Millisecond
 
 // A Group is a running command, with all that it has started.
 type Group struct {
-	system *system
-
-	output  *os.File
-	drained chan struct{} // closed once no process holds the output open
-	exited  chan struct{} // closed once the shell has ended
-	status  error         // of the shell
+	stop func()
 
 	ended chan struct{}
-	stop  func()
+	exit  Exit // set before ended is closed
+
+	gone chan struct{}
+	err  error // set before gone is closed
+}
+
+// An Exit says how a command's shell ended.
+type Exit struct {
+	OK   bool
+	Text string // such as "exit status 3"
 }
 
 // Start runs command with the system's shell, and copies all its output to log.
-func Start(command string, log io.Writer) (*Group, error) {
+// Call Stop in the end, even if the command has ended.
+func Start(command string, log io.Writer) (*Group, error) { return start(command, log, Grace) }
+
+func start(command string, log io.Writer, grace time.Duration) (*Group, error) {
 	output, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer writer.Close()
-	g := &Group{output: output, drained: make(chan struct{}), exited: make(chan struct{}), ended: make(chan struct{})}
-	g.stop = sync.OnceFunc(g.terminate)
-	cmd, system, err := start(command, writer)
+	shell, err := startShell(command, writer, grace)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start a shell: %w", err), output.Close())
 	}
-	g.system = system
+	drained := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(log, output) // an error ends the output too
-		close(g.drained)
+		close(drained)
 	}()
+	g := &Group{stop: sync.OnceFunc(shell.stop), ended: make(chan struct{}), gone: make(chan struct{})}
 	go func() {
-		g.status = cmd.Wait()
-		close(g.exited)
-		if g.status == nil {
-			<-g.drained // it may have left the server running in the background
-		}
+		g.exit = shell.awaitEnd()
 		close(g.ended)
+		g.err = shell.awaitGone()
+		giveUp := time.AfterFunc(2*time.Second, func() { _ = output.Close() }) // a process out of reach may hold it open
+		<-drained
+		giveUp.Stop()
+		_ = output.Close() // it was only read
+		close(g.gone)
 	}()
 	return g, nil
 }
 
-// Ended is closed when the command has failed, or when all of its processes have ended.
+// Ended is closed when the shell has failed, or when all processes have ended. A shell
+// that succeeds may have left a server running in the background.
 func (g *Group) Ended() <-chan struct{} { return g.ended }
 
-// Status says how the command ended. Call it after Ended.
-func (g *Group) Status() string {
-	if g.status == nil {
-		return "exit status 0"
-	}
-	return g.status.Error()
-}
+// Exit says how the shell ended. Call it after Ended.
+func (g *Group) Exit() Exit { return g.exit }
 
-// Stop asks the group to end, kills what is left after a while, and returns when it is gone.
+// Stop asks the processes to end, and returns at once. Those that outlast their Grace are killed.
 func (g *Group) Stop() { g.stop() }
 
-func (g *Group) terminate() {
-	g.system.interrupt()
-	g.awaitEnd(stopGrace)
-	g.system.kill()
-	g.awaitEnd(5 * time.Second)
-	_ = g.output.Close() // a process that has left the group may hold it open
-	<-g.drained
-}
-
-func (g *Group) awaitEnd(limit time.Duration) {
-	giveUp := time.After(limit)
-	for _, done := range []<-chan struct{}{g.exited, g.drained} {
-		select {
-		case <-done:
-		case <-giveUp:
-			return
-		}
+// Wait returns when all processes have gone and their output is in the log, or when ctx ends.
+// Its error names any process that could not be stopped.
+func (g *Group) Wait(ctx context.Context) error {
+	select {
+	case <-g.gone:
+		return g.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }

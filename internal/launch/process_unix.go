@@ -3,63 +3,70 @@
 package launch
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
+	"time"
 )
 
-// watchdogScript leads the group. Its input is a pipe that only this process writes to, so
-// the read returns when this process dies, even of a kill.
-const watchdogScript = `trap '' TERM INT HUP; echo ready; read _; kill -TERM 0; sleep 1; kill -KILL 0`
-
-// system holds the group's leader, whose life also keeps the group's id from being reused.
-type system struct {
-	watchdog *exec.Cmd
-	lifeline io.Closer
+// A shell runs under a supervisor, which is this program started again.
+type shell struct {
+	supervisor *exec.Cmd
+	lifeline   io.Writer // a byte asks for a stop, and its end says that this process has died
+	replyPipe  *os.File
+	replies    *json.Decoder
 }
 
-func start(command string, output *os.File) (*exec.Cmd, *system, error) {
-	s, err := startWatchdog()
+func startShell(command string, output *os.File, grace time.Duration) (*shell, error) {
+	self, err := executable()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Stdout, cmd.Stderr = output, output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.watchdog.Process.Pid}
-	if err := cmd.Start(); err != nil {
-		s.kill()
-		return nil, nil, err
+	replyPipe, replyWriter, err := os.Pipe()
+	if err != nil {
+		return nil, err
 	}
-	return cmd, s, nil
+	defer replyWriter.Close()
+	cmd := exec.Command(self)
+	cmd.Args = []string{"launch-supervisor"} // so that a kill of this program by its name spares it
+	cmd.Env = append(os.Environ(), commandEnv+"="+command, graceEnv+"="+grace.String())
+	cmd.ExtraFiles = []*os.File{output, replyWriter} // not standard output, where other packages may print as they start
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, replyPipe.Close())
+	}
+	return &shell{supervisor: cmd, lifeline: lifeline, replyPipe: replyPipe, replies: json.NewDecoder(replyPipe)}, nil
 }
 
-func startWatchdog() (*system, error) {
-	watchdog := exec.Command("/bin/sh", "-c", watchdogScript)
-	watchdog.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, inErr := watchdog.StdinPipe()
-	ready, outErr := watchdog.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, err
+func (s *shell) stop() { _, _ = s.lifeline.Write([]byte{0}) } // it fails once the supervisor has ended
+
+func (s *shell) awaitEnd() Exit {
+	var exit Exit
+	if err := s.replies.Decode(&exit); err != nil {
+		return Exit{Text: "its supervisor was lost"}
 	}
-	if err := watchdog.Start(); err != nil {
-		return nil, err
-	}
-	s := &system{watchdog, lifeline}
-	if _, err := ready.Read(make([]byte, 1)); err != nil { // by then it ignores signals
-		s.kill()
-		return nil, err
-	}
-	return s, nil
+	return exit
 }
 
-// The group has its leader until Wait, so a signal to it cannot fail.
-func (s *system) interrupt() { _ = syscall.Kill(-s.watchdog.Process.Pid, syscall.SIGTERM) }
-
-func (s *system) kill() {
-	_ = syscall.Kill(-s.watchdog.Process.Pid, syscall.SIGKILL)
-	_ = s.watchdog.Wait() // it was killed
-	_ = s.lifeline.Close()
+func (s *shell) awaitGone() error {
+	defer s.replyPipe.Close()
+	var left []string
+	replyErr := s.replies.Decode(&left)
+	_ = s.supervisor.Wait() // its state is shown below if it matters
+	switch {
+	case replyErr != nil:
+		return fmt.Errorf("the process that watched over it ended first (%v), so it may still run", s.supervisor.ProcessState)
+	case len(left) > 0:
+		return fmt.Errorf("a kill did not end %s", strings.Join(left, ", "))
+	}
+	return nil
 }

@@ -1,22 +1,36 @@
 package launch
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// system holds a job, whose processes Windows ends when its last handle closes.
-type system struct{ job windows.Handle }
+// A shell runs in a job, whose processes Windows ends when its last handle closes.
+type shell struct {
+	cmd     *exec.Cmd
+	job     windows.Handle
+	stopped chan struct{}
+	grace   time.Duration
 
-func start(command string, output *os.File) (*exec.Cmd, *system, error) {
+	// accounts is a JOBOBJECT_BASIC_ACCOUNTING_INFORMATION. On a stack it could move while Windows fills it.
+	accounts struct {
+		times                             [4]int64
+		pageFaults, total, active, killed uint32
+	}
+}
+
+func startShell(command string, output *os.File, grace time.Duration) (*shell, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
@@ -28,17 +42,54 @@ func start(command string, output *os.File) (*exec.Cmd, *system, error) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, windows.CloseHandle(job))
+		return nil, errors.Join(err, windows.CloseHandle(job))
 	}
 	var assignErr error
 	err = cmd.Process.WithHandle(func(handle uintptr) { assignErr = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
 	if err := errors.Join(err, assignErr); err != nil {
-		return nil, nil, errors.Join(err, cmd.Process.Kill(), windows.CloseHandle(job))
+		return nil, errors.Join(err, cmd.Process.Kill(), windows.CloseHandle(job))
 	}
-	return cmd, &system{job}, nil
+	return &shell{cmd: cmd, job: job, stopped: make(chan struct{}), grace: grace}, nil
 }
 
-// interrupt has no gentler way here.
-func (s *system) interrupt() { _ = windows.TerminateJobObject(s.job, 1) }
+// stop has no gentler way here. A failure shows in the job's not emptying.
+func (s *shell) stop() {
+	_ = windows.TerminateJobObject(s.job, 1)
+	close(s.stopped)
+}
 
-func (s *system) kill() { _ = windows.CloseHandle(s.job) }
+func (s *shell) awaitEnd() Exit {
+	if err := s.cmd.Wait(); err != nil {
+		return Exit{Text: err.Error()}
+	}
+	s.awaitEmpty(s.stopped)
+	return Exit{OK: true, Text: "exit status 0"}
+}
+
+func (s *shell) awaitGone() error {
+	<-s.stopped // which needs the handle
+	giveUp, cancel := context.WithTimeout(context.Background(), s.grace)
+	defer cancel()
+	left := s.awaitEmpty(giveUp.Done())
+	_ = windows.CloseHandle(s.job) // it is open
+	if left > 0 {
+		return fmt.Errorf("a kill did not end %d processes of the job of process %d", left, s.cmd.Process.Pid)
+	}
+	return nil
+}
+
+// awaitEmpty returns how many processes the job still has.
+func (s *shell) awaitEmpty(giveUp <-chan struct{}) uint32 {
+	accounts := &s.accounts
+	for {
+		err := windows.QueryInformationJobObject(s.job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(accounts)), uint32(unsafe.Sizeof(*accounts)), nil)
+		if err == nil && accounts.active == 0 {
+			return 0
+		}
+		select {
+		case <-giveUp:
+			return max(accounts.active, 1)
+		case <-time.After(pollEvery):
+		}
+	}
+}

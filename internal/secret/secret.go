@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -118,7 +117,7 @@ func inURL(raw string, isSecret func(namedValue) bool) (found []string) {
 
 // Mask returns text with Masked in place of each secret of s.
 func (s Sources) Mask(text string) string {
-	return strings.ReplaceAll(NewHider(s.Find()).Hide(text), Hidden, Masked)
+	return strings.ReplaceAll(NewExactHider(s.Find()).Hide(text), Hidden, Masked)
 }
 
 // SafeURL is the function SafeURL, and also masks each secret of s in the path.
@@ -126,47 +125,4 @@ func (s Sources) SafeURL(raw string) string {
 	safe := SafeURL(raw)
 	from, to := pathOf(safe)
 	return safe[:from] + s.Mask(safe[from:to]) + safe[to:]
-}
-
-// A Hider hides secrets in text, also where they are quoted for JSON, Go or a URL.
-type Hider struct {
-	forms    []string
-	replacer *strings.Replacer
-}
-
-// NewHider returns the Hider of some secrets.
-func NewHider(secrets []string) *Hider {
-	var forms, pairs []string
-	for _, s := range secrets {
-		inJSON, _ := json.Marshal(s) // a string always encodes
-		inGo := strconv.Quote(s)
-		forms = append(forms, s, string(inJSON[1:len(inJSON)-1]), inGo[1:len(inGo)-1],
-			strings.ReplaceAll(s, "/", `\/`), url.QueryEscape(s), url.PathEscape(s))
-	}
-	slices.SortFunc(forms, longestFirst) // one secret may begin with another
-	for _, form := range forms {
-		pairs = append(pairs, form, Hidden)
-	}
-	return &Hider{forms, strings.NewReplacer(pairs...)}
-}
-
-// Hide returns text without any whole secret.
-func (h *Hider) Hide(text string) string { return h.replacer.Replace(text) }
-
-// HideTruncated is Hide for a text that may have been cut in the middle of a secret.
-func (h *Hider) HideTruncated(text string) string {
-	const shortestPrefix = 4 // fewer bytes give nothing away, and match by chance
-	text = h.Hide(text)
-	longest := 0
-	for _, form := range h.forms {
-		for n := min(len(form), len(text)); n >= shortestPrefix && n > longest; n-- {
-			if strings.HasSuffix(text, form[:n]) {
-				longest = n
-			}
-		}
-	}
-	if longest == 0 {
-		return text
-	}
-	return text[:len(text)-longest] + Hidden
 }

@@ -66,3 +66,36 @@ func TestAKeyInThePath(t *testing.T) {
 	assert.Equal(t, "http://h/token/xxxxx/v1", secret.SafeURL("http://h/token/0123456789/v1"))
 	assert.Equal(t, "http://h/openai/deployments/gpt-4o-mini", secret.SafeURL("http://h/openai/deployments/gpt-4o-mini"))
 }
+
+func TestSecretsOfACommand(t *testing.T) {
+	for _, command := range []string{
+		`HF_TOKEN=hunter2 serve`, `env "HF_TOKEN=hunter2" serve`, `env 'A=1' 'HF_TOKEN=hunter2' serve`, `run --env=HF_TOKEN=hunter2 image`,
+		`run -e HF_TOKEN=hunter2 image`, `run -e "HF_TOKEN=hunter2"`, `export HF_TOKEN='hunter2'; serve`, `true;HF_TOKEN="hunter2" serve`,
+		`serve -v --api-key hunter2`, `serve --api-key=hunter2`, `sh -c "PGPASSWORD=hunter2 serve"`, `srun --export=ALL,HF_TOKEN=hunter2 serve`,
+	} {
+		assert.Contains(t, secret.Sources{Commands: []string{command}}.Find(), "hunter2", command)
+	}
+	const harmless = `TOKENIZERS_PARALLELISM=false MAX_TOKENS=4096 USE_AUTH=true serve --ssl-key /etc/tls/key.pem --max-tokens 4096`
+	assert.Empty(t, secret.Sources{Commands: []string{harmless}}.Find())
+}
+
+func TestSecretsOfTheEnvironment(t *testing.T) {
+	for variable, isSecret := range map[string]bool{
+		"HF_TOKEN=correct-horse": true, "HF_TOKEN_2=correct-horse": true, "PGPASSWORD=correct-horse": true, "VLLM_API_KEY=correct horse": true,
+		"AWS_SECRET_ACCESS_KEY=/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY": true,
+		"NOTE=hf_abcdefghij0123456789":                                   true, "NOTE=sk-proj-0123456789abcdef": true, "NOTE=ghp_abcdefghij0123456789": true,
+		"TOKENIZERS_PARALLELISM=false": false, "MAX_TOKENS=40960000": false, "BOS_TOKEN=128000000": false, "API_KEY=EMPTY": false,
+		"SSL_KEY=./keys/server.pem": false, "NOTE=hf_hub_download": false, "NOTE=task-0123456789abcdef": false,
+	} {
+		t.Run(variable, func(t *testing.T) {
+			name, value, _ := strings.Cut(variable, "=")
+			t.Setenv(name, value)
+			want := value
+			if isSecret {
+				want = secret.Hidden
+			}
+			assert.Equal(t, "("+want+")", secret.NewHider(nil).Hide("("+value+")"))
+			assert.Equal(t, value, secret.Sources{}.Mask(value), "settings do not depend on the environment")
+		})
+	}
+}

@@ -5,71 +5,100 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
 )
 
-// launchWait is how long a server that tare starts may take to get ready, unless wait_ready_s is set.
-const launchWait = 15 * time.Minute
+const (
+	// launchWait is how long a server that tare starts may take to get ready, unless wait_ready_s is set.
+	launchWait = 15 * time.Minute
+
+	// portWait is how long a port may lag behind a command, where another program holds it for the server.
+	portWait = 2 * time.Second
+)
 
 // A Command is a server that tare starts at each Open, and stops at each Close.
+// Call Wait after a Close, and after an Open that failed.
 type Command struct {
 	Options
 	Setting string // such as server.command; reports call the server by it, since Text may hold a secret
 	Text    string
 	URL     string // where it listens, if Text has no {port}
+	Folder  string // for its log; empty if no file is to keep that
 
-	Log      Log
 	Launches int
+	Log      *launch.Log // nil before the first launch
+
+	group  *launch.Group // of the last launch, until Wait has seen it go
+	socket string        // host:port of that launch
 }
 
 // Open implements Target.
 func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error) {
-	at, text, err := c.place()
+	at, err := c.start()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Setting, err)
 	}
-	c.Launches++
-	c.Log.begin(c.Launches)
-	group, err := launch.Start(text, &c.Log)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Setting, err)
-	}
-	l := &running{c, group}
 	o := c.Options
 	o.Settings.WaitReady = cmp.Or(o.Settings.WaitReady, launchWait)
-	dialing, stopWatching := l.watch(ctx)
+	dialing, stopWatching := c.watch(ctx)
 	conn, err := dial(dialing, o, preferredModel, at)
 	stopWatching()
 	if err == nil {
-		conn.launch = l
-		conn.stopServer = group.Stop
+		conn.command = c
+		conn.stopServer = c.group.Stop
 		return conn, nil
 	}
-	died := l.died(0)
-	group.Stop()
+	died := c.endsWithin(time.Millisecond)
+	c.group.Stop()
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case died:
-		return nil, l.deathError("before it was ready")
+	case !died:
+		return nil, fmt.Errorf("%w%s", err, c.outputEnd())
 	}
-	return nil, fmt.Errorf("%w%s", err, c.outputEnd())
+	err = c.deathError("before it was ready")
+	if c.group.Exit().OK && c.awaitPort(ctx, true) { // it has had another program start the server
+		err = cmp.Or(c.Wait(ctx), err)
+	}
+	return nil, err
+}
+
+func (c *Command) start() (address, error) {
+	at, text, err := c.place()
+	if err != nil {
+		return at, err
+	}
+	c.socket = socketOf(at.url)
+	if listens(c.socket) {
+		return at, fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", c.socket, settings.PortMark)
+	}
+	if c.Log == nil {
+		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.Settings.Secrets().Find()))
+	}
+	c.Launches++
+	c.Log.Begin()
+	c.group, err = launch.Start(text, c.Log)
+	if err != nil {
+		c.Log.End()
+	}
+	return at, err
 }
 
 // place returns where the server is to listen, and the command that makes it do so.
 func (c *Command) place() (at address, text string, err error) {
 	if !strings.Contains(c.Text, settings.PortMark) {
-		return address{url: c.URL, label: c.Setting, host: baseline.HostOf(c.URL)}, c.Text, checkFree(c.URL)
+		return address{url: c.URL, label: c.Setting, host: baseline.HostOf(c.URL)}, c.Text, nil
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -80,51 +109,84 @@ func (c *Command) place() (at address, text string, err error) {
 	return at, strings.ReplaceAll(c.Text, settings.PortMark, port), listener.Close()
 }
 
-// checkFree makes sure that the server that will answer at a fixed address is the one to be started.
-func checkFree(rawURL string) error {
+func socketOf(rawURL string) string {
 	u, _ := url.Parse(rawURL) // the settings have been validated
-	port := cmp.Or(u.Port(), strings.Replace(u.Scheme, "ws", "http", 1))
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(u.Hostname(), port), time.Second)
-	if err != nil {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), strings.Replace(u.Scheme, "ws", "http", 1)))
+}
+
+func listens(socket string) bool {
+	conn, err := net.DialTimeout("tcp", socket, time.Second)
+	if err == nil {
+		_ = conn.Close() // nothing was sent
+	}
+	return err == nil
+}
+
+// awaitPort reports whether the port of the last launch is open, or closed, as wanted or soon will be.
+func (c *Command) awaitPort(ctx context.Context, open bool) bool {
+	giveUp := time.Now().Add(portWait)
+	for listens(c.socket) != open {
+		if time.Now().After(giveUp) || ctx.Err() != nil {
+			return false
+		}
+		pause(ctx, retryPause)
+	}
+	return true
+}
+
+// Wait returns when all of a launch that was stopped has gone. It names what is left, once.
+// If ctx ends first, it can be called again.
+func (c *Command) Wait(ctx context.Context) error {
+	if c.group == nil {
 		return nil
 	}
-	return errors.Join(fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", u.Host, settings.PortMark), conn.Close())
-}
-
-// outputEnd continues an error with the last lines of the server's output.
-func (c *Command) outputEnd() string {
-	lines := c.Log.lastLines(c.hider())
-	if len(lines) == 0 {
-		return "; it printed nothing"
+	err := c.group.Wait(ctx)
+	if err == nil && !c.awaitPort(ctx, false) {
+		err = fmt.Errorf("all processes of the command have ended, and something still listens at %s: stop that, and keep the server "+
+			"in the foreground, since tare cannot reach what docker run -d or systemctl starts", c.socket)
 	}
-	return fmt.Sprintf("; its output, which %s keeps, ends in: %s", c.LogName(), strings.Join(lines, " ⏎ "))
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	c.group = nil
+	c.Log.End()
+	if err != nil {
+		return abort.With(report.AbortNotStopped, fmt.Errorf("the server of %s could not be stopped: %w", c.Setting, err))
+	}
+	return nil
 }
-
-func (c *Command) hider() *secret.Hider { return secret.NewHider(c.Settings.Secrets().Find()) }
 
 // LogName returns the name of the file that keeps the output of its launches.
 func (c *Command) LogName() string { return c.Setting + ".log" }
 
-// WriteLog writes that file, with no secret that tare knows of.
-func (c *Command) WriteLog(w io.Writer) error {
-	_, err := io.WriteString(w, escape.Lines(c.Log.text(c.hider())))
-	return err
+func (c *Command) logPath() string {
+	if c.Folder == "" {
+		return ""
+	}
+	return filepath.Join(c.Folder, c.LogName())
 }
 
-// A running is one run of a Command.
-type running struct {
-	*Command
-	group *launch.Group
+// outputEnd continues an error with the last lines of the server's output.
+func (c *Command) outputEnd() string {
+	lines := strings.Join(c.Log.LastLines(), " ⏎ ")
+	switch {
+	case lines == "":
+		return "; it printed nothing"
+	case c.Folder == "":
+		return "; its output ends in: " + lines
+	}
+	return fmt.Sprintf("; its output, which %s keeps, ends in: %s", c.LogName(), lines)
 }
 
 var errDied = errors.New("the server ended")
 
 // watch returns a context that ends when the server does.
-func (l *running) watch(ctx context.Context) (context.Context, func()) {
+func (c *Command) watch(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
+	ended := c.group.Ended()
 	go func() {
 		select {
-		case <-l.group.Ended():
+		case <-ended:
 			cancel(errDied)
 		case <-ctx.Done():
 		}
@@ -132,19 +194,23 @@ func (l *running) watch(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
-// died reports whether the server has ended, or does within a short wait.
-func (l *running) died(wait time.Duration) bool {
+// endsWithin reports whether the server has ended, or does within a wait.
+func (c *Command) endsWithin(wait time.Duration) bool {
 	select {
-	case <-l.group.Ended():
+	case <-c.group.Ended():
 		return true
-	case <-time.After(wait + time.Millisecond):
+	case <-time.After(wait):
 		return false
 	}
 }
 
-func (l *running) deathError(when string) error {
-	l.group.Stop() // so that its output is whole
-	return fmt.Errorf("the server of %s ended %s (%s)%s", l.Setting, when, l.group.Status(), l.outputEnd())
+// deathError gives what is left of the command a moment to finish its output.
+func (c *Command) deathError(when string) error {
+	c.group.Stop()
+	moment, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = c.group.Wait(moment) // Wait reports what is left
+	return abort.With(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s)%s", c.Setting, when, c.group.Exit().Text, c.outputEnd()))
 }
 
 // Watch runs work, which measures some servers. If one that tare started ends meanwhile, work's
@@ -152,9 +218,9 @@ func (l *running) deathError(when string) error {
 func Watch(ctx context.Context, conns []*Conn, work func(context.Context) error) error {
 	watched := ctx
 	for _, c := range conns {
-		if c.launch != nil {
+		if c.command != nil {
 			var stop func()
-			watched, stop = c.launch.watch(watched)
+			watched, stop = c.command.watch(watched)
 			defer stop()
 		}
 	}
@@ -173,8 +239,8 @@ func Watch(ctx context.Context, conns []*Conn, work func(context.Context) error)
 // Died returns an error with the end of the server's output, if tare started it and it has
 // ended. Call it after a failed request: it waits a moment, since that may be known first.
 func (c *Conn) Died() error {
-	if c.launch == nil || !c.launch.died(time.Second) {
+	if c.command == nil || !c.command.endsWithin(time.Second) {
 		return nil
 	}
-	return c.launch.deathError("during the run")
+	return c.command.deathError("during the run")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/prom"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
@@ -33,11 +34,11 @@ type Conn struct {
 	hider         *secret.Hider
 	host          string
 	product       product
-	pages         pageReader
+	pages         prom.Reader
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
 	stopServer    func()    // nil unless tare started it
-	launch        *running  // nil unless a command did
+	command       *Command  // nil unless a command did
 }
 
 func dial(ctx context.Context, o Options, preferredModel string, at address) (*Conn, error) {
@@ -89,7 +90,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	return c, nil
 }
 
-// Close closes the connections, and stops a server that tare started.
+// Close closes the connections, and asks a server that tare started to stop. See Command.Wait.
 func (c *Conn) Close() {
 	c.Builtin.Close()
 	if c.stopServer != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
 )
 
 // isStarting reports whether e is what a server does while it starts. A port
@@ -15,8 +16,36 @@ func isStarting(e *clients.Error) bool {
 	if connectionHint(e.Text) != "" {
 		return false
 	}
-	return e.Status == http.StatusServiceUnavailable || e.Status == http.StatusBadGateway ||
-		e.Cause == clients.CauseIncomplete || e.Cause == clients.CauseConnect
+	return e.Status == http.StatusServiceUnavailable || e.Status == http.StatusBadGateway || e.Cause == clients.CauseConnect || brokeOff(e)
+}
+
+// brokeOff tells a connection that was lost from an answer that came, but in the wrong form.
+func brokeOff(e *clients.Error) bool {
+	return e.Cause == clients.CauseIncomplete && strings.Contains(e.Text, "the connection broke") && !wrongForm.MatchString(e.Text)
+}
+
+// wrongForm matches an answer that is not HTTP, and a WebSocket that was closed on purpose and for good.
+var wrongForm = regexp.MustCompile(`malformed|websocket: close (100[0237-9]|4\d\d\d)`)
+
+// causeOf says whether a failed request is the fault of the server, or of how tare was told to reach it.
+func causeOf(e *clients.Error) report.AbortCause {
+	denied := e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || e.Status == http.StatusProxyAuthRequired
+	wrongPath := e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed || e.Status/100 == 3
+	switch {
+	case denied, wrongPath:
+		return report.AbortSetup
+	case e.Status != 0, e.Cause == clients.CauseServer: // the text is then the server's
+		return report.AbortServerFailed
+	case strings.Contains(e.Text, "too few file descriptors"):
+		return report.AbortHost
+	case connectionHint(e.Text) != "", strings.Contains(e.Text, "dial tcp: lookup "):
+		return report.AbortSetup
+	}
+	return report.AbortServerFailed
+}
+
+func errorOf(rec *clients.Record) *clients.Error {
+	return &clients.Error{Cause: rec.Cause, Status: rec.Status, Text: rec.Error}
 }
 
 // connectionHint is for a failure that no wait will fix.

@@ -20,17 +20,18 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	if len(c.cfg.ExtraBody) > 0 {
 		values["extra_body"] = secret.HideMembers(canonical(c.cfg.ExtraBody), secret.Hidden)
 	}
-	oldHider := secret.NewHider(c.cfg.Secrets().FindAsInOldKeys())
+	hider := secret.NewExactHider(c.cfg.Secrets().Find())
+	oldHider := secret.NewExactHider(c.cfg.Secrets().FindAsInOldKeys())
 	key, aliases = map[string]string{}, map[string][]string{}
 	for name, value := range values {
 		digest := fmt.Sprintf("hidden-%.6x", sha256.Sum256([]byte(value)))
 		aliases[name] = []string{value, digest, oldHider.Hide(value)}
 		key[name] = value
-		if c.hider.Hide(value) != value {
+		if hider.Hide(value) != value {
 			key[name] = digest
 		}
 	}
-	if c.host == embeddedHost || c.host != "" && c.cfg.Target == "" {
+	if c.IsEmbedded() || c.host != "" && c.cfg.Target == "" {
 		key["host"] = c.host
 	}
 	return key, aliases

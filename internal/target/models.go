@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/progress"
 )
@@ -43,7 +45,11 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 	if waited != "" {
 		hint = "; check that it listens there, or raise wait_ready_s"
 	}
-	return listing, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint)
+	cause := causeOf(failure)
+	if lacksRoute(failure) {
+		cause = report.AbortSetup
+	}
+	return listing, abort.With(cause, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint))
 }
 
 // lacksRoute reports whether a server that is up has no list of models, or none for this key.

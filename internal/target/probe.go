@@ -24,7 +24,7 @@ func (c *Conn) Probe(ctx context.Context, req clients.Request) (clients.Record, 
 		}
 		rec := records[0]
 		wait, again := c.Backoff.Wait(&rec)
-		starting := isStarting(&clients.Error{Cause: rec.Cause, Status: rec.Status, Text: rec.Error})
+		starting := len(rec.Outputs) == 0 && isStarting(errorOf(&rec))
 		switch {
 		case rec.OK() || rec.Cause == clients.CauseNoOutput:
 			c.readyBy = time.Time{} // it has started

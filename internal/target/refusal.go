@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/secret"
 )
@@ -127,7 +128,10 @@ func (c *Conn) Explain(what string, rec *clients.Record) error {
 	if ReasonedUnseen(rec) {
 		return &remark.AdvisedError{Err: err, Advice: remark.Rerun("leave room for the reasoning", remark.Setting{Name: c.names.Answer, Value: strconv.Itoa(reasoningTokens)})}
 	}
-	return err
+	if err.TooLong() {
+		return err
+	}
+	return abort.With(causeOf(errorOf(rec)), err)
 }
 
 // TooLong reports whether the prompt was refused for its length.

@@ -92,6 +92,9 @@ func (e embedded) Open(ctx context.Context, preferredModel string) (*Conn, error
 	return conn, nil
 }
 
+// IsEmbedded reports whether the server is the embedded mock engine.
+func (c *Conn) IsEmbedded() bool { return c.host == embeddedHost }
+
 // Engine returns the mock engine that the settings describe.
 func Engine(cfg settings.Gates) *mockserver.Engine {
 	e := cfg.Engine

@@ -1,4 +1,4 @@
-package target
+package prom
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/secret"
 )
 
 const (
@@ -20,6 +21,14 @@ const (
 	// edgeWait is how long a round may wait for the reading before it, and for the one after.
 	edgeWait = 300 * time.Millisecond
 )
+
+// A Source is the Prometheus page of one server.
+type Source struct {
+	Reader Reader
+	URL    *url.URL
+	Model  string // whose series count
+	Hider  *secret.Hider
+}
 
 // A Poller reads a server's Prometheus page during the rounds of a run, over all its launches.
 type Poller struct {
@@ -30,15 +39,13 @@ type Poller struct {
 	givenUp, slow   bool
 }
 
-// Poll reads the page, if the settings ask for that, until its result is called.
-func (p *Poller) Poll(ctx context.Context, c *Conn) (stop func()) {
-	given, read := c.cfg.MetricsPage()
-	if !read || p.givenUp {
+// GivenUp reports whether the page is no longer read, since every try would fail. Do not call it during a Poll.
+func (p *Poller) GivenUp() bool { return p.givenUp }
+
+// Poll reads a page until its result is called.
+func (p *Poller) Poll(ctx context.Context, source Source) (stop func()) {
+	if p.givenUp {
 		return func() {}
-	}
-	u, _ := url.Parse(given) // the settings have been validated
-	if given == "" {
-		u = c.pages.root.JoinPath("metrics")
 	}
 	wait := edgeWait
 	if p.slow {
@@ -49,9 +56,9 @@ func (p *Poller) Poll(ctx context.Context, c *Conn) (stop func()) {
 	p.Rounds = append(p.Rounds, nil)
 	go func() {
 		defer close(ended)
-		took := p.read(ctx, c, u)
+		took := p.read(ctx, source)
 		close(begun)
-		for last := false; !last && !p.givenUp; took = p.read(ctx, c, u) {
+		for last := false; !last && !p.givenUp; took = p.read(ctx, source) {
 			const restShare = 4 // a page that is costly to make is asked for less often
 			select {
 			case <-time.After(max(pollEvery, restShare*took)):
@@ -80,13 +87,13 @@ func await(done <-chan struct{}, wait time.Duration) bool {
 	}
 }
 
-func (p *Poller) read(ctx context.Context, c *Conn, u *url.URL) (took time.Duration) {
+func (p *Poller) read(ctx context.Context, source Source) (took time.Duration) {
 	asked := clock.Now()
 	page := metrics.Page{}
-	text, err := c.pages.get(ctx, u)
+	text, err := source.Reader.Get(ctx, source.URL)
 	page.At = clock.Now()
 	if err == nil {
-		page.Figures, err = parsePage(text, c.Model)
+		page.Figures, err = parsePage(text, source.Model)
 	}
 	p.tries++
 	if err == nil {
@@ -98,7 +105,7 @@ func (p *Poller) read(ctx context.Context, c *Conn, u *url.URL) (took time.Durat
 		err = errors.New("it was too slow")
 	}
 	p.failures++
-	p.firstFailure = cmp.Or(p.firstFailure, c.hider.Hide(err.Error()))
+	p.firstFailure = cmp.Or(p.firstFailure, source.Hider.Hide(err.Error()))
 	_, p.givenUp = errors.AsType[lastingError](err)
 	return clock.Now().Sub(asked)
 }

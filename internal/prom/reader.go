@@ -1,0 +1,69 @@
+// Package prom reads a server's Prometheus page while the server is measured.
+package prom
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	maxPageBytes = 8 << 20
+	pageTimeout  = 2 * time.Second
+)
+
+// A Reader gets a server's small pages, apart from the connections that are measured.
+type Reader struct {
+	Root *url.URL // of the server
+
+	client *http.Client
+	header http.Header
+}
+
+// NewReader returns the Reader of a server, which needs header to let a request in.
+func NewReader(root *url.URL, header http.Header, tlsConfig *tls.Config) Reader {
+	return Reader{Root: root, header: header, client: &http.Client{
+		// An idle connection holds a thread of some servers.
+		Transport:     &http.Transport{TLSClientConfig: tlsConfig.Clone(), DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       pageTimeout,
+	}}
+}
+
+// A lastingError is one that a later try would meet again.
+type lastingError struct{ error }
+
+// Get returns a page. It sends the key and the headers only to the scheme, host and port of the server.
+func (r Reader) Get(ctx context.Context, u *url.URL) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, lastingError{err}
+	}
+	if u.Scheme == r.Root.Scheme && strings.EqualFold(u.Host, r.Root.Host) {
+		req.Header = r.header.Clone()
+		req.Host = cmp.Or(r.header.Get("Host"), req.Host)
+	}
+	resp, err := r.client.Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed.Err // without the URL
+	}
+	defer resp.Body.Close()
+	switch status := fmt.Errorf("http %d", resp.StatusCode); {
+	case resp.StatusCode == http.StatusTooManyRequests, resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented:
+		return nil, status
+	case resp.StatusCode != http.StatusOK:
+		return nil, lastingError{status}
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
+	if len(body) > maxPageBytes {
+		return nil, lastingError{fmt.Errorf("it is over the limit of %d MiB", maxPageBytes>>20)}
+	}
+	return body, err
+}
