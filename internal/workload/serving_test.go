@@ -325,9 +325,14 @@ func TestManyUnsentMembersHideNoSkippedEntry(t *testing.T) {
 	assert.Contains(t, warnings[1], "others (16)")
 }
 
-func TestTwoWholeWorkloadsAreRefused(t *testing.T) {
+func TestAWholeWorkloadTakesNoOtherRequests(t *testing.T) {
 	cfg := configured(t, "requests_file=a")
 	cfg.Serving.TraceFile = "b"
 	_, err := workload.NewServing(t.Context(), cfg, nil, 0, 1)
 	assert.ErrorContains(t, err, "serving.requests_file and serving.trace_file are both set")
+
+	cfg = configured(t, "requests_file=a")
+	cfg.Serving.Turns = 2
+	_, err = workload.NewServing(t.Context(), cfg, nil, 0, 1)
+	assert.ErrorContains(t, err, "serving.requests_file gives whole requests")
 }

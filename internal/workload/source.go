@@ -93,15 +93,19 @@ func Ends(s config.Serving) bool {
 
 // openSource returns the source that the settings choose. own may be nil.
 func openSource(ctx context.Context, in setup, k kind, own Own) (source, error) {
-	shaped := needsText(in.cfg) || in.cfg.InputLengths != ""
+	s := in.cfg
+	shapesInput := s.Turns > 1 || s.PrefixTokens > 0 || s.InputLengths != ""
+	shaped := shapesInput || s.OutputLengths != ""
 	switch {
-	case own != nil && (k.open != nil || shaped || in.cfg.PromptsFile != "" || in.cfg.Rampup > 0):
+	case own != nil && (k.open != nil || shaped || s.PromptsFile != "" || s.Rampup > 0):
 		return source{}, errOwnIsShaped
 	case own != nil:
-		return ownSource(own, in.cfg), nil
+		return ownSource(own, s), nil
+	case k.open != nil && (shapesInput || s.PromptsFile != ""):
+		return source{}, fmt.Errorf("%s gives whole requests, so no other setting may give prompts, their lengths, prefixes or turns", k.setting)
 	case k.open != nil:
 		return k.open(ctx, in)
-	case shaped || len(shapeKey(in.cfg)) > 0:
+	case shaped || len(shapeKey(s)) > 0:
 		return madeUpSource(in), nil
 	}
 	return plainSource(in), nil
