@@ -146,57 +146,6 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 	return opened, nil
 }
 
-// poll reads the Prometheus page of a side until its result is called. A reading may cost a
-// server time, so both sides of a paired run are polled, or neither.
-func (s *sides) poll(ctx context.Context, of metrics.Side) (stop func()) {
-	url, wanted := s.metricsURL(of)
-	if !wanted || s.pollingEnded {
-		return func() {}
-	}
-	poller := &s.all[of].poller
-	stopPoller := poller.Poll(ctx, s.conn(of).MetricsPage(url))
-	return func() {
-		stopPoller()
-		s.pollingEnded = s.pollingEnded || poller.GivenUp()
-	}
-}
-
-// metricsURL returns where the page of a side is, or nothing for /metrics at its root.
-func (s *sides) metricsURL(of metrics.Side) (url string, wanted bool) {
-	url, wanted = s.cfg.MetricsPage()
-	if url == "" || len(s.all) == 1 {
-		return url, wanted
-	}
-	path, onCandidate := s.conn(metrics.Candidate).PathOf(url)
-	if of == metrics.Reference {
-		url = s.conn(of).URLOf(path)
-	}
-	return url, onCandidate
-}
-
-// pollRemarks says what became of server.metrics.
-func (s *sides) pollRemarks() remark.List {
-	remarks := s.all[metrics.Candidate].poller.Remarks()
-	if len(s.all) == 1 || s.conn(metrics.Candidate) == nil {
-		return remarks
-	}
-	const why = "since a reading may slow a server"
-	given, _ := s.cfg.MetricsPage()
-	_, polled := s.metricsURL(metrics.Candidate)
-	switch {
-	case s.all[metrics.Reference].poller.GivenUp():
-		remarks.Notef("the reference has no page like that of server.metrics, so neither server was polled after the first round, %s", why)
-	case given != "" && polled:
-		remarks.Notef("the path of server.metrics was polled on the reference too, %s; the figures are the candidate's", why)
-	case given != "":
-		remarks.Notef("server.metrics is not under the candidate's URL, so the reference's page is not known, and neither was polled, %s", why)
-	}
-	return remarks
-}
-
-// pages returns the readings of the candidate's page, round by round.
-func (s *sides) pages() [][]metrics.Page { return s.all[metrics.Candidate].poller.Rounds }
-
 // watch runs work on a group that is open, and fails if one of its servers dies.
 func (s *sides) watch(ctx context.Context, group []metrics.Side, work func(context.Context) error) error {
 	var conns []*target.Conn

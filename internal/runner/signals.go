@@ -39,13 +39,14 @@ func WithSignals(ctx context.Context) (_ context.Context, stop func() error) {
 			close(signals)
 			first = <-signals // one may have come just before
 		}
+		windowEnd := time.Now().Add(repeatWindow)
 		var err error
 		if first != nil {
 			err = fmt.Errorf("interrupted by the signal %q", first)
 		}
 		cancel(err)
 		interruption <- err
-		exitOnAnother(signals)
+		exitOnAnother(signals, windowEnd)
 	}()
 	return ctx, sync.OnceValue(func() error {
 		close(stopping)
@@ -54,11 +55,10 @@ func WithSignals(ctx context.Context) (_ context.Context, stop func() error) {
 }
 
 // exitOnAnother passes over hang-ups, since a terminal that closes sends several.
-func exitOnAnother(signals <-chan os.Signal) {
+func exitOnAnother(signals <-chan os.Signal, after time.Time) {
 	const killedBy = 128 // and the signal's number, as a shell reports it
-	since := time.Now()
 	for s := range signals {
-		if s != syscall.SIGHUP && time.Since(since) > repeatWindow {
+		if s != syscall.SIGHUP && time.Now().After(after) {
 			os.Exit(killedBy + int(s.(syscall.Signal)))
 		}
 	}

@@ -10,9 +10,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,7 +82,19 @@ func TestMain(m *testing.M) {
 	flags.DurationVar(&s.overhead, "overhead", 0, "of each request")
 	flags.DurationVar(&s.decode, "decode", 0, "of each token")
 	flags.Int64Var(&s.exitsAfter, "exits-after", 0, "requests")
+	slowToStop := flags.Bool("slow-to-stop", false, "say so at SIGTERM, and go on")
+	loading := flags.Duration("loading", 0, "before it listens")
 	_ = flags.Parse(os.Args[2:]) // it exits on an error
+	if *slowToStop {
+		terms := make(chan os.Signal, 1)
+		signal.Notify(terms, syscall.SIGTERM)
+		go func() {
+			<-terms
+			log.Print("stopping")
+		}()
+		log.Printf("loading as process %d", os.Getpid())
+	}
+	time.Sleep(*loading)
 	pace := math.Exp(*spread * rand.NormFloat64())
 	s.overhead = time.Duration(float64(s.overhead) * pace)
 	s.decode = time.Duration(float64(s.decode) * pace)
