@@ -11,14 +11,16 @@ import (
 	"unicode"
 
 	"golang.org/x/perf/benchfmt"
+
+	"github.com/tarebench/tare/internal/figure"
 )
 
 // A benchFigure is one value of a line in benchmark format.
 type benchFigure struct {
-	length string // the prompt length, if the figure has one
+	group  figure.Group // which has a line of its own
 	unit   string
 	better string // higher or lower
-	value  *float64
+	value  float64
 }
 
 // WriteBench writes the headline figures of r in Go benchmark format, as one
@@ -30,27 +32,20 @@ type benchFigure struct {
 // single Write, and has no configuration lines, since benchstat does not compare
 // files in which those differ.
 func (r *Report) WriteBench(w io.Writer) error {
-	if r.Aborted {
-		return nil
-	}
 	var units, results []benchfmt.Record
-	declared, lines := map[string]bool{}, map[string]*benchfmt.Result{}
+	declared := map[string]bool{}
+	lines := map[figure.Group]*benchfmt.Result{}
 	for _, f := range r.benchFigures() {
-		if f.value == nil || Figure(*f.value) == nil {
-			continue
-		}
 		if !declared[f.unit] {
 			declared[f.unit] = true
 			key := benchfmt.UnitMetadataKey{Unit: f.unit, Key: "better"}
 			units = append(units, &benchfmt.UnitMetadata{UnitMetadataKey: key, OrigUnit: f.unit, Value: f.better})
 		}
-		line := lines[f.length]
-		if line == nil {
-			line = &benchfmt.Result{Name: benchName(r.Name, f.length), Iters: 1}
-			lines[f.length], results = line, append(results, line)
+		if lines[f.group] == nil {
+			lines[f.group] = &benchfmt.Result{Name: benchName(r.Name, f.group), Iters: 1}
+			results = append(results, lines[f.group])
 		}
-		// Nine decimals keep every nanosecond, and none of the noise of division.
-		line.Values = append(line.Values, benchfmt.Value{Value: math.Round(*f.value*1e9) / 1e9, Unit: f.unit})
+		lines[f.group].Values = append(lines[f.group].Values, benchfmt.Value{Value: f.value, Unit: f.unit})
 	}
 	var buf bytes.Buffer
 	out := benchfmt.NewWriter(&buf)
@@ -63,59 +58,69 @@ func (r *Report) WriteBench(w io.Writer) error {
 	return err
 }
 
-func (r *Report) benchFigures() []benchFigure {
-	if r.Check == Capacity || r.Check == Search { // its metrics belong to whichever load the search ended on
-		result, _ := r.found()
-		d := Define(result.Metric)
-		return []benchFigure{{"", d.Unit, d.better(), result.Value}}
+// BenchMetrics returns the figures of WriteBench by their units, as testing.B.ReportMetric takes them. A benchmark
+// has one line, so a prompt length or a turn opens the unit, as in 256-ttft-p50-sec and turn2-ttft-p50-sec.
+func (r *Report) BenchMetrics() map[string]float64 {
+	metrics := map[string]float64{}
+	for _, f := range r.benchFigures() {
+		if f.group.By != "" {
+			f.unit = f.group.String() + "-" + f.unit
+		}
+		metrics[f.unit] = f.value
 	}
-	var figures []benchFigure
+	return metrics
+}
+
+func (r *Report) benchFigures() (figures []benchFigure) {
+	add := func(d Definition, group figure.Group, unit string, v *float64) {
+		if v == nil || Figure(*v) == nil || r.Aborted {
+			return
+		}
+		better := "lower"
+		if d.HigherIsBetter {
+			better = "higher"
+		}
+		// Nine decimals keep every nanosecond, and none of the noise of division.
+		figures = append(figures, benchFigure{group, unit, better, math.Round(*v*1e9) / 1e9})
+	}
+	if r.Check.Traits().FindsLoad { // its metrics belong to whichever load the search ended on
+		result := r.loadFound()
+		d := Define(result.Metric)
+		add(d, figure.Group{}, d.Unit, result.Value)
+		return figures
+	}
 	for _, g := range r.Gates {
 		if r.Check.Traits().Paired && g.Unit == "ratio" && (g.Stat == "p50" || g.Stat == "") {
 			d := Define(g.Metric)
-			_, length, _ := strings.Cut(g.Metric, "/")
-			figures = append(figures, benchFigure{length, benchUnit(d, strings.TrimPrefix(g.Stat+"-ratio", "-")), d.better(), g.Value})
+			add(d, g.key().Group, benchUnit(d, g.Stat+" ratio"), g.Value)
 		}
 	}
-	for _, name := range r.headlineMetrics() {
-		figures = append(figures, metricFigures(name, r.Metrics[name])...)
+	for _, m := range r.headlineMetrics() {
+		if m.Unit != "ms" {
+			add(m.Definition, m.key.Group, benchUnit(m.Definition, "p50"), m.P50)
+			continue
+		}
+		tail := "p99"
+		if m.key.Group.By != "" {
+			tail = "p90" // a group has so few samples that its p99 is the slowest one
+		}
+		for _, stat := range []string{"p50", tail} {
+			if ms := m.Stat(stat); ms != nil {
+				add(m.Definition, m.key.Group, benchUnit(m.Definition, stat+" sec"), Figure(*ms/1000))
+			}
+		}
 	}
 	for _, d := range catalog {
-		if d.Headline && d.total != nil && r.Check.Traits().UnderLoad && r.Requests.OK > 0 {
-			figures = append(figures, benchFigure{"", d.Unit, d.better(), d.total(r.Totals)})
+		if d.Headline && d.total != nil && r.servedLoad() {
+			add(d, figure.Group{}, d.Unit, d.total(r.Totals))
 		}
 	}
 	return figures
 }
 
-// metricFigures gives the median and the tail of a latency, and the median of anything else.
-func metricFigures(name string, m Metric) (figures []benchFigure) {
-	d := Define(name)
-	_, length, _ := strings.Cut(name, "/")
-	if d.Unit != "ms" {
-		return []benchFigure{{length, benchUnit(d, "p50"), d.better(), m.P50}}
-	}
-	tail := "p99"
-	if length != "" {
-		tail = "p90" // a length has so few samples that its p99 is the slowest one
-	}
-	for _, stat := range []string{"p50", tail} {
-		if ms := m.Stat(stat); ms != nil {
-			figures = append(figures, benchFigure{length, benchUnit(d, stat+"-sec"), d.better(), Figure(*ms / 1000)})
-		}
-	}
-	return figures
-}
-
-func benchUnit(d Definition, suffix string) string {
-	return strings.ReplaceAll(shortName(d.Name), " ", "-") + "-" + suffix
-}
-
-func (d Definition) better() string {
-	if d.HigherIsBetter {
-		return "higher"
-	}
-	return "lower"
+// benchUnit joins a figure's name and some words with dashes, as in ttft-p50-sec.
+func benchUnit(d Definition, words string) string {
+	return strings.Join(strings.Fields(shortName(d.Name)+" "+words), "-")
 }
 
 var (
@@ -125,12 +130,10 @@ var (
 )
 
 // benchName returns what follows "Benchmark" in a line of the test's figures.
-func benchName(test, length string) benchfmt.Name {
+func benchName(test string, group figure.Group) benchfmt.Name {
 	name := cmp.Or(strings.TrimPrefix(test, "Test"), "Test")
-	if turn, ok := strings.CutPrefix(length, turnPrefix); ok {
-		name += "/turn=" + turn
-	} else if length != "" {
-		name += "/length=" + length
+	if group.By != "" {
+		name += "/" + group.By + "=" + group.Value
 	}
 	runes := []rune(benchProcs.ReplaceAllString(benchUnsafe.ReplaceAllString(name, "_"), "_$1"))
 	runes[0] = unicode.ToUpper(runes[0])

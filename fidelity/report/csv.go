@@ -21,9 +21,8 @@ func WriteCSV(w io.Writer, runs []*Report) error {
 	for _, d := range totals {
 		heading = append(heading, d.Name)
 	}
-	out := csv.NewWriter(w)
-	_ = out.Write(append(heading, "server", "machine", "folder")) // Error, below, has the first failure
-
+	heading = append(heading, "server", "machine", "folder")
+	rows := [][]string{heading}
 	for _, r := range runs {
 		opening := append([]string{r.Time.UTC().Format(time.RFC3339)}, textCells(r.Name, string(r.Verdict), r.Commit, r.Workload["model"])...)
 		closing := []string{strconv.Itoa(r.Requests.OK), strconv.Itoa(r.Requests.Failed), numberCell(&r.Totals.DurationS)}
@@ -31,28 +30,19 @@ func WriteCSV(w io.Writer, runs []*Report) error {
 			closing = append(closing, numberCell(d.total(r.Totals)))
 		}
 		closing = append(closing, textCells(r.Server, r.Machine, filepath.ToSlash(r.Dir))...)
-		for _, name := range r.metricNames() {
-			_ = out.Write(slices.Concat(opening, metricCells(name, r.Metrics[name]), closing))
+		for _, m := range r.metrics() {
+			rows = append(rows, slices.Concat(opening, textCells(m.name, m.Unit), m.cells(numberCell), closing))
 		}
 		if len(r.Metrics) == 0 {
-			_ = out.Write(slices.Concat(opening, make([]string, len(metricCells("", Metric{}))), closing))
+			rows = append(rows, slices.Concat(opening, make([]string, len(heading)-len(opening)-len(closing)), closing))
 		}
 	}
-	out.Flush()
-	return out.Error()
-}
-
-func metricCells(name string, m Metric) []string {
-	cells := append(textCells(name, Define(name).Unit), strconv.Itoa(m.N))
-	for _, stat := range statColumns {
-		cells = append(cells, numberCell(m.Stat(stat)))
-	}
-	return cells
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 func textCells(texts ...string) []string {
 	for i, text := range texts {
-		texts[i] = escape.Cell(escape.Cut(text, pageMaxText))
+		texts[i] = escape.Cell(escape.Bounded(text))
 	}
 	return texts
 }

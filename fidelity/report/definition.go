@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tarebench/tare/internal/figure"
 )
 
 // A Definition says what a figure is. Tables, plots, gates, benchmark format and
@@ -63,8 +65,8 @@ func Define(name string) Definition {
 
 // catalogIndex puts an unknown name last.
 func catalogIndex(name string) int {
-	base, _, _ := strings.Cut(name, "/")
-	if i := slices.IndexFunc(catalog, func(d Definition) bool { return d.Name == base }); i >= 0 {
+	metric := figure.Parse(name).Metric
+	if i := slices.IndexFunc(catalog, func(d Definition) bool { return d.Name == metric }); i >= 0 {
 		return i
 	}
 	return len(catalog)
@@ -83,41 +85,46 @@ func (d Definition) Value(metrics map[string]Metric, totals Totals, stat string)
 func AtLength(metric string, tokens int) string { return metric + "/" + strconv.Itoa(tokens) }
 
 // AtTurn returns the key of a metric at one turn of a conversation, such as "ttft_ms/turn2".
-func AtTurn(metric string, turn int) string { return metric + "/" + turnPrefix + strconv.Itoa(turn) }
+func AtTurn(metric string, turn int) string { return metric + "/" + figure.ByTurn + strconv.Itoa(turn) }
 
-const turnPrefix = "turn"
-
-// metricNames returns the keys of r.Metrics in display order.
-func (r *Report) metricNames() []string {
-	length := func(name string) int {
-		_, suffix, _ := strings.Cut(name, "/")
-		n, _ := strconv.Atoi(strings.TrimPrefix(suffix, turnPrefix)) // 0 if there is none
-		return n
-	}
-	return slices.SortedFunc(maps.Keys(r.Metrics), func(a, b string) int {
-		return cmp.Or(cmp.Compare(catalogIndex(a), catalogIndex(b)), cmp.Compare(length(a), length(b)), cmp.Compare(a, b))
-	})
+// compareFigures puts the names of figures in display order.
+func compareFigures(a, b string) int {
+	return cmp.Or(catalogIndex(a)-catalogIndex(b), figure.Parse(a).Group.Number()-figure.Parse(b).Group.Number(), cmp.Compare(a, b))
 }
 
-// headlineMetrics returns the keys of the metrics that the check is about, in display
-// order, if they have samples.
-func (r *Report) headlineMetrics() []string {
-	source := FromClient
-	if r.Check == Preflight {
-		source = FromHarness
+// A namedMetric is an entry of Report.Metrics, with what its key says.
+type namedMetric struct {
+	Metric
+	Definition
+	name string
+	key  figure.Key
+}
+
+// metrics returns r.Metrics in display order.
+func (r *Report) metrics() (all []namedMetric) {
+	for _, name := range slices.SortedFunc(maps.Keys(r.Metrics), compareFigures) {
+		all = append(all, namedMetric{r.Metrics[name], Define(name), name, figure.Parse(name)})
 	}
-	return slices.DeleteFunc(r.metricNames(), func(name string) bool {
-		d := Define(name)
-		return !d.Headline || d.Source != source || r.Metrics[name].N == 0
-	})
+	return all
+}
+
+// StageMetrics returns the keys of the measured metrics that are a stretch of a request's way, in its order.
+func (r *Report) StageMetrics() (names []string) {
+	for _, m := range r.metrics() {
+		if m.Stage && m.key.Group.By != figure.ByTurn && m.P50 != nil && m.P99 != nil {
+			names = append(names, m.name)
+		}
+	}
+	return names
 }
 
 // MetricLabel returns the name to show for a key of r.Metrics. That is the key, but for MetricWire
 // of a server that does not report its queue, such as llama.cpp: there it is mostly the queue.
 func (r *Report) MetricLabel(name string) string {
-	suffix, isWire := strings.CutPrefix(name, MetricWire)
-	if isWire && r.Metrics[MetricServerQueueWait+suffix].N == 0 && r.Metrics[MetricServerTotal+suffix].N == 0 {
-		return "queue_and_network_ms" + suffix
+	key := figure.Parse(name)
+	beside := func(metric string) string { return figure.Key{Metric: metric, Group: key.Group}.String() }
+	if key.Metric == MetricWire && r.Metrics[beside(MetricServerQueueWait)].N == 0 && r.Metrics[beside(MetricServerTotal)].N == 0 {
+		return beside("queue_and_network_ms")
 	}
 	return name
 }

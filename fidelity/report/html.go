@@ -14,7 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarebench/tare/internal/chart"
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/table"
 )
 
 var (
@@ -24,21 +26,25 @@ var (
 	pageStyle string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"text":     func(s string) string { return escape.Line(escape.Cut(s, pageMaxText)) },
+		"text":     escape.Bounded,
 		"style":    func() template.CSS { return template.CSS(pageStyle) },
+		"table":    pageTable,
 		"tone":     tone,
-		"link":     (*Report).link,
+		"verdict":  (*Report).verdictText,
+		"outcome":  (*Report).outcome,
 		"headline": (*Report).headline,
-		"facts":    (*Report).facts,
+		"reasons":  (*Report).firstReasons,
+		"failures": (*Report).failureLines,
+		"lines":    (*Report).wholeLines,
+		"link":     (*Report).link,
 		"when":     (*Report).when,
 	}).Parse(pageSource))
 )
 
 // The page is written anew after every run, so its size has bounds.
 const (
-	pageMaxPlotted = 40   // tests with plots
-	pageMaxHistory = 200  // rows of the history
-	pageMaxText    = 2000 // bytes of one piece of text
+	pageMaxPlotted = 40  // tests with plots
+	pageMaxHistory = 200 // rows of the history
 )
 
 type page struct {
@@ -51,34 +57,20 @@ type page struct {
 	History []*Report
 }
 
+// A pageTally counts the tests whose verdicts read alike.
 type pageTally struct {
-	Verdict Verdict
-	Tests   int
+	Like  *Report
+	Tests int
 }
 
 // A pageTest is the newest run of one test.
 type pageTest struct {
 	*Report
-	Summary  []string
-	Why      []string
-	Charts   []*chart
-	GateRows pageTable
-	StepRows pageTable
-	More     []pageTable
-
-	comparable []*Report // its runs under the same conditions, oldest first
-}
-
-// A pageTable holds rows of equal length, under a heading.
-type pageTable struct {
-	Head []pageCell
-	Rows [][]pageCell
-}
-
-type pageCell struct {
-	Text    string
-	Verdict Verdict // set if the cell is one
-	Prose   bool    // it may wrap
+	Facts  []pageFact
+	Tables []*table.Table
+	Charts []*chart.Chart
+	More   []*table.Table
+	Open   bool // More is shown from the start
 }
 
 // WritePage writes index.html: one page over runs that needs no network and no
@@ -86,18 +78,15 @@ type pageCell struct {
 // each test, then a history. Links to each run's files follow Report.Dir.
 func WritePage(w io.Writer, runs []*Report) error {
 	runs = byTime(runs)
-	byName := map[string][]*Report{}
+	byName := map[string]Comparison{}
 	for _, r := range runs {
-		byName[r.Name] = append(byName[r.Name], r)
+		byName[r.Name] = Comparison{Result: r, Runs: append(byName[r.Name].Runs, r)}
 	}
-	p := page{Lead: "No runs yet."}
-	for _, same := range byName {
-		p.Tests = append(p.Tests, newPageTest(same[len(same)-1], same))
-	}
+	lead := "No runs yet."
 	if len(runs) > 0 {
-		p.Lead = fmt.Sprintf("The newest run of each test. Runs in this folder: %d, the last at %s UTC.", len(runs), runs[len(runs)-1].when())
+		lead = fmt.Sprintf("The newest run of each test. Runs in this folder: %d, the last at %s UTC.", len(runs), runs[len(runs)-1].when())
 	}
-	return p.write(w, runs)
+	return writePage(w, lead, slices.Collect(maps.Values(byName)), runs)
 }
 
 // A Comparison is what several runs of one test, before a change and after it, come to.
@@ -108,139 +97,127 @@ type Comparison struct {
 
 // WriteComparison writes the page of WritePage for some comparisons.
 func WriteComparison(w io.Writer, comparisons []Comparison) error {
-	p := page{Lead: "Each figure is the median of the runs after the change, and its baseline that of the runs before."}
 	var all []*Report
 	for _, c := range comparisons {
-		p.Tests = append(p.Tests, newPageTest(c.Result, byTime(c.Runs)))
 		all = append(all, c.Runs...)
 	}
-	return p.write(w, byTime(all))
+	const lead = "Each figure is the median of the runs after the change, and its baseline that of the runs before."
+	return writePage(w, lead, slices.Clone(comparisons), byTime(all))
 }
 
 func byTime(runs []*Report) []*Report {
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b *Report) int { return a.Time.Compare(b.Time) })
 }
 
-// write completes a page that has its tests, over runs that are oldest first.
-func (p page) write(w io.Writer, runs []*Report) error {
-	p.Runs = len(runs)
-	p.History = slices.Clone(runs[max(len(runs)-pageMaxHistory, 0):])
+// writePage writes the page of some tests, which it sorts, with a history of runs that are oldest first.
+func writePage(w io.Writer, lead string, tests []Comparison, runs []*Report) error {
+	p := page{Lead: lead, Runs: len(runs), History: slices.Clone(runs[max(len(runs)-pageMaxHistory, 0):])}
 	slices.Reverse(p.History)
-	slices.SortFunc(p.Tests, func(a, b pageTest) int {
-		return cmp.Or(cmp.Compare(urgency(a.Verdict), urgency(b.Verdict)), compareNames(a.Name, b.Name))
+	slices.SortFunc(tests, func(x, y Comparison) int {
+		a, b := x.Result, y.Result
+		return cmp.Or(looks[a.Verdict].rank-looks[b.Verdict].rank, cmp.Compare(a.verdictText(), b.verdictText()), naturalOrder(a.Name, b.Name))
 	})
-	for i := range p.Tests {
-		test := &p.Tests[i]
-		if i == 0 || p.Tests[i-1].Verdict != test.Verdict {
-			p.Tally = append(p.Tally, pageTally{Verdict: test.Verdict})
+	var newest []*Report
+	for i, test := range tests {
+		r := test.Result
+		if i == 0 || newest[i-1].verdictText() != r.verdictText() {
+			p.Tally = append(p.Tally, pageTally{Like: r})
 		}
 		p.Tally[len(p.Tally)-1].Tests++
-		if i >= pageMaxPlotted {
-			continue
-		}
-		var err error
-		if test.Charts, err = charts(test.Report, test.comparable); err != nil {
-			return err
-		}
+		p.Tests = append(p.Tests, newPageTest(r, test.Runs, i < pageMaxPlotted))
+		newest = append(newest, r)
 	}
-	p.Facts = factsOf(p.Tests)
-	var err error
-	if p.Sweeps, err = pageSweeps(p.Tests); err != nil {
-		return err
-	}
+	p.Facts = factsOf(newest...)
+	p.Sweeps = pageSweeps(newest)
 	var buf bytes.Buffer
 	if err := pageTemplate.Execute(&buf, p); err != nil {
 		return err
 	}
-	_, err = buf.WriteTo(w)
+	_, err := buf.WriteTo(w)
 	return err
 }
 
-// A pageSweep holds the tests under load whose names differ only in their last value.
-type pageSweep struct {
-	Name   string
-	Rows   pageTable
-	Charts []*chart
-}
-
-func pageSweeps(tests []pageTest) (sweeps []pageSweep, err error) {
-	bySeries := map[string][]*Report{}
-	for _, test := range tests {
-		if series, _, ok := sweptValue(test.Name); ok && (test.Check == Serving || test.Check == PairedServing) {
-			bySeries[series] = append(bySeries[series], test.Report)
-		}
-	}
-	for _, name := range slices.SortedFunc(maps.Keys(bySeries), compareNames) {
-		if len(bySeries[name]) < 2 || len(sweeps) == pageMaxPlotted {
-			continue
-		}
-		s := sweepSteps(bySeries[name])
-		sweep := pageSweep{Name: name, Rows: newPageTable(s.table())}
-		if sweep.Charts, err = rendered([]*chart{s.latencyChart(), s.speedChart()}); err != nil {
-			return nil, err
-		}
-		sweeps = append(sweeps, sweep)
-	}
-	return sweeps, nil
-}
-
-func newPageTest(r *Report, runs []*Report) pageTest {
-	test := pageTest{Report: r, Summary: r.summaryLines(), Why: r.firstReasons(), GateRows: newPageTable(withoutEmptyColumns(r.gateRows()))}
-	conditions := r.Conditions()
-	test.comparable = slices.DeleteFunc(runs, func(other *Report) bool { return !maps.Equal(conditions, other.Conditions()) })
-	if r.Check == Search && len(r.Rounds) > 0 {
-		test.StepRows = newPageTable(r.searchSteps().table())
-	}
-	workload := [][]string{{"workload", ""}}
+func newPageTest(r *Report, runs []*Report, plotted bool) pageTest {
+	workload := table.New("workload", "")
 	for _, key := range slices.Sorted(maps.Keys(r.Workload)) {
-		workload = append(workload, []string{key, r.Workload[key]})
+		workload.Add(key, r.Workload[key])
 	}
-	for _, rows := range [][][]string{
-		r.metricRows("metric", false), r.metricRows("reported by the server", true), r.roundRows(), r.shardRows(), workload,
-	} {
-		if len(rows) > 1 {
-			test.More = append(test.More, newPageTable(rows))
-		}
+	test := pageTest{
+		Report: r, Facts: factsOf(r),
+		Tables: []*table.Table{r.gateTable(r.Gates, withoutUnit), r.searchSteps().table()},
+		More:   slices.DeleteFunc(append(r.detailTables(), workload), (*table.Table).Empty),
+		Open:   r.Check.Traits().FindsLoad && !r.isSearch(), // its steps are among them
+	}
+	if plotted {
+		conditions := r.Conditions()
+		test.Charts = r.charts(slices.DeleteFunc(byTime(runs), func(other *Report) bool { return !maps.Equal(conditions, other.Conditions()) }))
 	}
 	return test
 }
 
-// newPageTable moves a column of verdicts next to the names, where a narrow screen shows it.
-func newPageTable(rows [][]string) pageTable {
-	at := slices.Index(rows[0], "verdict")
-	var table pageTable
-	for _, row := range rows {
-		var cells []pageCell
-		for i, text := range row {
-			if i == at {
-				cells = slices.Insert(cells, min(1, i), pageCell{Text: text, Verdict: Verdict(text)})
-			} else {
-				cells = append(cells, pageCell{Text: text, Prose: i > 0 && rows[0][i] == ""})
-			}
-		}
-		table.Rows = append(table.Rows, cells)
-	}
-	table.Head, table.Rows = table.Rows[0], table.Rows[1:]
-	return table
+// A pageSweep holds the tests under load that differ only in the value of their last swept setting.
+type pageSweep struct {
+	Name   string
+	Table  *table.Table
+	Charts []*chart.Chart
 }
 
-// urgency is lowest for the verdict that most needs a look.
-func urgency(v Verdict) int {
-	return slices.Index([]Verdict{Fail, ServerAtCapacity, Inconclusive, Info, Pass}, v)
+func pageSweeps(runs []*Report) (sweeps []pageSweep) {
+	byName := map[string][]*Report{}
+	for _, r := range runs {
+		if last := r.lastSwept(); last.number() != nil && r.isOfOneLoad() {
+			name := strings.TrimSuffix(r.Name, "="+last.Value)
+			byName[name] = append(byName[name], r)
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(byName), naturalOrder) {
+		if len(byName[name]) > 1 && len(sweeps) < pageMaxPlotted {
+			s := sweepSteps(byName[name])
+			sweeps = append(sweeps, pageSweep{name, s.table(), s.charts()})
+		}
+	}
+	return sweeps
+}
+
+// A pageFact says what was measured, such as the model.
+type pageFact struct{ Label, Value string }
+
+// factsOf returns the facts that some runs have, each with the first few of its values.
+func factsOf(runs ...*Report) (facts []pageFact) {
+	const most = 4
+	add := func(label string, of func(*Report) string) {
+		var values []string
+		for _, r := range runs {
+			if v := of(r); v != "" && !slices.Contains(values, v) {
+				values = append(values, v)
+			}
+		}
+		if len(values) > most {
+			values = append(values[:most], fmt.Sprintf("and %d more", len(values)-most))
+		}
+		if values != nil {
+			facts = append(facts, pageFact{label, strings.Join(values, ", ")})
+		}
+	}
+	add("model", func(r *Report) string { return r.Workload["model"] })
+	add("revision", func(r *Report) string { return r.Commit })
+	add("baseline's revision", (*Report).baselineRevision)
+	add("server's version", func(r *Report) string { return r.ServerVersion })
+	add("machine", func(r *Report) string { return r.Machine })
+	return facts
+}
+
+func pageTable(t *table.Table) template.HTML {
+	return t.HTML(func(_ int, cell string) string {
+		if cell == "" {
+			return ""
+		}
+		return `<span class="verdict ` + tone(Verdict(cell)) + `">` + cell + "</span>"
+	})
 }
 
 // tone returns the class that colours v.
-func tone(v Verdict) string {
-	switch v {
-	case Pass:
-		return "good"
-	case Fail:
-		return "bad"
-	case ServerAtCapacity, Inconclusive:
-		return "doubt"
-	}
-	return "plain"
-}
+func tone(v Verdict) string { return cmp.Or(looks[v].tone, "plain") }
 
 func (r *Report) when() string { return r.Time.UTC().Format(time.DateTime) }
 

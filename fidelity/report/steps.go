@@ -2,12 +2,13 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/table"
 )
 
 // StepLoad names the load among the figures of a step.
@@ -16,28 +17,35 @@ const StepLoad = "load"
 // ObjectiveStage is the Stage of a gate on an objective.
 const ObjectiveStage = "objective"
 
-// The figures of a step that the curves need.
-const (
-	stepUserSpeed = MetricTokensPerSPerUser + " p50"
-	stepTTFT      = MetricTTFT + " p50"
-	stepE2E       = MetricE2E + " p50"
-)
+var stepUserSpeed = figure.Key{Metric: MetricTokensPerSPerUser, Stat: "p50"}
 
-// stepColumns are in the table of steps, in order, where a step has them. The figures of objectives follow.
-var stepColumns = []string{
-	TotalRequestsPerS, TotalOutputTokensPerS, stepUserSpeed, stepTTFT, MetricTTFT + " p99", MetricTPOT + " p50", stepE2E, MetricServerWaiting + " max",
+// stepKeys are the figures in a table of loads, in order. Those of objectives follow.
+var stepKeys = []figure.Key{
+	{Metric: TotalRequestsPerS}, {Metric: TotalOutputTokensPerS}, stepUserSpeed,
+	{Metric: MetricTTFT, Stat: "p50"}, {Metric: MetricTTFT, Stat: "p99"}, {Metric: MetricTPOT, Stat: "p50"},
+	{Metric: MetricE2E, Stat: "p50"}, {Metric: MetricServerWaiting, Stat: "max"},
+}
+
+// stepHeadings keep a table of loads narrow.
+var stepHeadings = map[string]string{
+	TotalRequestsPerS: "served/s", TotalOutputTokensPerS: "tokens/s", stepUserSpeed.String(): "per user", MetricServerWaiting + " max": "waiting max",
 }
 
 // StepFigures returns what the table of a search or a sweep shows of one load.
 func StepFigures(metrics map[string]Metric, totals Totals, gates []Gate) map[string]float64 {
 	figures := map[string]float64{}
-	for _, label := range stepColumns {
-		name, stat, _ := strings.Cut(label, " ")
-		if v := Define(name).Value(metrics, totals, stat); v != nil {
-			figures[label] = *v
+	for _, key := range stepKeys {
+		if v := Define(key.Metric).Value(metrics, totals, key.Stat); v != nil {
+			figures[key.String()] = *v
 		}
 	}
-	for _, g := range objectivesIn(gates) {
+	maps.Copy(figures, gateFigures(objectivesIn(gates)))
+	return figures
+}
+
+func gateFigures(gates []Gate) map[string]float64 {
+	figures := map[string]float64{}
+	for _, g := range gates {
 		if g.Value != nil {
 			figures[g.Label()] = *g.Value
 		}
@@ -49,46 +57,145 @@ func objectivesIn(gates []Gate) []Gate {
 	return slices.DeleteFunc(slices.Clone(gates), func(g Gate) bool { return g.Stage != ObjectiveStage || g.Limit == nil })
 }
 
-// steps are the loads of a search or the runs of a sweep, in numeric order.
+func (r Round) figure(name string) *float64 {
+	if v, ok := r.Figures[name]; ok {
+		return &v
+	}
+	return nil
+}
+
+// steps are rows with the same figures: the rounds of a run, the loads of a search or the runs of a sweep.
 type steps struct {
 	heading    string // of the column that names them
-	axis       string // what their load is; empty if they have none
 	rows       []Round
+	figures    []string          // those to show, in order
+	headings   map[string]string // of those that do not go by their names
+	axis       string            // what their load is
 	objectives []Gate
 }
 
-// found returns the gate on the result of a search of either kind, if r is one.
-func (r *Report) found() (Gate, bool) {
-	i := slices.IndexFunc(r.Gates, func(g Gate) bool {
-		return slices.Contains([]string{TotalCapacity, TotalMaxRatePerS, TotalMaxConcurrency, TotalMaxTraceSpeed}, g.Metric)
-	})
-	if i < 0 {
-		return Gate{}, false
+func (s steps) table() *table.Table {
+	headings := []string{s.heading, table.Verdict}
+	for _, name := range s.figures {
+		headings = append(headings, cmp.Or(s.headings[name], name))
 	}
-	return r.Gates[i], true
+	t := table.New(append(headings, "")...)
+	for _, row := range s.rows {
+		cells := []string{row.Label, string(row.Verdict)}
+		for _, name := range s.figures {
+			cells = append(cells, table.Number(row.figure(name)))
+		}
+		t.Add(append(cells, row.Note)...)
+	}
+	return t
 }
 
-// unitOfLoad says in words what the result of a search counts.
-func unitOfLoad(metric string) string {
-	return map[string]string{TotalCapacity: "streams", TotalMaxRatePerS: "requests/s", TotalMaxConcurrency: "users", TotalMaxTraceSpeed: "times the recorded speed"}[metric]
+// rounds returns the rounds or attempts of r, if there was more than one. A search has searchSteps instead.
+func (r *Report) rounds() steps {
+	if len(r.Rounds) < 2 || r.isSearch() {
+		return steps{}
+	}
+	all := map[string]float64{}
+	for _, round := range r.Rounds {
+		maps.Copy(all, round.Figures)
+	}
+	return steps{rows: r.Rounds, figures: slices.SortedFunc(maps.Keys(all), compareFigures)}
 }
 
+// loadSteps returns steps with no rows yet, for loads that are held to the objectives among gates.
+func loadSteps(heading string, gates []Gate) steps {
+	s := steps{heading: heading, headings: stepHeadings, objectives: objectivesIn(gates)}
+	for _, key := range stepKeys {
+		s.figures = append(s.figures, key.String())
+	}
+	s.show(s.objectives)
+	return s
+}
+
+// show adds a column for each of gates that has none.
+func (s *steps) show(gates []Gate) {
+	for _, g := range gates {
+		if !slices.Contains(s.figures, g.Label()) {
+			s.figures = append(s.figures, g.Label())
+		}
+	}
+}
+
+// searchSteps returns the loads of a search, lowest first.
 func (r *Report) searchSteps() steps {
-	result, _ := r.found()
-	rows := slices.Clone(r.Rounds)
-	slices.SortStableFunc(rows, func(a, b Round) int { return cmp.Compare(a.Figures[StepLoad], b.Figures[StepLoad]) })
-	return steps{"step", cmp.Or(unitOfLoad(result.Metric), StepLoad), rows, objectivesIn(r.Gates)}
+	if !r.isSearch() {
+		return steps{}
+	}
+	s := loadSteps("step", r.Gates)
+	s.axis = cmp.Or(loadUnits[r.loadFound().Metric], StepLoad)
+	s.rows = slices.SortedStableFunc(slices.Values(r.Rounds), func(a, b Round) int { return cmp.Compare(a.Figures[StepLoad], b.Figures[StepLoad]) })
+	return s
+}
+
+// SweepTable returns the table of the runs of a sweep. Runs under load show what a search shows of a step,
+// and others their first few gates. It is empty for no runs.
+func SweepTable(runs []*Report) string { return sweepSteps(runs).table().Text(nil) }
+
+func sweepSteps(runs []*Report) steps {
+	const mostGates = 5
+	runs = slices.Clone(runs)
+	SortSweep(runs)
+	s := steps{heading: "sweep"}
+	// A report that was put together by hand may name no check.
+	underLoad := len(runs) > 0 && (runs[0].isOfOneLoad() || runs[0].Check.Traits().Test == "")
+	if underLoad {
+		s = loadSteps(s.heading, runs[0].Gates)
+	}
+	for _, r := range runs {
+		row := Round{Label: r.Name, Verdict: r.Verdict, Note: r.abortNote(), Figures: StepFigures(r.Metrics, r.Totals, r.Gates)}
+		if !underLoad {
+			row.Figures = gateFigures(r.Gates)
+			s.show(r.gatesWhere(func(g Gate) bool { return g.Value != nil }))
+			s.figures = firstOf(s.figures, mostGates)
+		}
+		if last := r.lastSwept(); last.number() != nil {
+			s.axis = last.Setting
+			row.Figures[StepLoad] = *last.number()
+		}
+		s.rows = append(s.rows, row)
+	}
+	return s
+}
+
+// lastSwept returns the setting that changes fastest in r's sweep, or nothing.
+func (r *Report) lastSwept() Swept {
+	if len(r.Sweep) == 0 {
+		return Swept{}
+	}
+	return r.Sweep[len(r.Sweep)-1]
+}
+
+// number returns the value, if it is a number.
+func (s Swept) number() *float64 {
+	v, err := strconv.ParseFloat(s.Value, 64)
+	if err != nil {
+		return nil
+	}
+	return Figure(v)
+}
+
+// SortSweep puts the runs of a sweep in the numeric order of their values. Runs with no Sweep go by their names.
+func SortSweep(runs []*Report) {
+	byValue := func(a, b Swept) int {
+		if x, y := a.number(), b.number(); x != nil && y != nil {
+			return cmp.Compare(*x, *y)
+		}
+		return naturalOrder(a.Value, b.Value)
+	}
+	slices.SortStableFunc(runs, func(a, b *Report) int {
+		return cmp.Or(cmp.Compare(a.Subtest, b.Subtest), slices.CompareFunc(a.Sweep, b.Sweep, byValue), naturalOrder(a.Name, b.Name))
+	})
 }
 
 var numberInName = regexp.MustCompile(`\d+(\.\d+)?`)
 
-// SortSweep puts the runs of a sweep in the numeric order of their values.
-func SortSweep(runs []*Report) {
-	slices.SortStableFunc(runs, func(a, b *Report) int { return compareNames(a.Name, b.Name) })
-}
-
-// compareNames orders names that differ only in their numbers by those.
-func compareNames(a, b string) int {
+// naturalOrder orders names that differ only in their numbers by those.
+func naturalOrder(a, b string) int {
 	numbers := func(name string) (values []float64) {
 		for _, text := range numberInName.FindAllString(name, -1) {
 			v, _ := strconv.ParseFloat(text, 64) // digits
@@ -97,59 +204,4 @@ func compareNames(a, b string) int {
 		return values
 	}
 	return cmp.Or(cmp.Compare(numberInName.ReplaceAllString(a, "0"), numberInName.ReplaceAllString(b, "0")), slices.Compare(numbers(a), numbers(b)), cmp.Compare(a, b))
-}
-
-// sweptValue splits a name such as TestServing/serving.rate=5 at its last value, if that is a number.
-func sweptValue(name string) (series string, value float64, ok bool) {
-	at := strings.LastIndex(name, "=")
-	value, err := strconv.ParseFloat(name[at+1:], 64)
-	return name[:max(at, 0)], value, at > 0 && err == nil && Figure(value) != nil
-}
-
-func sweepSteps(runs []*Report) steps {
-	runs = slices.Clone(runs)
-	SortSweep(runs)
-	s := steps{heading: "sweep", objectives: objectivesIn(runs[0].Gates)}
-	for _, r := range runs {
-		row := Round{Label: r.Name, Verdict: r.Verdict, Figures: StepFigures(r.Metrics, r.Totals, r.Gates)}
-		if series, value, ok := sweptValue(r.Name); ok {
-			s.axis = series[strings.LastIndex(series, "/")+1:]
-			row.Figures[StepLoad] = value
-		}
-		s.rows = append(s.rows, row)
-	}
-	return s
-}
-
-// SweepTable returns the table of the runs of a sweep of the gate under load, of which there is at least one.
-func SweepTable(runs []*Report) string { return escape.Table(sweepSteps(runs).table()) }
-
-func (s steps) table() [][]string {
-	columns := slices.Clone(stepColumns)
-	for _, g := range s.objectives {
-		if !slices.Contains(columns, g.Label()) {
-			columns = append(columns, g.Label())
-		}
-	}
-	columns = slices.DeleteFunc(columns, func(label string) bool {
-		return !slices.ContainsFunc(s.rows, func(row Round) bool { _, ok := row.Figures[label]; return ok })
-	})
-	shorten := strings.NewReplacer(TotalRequestsPerS, "served/s", TotalOutputTokensPerS, "tokens/s", stepUserSpeed, "per user", "server_", "")
-	rows := [][]string{{s.heading, "verdict"}}
-	for _, label := range columns {
-		rows[0] = append(rows[0], shorten.Replace(label))
-	}
-	rows[0] = append(rows[0], "")
-	for _, step := range s.rows {
-		row := []string{step.Label, string(step.Verdict)}
-		for _, label := range columns {
-			cell := absent
-			if v, ok := step.Figures[label]; ok {
-				cell = number(&v)
-			}
-			row = append(row, cell)
-		}
-		rows = append(rows, append(row, step.Note))
-	}
-	return rows
 }

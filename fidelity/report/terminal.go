@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/table"
 )
 
 // A Terminal writes reports for a reader at a terminal or of a log. The zero Terminal is brief and plain.
@@ -18,12 +19,18 @@ type Terminal struct {
 	Paint func(v Verdict, text string) string
 }
 
+// WriteText writes all of r as text: the verdict, the gates, the other
+// metrics, and then what happened and what to do next.
+func (r *Report) WriteText(w io.Writer) error { return Terminal{Verbose: true}.Write(w, r) }
+
 // Write writes r. In brief that is its verdict, a few figures, its gates, and what happened and what to do next.
 func (t Terminal) Write(w io.Writer, r *Report) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s\n", escape.Line(r.Name), t.verdict(r.Verdict))
+	verdict := t.paint(r.Verdict, escape.Line(r.verdictText()))
+	fmt.Fprintf(&b, "%s: %s\n", escape.Line(r.Name), verdict)
 	if t.Verbose {
 		t.writeWhole(&b, r)
+		fmt.Fprintf(&b, "  verdict: %s\n", verdict)
 	} else {
 		t.writeBrief(&b, r)
 	}
@@ -31,62 +38,97 @@ func (t Terminal) Write(w io.Writer, r *Report) error {
 	return err
 }
 
-// WriteSummary writes one table, with a row for each run.
-func (t Terminal) WriteSummary(w io.Writer, runs []*Report) error {
-	rows := [][]string{{"check", "verdict", "warnings", "result"}}
-	for _, r := range runs {
-		rows = append(rows, []string{r.Name, string(r.Verdict), strconv.Itoa(len(r.Warnings)), r.outcome()})
+func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
+	for _, line := range r.wholeLines() {
+		fmt.Fprintf(b, "  %s\n", escape.Line(line))
 	}
-	_, err := io.WriteString(w, "Summary\n"+t.table(rows))
-	return err
-}
-
-// outcome is what stands for r in a summary: its worst gate that did not pass, or else its main figures.
-func (r *Report) outcome() string {
-	var worst Gate
-	for _, g := range r.Gates {
-		if g.Result == r.Verdict && r.Check != Preflight && g.worsePct() > worst.worsePct() {
-			worst = g
+	tables := []*table.Table{r.gateTable(r.Gates, withoutUnit), r.searchSteps().table()}
+	if !r.isSearch() { // whose metrics are those of one step
+		tables = append(tables, r.detailTables()...)
+	}
+	for _, rows := range tables {
+		if text := rows.Text(t.mark); text != "" {
+			b.WriteString("\n" + text)
 		}
 	}
-	switch {
-	case r.Verdict == Pass, r.Verdict == Info, len(r.Reasons) == 0:
-		return r.headline()
-	case worst.DriftPct == nil || r.Aborted:
-		return withoutMiddle(r.Reasons[0])
-	}
-	line := fmt.Sprintf("%s is %s, %s", worst.Label(), inUnit(worst.Value, worst.Unit), percent(worst.DriftPct))
-	if stage, _, _ := strings.Cut(r.Reasons[0], ":"); slices.Contains(slowdownStages, stage) {
-		return "slower in " + stage + "; at worst, " + line
-	}
-	return line
+	b.WriteByte('\n')
+	writeRemarks(b, r, r.Notes, r.Reasons)
 }
 
-// worsePct is the drift, turned so that more is worse.
-func (g Gate) worsePct() float64 {
-	switch {
-	case g.DriftPct == nil:
-		return 0
-	case Define(g.Metric).HigherIsBetter:
-		return -*g.DriftPct
+func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
+	writeList(b, "server", r.subject())
+	if r.Requests.Scheduled > 0 {
+		writeFigures(b, r)
 	}
-	return *g.DriftPct
+	b.WriteString(r.gateTable(r.briefGates(), inUnit).Text(t.mark))
+	b.WriteString(r.searchSteps().table().Text(t.mark))
+	if r.Check.Traits().OfHarness {
+		b.WriteString(r.rounds().table().Text(t.mark))
+	}
+	if len(r.Shards) > 1 {
+		b.WriteString(r.shardTable().Text(nil))
+	}
+	notes := slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return slices.Contains(r.Routine, note) })
+	writeRemarks(b, r, notes, r.firstReasons())
 }
 
-// withoutMiddle shortens a reason, whose end is often its cause.
-func withoutMiddle(reason string) string {
-	const kept = 45
-	runes := []rune(reason)
-	if len(runes) <= 2*kept {
-		return reason
+func writeFigures(b *strings.Builder, r *Report) {
+	writeList(b, "sent", r.requestCounts()+r.loadReached())
+	if r.servedLoad() {
+		writeList(b, "latency", r.latencies())
+		writeList(b, "by turn", r.byTurn())
+		writeList(b, "served", r.throughput(table.Rounded))
+	} else if !slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Stat != "" }) {
+		writeList(b, "latency", r.latencies())
 	}
-	return string(runes[:kept]) + "…" + string(runes[len(runes)-kept:])
+	writeList(b, "cache", r.cacheLine())
+	writeList(b, "metrics", r.serverLine())
+	if !r.Check.Traits().OfHarness { // whose gates say it
+		writeList(b, "harness", r.harnessLine())
+	}
 }
 
-// slowdownStages are the words that open the first reason of a slowdown.
-var slowdownStages = []string{"overhead", "prefill", "decode", "queue", "cache"}
+// briefGates returns the gates that no line stands for, less what does not bear on their verdicts.
+func (r *Report) briefGates() []Gate {
+	gates := r.gatesWhere(func(g Gate) bool { return g.Result != "" && !g.isGoodCacheEvidence() })
+	for i, g := range gates {
+		switch g.Result {
+		case Pass:
+			gates[i].Blames = ""
+		case Fail:
+			gates[i].DetectablePct = nil
+		}
+	}
+	return gates
+}
 
-func (t Terminal) verdict(v Verdict) string { return t.paint(v, escape.Line(string(v))) }
+func writeRemarks(b *strings.Builder, r *Report, notes, reasons []string) {
+	writeList(b, "note", notes...)
+	writeList(b, "failed", r.failureLines()...)
+	writeList(b, "warning", r.Warnings...)
+	writeList(b, "why", reasons...)
+	writeList(b, "next", r.Next...)
+}
+
+// writeList writes a labelled line for each item that is not empty.
+func writeList(b *strings.Builder, label string, items ...string) {
+	for _, item := range items {
+		if item != "" {
+			fmt.Fprintf(b, "  %-8s %s\n", label+":", escape.Line(item))
+		}
+	}
+}
+
+// WriteSummary writes one table, with a row for each run.
+func (t Terminal) WriteSummary(w io.Writer, runs []*Report) error {
+	summary := table.New("check", table.Verdict, "warnings", "result")
+	for _, r := range runs {
+		summary.Add(r.Name, r.verdictText(), strconv.Itoa(len(r.Warnings)), r.outcome())
+	}
+	text := summary.Text(func(row int, cell string) string { return t.paint(runs[row].Verdict, cell) })
+	_, err := io.WriteString(w, "Summary\n"+text)
+	return err
+}
 
 func (t Terminal) paint(v Verdict, text string) string {
 	if t.Paint == nil {
@@ -95,13 +137,5 @@ func (t Terminal) paint(v Verdict, text string) string {
 	return t.Paint(v, text)
 }
 
-// table paints the column of verdicts.
-func (t Terminal) table(rows [][]string) string {
-	verdicts := slices.Index(rows[0], "verdict")
-	return escape.PaintedTable(rows, func(row, col int, cell string) string {
-		if row == 0 || col != verdicts {
-			return cell
-		}
-		return t.paint(Verdict(rows[row][col]), cell)
-	})
-}
+// mark paints a cell that holds a verdict and nothing else.
+func (t Terminal) mark(_ int, cell string) string { return t.paint(Verdict(cell), cell) }

@@ -46,6 +46,20 @@ func Cut(s string, limit int) string {
 	return s[:limit] + "…"
 }
 
+// Bounded is Line for a page or a file that holds many runs, where one piece of text must stay short.
+func Bounded(s string) string { return Line(Cut(s, 2000)) }
+
+// CodeSpan returns s as a short code span of Markdown. Backslash escapes would not do: outside
+// code, GitHub still makes links of addresses, @names and commit hashes.
+func CodeSpan(s string) string {
+	s = strings.TrimSpace(Line(Cut(s, 1000)))
+	if s == "" {
+		return "unknown"
+	}
+	// With no backtick inside, nothing can end the span early.
+	return "`" + strings.ReplaceAll(s, "`", "'") + "`"
+}
+
 // Lines is Line for each line of s.
 func Lines(s string) string {
 	lines := strings.Split(s, "\n")

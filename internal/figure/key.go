@@ -38,13 +38,18 @@ func Parse(text string) (k Key) {
 
 func (k Key) String() string {
 	text := k.Metric
-	switch k.Group.By {
-	case ByLength:
-		text += "/" + k.Group.Value
-	case ByTurn:
-		text += "/" + ByTurn + k.Group.Value
+	if k.Group.By != "" {
+		text += "/" + k.Group.String()
 	}
 	return strings.TrimSpace(text + " " + k.Stat)
+}
+
+// String spells g as a key has it, such as "256" or "turn2".
+func (g Group) String() string {
+	if g.By == ByTurn {
+		return ByTurn + g.Value
+	}
+	return g.Value
 }
 
 // Number returns the length or the turn, or 0 for all requests.

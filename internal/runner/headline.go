@@ -1,12 +1,10 @@
 package runner
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/figure"
 )
 
 // A Figure is a value with its label, such as "ttft_ms p50".
@@ -18,21 +16,15 @@ type Figure struct {
 // Headline returns the figures that stand for a run, each once: under load the
 // catalogue's headlines, and then the value of each gate.
 func Headline(r *report.Report) []Figure {
-	figures := loadHeadline(r)
-	for _, g := range r.Gates {
-		if g.Value != nil && indexOf(figures, g.Label()) < 0 {
-			figures = append(figures, Figure{g.Label(), *g.Value})
+	var figures []Figure
+	add := func(label string, v *float64) {
+		if v != nil && !slices.ContainsFunc(figures, func(f Figure) bool { return f.Label == label }) {
+			figures = append(figures, Figure{label, *v})
 		}
 	}
-	return figures
-}
-
-func loadHeadline(r *report.Report) (figures []Figure) {
-	if t := r.Check.Traits(); !t.UnderLoad || t.FindsLoad {
-		return nil
-	}
+	traits := r.Check.Traits()
 	for _, d := range report.Catalog() {
-		if !d.Headline || d.Source != report.FromClient {
+		if !traits.UnderLoad || traits.FindsLoad || !d.Headline || d.Source != report.FromClient {
 			continue
 		}
 		stats := []string{""} // of a total
@@ -40,50 +32,14 @@ func loadHeadline(r *report.Report) (figures []Figure) {
 			stats = []string{"p50", "p99"}
 		}
 		for _, stat := range stats {
-			if v := d.Value(r.Metrics, r.Totals, stat); v != nil {
-				figures = append(figures, Figure{strings.TrimSpace(d.Name + " " + stat), *v})
-			}
+			add(figure.Key{Metric: d.Name, Stat: stat}.String(), d.Value(r.Metrics, r.Totals, stat))
 		}
+	}
+	for _, g := range r.Gates {
+		add(g.Label(), g.Value)
 	}
 	return figures
 }
 
-func indexOf(figures []Figure, label string) int {
-	return slices.IndexFunc(figures, func(f Figure) bool { return f.Label == label })
-}
-
-// SweepTable has a row for each run of a sweep, in numeric order, with its first few headline figures. It
-// is empty for no runs.
-func SweepTable(runs []*report.Report) string {
-	if len(runs) == 0 {
-		return ""
-	}
-	if t := runs[0].Check.Traits(); t.UnderLoad && !t.FindsLoad {
-		return report.SweepTable(runs)
-	}
-	runs = slices.Clone(runs)
-	report.SortSweep(runs)
-	const columns = 5
-	var labels []string
-	for _, r := range runs {
-		for _, f := range Headline(r) {
-			if len(labels) < columns && !slices.Contains(labels, f.Label) {
-				labels = append(labels, f.Label)
-			}
-		}
-	}
-	rows := [][]string{append([]string{"sweep", "verdict"}, labels...)}
-	for _, r := range runs {
-		figures := Headline(r)
-		row := []string{r.Name, string(r.Verdict)}
-		for _, label := range labels {
-			cell := "-"
-			if i := indexOf(figures, label); i >= 0 {
-				cell = fmt.Sprintf("%.3f", figures[i].Value)
-			}
-			row = append(row, cell)
-		}
-		rows = append(rows, row)
-	}
-	return escape.Table(rows)
-}
+// SweepTable has a row for each run of a sweep, in numeric order. It is empty for no runs.
+func SweepTable(runs []*report.Report) string { return report.SweepTable(runs) }

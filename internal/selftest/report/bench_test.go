@@ -23,15 +23,16 @@ func benchOf(t *testing.T, runs ...*report.Report) string {
 	return b.String()
 }
 
-func TestBenchLines(t *testing.T) {
-	r := &report.Report{Name: "TestTTFT/cold", Check: report.TTFT, Metrics: map[string]report.Metric{
-		"ttft_ms/256": report.Summarize([]float64{12.3, 20}), "ttft_ms/1024": {},
+func TestBenchMetricsKeepLengthsAndTurnsApart(t *testing.T) {
+	r := &report.Report{Name: "TestServing", Check: report.Serving, Metrics: map[string]report.Metric{
+		"ttft_ms": report.Summarize([]float64{10}), "ttft_ms/turn2": report.Summarize([]float64{20}),
+		"ttft_ms/256": report.Summarize([]float64{30}), "ttft_ms/1024": {},
 	}}
-	assert.Equal(t, "Unit ttft-p50-sec better=lower\nUnit ttft-p90-sec better=lower\n"+
-		"BenchmarkTTFT/cold/length=256 1 0.0123 ttft-p50-sec 0.02 ttft-p90-sec\n", benchOf(t, r))
-
-	r = &report.Report{Name: "TestCapacity/chat", Check: report.Capacity, Gates: []report.Gate{{Metric: "capacity", Value: report.Figure(400)}}}
-	assert.Equal(t, "Unit streams better=higher\nBenchmarkCapacity/chat 1 400 streams\n", benchOf(t, r))
+	assert.Equal(t, map[string]float64{
+		"ttft-p50-sec": 0.01, "ttft-p99-sec": 0.01, "turn2-ttft-p50-sec": 0.02, "turn2-ttft-p90-sec": 0.02,
+		"256-ttft-p50-sec": 0.03, "256-ttft-p90-sec": 0.03,
+	}, r.BenchMetrics())
+	assert.Contains(t, benchOf(t, r), "BenchmarkServing/turn=2 1 0.02 ttft-p50-sec")
 	assert.Empty(t, benchOf(t, unmadeRun()))
 }
 

@@ -3,6 +3,7 @@ package report_test
 import (
 	"encoding/csv"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,39 +23,77 @@ func shown(t *testing.T, terminal report.Terminal, r *report.Report) string {
 	return b.String()
 }
 
-func TestABriefReport(t *testing.T) {
-	r := &report.Report{
-		Name: "TestServing", Check: report.Serving, Verdict: report.Fail, Server: "http://127.0.0.1:1", Commit: "new", Clock: "tuned",
-		Baseline: &report.Baseline{Found: true, Commit: "old"}, Requests: report.Requests{Scheduled: 2, OK: 2},
-		Totals: report.Totals{OutputTokensPerS: report.Figure(1234.56), RequestsPerS: report.Figure(9.996)},
-		Metrics: map[string]report.Metric{
-			"ttft_ms": report.Summarize([]float64{12.345, 99.96}), "lifecycle_ready_to_send_ms": report.Summarize([]float64{0.1234}),
-			"lifecycle_pickup_to_send_ms": report.Summarize([]float64{0.01}),
-		},
-		Gates: []report.Gate{{Metric: "ttft_ms", Stat: "p50", Unit: "ms", Result: report.Fail,
-			Value: report.Figure(12.345), Baseline: report.Figure(8), Limit: report.Figure(10), DriftPct: report.Figure(54.31)}},
-		Notes: []string{"usual", "left out"}, Routine: []string{"usual"}, Warnings: []string{"doubt"}, Reasons: []string{"queue: long"}, Next: []string{"act"},
-	}
-	assert.Equal(t, `TestServing: FAIL
-  server:  http://127.0.0.1:1; revision new; baseline of old, 0s old
-  sent:    2 scheduled, 2 ok, 0 failed
-  latency: median TTFT 12.3 ms (p99 100)
-  served:  1235 tokens/s, 10.0 requests/s
-  harness: requests left 0.123 ms after they were due, at p99; tuned clock
-  gate             now  baseline    limit   drift  verdict
-  ttft_ms p50  12.3 ms   8.00 ms  10.0 ms  +54.3%  FAIL
-  note:    left out
-  warning: doubt
-  why:     queue: long
-  next:    act
-Summary
-  check        verdict  warnings  result
-  TestServing  FAIL            1  slower in queue; at worst, ttft_ms p50 is 12.3 ms, +54.3%
-`, shown(t, report.Terminal{}, r))
+func TestRoutineNotesAreShownOnlyOnRequest(t *testing.T) {
+	r := &report.Report{Name: "T", Verdict: report.Pass, Notes: []string{"usual", "rare"}, Routine: []string{"usual"}}
+	brief := shown(t, report.Terminal{}, r)
+	assert.NotContains(t, brief, "usual")
+	assert.Contains(t, brief, "rare")
+	assert.Contains(t, shown(t, report.Terminal{Verbose: true}, r), "usual")
+}
 
-	whole := shown(t, report.Terminal{Verbose: true}, r)
-	assert.Contains(t, whole, "usual")
-	assert.Contains(t, whole, "lifecycle_pickup_to_send_ms")
+func TestABriefReportLeavesOutOnlyTheReasonsThatAreGates(t *testing.T) {
+	r := newRunMaker().ttft(1.3)
+	r.Reasons = nil
+	for i := range r.Gates {
+		r.Gates[i].Reason = fmt.Sprintf("reason %d", i)
+		r.Reasons = append(r.Reasons, r.Gates[i].Reason)
+	}
+	r.Reasons = append(r.Reasons, "the host stalled during ttft_ms/256 p50")
+	var why []string
+	for _, match := range regexp.MustCompile(`why: +(.*)`).FindAllStringSubmatch(shown(t, report.Terminal{}, r), -1) {
+		why = append(why, match[1])
+	}
+	assert.Equal(t, []string{"reason 0", "reason 1", "reason 2", r.Reasons[6], "the table has 3 more"}, why)
+}
+
+func TestTheSummaryTakesTheStageFromItsField(t *testing.T) {
+	r := newRunMaker().ttft(1.3)
+	r.Reasons[0] = "queue: these are a server's words"
+	assert.NotContains(t, shown(t, report.Terminal{}, r), "slower in")
+	r.Stage = report.StagePrefill
+	assert.Contains(t, shown(t, report.Terminal{}, r), "slower in prefill")
+}
+
+func TestAFailureThatNoGateHasIsInTheSummary(t *testing.T) {
+	r := newRunMaker().ttft(1.01)
+	require.Equal(t, report.Pass, r.Verdict)
+	r.Verdict = report.Fail
+	r.Reasons = []string{"the test failed for a cause of its own"}
+	_, summary, _ := strings.Cut(shown(t, report.Terminal{}, r), "Summary")
+	assert.Contains(t, summary, r.Reasons[0])
+}
+
+func TestAnAbortIsNoSlowdownInAnyForm(t *testing.T) {
+	for cause, want := range map[report.AbortCause]string{
+		report.AbortInterrupted: "FAIL (interrupted)", report.AbortServerExited: "FAIL (could not be made)",
+	} {
+		r := newRunMaker().ttft(1.3)
+		r.Aborted = true
+		r.AbortCause = cause
+		r.Stage = report.StagePrefill
+		text := shown(t, report.Terminal{Verbose: true}, r)
+		assert.Equal(t, 3, strings.Count(text, want), "the first line, the last and the summary")
+		assert.NotContains(t, text, "slower in")
+		assert.Contains(t, markdownOf(t, r), want)
+		assert.Equal(t, 5, strings.Count(pageOf(t, r), want), "the title, the tally, the list, the test and the history")
+	}
+}
+
+func TestSweepsAreInNumericOrder(t *testing.T) {
+	swept := func(subtest, value string) *report.Report {
+		return &report.Report{Name: subtest + " " + value, Subtest: subtest, Sweep: []report.Swept{{Setting: "rate", Value: value}}}
+	}
+	for _, want := range [][]*report.Report{
+		{swept("cold", "1e-05"), swept("cold", "0.25"), swept("cold", "0.5"), swept("cold", "16"), swept("warm", "2")},
+		{swept("", "500ms"), swept("", "1000ms")},
+		{{Name: "T/users=2"}, {Name: "T/users=8"}, {Name: "T/users=16"}},
+	} {
+		got := slices.Clone(want)
+		slices.Reverse(got)
+		report.SortSweep(got)
+		assert.Equal(t, want, got)
+	}
+	assert.Empty(t, report.SweepTable(nil))
 }
 
 func TestOnlyVerdictsArePainted(t *testing.T) {

@@ -19,17 +19,6 @@ func markdownOf(t *testing.T, r *report.Report) string {
 	return b.String()
 }
 
-func TestMarkdownSummary(t *testing.T) {
-	r := &report.Report{
-		Name: "TestTTFT/cold", Verdict: report.Fail, Reasons: []string{"too slow"}, Next: []string{"TARE_RESET=1 go test"},
-		Gates: []report.Gate{{Metric: "ttft_ms/256", Stat: "p50", Value: report.Figure(13), Limit: report.Figure(12), Result: report.Fail}},
-	}
-	assert.Equal(t, "\n### ❌ FAIL `TestTTFT/cold`\n\n"+
-		"| Gate | Now | Baseline | Limit | Drift | Verdict |\n| --- | ---: | ---: | ---: | ---: | --- |\n"+
-		"| `ttft_ms/256 p50` | 13 | - | 12 | - | ❌ FAIL |\n\n"+
-		"**Why**\n\n- `too slow`\n\n**Next**\n\n- `TARE_RESET=1 go test`\n\n", markdownOf(t, r))
-}
-
 func TestMarkdownKeepsHostileTextInCodeSpans(t *testing.T) {
 	r := newRunMaker().hostile()
 	r.Verdict = forged

@@ -32,9 +32,12 @@ func (f *findings) add(check Check) {
 		f.workChanged++
 	}
 	for _, c := range check.shown() {
-		f.addChange(check.Name+" "+c.summary(), c)
+		f.addChange(check.finding(c), c)
 	}
 }
+
+// finding is the line of the summary that a change has, if it has one.
+func (check *Check) finding(c Change) string { return check.Name + " " + c.summary() }
 
 func (f *findings) addChange(line string, c Change) {
 	switch {

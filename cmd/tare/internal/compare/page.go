@@ -67,7 +67,9 @@ func (check *Check) asReport() *report.Report {
 	r.Stages = check.stages(r)
 	for _, c := range check.Changes {
 		if c.rule.role != background {
-			r.Gates = append(r.Gates, c.asGate())
+			g := c.asGate()
+			g.Reason = check.finding(c)
+			r.Gates = append(r.Gates, g)
 		}
 	}
 	return r

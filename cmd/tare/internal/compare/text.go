@@ -5,11 +5,11 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/stats"
+	"github.com/tarebench/tare/internal/table"
 )
 
 // WriteText writes a table for each test, then what changed, and the conclusion last.
@@ -62,19 +62,16 @@ func (check *Check) write(b *strings.Builder) {
 		order = ", not alternating"
 	}
 	fmt.Fprintf(b, "test %s: %s before, %d after%s\n", escape.Line(check.Name), count(check.Before, "run"), check.After, order)
-	rows := [][]string{{"figure", "", "median", "ratio", "limit", "reading", "each run"}}
+	figures := table.New("figure", "", "median", "ratio", "limit", "reading", "each run")
 	for _, c := range check.shown() {
 		reading := string(c.Reading)
 		if c.Regression {
 			reading = "WORSE"
 		}
-		rows = append(rows,
-			[]string{c.title(), "before", number(stats.Median(c.Before)), "", "", "", each(c.Before)},
-			[]string{"", "after", number(stats.Median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After)})
+		figures.Add(c.title(), "before", number(stats.Median(c.Before)), "", "", "", each(c.Before))
+		figures.Add("", "after", number(stats.Median(c.After)), number(c.ratio()), c.limit(), reading, each(c.After))
 	}
-	if len(rows) > 1 {
-		b.WriteString(escape.Table(rows))
-	}
+	b.WriteString(figures.Text(nil))
 	for _, note := range check.Notes {
 		fmt.Fprintf(b, "  note: %s\n", escape.Line(note))
 	}
@@ -105,7 +102,7 @@ func (c *Change) limit() string {
 	case c.Limit != nil:
 		return number(*c.Limit)
 	case c.rule.role == background || c.rule.ceiling != nil:
-		return "-"
+		return table.Absent
 	}
 	sign := "+"
 	if c.rule.higher {
@@ -137,17 +134,7 @@ func each(values []float64) string {
 	return strings.Join(cells, " ")
 }
 
-// number shows v in about five characters, or a dash if there is no such value.
-func number(v float64) string {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		return "-"
-	}
-	if v == math.Trunc(v) {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	whole := len(strconv.FormatFloat(math.Trunc(math.Abs(v)), 'f', 0, 64))
-	return strconv.FormatFloat(v, 'f', max(4-whole, 0), 64)
-}
+func number(v float64) string { return table.Number(&v) }
 
 func count(n int, noun string) string {
 	if n == 1 {

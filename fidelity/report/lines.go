@@ -1,0 +1,227 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/table"
+)
+
+// The lines that describe a run in words. One with nothing to say is empty.
+
+// wholeLines open report.txt, and close a test on the page.
+func (r *Report) wholeLines() []string {
+	server := cmp.Or(r.Server, "none")
+	if r.ServerVersion != "" {
+		server += ", version " + r.ServerVersion
+	}
+	lines := []string{fmt.Sprintf("server: %s; %s clock; machine %s; revision %s", server, r.Clock, r.Machine, cmp.Or(r.Commit, "unknown"))}
+	if r.Requests.Scheduled > 0 {
+		lines = append(lines, "requests: "+r.requestCounts())
+	}
+	if t := r.Totals; t.MeanConcurrency != nil {
+		lines = append(lines, fmt.Sprintf("load reached: %s requests/s, %d in flight at most and %.1f on average",
+			table.Number(t.RatePerS), t.PeakConcurrency, *t.MeanConcurrency))
+	}
+	if r.servedLoad() {
+		lines = append(lines, "throughput: "+r.throughput(table.Number))
+	}
+	if line := r.serverLine(); line != "" {
+		lines = append(lines, "the server's own page: "+line)
+	}
+	if h := r.Host; h != nil {
+		lines = append(lines, fmt.Sprintf("host: %d stalls (%.0f ms in all, longest %.1f ms), %.0f ms of CPU stolen, %.0f ms throttled",
+			h.Stalls, h.StalledMS, h.LongestStallMS, h.StolenMS, h.ThrottledMS))
+	}
+	if r.hasBaseline() {
+		lines = append(lines, fmt.Sprintf("baseline: recorded %s ago at revision %s, rounds: %d, in %s",
+			r.baselineAge(), cmp.Or(r.Baseline.Commit, "unknown"), r.Baseline.Rounds, r.Baseline.Path))
+	}
+	return lines
+}
+
+func (r *Report) servedLoad() bool { return r.Check.Traits().UnderLoad && r.Requests.OK > 0 }
+
+// subject says what was measured, and against what.
+func (r *Report) subject() string {
+	line := r.Server
+	if r.Server != "" && r.Commit != "" {
+		line += "; revision " + r.Commit
+	}
+	if r.hasBaseline() {
+		line += "; baseline "
+		if r.Baseline.Commit != "" {
+			line += "of " + r.Baseline.Commit + ", "
+		}
+		line += r.baselineAge() + " old"
+	}
+	return line
+}
+
+func (r *Report) baselineAge() string {
+	const day = 24 * time.Hour
+	age := r.Time.Sub(r.Baseline.RecordedAt)
+	switch {
+	case age >= 2*day:
+		return fmt.Sprintf("%d days", age/day)
+	case age >= 2*time.Hour:
+		return fmt.Sprintf("%d hours", age/time.Hour)
+	}
+	return max(age, 0).Round(time.Second).String()
+}
+
+func (r *Report) loadReached() string {
+	t := r.Totals
+	if t.MeanConcurrency == nil {
+		return ""
+	}
+	line := fmt.Sprintf("; up to %d in flight", t.PeakConcurrency)
+	if underRate := r.Metrics[MetricSlotWait].N > 0; underRate && t.RatePerS != nil {
+		line += ", " + table.Rounded(t.RatePerS) + " offered a second"
+	}
+	return line
+}
+
+// latencies gives the median and the tail of what a user waits for.
+func (r *Report) latencies() string {
+	tail := "p99"
+	if !r.Check.Traits().UnderLoad {
+		tail = "p90" // of so few samples, p99 is the slowest
+	}
+	var parts []string
+	for _, m := range r.keyLatencies() {
+		parts = append(parts, fmt.Sprintf("%s (%s %s)", m.inWords("p50"), tail, table.Rounded(m.Stat(tail))))
+	}
+	if factor := r.Metrics[MetricRealTimeFactor].P50; factor != nil {
+		parts = append(parts, "real-time factor "+table.Rounded(factor))
+	}
+	return listed("median %s", parts)
+}
+
+// byTurn gives the median TTFT of each turn of a conversation.
+func (r *Report) byTurn() string {
+	var medians []string
+	for _, m := range r.metrics() {
+		if m.key.Metric == MetricTTFT && m.key.Group.By == figure.ByTurn {
+			medians = append(medians, table.Rounded(m.P50))
+		}
+	}
+	return listed("median TTFT %s ms", medians)
+}
+
+func (g Gate) isGoodCacheEvidence() bool {
+	return g.Result == Pass && g.key().Metric == GateCachedTokens
+}
+
+// cacheLine stands for the gates that found the cache to serve a warm prompt, or not to serve a cold one.
+func (r *Report) cacheLine() string {
+	var parts []string
+	for _, g := range r.gatesWhere(Gate.isGoodCacheEvidence) {
+		parts = append(parts, g.Metric+" "+table.Number(g.Value))
+	}
+	return listed("as expected; %s", parts)
+}
+
+// listed puts parts into a format, if there are any.
+func listed(format string, parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(format, strings.Join(parts, ", "))
+}
+
+// harnessLine leaves the stages of a late harness to its warnings.
+func (r *Report) harnessLine() string {
+	m := r.Metrics[MetricReadyToSend]
+	if m.N == 0 {
+		return ""
+	}
+	line := fmt.Sprintf("requests left %s ms after they were due, at p99", table.Rounded(m.P99))
+	if waits := r.Metrics[MetricSlotWait].Max; waits != nil && *waits > 0 {
+		line += ", with any wait for a slot"
+	}
+	return fmt.Sprintf("%s; %s clock", line, r.Clock)
+}
+
+func (r *Report) failureLines() (lines []string) {
+	for _, f := range r.Requests.Failures {
+		lines = append(lines, fmt.Sprintf("%d × %s, such as: %s", f.Count, f.Cause, f.Example))
+	}
+	return lines
+}
+
+// firstReasons leaves out most of many reasons, which are rows of the gates too.
+func (r *Report) firstReasons() []string {
+	const shown = 3
+	if len(r.Reasons) <= shown+1 {
+		return r.Reasons
+	}
+	ofAGate := func(reason string) bool {
+		return slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Reason == reason })
+	}
+	reasons := slices.Concat(r.Reasons[:shown], slices.DeleteFunc(slices.Clone(r.Reasons[shown:]), ofAGate))
+	if more := len(r.Reasons) - len(reasons); more > 0 {
+		reasons = append(reasons, fmt.Sprintf("the table has %d more", more))
+	}
+	return reasons
+}
+
+func (r *Report) requestCounts() string {
+	q, t := r.Requests, r.Totals
+	line := fmt.Sprintf("%d scheduled, %d ok, %d failed", q.Scheduled, q.OK, q.Failed)
+	if q.Unsent > 0 {
+		line += fmt.Sprintf(", %d not sent", q.Unsent)
+	}
+	if t.Resent > 0 {
+		line += fmt.Sprintf(", %d resent", t.Resent)
+	}
+	if q.Pairing != nil {
+		line += fmt.Sprintf(", %d paired", q.Pairing.Paired)
+	}
+	if t.DurationS > 0 {
+		line += fmt.Sprintf(", in %.1f s", t.DurationS)
+	}
+	return line
+}
+
+func (r *Report) throughput(show func(*float64) string) (line string) {
+	t := r.Totals
+	if t.OutputTokensPerS != nil {
+		line += show(t.OutputTokensPerS) + " tokens/s, "
+	}
+	line += show(t.RequestsPerS) + " requests/s"
+	if t.InputTokensPerS != nil {
+		line += fmt.Sprintf("; input %s tokens/s", show(t.InputTokensPerS))
+	}
+	if t.CachedFraction != nil {
+		line += fmt.Sprintf(", %.1f%% cached", 100**t.CachedFraction)
+	}
+	if t.GoodputFraction != nil {
+		line += fmt.Sprintf("; goodput %s requests/s (%.1f%%)", show(t.GoodputPerS), 100**t.GoodputFraction)
+	}
+	if t.Underruns != nil {
+		line += fmt.Sprintf("; %d playback underruns", *t.Underruns)
+	}
+	return line
+}
+
+// serverLine gives what the server's Prometheus page showed.
+func (r *Report) serverLine() string {
+	var parts []string
+	add := func(format string, v *float64, scale float64) {
+		if v != nil {
+			parts = append(parts, fmt.Sprintf(format, *v*scale))
+		}
+	}
+	add("at most %.0f requests waiting", r.Metrics[MetricServerWaiting].Max, 1)
+	add("%.0f running", r.Metrics[MetricServerRunning].Max, 1)
+	add("%.0f%% of the KV cache used", r.Metrics[MetricServerKVCacheUsed].Max, 100)
+	add("%.0f preemptions", r.Totals.ServerPreemptions, 1)
+	add("%.1f%% cache hits", r.Totals.ServerCacheHitFraction, 100)
+	add("%.1f%% of draft tokens accepted", r.Totals.ServerDraftAcceptedFraction, 100)
+	return strings.Join(parts, ", ")
+}
