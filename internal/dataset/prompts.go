@@ -39,7 +39,7 @@ type PromptFile struct {
 
 // Prompts reads a whole prompts file, and keeps its first prompts: at most keep, which
 // must be positive. The file, which may be gzipped, is plain text, JSONL, a JSON array or
-// a table. docs/prompts.md describes the forms and the limits.
+// a table. docs/workloads.md describes the forms and the limits.
 func Prompts(path string, keep int) (PromptFile, error) {
 	return textfile.Open(path, maxFileBytes, func(r io.Reader) (PromptFile, error) {
 		list := promptList{keep: keep}
