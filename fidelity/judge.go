@@ -11,7 +11,6 @@ import (
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
-	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -19,9 +18,17 @@ import (
 // kernel stamp alone.
 const clockTolerance = 50 * time.Microsecond
 
-// judge gives run what m comes to, and reports whether stalls of the host spoiled it. It reads no
-// clock and does no I/O. For a run that was cut short it gives the gates, and no verdict.
-func judge(w workload, m *Measurement, run *runner.Run) (void bool) {
+// A judgement is what a Measurement comes to.
+type judgement struct {
+	Summary  metrics.Summary
+	Decision regress.Decision
+	host     *report.Host
+	void     bool // stalls of the host spoiled the run
+}
+
+// judge reads no clock and does no I/O. For a run that was cut short it gives the gates,
+// and no verdict.
+func judge(w workload, m *Measurement) judgement {
 	tally := metrics.NewTally()
 	for i := range m.Client {
 		tally.Add(&m.Client[i])
@@ -47,17 +54,14 @@ func judge(w workload, m *Measurement, run *runner.Run) (void bool) {
 	gates = append(gates, clockGate(scored.backwards))
 	nameStages(gates, w, timelines)
 
-	run.Summary = s
-	run.Decision = regress.Decision{Gates: gates}
-	state := metrics.Host(m.Host)
-	if state != nil {
-		state.MockCPUS = m.mockCPU.Seconds()
+	j := judgement{Summary: s, Decision: regress.Decision{Gates: gates}, host: metrics.Host(m.Host)}
+	if j.host != nil {
+		j.host.MockCPUS = m.mockCPU.Seconds()
 	}
-	run.Report.Host = state
 	if m.Err == nil {
-		run.Decision, void = decide(gates, w, metrics.HostTroubles(state, s.Totals))
+		j.Decision, j.void = decide(gates, w, metrics.HostTroubles(j.host, s.Totals))
 	}
-	return void
+	return j
 }
 
 // scores holds every metric of the formulas, and its gate.

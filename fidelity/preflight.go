@@ -47,7 +47,11 @@ func judged(m *Measurement) (run *runner.Run, void bool) {
 	if m.Err != nil && len(m.Client) == 0 {
 		return run, false
 	}
-	return run, judge(w, m, run)
+	j := judge(w, m)
+	run.Summary = j.Summary
+	run.Decision = j.Decision
+	run.Report.Host = j.host
+	return run, j.void
 }
 
 func preflightJobs(loaded settings.Loaded) ([]runner.Job, error) {

@@ -122,7 +122,7 @@ func TestPairedServingRuleOnLaunches(t *testing.T) {
 }
 
 func roundOf(figures map[string]float64) metrics.LoadRound {
-	return metrics.LoadRound{Figures: figures, Pooled: metrics.Standing{Requests: report.Requests{Scheduled: 1, OK: 1}}}
+	return metrics.LoadRound{Figures: figures, Pooled: metrics.Pooled{Requests: report.Requests{Scheduled: 1, OK: 1}}}
 }
 
 var slowDecoding = fault{1.3, report.Gate{Stage: "decode"}}

@@ -236,7 +236,7 @@ func (s *searchRun) measure(ctx context.Context, load float64, tries int) (step 
 
 	s.pools = append(s.pools, one.pool)
 	step = search.Step{
-		Summary: one.summarize(), Standing: round.Pooled, Flow: one.pool.Flow(), Host: round.Host,
+		Summary: one.summarize(), Pooled: round.Pooled, Flow: one.pool.Flow(), Host: round.Host,
 		LateMS:   one.pool.OwnP99(report.MetricReadyToDispatch) + one.pool.OwnP99(report.MetricDispatchToPickup),
 		CutShort: one.watch.CutShort() || err != nil,
 	}

@@ -33,7 +33,7 @@ const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overfl
 func sendingTime(s config.Serving, own Workload) time.Duration {
 	bound := workload.Bound(s)
 	switch {
-	case own != nil || s.TraceFile != "" || s.RequestsFile != "":
+	case own != nil || workload.Ends(s):
 		return 0
 	case bound == 0:
 		return s.Rampup + s.Duration

@@ -26,7 +26,7 @@ func (l *Load) EndRound(requests int) LoadRound {
 	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from)}
-	round.Pooled = Standing{Requests: l.sortedRequests(), Dropped: l.oddities.dropped, Objectives: l.measuredObjectives()}
+	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
 
 	l.lastRound = from.served
 	l.began = roundStart{

@@ -107,7 +107,7 @@ func (t *Timed) addTo(tally *Tally, timings *ServerTimings) {
 	if t.isCounted() {
 		tally.Add(rec)
 	} else {
-		tally.oddities.addResend(rec)
+		tally.anomalies.addResend(rec)
 	}
 	switch {
 	case !rec.OK():

@@ -38,11 +38,11 @@ type LoadRound struct {
 	Figures map[string]float64 // its own, by the names of their stored series
 	Answers baseline.Answers   // its own; zero for audio
 	Host    baseline.Host      // before and after it; zero if that was not read
-	Pooled  Standing           // of this round and those before it
+	Pooled  Pooled             // of this round and those before it
 }
 
-// A Standing is what a run under load is held to without a baseline.
-type Standing struct {
+// Pooled holds what a run under load is held to without a baseline.
+type Pooled struct {
 	Requests   report.Requests
 	Dropped    int
 	Objectives []Objective

@@ -38,13 +38,13 @@ func (s Samples) Expect(names ...string) {
 type Tally struct {
 	Samples Samples // the lifecycle metrics; a check adds its own
 
-	own      Samples // the lifecycle metrics without any wait for a slot
-	requests report.Requests
-	tokens   int
-	chunks   int
-	shared   int
-	input    inputTokens
-	oddities oddities
+	own       Samples // the lifecycle metrics without any wait for a slot
+	requests  report.Requests
+	tokens    int
+	chunks    int
+	shared    int
+	input     inputTokens
+	anomalies anomalies
 
 	round  span
 	closed spanTotals
@@ -67,7 +67,7 @@ func (t *Tally) Add(rec *clients.Record) {
 	t.own.Between(report.MetricReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
 	t.round.add(rec)
 	t.requests.Scheduled++
-	t.oddities.add(rec)
+	t.anomalies.add(rec)
 	if !rec.OK() {
 		addFailure(&t.requests, rec)
 		return
@@ -155,9 +155,9 @@ func (t *Tally) Summary(countTokens bool) Summary {
 	for name, values := range t.Samples {
 		s.Metrics[name] = report.Summarize(values)
 	}
-	s.Totals.Resent = t.oddities.resent
-	s.Totals.Dropped = t.oddities.dropped
-	s.Add(t.oddities.remarks(t.requests))
+	s.Totals.Resent = t.anomalies.resent
+	s.Totals.Dropped = t.anomalies.dropped
+	s.Add(t.anomalies.remarks(t.requests))
 	return s
 }
 

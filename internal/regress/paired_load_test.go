@@ -18,7 +18,7 @@ func TestPairedLoadOfSteadyServers(t *testing.T) {
 	round := func(tokens, tpotMS float64) metrics.LoadRound {
 		return metrics.LoadRound{
 			Figures: map[string]float64{"tpot_ms p50": tpotMS, "e2e_ms p50": tokens * tpotMS},
-			Answers: baseline.Answers{Tokens: tokens}, Pooled: metrics.Standing{Requests: report.Requests{Scheduled: 1, OK: 1}},
+			Answers: baseline.Answers{Tokens: tokens}, Pooled: metrics.Pooled{Requests: report.Requests{Scheduled: 1, OK: 1}},
 		}
 	}
 	for name, c := range map[string]struct {

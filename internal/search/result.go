@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/regress"
@@ -57,7 +56,7 @@ func (s *Search) Decide() regress.Decision {
 	}
 	if cause.Stage != "" {
 		d.Stage = cause.Stage
-		remarks.Notef("at %s, %s gave way: %s", s.Words(fails), strings.NewReplacer("queue", "the queue", "cache", "the cache").Replace(cause.Stage), cause.Evidence)
+		remarks.Notef("at %s the bottleneck is %s: %s", s.Words(fails), cause.Stage, cause.Evidence)
 	}
 	remarks.Routinef("the requests and metrics of this report are those of the last step at %s", s.Words(best.Load))
 	remarks.Add(d.List)

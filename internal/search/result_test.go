@@ -35,7 +35,7 @@ func (c stepped) step() Step {
 	if c.waiting != nil {
 		s.Summary.Metrics[report.MetricServerWaiting] = flat(*c.waiting)
 	}
-	s.Standing = metrics.Standing{Requests: s.Summary.Requests, Objectives: []metrics.Objective{
+	s.Pooled = metrics.Pooled{Requests: s.Summary.Requests, Objectives: []metrics.Objective{
 		{Metric: report.MetricTTFT, Stat: "p99", Value: &c.ttft, Limit: 500 * time.Millisecond},
 		{Metric: report.MetricTPOT, Stat: "p99", Value: &c.tpot, Limit: 50 * time.Millisecond},
 	}}
@@ -110,7 +110,7 @@ func TestAClearFallOfTheHighestLoadFails(t *testing.T) {
 func TestASearchThatIsCutShort(t *testing.T) {
 	refusing := healthy.step()
 	refusing.Requests = report.Requests{Scheduled: 200, Failed: 200}
-	refusing.Standing.Requests = refusing.Requests
+	refusing.Pooled.Requests = refusing.Requests
 	for name, c := range map[string]struct {
 		first *Step // nil if it cannot be taken
 		cause report.AbortCause

@@ -17,9 +17,9 @@ import (
 type Step struct {
 	Load float64
 	metrics.Summary
-	Standing metrics.Standing
-	Flow     metrics.Flow
-	Host     baseline.Host
+	Pooled metrics.Pooled
+	Flow   metrics.Flow
+	Host   baseline.Host
 
 	LateMS   float64 // p99 from a request being due to a worker taking it
 	CutShort bool    // it could no longer pass, and ended early
@@ -39,7 +39,7 @@ const lateLimitMS = 10
 
 // judge returns a step with its verdict. A step passes if it meets the objectives and the server keeps up.
 func (s *Search) judge(step Step) Step {
-	d := s.Limits.Objectives(step.Standing)
+	d := s.Limits.Objectives(step.Pooled)
 	step.Verdict = report.Fail
 	step.Gates = d.Gates
 	excessMS := math.Inf(1) // what lateness would have to explain
@@ -60,7 +60,7 @@ func (s *Search) judge(step Step) Step {
 	case step.CutShort:
 		step.Why = "too many requests were under way"
 		excessMS = step.Figure(report.MetricE2E, "p50") / 2
-	case s.Closed && len(step.Standing.Objectives) == 0:
+	case s.Closed && len(step.Pooled.Objectives) == 0:
 		step.Why = saturation(&step, s.Steps)
 	}
 	if step.Why == "" {
@@ -135,9 +135,9 @@ func (s *Search) Rows() (rows []report.Round) {
 
 // thinObjective returns one that had too few samples for its percentile.
 func (s *Step) thinObjective() (metrics.Objective, bool) {
-	i := slices.IndexFunc(s.Standing.Objectives, func(o metrics.Objective) bool { return o.IsWorst })
+	i := slices.IndexFunc(s.Pooled.Objectives, func(o metrics.Objective) bool { return o.IsWorst })
 	if i < 0 {
 		return metrics.Objective{}, false
 	}
-	return s.Standing.Objectives[i], true
+	return s.Pooled.Objectives[i], true
 }

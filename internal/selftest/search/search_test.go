@@ -59,7 +59,8 @@ func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
 	require.True(t, r.Baseline.Stored, res.Output)
 	assert.InDelta(t, 40, *r.Totals.MaxRatePerS, 4, res.Output)
 	t.Logf("%g requests/s in %d steps", *r.Totals.MaxRatePerS, len(r.Rounds))
-	assert.Regexp(t, `the queue gave way: up to \d+ requests waited`, res.Output)
+	assert.Equal(t, report.StageQueue, r.Stage)
+	assert.Regexp(t, `the bottleneck is queue: up to \d+ requests waited`, res.Output)
 	assert.Contains(t, res.Output, "too few samples for a p99")
 	assert.Regexp(t, `BenchmarkSearch 1 [\d.]+ max-requests/s`, stored(t, u, "bench.txt"))
 	for _, want := range []string{"Latency against load", "ttft objective", "tokens/s per user", "The server&#39;s queue"} {

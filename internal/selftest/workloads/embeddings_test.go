@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/mockserver"
 )
@@ -42,5 +43,5 @@ func TestEveryGateUnderLoadHoldsEmbeddings(t *testing.T) {
 	res = run("search", "--url="+slow, "--search.by=concurrency", "--search.step_s=0.9", "--serving.slo.e2e_ms=550", "--search.min=4", "--search.max=5")
 	require.NotNil(t, res.Report().Totals.MaxConcurrency, res.Output)
 	assert.Equal(t, 4.0, *res.Report().Totals.MaxConcurrency)
-	assert.Contains(t, res.Output, "the queue gave way")
+	assert.Equal(t, report.StageQueue, res.Report().Stage)
 }
