@@ -44,12 +44,13 @@ func (s *sides) pollRemarks() remark.List {
 	const why = "since a reading may slow a server"
 	given, _ := s.cfg.MetricsPage()
 	_, polled := s.metricsURL(metrics.Candidate)
+	reference := &s.all[metrics.Reference].poller
 	switch {
-	case s.all[metrics.Reference].poller.GivenUp():
-		remarks.Notef("the reference has no page like that of server.metrics, so neither server was polled after the first round, %s", why)
-	case given != "" && polled:
+	case reference.GivenUp():
+		remarks.Notef("the page of server.metrics could not be read on the reference, so neither server was polled from then on, %s", why)
+	case given != "" && len(reference.Rounds) > 0:
 		remarks.Notef("the path of server.metrics was polled on the reference too, %s; the figures are the candidate's", why)
-	case given != "":
+	case given != "" && !polled:
 		remarks.Notef("server.metrics is not under the candidate's URL, so the reference's page is not known, and neither was polled, %s", why)
 	}
 	return remarks

@@ -108,18 +108,19 @@ func exists(pid int) bool { return syscall.Kill(pid, 0) == nil }
 func TestAServerGetsOneSignalAndItsGraceHoweverItIsStarted(t *testing.T) {
 	// Each command gives what the file out must hold in the end.
 	for command, out := range map[string]string{
-		`SERVER`:                                   "",
-		`SERVER > out 2>&1`:                        "last line",
-		`SERVER 2>&1 | cat | tee out`:              "last line",
-		`timeout 100 SERVER`:                       "",
-		`timeout 100 sh -c "SERVER | tee out"`:     "last line",
-		`setsid SERVER`:                            "",
-		`nohup SERVER > out 2>&1 &`:                "last line",
-		`( (setsid env -i SERVER >out 2>&1 &) & )`: "last line",
-		`sleep 600 | SERVER`:                       "",
-		`while :; do SERVER; done`:                 "",
-		`trap '' TERM; SERVER`:                     "",
-		`trap 'kill $!; echo trap >out; exit' TERM; SERVER & wait`:          "trap",
+		`SERVER`:                                                   "",
+		`SERVER > out 2>&1`:                                        "last line",
+		`SERVER 2>&1 | cat | tee out`:                              "last line",
+		`timeout 100 SERVER`:                                       "",
+		`timeout 100 sh -c "SERVER | tee out"`:                     "last line",
+		`setsid SERVER`:                                            "",
+		`nohup SERVER > out 2>&1 &`:                                "last line",
+		`( (setsid env -i SERVER >out 2>&1 &) & )`:                 "last line",
+		`SERVER | while read l; do echo $l >out; done`:             "last line",
+		`sleep 600 | SERVER`:                                       "",
+		`while :; do SERVER; done`:                                 "",
+		`trap '' TERM; SERVER`:                                     "",
+		`trap 'kill $!; echo trap >out; exit' TERM; SERVER & wait`: "trap",
 		`trap 'sleep 0.2 && echo trap >out; exit' TERM; SERVER & sleep 600`: "trap",
 		`true & exec SERVER`: "", // which has a zombie
 	} {

@@ -27,16 +27,16 @@ func adoptOrphans() func(shell int, grace time.Duration) stopper {
 	}
 }
 
-// linger is how long a process gets to end by itself, after its input has ended or its parent has shut down.
+// linger is how long a process gets to end by itself, once what it waited for has ended.
 const linger = time.Second
 
 // A treeStopper gives each descendant one SIGTERM, and a grace from then on. A signal to all
 // at once would not do: a server that gets a second one from its wrapper exits without
 // cleaning up, and tee would end before the server's last lines. So there is an order.
 //
-//   - A wrapper, such as timeout, comes after what it runs. It is a process that handles the
-//     signal and listens on no port.
-//   - Any other process comes before its children, which it may want to stop itself.
+//   - A server, which is a process that listens on a port, comes before its children. It may
+//     want to stop them itself. So may any process that has had its signal.
+//   - A wrapper, which is any other process, comes after what it runs.
 //   - The reader of a pipe comes after the writer.
 type treeStopper struct {
 	grace  time.Duration
@@ -45,7 +45,7 @@ type treeStopper struct {
 
 type stopState struct {
 	original  bool      // it ran when the stop began
-	isWrapper bool      // as it was first seen, since a server that is ending closes its port
+	isWrapper bool      // as it was then, since a server that is ending closes its port
 	notBefore time.Time // of its SIGTERM
 	killAt    time.Time // zero until its SIGTERM
 }
@@ -55,8 +55,7 @@ func (t *treeStopper) terminate(now time.Time) (patient bool) {
 	isFirstLook := len(t.states) == 0
 	for _, p := range all {
 		if t.states[p.processID] == nil {
-			isWrapper := p.handlesTerm && !p.listens()
-			t.states[p.processID] = &stopState{original: isFirstLook, isWrapper: isWrapper}
+			t.states[p.processID] = &stopState{original: isFirstLook, isWrapper: isFirstLook && !p.listens()}
 		}
 	}
 	for _, p := range all {
@@ -85,15 +84,17 @@ func (t *treeStopper) terminateIfDue(p *process, all []*process, now time.Time) 
 		}
 		return
 	}
-	runsIt := func(q *process) bool { return q.isUnder(p) && !q.deaf && t.states[q.processID].original }
-	feedsIt := func(q *process) bool { return q.feeds(p) && !q.isUnder(p) && !p.isUnder(q) }
+	isWriter := func(q *process) bool { return q.feeds(p) && !q.isUnder(p) }
+	isWrapped := func(q *process) bool { return q.isUnder(p) && !p.feeds(q) && !q.deaf && t.states[q.processID].original }
 	switch {
-	case state.isWrapper && slices.ContainsFunc(all, runsIt):
+	case slices.ContainsFunc(all, isWriter):
+		state.notBefore = now.Add(linger)
+	case state.isWrapper && slices.ContainsFunc(all, isWrapped):
 		if p.isShell() {
 			p.signal(syscall.SIGSTOP) // or it would go on to its next command, or end without running its trap
+		} else {
+			state.notBefore = now.Add(linger)
 		}
-	case slices.ContainsFunc(all, feedsIt):
-		state.notBefore = now.Add(linger)
 	case now.After(state.notBefore):
 		p.signal(syscall.SIGTERM)
 		p.signal(syscall.SIGCONT)

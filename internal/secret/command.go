@@ -19,7 +19,7 @@ var (
 	variable    = regexp.MustCompile(`\$\{?(\w+)`)
 
 	secretEnding = regexp.MustCompile(`(?i)(token|password|secret|_key|_pass|_pat)_?\d*$`)
-	switchOrPath = regexp.MustCompile(`(?i)^(true|false|none)$|^(~|\.\.?)/`)
+	switchOrPath = regexp.MustCompile(`(?i)^(true|false|none)$|^(~|\.\.?|/[\w.-]+)/`)
 	smallNumber  = regexp.MustCompile(`^[\d.]{1,10}$`)
 	base64Key    = regexp.MustCompile(`^/[A-Za-z0-9+/]{31,}=*$`)
 )
@@ -84,9 +84,10 @@ func isSecretVariable(name string) bool { return isSecretName(name) || secretEnd
 
 // isHarmless reports whether a value is a switch or a path. A key in Base64 may begin with a slash too.
 func isHarmless(value string) bool {
-	if base64Key.MatchString(value) {
-		_, err := os.Stat(value)
-		return err == nil
+	if filepath.IsAbs(value) {
+		if _, err := os.Stat(value); err == nil {
+			return true
+		}
 	}
-	return filepath.IsAbs(value) || switchOrPath.MatchString(value)
+	return switchOrPath.MatchString(value) && !base64Key.MatchString(value)
 }

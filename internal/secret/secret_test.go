@@ -81,7 +81,7 @@ func TestSecretsOfACommand(t *testing.T) {
 
 func TestSecretsOfTheEnvironment(t *testing.T) {
 	for variable, isSecret := range map[string]bool{
-		"HF_TOKEN=correct-horse": true, "HF_TOKEN_2=correct-horse": true, "PGPASSWORD=correct-horse": true, "VLLM_API_KEY=correct horse": true,
+		"HF_TOKEN=correct-horse": true, "HF_TOKEN_2=correct-horse": true, "PGPASSWORD=correct-horse": true, "VLLM_API_KEY=correct horse": true, "DB_PASS=/correct-horse": true,
 		"AWS_SECRET_ACCESS_KEY=/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY": true,
 		"NOTE=hf_abcdefghij0123456789":                                   true, "NOTE=sk-proj-0123456789abcdef": true, "NOTE=ghp_abcdefghij0123456789": true,
 		"TOKENIZERS_PARALLELISM=false": false, "MAX_TOKENS=40960000": false, "BOS_TOKEN=128000000": false, "API_KEY=EMPTY": false,
