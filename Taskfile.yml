@@ -69,8 +69,8 @@ tasks:
     cmds: ["go tool gotestsum -- -short ./... {{.CLI_ARGS}}"]
 
   test:external:
-    desc: Run tare's own tests with llama-server, nginx, Slurm and the other programs found on PATH
-    cmds: ["go tool gotestsum -- -p 1 -timeout 30m ./internal/selftest/... {{.CLI_ARGS}}"]
+    desc: Run all of tare's own tests, also the long ones and those with llama-server, nginx, Slurm or other programs found on PATH
+    cmds: ["go tool gotestsum -- -p 1 -timeout 30m $(go list ./... | grep -v '/fidelity$') {{.CLI_ARGS}}"]
 
   lint:
     desc: Run golangci-lint and go vet

@@ -17,34 +17,37 @@ import (
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 // TestRulesOnRecordedLoad replays two identical servers that take turns under load.
 func TestRulesOnRecordedLoad(t *testing.T) {
 	for _, rec := range readRecordings(t, "LOAD_NOISE_DIR", "load") {
 		t.Run(rec.name, func(t *testing.T) {
+			rec.skipShortBut(t, "load/ordinary.csv", "LOAD_NOISE_DIR")
 			t.Parallel()
 			tape := readLoad(t, rec)
 			golden, paired := tape.golden(), tape.paired()
-			got := bounds{golden.rates(), paired.rates()}
-			rec.log(t, "golden", got.golden)
-			rec.log(t, "paired", got.paired)
+			goldenRates, pairedRates := golden.rates(), paired.rates()
+			rec.log(t, "golden", goldenRates)
+			rec.log(t, "paired", pairedRates)
 			t.Logf("%s: decoding alone +30%% fails golden %.1f%%, paired %.1f%%; twice as slow fails golden %.1f%%", rec.name,
 				golden.shares(slowDecoding)[report.Fail], paired.shares(slowDecoding)[report.Fail], golden.shares(fault{factor: 2})[report.Fail])
 
-			want := bounds{noiseRates{1, 35, 0, 0}, noiseRates{1, 20, 90, 99}}
+			want := bounds{bound{1, 35, nil}, bound{1, 20, catches{10: 90, 30: 99}}}
 			if strings.Contains(rec.name, "busy") {
-				want = bounds{noiseRates{5, 35, 0, 0}, noiseRates{1, 25, 0, 99}}
+				want = bounds{bound{5, 35, nil}, bound{1, 25, catches{30: 99}}}
 			} else {
 				assert.GreaterOrEqual(t, golden.shares(fault{factor: 3})[report.Fail], 95.0, "golden: three times as slow")
 			}
-			got.golden.assertWithin(t, "golden", want.golden)
-			got.paired.assertWithin(t, "paired", want.paired)
+			goldenRates.assertWithin(t, "golden", want.golden)
+			pairedRates.assertWithin(t, "paired", want.paired)
 		})
 	}
 }
 
 func TestClaimsOnRecordedLoad(t *testing.T) {
+	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", "load") {
 		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
@@ -60,6 +63,7 @@ func TestClaimsOnRecordedLoad(t *testing.T) {
 
 // Each merged run is one round, taken at any time, and only those that pass are stored.
 func TestMergedRunsOnRecordedLoad(t *testing.T) {
+	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", "load") {
 		rounds, random := readLoad(t, rec).candidates, rand.New(rand.NewPCG(9, 10))
 		decide := func(judge regress.Load, f fault) (regress.Decision, baseline.Run) {
@@ -91,6 +95,7 @@ func TestMergedRunsOnRecordedLoad(t *testing.T) {
 		t.Logf("merged file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; three times as slow: %.1f%% fail",
 			rec.name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
 		assert.LessOrEqual(t, same[report.Fail], 1.0, rec.name)
+		assert.GreaterOrEqual(t, slower[report.Fail], 40.0, rec.name)
 	}
 }
 

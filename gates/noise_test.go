@@ -18,6 +18,7 @@ import (
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 )
@@ -27,6 +28,7 @@ import (
 func TestRulesOnRecordedNoise(t *testing.T) {
 	for _, rec := range readRecordings(t, "NOISE_DIR", ".", "host") {
 		t.Run(rec.name, func(t *testing.T) {
+			rec.skipShortBut(t, "host/ordinary.csv", "NOISE_DIR")
 			t.Parallel()
 			tapes, want := readTapes(t, rec), boundsOf(rec)
 			golden, paired := tapes.rates(report.TTFT), tapes.rates(report.Paired)
@@ -38,23 +40,24 @@ func TestRulesOnRecordedNoise(t *testing.T) {
 	}
 }
 
-type bounds struct{ golden, paired noiseRates }
+type bounds struct{ golden, paired bound }
 
 func boundsOf(rec recording) bounds {
 	loaded := strings.Contains(rec.name, "busy") || strings.Contains(rec.name, "shifting")
 	switch {
 	case rec.has("probe_ms") && loaded:
-		return bounds{noiseRates{1, 40, 0, 20}, noiseRates{1, 30, 90, 99}}
+		return bounds{bound{1, 40, catches{30: 20}}, bound{1, 30, catches{10: 90, 30: 99}}}
 	case rec.has("probe_ms"):
-		return bounds{noiseRates{1, 30, 0, 75}, noiseRates{1, 10, 95, 99}}
+		return bounds{bound{1, 30, catches{30: 75}}, bound{1, 10, catches{10: 95, 30: 99}}}
 	case loaded:
-		return bounds{noiseRates{5, 35, 50, 90}, noiseRates{1, 40, 95, 95}}
+		return bounds{bound{5, 35, catches{10: 50, 30: 90}}, bound{1, 40, catches{10: 95, 30: 95}}}
 	}
-	return bounds{noiseRates{1, 35, 70, 99}, noiseRates{1, 40, 95, 95}}
+	return bounds{bound{1, 35, catches{10: 70, 30: 99}}, bound{1, 40, catches{10: 95, 30: 95}}}
 }
 
 // The bounds must hold on a stretch of a recording too.
 func TestRulesOnRecordedNoiseInItsSecondHalf(t *testing.T) {
+	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", "host") {
 		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
@@ -70,7 +73,9 @@ func TestRulesOnRecordedNoiseInItsSecondHalf(t *testing.T) {
 
 // These were recorded by the gates themselves. No rule was fitted to ttft.csv or load.csv.
 func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
+	testsupport.SkipShort(t)
 	dir := settings.Path("testdata/noise/later")
+	leastDoubled := map[string]float64{"ttft": 80, "ttft-fitted": 95, "load": 45}
 	for name, r := range map[string]replay{
 		"ttft":        readTapes(t, readRecording(t, dir, "ttft.csv")).cold.replay(report.TTFT),
 		"ttft-fitted": readTapes(t, readRecording(t, dir, "ttft-fitted.csv")).cold.replay(report.TTFT),
@@ -79,11 +84,13 @@ func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rates := r.rates()
-			t.Logf("later, %s: golden %v; twice as slow fails %.1f%%", name, rates, r.shares(fault{factor: 2})[report.Fail])
+			doubled := r.shares(fault{factor: 2})[report.Fail]
+			t.Logf("later, %s: golden %v; twice as slow fails %.1f%%", name, rates, doubled)
+			assert.GreaterOrEqual(t, doubled, leastDoubled[name], "twice as slow")
 			if name == "load" {
 				t.Logf("later, load: decoding alone +30%% fails %.1f%%", r.shares(slowDecoding)[report.Fail])
 			}
-			rates.assertWithin(t, name, noiseRates{1, 40, 0, 0})
+			rates.assertWithin(t, name, bound{falseFail: 1, inconclusive: 40})
 			r.assertClaims(t, name+", same run", r.sameRun)
 			r.claimsCaught(t, name+", other run", r.otherRun) // no claim is made for a host that has turned busy
 		})
@@ -91,6 +98,7 @@ func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
 }
 
 func TestClaimsOnRecordedNoise(t *testing.T) {
+	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", ".", "host") {
 		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
@@ -107,6 +115,7 @@ func TestClaimsOnRecordedNoise(t *testing.T) {
 // The long-prompt gate compares three samples with three. Here they are the first
 // of each round, at the longest length.
 func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
+	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", ".", "host") {
 		r := readTapes(t, rec).cold.firstSamples().replay(report.Long)
 		same, slower := r.shares(noFault), r.shares(fault{factor: 2})

@@ -22,6 +22,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 )
@@ -38,12 +39,23 @@ func (r noiseRates) String() string {
 	return fmt.Sprintf("false=%.1f inconclusive=%.1f caught10=%.1f caught30=%.1f", r.falseFail, r.inconclusive, r.caught10, r.caught30)
 }
 
-func (r noiseRates) assertWithin(t *testing.T, name string, want noiseRates) {
+// A bound is what a rule must keep to on a recording, in percent of trials.
+type bound struct {
+	falseFail, inconclusive float64 // at most
+	caught                  catches // at least
+}
+
+// catches holds a share for a slowdown of 10% or of 30%. It leaves out one that the rule makes no claim for.
+type catches map[int]float64
+
+func (r noiseRates) assertWithin(t *testing.T, name string, want bound) {
 	t.Helper()
 	assert.LessOrEqual(t, r.falseFail, want.falseFail, "%s: false FAIL", name)
 	assert.LessOrEqual(t, r.inconclusive, want.inconclusive, "%s: INCONCLUSIVE when unchanged", name)
-	assert.GreaterOrEqual(t, r.caught10, want.caught10, "%s: +10%% caught", name)
-	assert.GreaterOrEqual(t, r.caught30, want.caught30, "%s: +30%% caught", name)
+	got := catches{10: r.caught10, 30: r.caught30}
+	for pct, least := range want.caught {
+		assert.GreaterOrEqual(t, got[pct], least, "%s: +%d%% caught", name, pct)
+	}
 }
 
 // noiseShares gives the percentage of trials that ended in each verdict.
@@ -108,7 +120,8 @@ func (r replay) assertClaims(t *testing.T, name string, again func(i int) start)
 func (r replay) claimsCaught(t *testing.T, name string, again func(i int) start) map[string]float64 {
 	t.Helper()
 	const mostTrials = 300
-	caught, claims := map[string]float64{}, map[string][]float64{}
+	caught := map[string]float64{}
+	claims := map[string][]float64{}
 	for i := 0; i < len(r.starts); i += 1 + len(r.starts)/mostTrials {
 		d := r.decide(r.starts[i], noFault)
 		for _, g := range d.Gates {
@@ -182,6 +195,14 @@ func readRecordings(t *testing.T, variable string, folders ...string) (all []rec
 	}
 	require.NotEmpty(t, all, "no CSV file in %s", root)
 	return all
+}
+
+// skipShortBut leaves one of the project's recordings to -short, and all of the folder that a variable names.
+func (rec recording) skipShortBut(t *testing.T, name, variable string) {
+	t.Helper()
+	if rec.name != name && os.Getenv(variable) == "" {
+		testsupport.SkipShort(t)
+	}
 }
 
 func readRecording(t *testing.T, root, name string) recording {

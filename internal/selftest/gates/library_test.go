@@ -2,7 +2,6 @@ package gates_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
-	"github.com/tarebench/tare/internal/host"
 )
 
 // A spy keeps the errors of a test in place of failing it.
@@ -23,8 +21,6 @@ type spy struct {
 func (s *spy) Error(args ...any) { s.errors = append(s.errors, fmt.Sprint(args...)) }
 
 func TestAssertFailsTheTestAndReturnsTheReport(t *testing.T) {
-	t.Setenv(host.LockEnv, filepath.Join(t.TempDir(), "lock"))
-	t.Setenv("GITHUB_STEP_SUMMARY", "")
 	for name, c := range map[string]struct {
 		check gates.Check
 		edit  func(*gates.Config)
@@ -53,7 +49,6 @@ func TestAssertFailsTheTestAndReturnsTheReport(t *testing.T) {
 }
 
 func TestBenchmarkReportsTheHeadlineFigures(t *testing.T) {
-	t.Setenv(host.LockEnv, filepath.Join(t.TempDir(), "lock"))
 	cfg := config(t, &fake{delay: after(slow)})
 	cfg.Update = true
 	result := testing.Benchmark(func(b *testing.B) { gates.Benchmark(b, serving, cfg) })

@@ -41,6 +41,7 @@ func read(t *testing.T, path string) string {
 }
 
 func TestAMeasurementIsNeverCached(t *testing.T) {
+	testsupport.SkipShort(t)
 	u := testsupport.NewUser(t)
 	u.Env = append(u.Env, small...)
 	for range 3 {
@@ -66,6 +67,7 @@ func TestEveryTestBinaryTakesTheFlags(t *testing.T) {
 }
 
 func TestJUnitAndStepSummary(t *testing.T) {
+	testsupport.SkipShort(t)
 	u := testsupport.NewUser(t)
 	junit, summary := filepath.Join(u.Dir, "junit.xml"), filepath.Join(u.Dir, "summary.md")
 	u.Env = append(u.Env, "GITHUB_STEP_SUMMARY="+summary, "TARE_SERVING_NUM_REQUESTS=2", "TARE_SERVING_OUTPUT_TOKENS=3", "TARE_SERVING_SLO_TTFT_MS=0.001")
@@ -131,6 +133,7 @@ func TestAHostileServerForgesNothing(t *testing.T) {
 }
 
 func TestBenchstatAndCompareSeeAPlantedRise(t *testing.T) {
+	testsupport.SkipShort(t)
 	u := testsupport.NewUser(t)
 	u.Env = append(u.Env, small...)
 	// 200 ms against 600 ms, so that no stall can mix the two sides.

@@ -32,6 +32,13 @@ func light() fidelity.Config {
 	return cfg
 }
 
+// judgeUnexcused judges m as if the host had never stalled, since a busy one can stall long enough
+// to explain a planted fault.
+func judgeUnexcused(m *fidelity.Measurement) *report.Report {
+	m.Host.Stalls = nil
+	return fidelity.Judge(m)
+}
+
 func TestEveryPathwayPassesOnBothClocks(t *testing.T) {
 	require.Len(t, clients.Pathways(), 9)
 	for _, clockName := range []string{"tuned", "portable"} {
@@ -113,7 +120,7 @@ func TestEachPlantedFaultIsBlamedOnItsOwnStage(t *testing.T) {
 			if c.change != nil {
 				c.change(&cfg)
 			}
-			r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), c.fault), cfg, c.pathway, nil))
+			r := judgeUnexcused(fidelity.Measure(fault.Plant(t.Context(), c.fault), cfg, c.pathway, nil))
 			assert.Equal(t, c.verdict, r.Verdict, r.Reasons)
 			assert.ElementsMatch(t, append(c.also, c.gate), failed(r))
 			assert.Contains(t, strings.Join(r.Reasons, "\n"), c.blame+": "+c.gate)
@@ -124,7 +131,7 @@ func TestEachPlantedFaultIsBlamedOnItsOwnStage(t *testing.T) {
 func TestAStreamCutHalfwayIsNeverPaired(t *testing.T) {
 	for _, p := range clients.Pathways() {
 		t.Run(p.Name, func(t *testing.T) {
-			r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), fault.Set{CutStream: true}), light(), p.Name, nil))
+			r := judgeUnexcused(fidelity.Measure(fault.Plant(t.Context(), fault.Set{CutStream: true}), light(), p.Name, nil))
 			assert.Equal(t, report.Fail, r.Verdict)
 			assert.Equal(t, 4, r.Requests.Failed)
 			assert.Equal(t, "failed or cut streams", gate(t, r, "unpaired_fraction").Stage)

@@ -40,7 +40,7 @@ func TestUnderARateRequestsDoNotWaitForEachOther(t *testing.T) {
 func TestUnderARateLatenessIsInTheTTFT(t *testing.T) {
 	cfg := light()
 	cfg.Rate = 50
-	r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), fault.Set{LateScheduler: planted}), cfg, "chat", nil))
+	r := judgeUnexcused(fidelity.Measure(fault.Plant(t.Context(), fault.Set{LateScheduler: planted}), cfg, "chat", nil))
 	assert.Equal(t, report.Fail, r.Verdict)
 	assert.Contains(t, r.Reasons[0], "harness (scheduler)")
 	assert.GreaterOrEqual(t, *r.Metrics["harness_ttft_share_ms"].Min, float64(planted.Milliseconds()))
@@ -60,7 +60,7 @@ func TestOverTLS(t *testing.T) {
 	}
 	cfg := light()
 	cfg.TLS = true
-	r := fidelity.Judge(fidelity.Measure(fault.Plant(t.Context(), fault.Set{SlowReader: planted}), cfg, "completions", nil))
+	r := judgeUnexcused(fidelity.Measure(fault.Plant(t.Context(), fault.Set{SlowReader: planted}), cfg, "completions", nil))
 	assert.Equal(t, report.Fail, r.Verdict)
 }
 

@@ -23,7 +23,6 @@ import (
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
-// freeAddr returns a loopback address that nothing listens on. It is not on
 // firstHeld holds back the first bytes of a body.
 type firstHeld struct {
 	http.ResponseWriter
@@ -45,7 +44,7 @@ func throughGateway(t *testing.T, cfg fidelity.Config, pathway string, wrap func
 	gateway := httptest.NewServer(wrap(proxy))
 	defer gateway.Close()
 	cfg.Via = gateway.URL
-	return fidelity.Judge(fidelity.Measure(t.Context(), cfg, pathway, nil))
+	return judgeUnexcused(fidelity.Measure(t.Context(), cfg, pathway, nil))
 }
 
 func TestGateway(t *testing.T) {
@@ -116,7 +115,7 @@ func throughNginx(t *testing.T, cfg fidelity.Config, pathway, directives string)
 		c, err := net.Dial("tcp", front)
 		return err == nil && c.Close() == nil
 	}, 20*time.Second, 20*time.Millisecond)
-	return fidelity.Judge(fidelity.Measure(t.Context(), cfg, pathway, nil))
+	return judgeUnexcused(fidelity.Measure(t.Context(), cfg, pathway, nil))
 }
 
 func TestNginx(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarebench/tare/cmd/tare/internal/compare"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
 // A world makes up runs of a dozen checks, with twenty noisy metrics each.
@@ -61,38 +62,51 @@ func (w world) sides(rng *rand.Rand) (before, after []*report.Report) {
 	return before, after
 }
 
+const trials = 40
+
+// regressions returns the share of comparisons that find one.
+func (w world) regressions(t *testing.T) float64 {
+	rng := rand.New(rand.NewPCG(1, 2))
+	found := 0
+	for range trials {
+		res, err := compare.Runs(w.sides(rng))
+		require.NoError(t, err)
+		require.Empty(t, res.Refused())
+		if res.Regressed() {
+			found++
+		}
+	}
+	t.Logf("%d regressions in %d comparisons", found, trials)
+	return float64(found) / trials
+}
+
 func TestChanceAndPower(t *testing.T) {
-	const trials = 40
 	for name, tc := range map[string]struct {
 		world
-		least, most float64 // share of comparisons that find a regression
+		mostWrong float64 // share of comparisons that miss a planted rise, or find one that is not there
 	}{
-		"equal":                  {world{runs: 6, alternate: true, noise: 0.1}, 0, 0.05},
-		"equal, four runs":       {world{runs: 4, alternate: true, noise: 0.1}, 0, 0.075},
-		"equal, in turn":         {world{runs: 6, noise: 0.1}, 0, 0.05},
-		"creeping host":          {world{runs: 6, noise: 0.02, creep: 0.02}, 0, 0.05},
-		"slowly creeping host":   {world{runs: 6, noise: 0.01, creep: 0.01}, 0, 0.05},
-		"wandering host":         {world{runs: 6, noise: 0.01, wander: 0.02}, 0, 0.05},
-		"creeping, alternating":  {world{runs: 6, alternate: true, noise: 0.02, creep: 0.02}, 0, 0.05},
-		"rise":                   {world{runs: 6, alternate: true, noise: 0.05, rise: 0.3}, 0.95, 1},
-		"rise, in turn":          {world{runs: 6, noise: 0.04, rise: 0.3}, 0.95, 1},
-		"rise, five steady runs": {world{runs: 5, noise: 0.02, rise: 0.3}, 1, 1},
-		"rise, four steady runs": {world{runs: 4, noise: 0.02, rise: 0.3}, 1, 1},
+		"equal":                  {world{runs: 6, alternate: true, noise: 0.1}, 0.05},
+		"equal, four runs":       {world{runs: 4, alternate: true, noise: 0.1}, 0.075},
+		"equal, in turn":         {world{runs: 6, noise: 0.1}, 0.05},
+		"creeping host":          {world{runs: 6, noise: 0.02, creep: 0.02}, 0.05},
+		"slowly creeping host":   {world{runs: 6, noise: 0.01, creep: 0.01}, 0.05},
+		"wandering host":         {world{runs: 6, noise: 0.01, wander: 0.02}, 0.05},
+		"creeping, alternating":  {world{runs: 6, alternate: true, noise: 0.02, creep: 0.02}, 0.05},
+		"rise":                   {world{runs: 6, alternate: true, noise: 0.05, rise: 0.3}, 0.05},
+		"rise, in turn":          {world{runs: 6, noise: 0.04, rise: 0.3}, 0.05},
+		"rise, five steady runs": {world{runs: 5, noise: 0.02, rise: 0.3}, 0},
+		"rise, four steady runs": {world{runs: 4, noise: 0.02, rise: 0.3}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			rng, found := rand.New(rand.NewPCG(1, 2)), 0
-			for range trials {
-				res, err := compare.Runs(tc.sides(rng))
-				require.NoError(t, err)
-				require.Empty(t, res.Refused())
-				if res.Regressed() {
-					found++
-				}
+			if tc.runs > 4 {
+				testsupport.SkipShort(t)
 			}
-			t.Logf("%d regressions in %d comparisons", found, trials)
-			assert.GreaterOrEqual(t, float64(found), tc.least*trials)
-			assert.LessOrEqual(t, float64(found), tc.most*trials)
+			t.Parallel()
+			if tc.rise > 0 {
+				assert.GreaterOrEqual(t, tc.regressions(t), 1-tc.mostWrong)
+			} else {
+				assert.LessOrEqual(t, tc.regressions(t), tc.mostWrong)
+			}
 		})
 	}
 }
