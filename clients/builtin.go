@@ -116,7 +116,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	c := &Builtin{cfg: cfg, base: base, pathway: p, extras: readExtras(p, cfg), clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.roots.guess(base.Path, p)
 	c.pool = newPool(base, cfg.TLS, c.clock)
-	c.hider = secret.NewHider(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}, Body: cfg.ExtraBody}.Find())
+	c.hider = secret.NewHider(append(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}, Body: cfg.ExtraBody}.Find(), cfg.Secrets...))
 	c.prepare = p.open(c)
 	return c, nil
 }

@@ -18,6 +18,7 @@ type Config struct {
 	Headers   http.Header                // added to every request
 	ExtraBody map[string]json.RawMessage // added to every HTTP body; a null removes the member
 	TLS       *tls.Config
+	Secrets   []string // to hide in errors, beside those that the fields above hold
 
 	PortableClock bool // stamp after the read and use plain timers, even on Linux
 	SendID        bool // send IDHeader, which only a mock reads

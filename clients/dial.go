@@ -26,7 +26,7 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 		close(connected)
 	}
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		return nil, &Error{Cause: CauseConnect, Text: err.Error() + ": this host has too few file descriptors; raise ulimit -n", outOfFiles: true}
+		return nil, &Error{Cause: CauseConnect, Text: err.Error() + ": this host has too few file descriptors; raise ulimit -n", OutOfFiles: true}
 	}
 	if err != nil {
 		return nil, &Error{Cause: CauseConnect, Text: err.Error()}

@@ -37,7 +37,7 @@ type Error struct {
 	Status int    // of an HTTP refusal, or 0
 	Text   string // may come from the server
 
-	outOfFiles bool
+	OutOfFiles bool // as in Record
 }
 
 func (e *Error) Error() string { return e.Cause + ": " + e.Text }
@@ -65,7 +65,7 @@ func (c *Builtin) explain(ctx context.Context, err error) error {
 	// Secrets go first, since a cut could leave half of one. The text may have
 	// been cut already, by a limit or by the server.
 	text := c.hider.HideTruncated(e.Text)
-	return &Error{Cause: e.Cause, Status: e.Status, Text: escape.Cut(text, maxErrorText-64), outOfFiles: e.outOfFiles}
+	return &Error{Cause: e.Cause, Status: e.Status, Text: escape.Cut(text, maxErrorText-64), OutOfFiles: e.OutOfFiles}
 }
 
 // refusal returns the error of a response whose status is not the wanted one.

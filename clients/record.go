@@ -132,7 +132,7 @@ func (r *Record) Finish(err error) {
 	r.Cause, r.Error = CauseOther, escape.Cut(err.Error(), maxErrorText)
 	if e, ok := errors.AsType[*Error](err); ok {
 		r.Cause, r.Status = e.Cause, e.Status
-		r.OutOfFiles = e.outOfFiles
+		r.OutOfFiles = e.OutOfFiles
 	}
 }
 

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,7 +57,7 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	defer p.sides.finish(run, work.Key())
 
 	judge := runner.PairedLoadJudge(cfg, p.sides.relaunched())
-	if err := workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn()); err != nil {
+	if err := cmp.Or(judge.Validate(), workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn())); err != nil {
 		return err
 	}
 	defer host.Settle(nil, work.Streams(), cfg.URL, cfg.Against)()

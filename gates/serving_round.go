@@ -51,9 +51,7 @@ type serverLoad struct {
 }
 
 func newServerLoad(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *serverLoad {
-	l := &serverLoad{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
-	l.pool.Share = work.Share.Fraction()
-	return l
+	return &serverLoad{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
 }
 
 func (l *serverLoad) conn() *target.Conn { return l.sides.conn(l.side) }

@@ -16,7 +16,6 @@ import (
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/prom"
-	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
@@ -35,8 +34,7 @@ type sides struct {
 	all  []*side // by metrics.Side
 	seed uint64  // of their order
 
-	refusal      error // why the run must not begin
-	pollingEnded bool  // a side has no page
+	pollingEnded bool // a side has no page
 }
 
 type side struct {
@@ -65,21 +63,6 @@ func (s *sides) attach(run *runner.Run) {
 		c.Folder = run.Folder
 		run.Stop = s.awaitLastStop
 	}
-	if traits := run.Report.Check.Traits(); traits.Paired && (traits.UnderLoad || s.relaunched()) {
-		s.refusal = checkTurns(runner.Turns(s.cfg, s.relaunched()))
-	}
-}
-
-// checkTurns refuses a bound under which no slowdown could fail.
-func checkTurns(turns regress.Turns) error {
-	fewest := 6 // as the rule has it
-	if turns.Launched {
-		fewest = 3
-	}
-	if turns.Most >= fewest {
-		return nil
-	}
-	return fmt.Errorf("%s is %d, and it takes %d to tell a slowdown from chance, so no server could fail: raise it", turns.Setting, turns.Most, fewest)
 }
 
 func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }
@@ -120,9 +103,6 @@ func (s *sides) groups(n int) [][]metrics.Side {
 
 // open returns those of group that were not open before.
 func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metrics.Side, err error) {
-	if s.refusal != nil {
-		return nil, s.refusal
-	}
 	for _, of := range group {
 		side := s.all[of]
 		if side.isOpen {
@@ -195,10 +175,15 @@ func (s *sides) awaitStop(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// awaitLastStop is awaitStop for the end of a run. It says so if it takes a while.
-func (s *sides) awaitLastStop(log io.Writer) error {
+// awaitLastStop is awaitStop for the end of a run. It says so if it takes a while. The time limit of ctx cuts the servers' grace short.
+func (s *sides) awaitLastStop(ctx context.Context, log io.Writer) error {
+	if deadline, limited := ctx.Deadline(); limited {
+		for _, c := range s.commands() {
+			c.HurryAt(deadline)
+		}
+	}
 	stopped := make(chan error, 1)
-	go func() { stopped <- s.awaitStop(context.Background()) }()
+	go func() { stopped <- s.awaitStop(context.WithoutCancel(ctx)) }()
 	select {
 	case err := <-stopped:
 		return err

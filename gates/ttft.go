@@ -66,6 +66,9 @@ func measureTTFT(ctx context.Context, run *runner.Run, c Check, cfg settings.Gat
 	defer sides.finish(run, work.Key())
 	if sides.relaunched() {
 		judge.Launches = runner.Turns(cfg, true)
+		if err := judge.Launches.Validate(); err != nil {
+			return err
+		}
 	}
 	return ttftRun{cfg: cfg, judge: judge, work: work, sides: sides, templates: map[metrics.Side]int{}}.gate(ctx, run, goldenName)
 }

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/stats"
+	"github.com/tarebench/tare/internal/table"
 	"github.com/tarebench/tare/mockserver"
 )
 
@@ -53,8 +53,11 @@ func (d *delivered) String() string {
 	if d.rows == nil {
 		return "delivered nothing: no request was accepted\n"
 	}
-	heading := []string{"pathway", "requests", "chunks", "first p50", "first p99", "gap p50", "gap p99"}
-	text := "delivered, in ms by the mock's own stamps:\n" + escape.Table(append([][]string{heading}, d.rows...))
+	t := table.New("pathway", "requests", "chunks", "first p50", "first p99", "gap p50", "gap p99")
+	for _, row := range d.rows {
+		t.Add(row...)
+	}
+	text := "delivered, in ms by the mock's own stamps:\n" + t.Text(nil)
 	if d.replaced > 0 {
 		text += fmt.Sprintf("left out: %d requests whose X-Tare-Request-Id was used again by a later one\n", d.replaced)
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,7 +9,7 @@ import (
 
 // Older reports have some facts only in words. This is the one place that reads those.
 
-// addNewerFields gives a report from a release without them its Subtest, Sweep, Stage and AbortCause.
+// addNewerFields gives a report from a release without them its Subtest, Sweep, Stage and AbortCause, and each Gate its Reason.
 func (r *Report) addNewerFields() {
 	parts := strings.Split(r.Name, "/")
 	if r.Subtest == "" {
@@ -19,6 +20,12 @@ func (r *Report) addNewerFields() {
 	}
 	if len(r.Reasons) == 0 {
 		return
+	}
+	for i, g := range r.Gates {
+		isAbout := func(reason string) bool { return strings.Contains(reason, g.Label()+" is ") }
+		if at := slices.IndexFunc(r.Reasons, isAbout); at >= 0 && g.Reason == "" && g.Result != Pass {
+			r.Gates[i].Reason = r.Reasons[at]
+		}
 	}
 	opening, _, _ := strings.Cut(r.Reasons[0], ": ")
 	if r.Stage == "" && slices.Contains([]string{StageOverhead, StagePrefill, StageDecode, StageQueue, StageCache}, opening) {
@@ -38,12 +45,11 @@ func subtestIn(parts []string, r *Report) string {
 	return ""
 }
 
-// sweepIn takes each part of a name that gives a value to one of the run's settings.
+// sweepIn takes each part of a name that gives a value: to one of the run's settings, or in a user's own subtests.
 func sweepIn(parts []string, settings map[string]string) (sweep []Swept) {
 	for _, part := range parts {
-		name, _, assigns := strings.Cut(part, "=")
-		if value, known := settings[name]; assigns && known {
-			sweep = append(sweep, Swept{name, value})
+		if name, value, assigns := strings.Cut(part, "="); assigns {
+			sweep = append(sweep, Swept{name, cmp.Or(settings[name], value)})
 		}
 	}
 	return sweep

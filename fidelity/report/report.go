@@ -185,7 +185,7 @@ type Gate struct {
 	Stage  string  `json:"stage,omitempty"`  // the stage or prompt length that it watches
 	Detail string  `json:"detail,omitempty"`
 	// Reason is the one of Report.Reasons that is about this gate, if there is one.
-	Reason string `json:"-"`
+	Reason string `json:"reason,omitempty"`
 
 	Baseline *float64 `json:"baseline,omitempty"`
 	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search

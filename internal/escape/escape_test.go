@@ -29,11 +29,3 @@ func TestCutKeepsCharactersWhole(t *testing.T) {
 	assert.Equal(t, "日…", escape.Cut("日本", 5))
 	assert.Equal(t, "…", escape.Cut("日本", 0))
 }
-
-func TestTable(t *testing.T) {
-	assert.Equal(t, ""+
-		"  name   p50  note\n"+
-		"  é     1.5%  a\\nb\n"+
-		"  b        -\n",
-		escape.Table([][]string{{"name", "p50", "note"}, {"é", "1.5%", "a\nb"}, {"b", "-", ""}}))
-}

@@ -37,6 +37,8 @@ func TestUsers(t *testing.T) {
 			continue
 		case "fatal":
 			t.Fatal("planted")
+		case "panic":
+			panic("planted")
 		case "miss":
 			cfg.Serving.SLO.E2E = time.Nanosecond
 		}
@@ -82,6 +84,11 @@ func TestReportsAgreeWithTheTest(t *testing.T) {
 			assert.Equal(t, res.Status != 0, strings.Contains(read(t, stepSummary), "FAIL `TestUsers`"))
 		})
 	}
+}
+
+func TestAPanicFailsTheReport(t *testing.T) {
+	res := runScript(testsupport.NewUser(t), "pass panic")
+	assert.Equal(t, report.Fail, res.Report().Verdict, res.Output)
 }
 
 func TestTheSummarySaysThatAFileOfSettingsWasNotRead(t *testing.T) {

@@ -3,10 +3,12 @@
 package gotest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,7 +134,7 @@ func Assert(t testing.TB, job runner.Job) *report.Report {
 	}
 	t.Cleanup(func() {
 		failure := ""
-		if _, explained := failedByAGate.Load(t); t.Failed() && !explained {
+		if _, explained := failedByAGate.Load(t); (t.Failed() || isPanicking()) && !explained {
 			failure = fmt.Sprintf("the test failed for a cause of its own, which its output has; the gate alone gave %s", run.Report.Verdict)
 		}
 		if err := session.Amend(run, failure); err != nil {
@@ -142,6 +144,9 @@ func Assert(t testing.TB, job runner.Job) *report.Report {
 	})
 	return &r
 }
+
+// isPanicking is for a cleanup, which runs before package testing marks a test that panics as failed.
+func isPanicking() bool { return bytes.Contains(debug.Stack(), []byte("\npanic(")) }
 
 // failedByAGate holds the tests whose failure one of their reports already shows.
 var failedByAGate sync.Map

@@ -24,7 +24,7 @@ const pollEvery = 20 * time.Millisecond
 
 // A Group is a running command, with all that it has started.
 type Group struct {
-	stop func()
+	stop, hurry func()
 
 	ended chan struct{}
 	exit  Exit // set before ended is closed
@@ -58,7 +58,7 @@ func start(command string, log io.Writer, grace time.Duration) (*Group, error) {
 		_, _ = io.Copy(log, output) // an error ends the output too
 		close(drained)
 	}()
-	g := &Group{stop: sync.OnceFunc(shell.stop), ended: make(chan struct{}), gone: make(chan struct{})}
+	g := &Group{stop: sync.OnceFunc(shell.stop), hurry: shell.hurry, ended: make(chan struct{}), gone: make(chan struct{})}
 	go func() {
 		g.exit = shell.awaitEnd()
 		close(g.ended)
@@ -81,6 +81,9 @@ func (g *Group) Exit() Exit { return g.exit }
 
 // Stop asks the processes to end, and returns at once. Those that outlast their Grace are killed.
 func (g *Group) Stop() { g.stop() }
+
+// Hurry cuts what is left of the Grace to a second. Call it after Stop.
+func (g *Group) Hurry() { g.hurry() }
 
 // Wait returns when all processes have gone and their output is in the log, or when ctx ends.
 // Its error names any process that could not be stopped.

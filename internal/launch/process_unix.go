@@ -17,7 +17,7 @@ import (
 // A shell runs under a supervisor, which is this program started again.
 type shell struct {
 	supervisor *exec.Cmd
-	lifeline   io.Writer // a byte asks for a stop, and its end says that this process has died
+	lifeline   io.WriteCloser // a byte asks for a stop, and its end says that this process has died, or cannot wait
 	replyPipe  *os.File
 	replies    *json.Decoder
 }
@@ -48,6 +48,8 @@ func startShell(command string, output *os.File, grace time.Duration) (*shell, e
 }
 
 func (s *shell) stop() { _, _ = s.lifeline.Write([]byte{0}) } // it fails once the supervisor has ended
+
+func (s *shell) hurry() { _ = s.lifeline.Close() } // likewise
 
 func (s *shell) awaitEnd() Exit {
 	var exit Exit

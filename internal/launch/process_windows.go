@@ -58,6 +58,8 @@ func (s *shell) stop() {
 	close(s.stopped)
 }
 
+func (s *shell) hurry() {} // there is no grace
+
 func (s *shell) awaitEnd() Exit {
 	if err := s.cmd.Wait(); err != nil {
 		return Exit{Text: err.Error()}

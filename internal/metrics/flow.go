@@ -28,9 +28,11 @@ type Flow struct {
 }
 
 // Flow says whether the server kept up in the latest round.
-func (l *Load) Flow() (f Flow) {
+func (l *Load) Flow() Flow { return flowOf(l.served[l.lastRound:]) }
+
+func flowOf(round []served) (f Flow) {
 	const minRequests = 8
-	round := slices.SortedFunc(slices.Values(l.served[l.lastRound:]), func(a, b served) int { return cmp.Compare(a.due, b.due) })
+	round = slices.SortedFunc(slices.Values(round), func(a, b served) int { return cmp.Compare(a.due, b.due) })
 	n := len(round)
 	if n < minRequests || round[n-1].due == round[0].due {
 		return f
@@ -107,10 +109,10 @@ func busyRate(changes []change, least int) float64 {
 }
 
 // FallsBehind reports whether a queue grew that would have gone on growing: the server served less than
-// was offered, by more than the tolerated share, and latency rose.
+// was offered, by more than the tolerated share, and latency rose by three times that share, and by a tenth at least.
 func (f Flow) FallsBehind(tolerance float64) bool {
-	const growth = 1.1
-	return f.BusyPerS < (1-tolerance)*f.OfferedPerS && f.LateMS > growth*f.EarlyMS
+	const leastGrowth = 0.1
+	return f.BusyPerS < (1-tolerance)*f.OfferedPerS && f.LateMS > (1+max(leastGrowth, 3*tolerance))*f.EarlyMS
 }
 
 // backlog warns when the latest round, under a rate, served clearly less than was offered, or was too short to tell.
@@ -119,7 +121,16 @@ func (l *Load) backlog() (remarks remark.List) {
 	if l.cfg.Serving.Rate <= 0 || l.IsStep {
 		return remarks
 	}
-	switch f := l.Flow(); {
+	// A later turn is due only when the one before has ended, so those come no faster than they are served.
+	// What is offered shows in the first turns.
+	round := l.served[l.lastRound:]
+	first := slices.DeleteFunc(slices.Clone(round), func(r served) bool { return r.later })
+	f := flowOf(first)
+	if len(first) < len(round) {
+		f.OfferedPerS *= float64(len(round)) / float64(len(first))
+		f.BusyPerS = flowOf(round).BusyPerS
+	}
+	switch {
 	case f.FallsBehind(clearly):
 		remarks.Warnf("the server falls behind: %.4g requests/s were offered and %.4g served, and the median e2e_ms grew from %.1f early in the round "+
 			"to %.1f in its last quarter; a longer run would be slower still", f.OfferedPerS, f.BusyPerS, f.EarlyMS, f.LateMS)

@@ -1,9 +1,11 @@
 package metrics_test
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,4 +62,40 @@ func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
 		assert.InDelta(t, (c.least+c.most)/2, behind, (c.most-c.least)/2+0.001, name)
 	}
 	assert.InDelta(t, 40, queued(load.Constant(84, 42), 4, fixed).BusyPerS, 0.6)
+}
+
+// conversations returns the warnings of 200 sessions of four turns, on a server that takes 10 sessions a second.
+func conversations(rate float64, seed uint64) []string {
+	const sessions, turns, slots, work = 200, 4, 4, 100 * time.Millisecond
+	var waiting, records []clients.Record
+	for i, at := range load.Poisson(sessions, rate, seed) {
+		first := clients.Record{OpenLoop: true, Ready: clients.Stamp(1 + at)}
+		first.Session, first.Turn, first.Turns = i+1, 1, turns
+		waiting = append(waiting, first)
+	}
+	free := make([]clients.Stamp, slots)
+	for len(waiting) > 0 {
+		slices.SortFunc(waiting, func(a, b clients.Record) int { return cmp.Compare(a.Ready, b.Ready) })
+		rec, slot := waiting[0], slices.Index(free, slices.Min(free))
+		free[slot] = max(free[slot], rec.Ready).Add(work)
+		rec.Outputs = []clients.Stamp{free[slot]}
+		records = append(records, rec)
+		waiting = waiting[1:]
+		if rec.Turn < turns {
+			rec.Turn++
+			rec.Ready = free[slot]
+			waiting = append(waiting, rec)
+		}
+	}
+	cfg := defaults()
+	cfg.Serving.Rate = rate
+	cfg.Serving.Turns = turns
+	return figures(cfg, records...).Warnings
+}
+
+func TestFallingBehindInConversations(t *testing.T) {
+	for seed := range uint64(10) {
+		assert.Contains(t, strings.Join(conversations(15, seed), ""), "the server falls behind")
+		assert.NotContains(t, strings.Join(conversations(7, seed), ""), "falls behind")
+	}
 }

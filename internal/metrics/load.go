@@ -15,8 +15,7 @@ import (
 // and keeps none.
 type Load struct {
 	*Tally
-	Share  float64 // of the whole load: 1, but for a shard
-	IsStep bool    // of a search, which judges a backlog and a drift itself
+	IsStep bool // of a search, which judges a backlog and a drift itself
 
 	cfg     settings.Gates
 	pathway clients.Pathway
@@ -45,7 +44,7 @@ type Load struct {
 // NewLoad returns an empty Load.
 func NewLoad(cfg settings.Gates) *Load {
 	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
-	l := &Load{Tally: NewTally(), Share: 1, cfg: cfg, pathway: pathway, objectives: objectivesOf(cfg.Serving.SLO)}
+	l := &Load{Tally: NewTally(), cfg: cfg, pathway: pathway, objectives: objectivesOf(cfg.Serving.SLO)}
 	l.Samples.Expect(report.MetricE2E)
 	if l.pathway.Streams {
 		l.Samples.Expect(report.MetricTTFT, report.MetricTTFC)

@@ -84,6 +84,14 @@ func (r Turns) Judge(comparisons []Comparison, last bool) (Outcome, []Figure) {
 	})
 }
 
+// Validate refuses a bound under which no slowdown could fail.
+func (r Turns) Validate() error {
+	if r.Most >= r.Fewest() {
+		return nil
+	}
+	return fmt.Errorf("%s is %d, and it takes %d to tell a slowdown from chance, so no server could fail: raise it", r.Setting, r.Most, r.Fewest())
+}
+
 func (r Turns) count(n int) string {
 	if r.Launched {
 		return stats.Count(n, "pair") + " of launches"
@@ -91,8 +99,8 @@ func (r Turns) count(n int) string {
 	return stats.Count(n, "turn")
 }
 
-// fewest returns the number of turns that it takes to say anything.
-func (r Turns) fewest() int {
+// Fewest returns the number of turns that it takes to say anything.
+func (r Turns) Fewest() int {
 	if r.Launched {
 		return 3
 	}
@@ -110,7 +118,7 @@ func (r Turns) kept(n int) int {
 func (r Turns) estimate(costs stats.Set) stats.Estimate {
 	trimmed := (len(costs) - r.kept(len(costs))) / 2
 	e := stats.TrimmedMean(costs, trimmed, trimmed)
-	if len(costs) < r.fewest() {
+	if len(costs) < r.Fewest() {
 		e.StandardError = math.Inf(1)
 	}
 	return e

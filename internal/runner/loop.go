@@ -18,6 +18,7 @@ type Loop[Round any] struct {
 	Judge   regress.Judge[Round]
 
 	Record    int // rounds to take for a new baseline; 0 if none is being recorded
+	Fewest    int // under which no slowdown could fail
 	MaxRounds int // to confirm a slowdown, or for a baseline in doubt
 }
 
@@ -25,7 +26,7 @@ type Loop[Round any] struct {
 func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Sequence, error)) Loop[metrics.Sequence] {
 	l := Loop[metrics.Sequence]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds}
 	if judge.Launches.Launched {
-		l.MaxRounds = judge.Launches.Most
+		l.Fewest, l.MaxRounds = judge.Launches.Fewest(), judge.Launches.Most
 	}
 	if judge.Baseline.Recording() {
 		l.Record, l.MaxRounds = judge.BaselineRounds, regress.MostRounds(judge.BaselineRounds)
@@ -44,7 +45,7 @@ func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.Lo
 
 // PairedLoadLoop returns the loop of the paired gate under load.
 func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int) (metrics.Turn, error)) Loop[metrics.Turn] {
-	return Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.Most}
+	return Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, Fewest: judge.Fewest(), MaxRounds: judge.Most}
 }
 
 // Run measures until there is a decision. After an error it returns the rounds so far.
@@ -67,6 +68,10 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 			}
 		case soFar.Verdict == report.Fail || !soFar.Pending || len(rounds) >= l.MaxRounds:
 			return rounds, l.Judge(rounds, true), nil
+		case len(rounds) < l.Fewest:
+			if err := MustFit(ctx, took*time.Duration(l.Fewest-len(rounds))); err != nil {
+				return rounds, regress.Decision{}, fmt.Errorf("it takes %d turns to tell a slowdown from chance: %w", l.Fewest, err)
+			}
 		case !Fits(ctx, took+took/2+reserve):
 			d = l.Judge(rounds, true)
 			limit := limitOf(ctx)

@@ -15,6 +15,31 @@ import (
 	"github.com/tarebench/tare/internal/runner"
 )
 
+func TestATimeLimitNeverEndsARunBeforeItCouldFail(t *testing.T) {
+	for limit, want := range map[time.Duration]string{200 * time.Second: "", 170 * time.Second: "it takes 3 turns to tell a slowdown from chance"} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			rounds, _, err := runner.Loop[int]{
+				Fewest: 3, MaxRounds: 10,
+				Measure: func(_ context.Context, n int) (int, error) {
+					time.Sleep(time.Minute)
+					return n, nil
+				},
+				Judge: func([]int, bool) regress.Decision {
+					return regress.Decision{Verdict: report.Inconclusive, Pending: true}
+				},
+			}.Run(ctx)
+			if want != "" {
+				assert.ErrorContains(t, err, want)
+				return
+			}
+			assert.NoError(t, err)
+			assert.Len(t, rounds, 3)
+		})
+	}
+}
+
 func TestRoundsOfAMinute(t *testing.T) {
 	var (
 		info      = regress.Decision{Verdict: report.Info}

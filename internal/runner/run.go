@@ -46,7 +46,7 @@ type Run struct {
 	Files  []File // requests.jsonl and any others, until they are written there
 
 	// Stop, if set, returns when the servers that the check started have gone. It tells log of a wait.
-	Stop func(log io.Writer) error
+	Stop func(ctx context.Context, log io.Writer) error
 
 	common config.Common
 }
@@ -88,11 +88,11 @@ func (run *Run) measure(ctx context.Context, job Job) {
 }
 
 // stop waits for the run's servers. One that will not go fails the run.
-func (run *Run) stop(log io.Writer) {
+func (run *Run) stop(ctx context.Context, log io.Writer) {
 	if run.Stop == nil {
 		return
 	}
-	err := run.Stop(log)
+	err := run.Stop(ctx, log)
 	switch {
 	case err == nil:
 	case run.Err == nil:

@@ -40,7 +40,7 @@ func Evaluate(ctx context.Context, job Job, name string) *Run {
 	}
 	run := job.Begin(name)
 	run.measure(ctx, job)
-	run.stop(io.Discard)
+	run.stop(ctx, io.Discard)
 	run.Conclude(InWords)
 	return run
 }

@@ -65,7 +65,7 @@ func (s *Session) Run(ctx context.Context, job Job, front FrontEnd) (*Run, error
 	filesErr := run.writeFiles()
 	if run.Stop != nil { // a server may take longer to stop than whoever stops tare will wait
 		_ = writeReport(folder, run.Draft(front.Command)) // it is written again below
-		run.stop(front.Log)
+		run.stop(ctx, front.Log)
 	}
 	run.Conclude(front.Command)
 	return run, unwritten(filesErr, s.publish(outputDir, run, job.sweepGoesOn, front))

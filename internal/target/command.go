@@ -63,7 +63,7 @@ func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error
 	c.group.Stop()
 	switch {
 	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+		return nil, fmt.Errorf("%w; the server of %s was not ready yet%s", context.Cause(ctx), c.Setting, c.outputEnd())
 	case !died:
 		return nil, fmt.Errorf("%w%s", err, c.outputEnd())
 	}
@@ -154,6 +154,13 @@ func (c *Command) Wait(ctx context.Context) error {
 		return abort.With(report.AbortNotStopped, fmt.Errorf("the server of %s could not be stopped: %w", c.Setting, err))
 	}
 	return nil
+}
+
+// HurryAt gives a launch that is being stopped only a second more from a deadline on.
+func (c *Command) HurryAt(deadline time.Time) {
+	if c.group != nil {
+		time.AfterFunc(time.Until(deadline), c.group.Hurry)
+	}
 }
 
 // LogName returns the name of the file that keeps the output of its launches.

@@ -52,13 +52,14 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	client.TLS = tlsConfig
 	client.APIKey = cfg.APIKey
 	client.Headers = cfg.Headers
+	client.Secrets = cfg.Secrets().Find()
 	client.ExtraBody = cfg.ExtraBody
 	client.MaxTokensField = cfg.MaxTokensField
 	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
 
 	c := &Conn{
 		Label: at.label, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
-		hider: secret.NewHider(cfg.Secrets().Find()), readyBy: time.Now().Add(cfg.WaitReady),
+		hider: secret.NewHider(client.Secrets), readyBy: time.Now().Add(cfg.WaitReady),
 	}
 	lister, err := clients.New(o.Pathway, client)
 	if err != nil {

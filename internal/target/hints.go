@@ -30,13 +30,12 @@ var wrongForm = regexp.MustCompile(`malformed|websocket: close (100[0237-9]|4\d\
 // causeOf says whether a failed request is the fault of the server, or of how tare was told to reach it.
 func causeOf(e *clients.Error) report.AbortCause {
 	denied := e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || e.Status == http.StatusProxyAuthRequired
-	wrongPath := e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed || e.Status/100 == 3
 	switch {
-	case denied, wrongPath:
+	case denied:
 		return report.AbortSetup
 	case e.Status != 0, e.Cause == clients.CauseServer: // the text is then the server's
 		return report.AbortServerFailed
-	case strings.Contains(e.Text, "too few file descriptors"):
+	case e.OutOfFiles:
 		return report.AbortHost
 	case connectionHint(e.Text) != "", strings.Contains(e.Text, "dial tcp: lookup "):
 		return report.AbortSetup
@@ -45,7 +44,7 @@ func causeOf(e *clients.Error) report.AbortCause {
 }
 
 func errorOf(rec *clients.Record) *clients.Error {
-	return &clients.Error{Cause: rec.Cause, Status: rec.Status, Text: rec.Error}
+	return &clients.Error{Cause: rec.Cause, Status: rec.Status, Text: rec.Error, OutOfFiles: rec.OutOfFiles}
 }
 
 // connectionHint is for a failure that no wait will fix.

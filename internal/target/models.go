@@ -46,7 +46,7 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 		hint = "; check that it listens there, or raise wait_ready_s"
 	}
 	cause := causeOf(failure)
-	if lacksRoute(failure) {
+	if lacksRoute(failure) || failure.Status/100 == 3 { // url is wrong
 		cause = report.AbortSetup
 	}
 	return listing, abort.With(cause, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint))

@@ -121,17 +121,14 @@ func (e *RequestError) Error() string { return e.what + " failed: " + e.rec.Erro
 
 // Explain returns the error of a failed request, with the settings that may fix it.
 func (c *Conn) Explain(what string, rec *clients.Record) error {
-	err := &RequestError{what, *rec, c.Hint(rec)}
+	err := abort.With(causeOf(errorOf(rec)), &RequestError{what, *rec, c.Hint(rec)})
 	if f, ok := c.fixFor(rec); ok {
 		return &remark.AdvisedError{Err: err, Advice: remark.Rerun("send what this server accepts", f.set...)}
 	}
 	if ReasonedUnseen(rec) {
 		return &remark.AdvisedError{Err: err, Advice: remark.Rerun("leave room for the reasoning", remark.Setting{Name: c.names.Answer, Value: strconv.Itoa(reasoningTokens)})}
 	}
-	if err.TooLong() {
-		return err
-	}
-	return abort.With(causeOf(errorOf(rec)), err)
+	return err
 }
 
 // TooLong reports whether the prompt was refused for its length.

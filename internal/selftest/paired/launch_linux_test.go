@@ -1,6 +1,7 @@
 package paired_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
+	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
@@ -139,6 +141,27 @@ func TestResultsAreOnDiskWhileAServerIsSlowToStop(t *testing.T) {
 			assert.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, time.Minute, 20*ms)
 		})
 	}
+}
+
+func TestATimeLimitCutsTheGraceShort(t *testing.T) {
+	t.Parallel()
+	cfg := small(t)
+	cfg.Server.Command = command("-slow-to-stop -loading 1h")
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	began := time.Now()
+	r := gates.Run(ctx, gates.Check{Kind: report.Serving}, cfg).Report
+	assert.Less(t, time.Since(began), launch.Grace)
+	assert.Equal(t, report.AbortTimeLimit, r.AbortCause)
+	assert.Contains(t, r.Reasons[0], "was not ready yet")
+}
+
+func TestASecretOfTheCommandIsHiddenInTheServersAnswers(t *testing.T) {
+	t.Parallel()
+	cfg := small(t)
+	cfg.Server.Command = `env "UPSTREAM_KEY=open-sesame-99" ` + command("-leaks UPSTREAM_KEY")
+	r := run(t, gates.Check{Kind: report.TTFT}, cfg, report.Fail)
+	assert.Contains(t, r.Reasons[0], "no luck with [hidden]")
 }
 
 // awaitText returns the file that pattern matches, once it has some text.

@@ -83,6 +83,7 @@ func TestMain(m *testing.M) {
 	flags.DurationVar(&s.decode, "decode", 0, "of each token")
 	flags.Int64Var(&s.exitsAfter, "exits-after", 0, "requests")
 	slowToStop := flags.Bool("slow-to-stop", false, "say so at SIGTERM, and go on")
+	leaks := flags.String("leaks", "", "a variable, which is in the error that every request gets")
 	loading := flags.Duration("loading", 0, "before it listens")
 	_ = flags.Parse(os.Args[2:]) // it exits on an error
 	if *slowToStop {
@@ -98,6 +99,11 @@ func TestMain(m *testing.M) {
 	pace := math.Exp(*spread * rand.NormFloat64())
 	s.overhead = time.Duration(float64(s.overhead) * pace)
 	s.decode = time.Duration(float64(s.decode) * pace)
+	if *leaks != "" {
+		log.Fatal(http.ListenAndServe("127.0.0.1:"+*port, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no luck with "+os.Getenv(*leaks), http.StatusInternalServerError)
+		})))
+	}
 	if *gpu != "" {
 		go func() { log.Fatal(http.ListenAndServe(*gpu, nil)) }()
 	}

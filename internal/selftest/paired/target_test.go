@@ -38,7 +38,9 @@ func TestWhatWaitingCannotMendIsNamedAtOnceWithItsCause(t *testing.T) {
 		"a stream with no end":  {answering(t, 200, `data: {"choices":[]}`+"\n\n"), report.AbortServerFailed},
 		"an error":              {answering(t, 500, "tls: broken"), report.AbortServerFailed},
 		"a wrong key":           {answering(t, 401, ""), report.AbortSetup},
-		"a refused member":      {answering(t, 400, "unknown field stream_options"), report.AbortSetup},
+		"a refused member":      {answering(t, 400, "unknown field stream_options"), report.AbortServerFailed},
+		"a route that is gone":  {answering(t, 404, ""), report.AbortServerFailed},
+		"a smaller context":     {answering(t, 400, "the prompt exceeds the context size"), report.AbortServerFailed},
 		"a wrong path":          {serve(t, http.NotFoundHandler()), report.AbortSetup},
 		"a private certificate": {untrusted.URL, report.AbortSetup},
 	} {

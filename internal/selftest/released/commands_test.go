@@ -20,9 +20,11 @@ type commandFlag struct {
 
 var flagLine = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--\S+)( \S+)?  .*?(?:\(default "?(.*?)"?\))?$`)
 
+var wrapped = regexp.MustCompile(`\n {12,}`)
+
 func flagsIn(help string) map[string]commandFlag {
 	flags := map[string]commandFlag{}
-	for _, m := range flagLine.FindAllStringSubmatch(help, -1) {
+	for _, m := range flagLine.FindAllStringSubmatch(wrapped.ReplaceAllString(help, " "), -1) {
 		flags[m[2]] = commandFlag{short: m[1], takesValue: m[3] != "", defaultValue: m[4]}
 	}
 	return flags

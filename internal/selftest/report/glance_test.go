@@ -1,7 +1,9 @@
 package report_test
 
 import (
+	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,6 +41,10 @@ func TestABriefReportLeavesOutOnlyTheReasonsThatAreGates(t *testing.T) {
 		r.Reasons = append(r.Reasons, r.Gates[i].Reason)
 	}
 	r.Reasons = append(r.Reasons, "the host stalled during ttft_ms/256 p50")
+	var stored bytes.Buffer // as the page gets it
+	require.NoError(t, r.WriteJSON(&stored))
+	r = new(report.Report)
+	require.NoError(t, json.Unmarshal(stored.Bytes(), r))
 	var why []string
 	for _, match := range regexp.MustCompile(`why: +(.*)`).FindAllStringSubmatch(shown(t, report.Terminal{}, r), -1) {
 		why = append(why, match[1])

@@ -23,7 +23,7 @@ func TestAHealthyRunIsShortAndEndsInTheSummary(t *testing.T) {
 	res := run(u, usualGates)
 	require.Zero(t, res.Status, res.Output)
 	assert.LessOrEqual(t, strings.Count(res.Output, "\n"), 70, res.Output)
-	assert.Regexp(t, `\nSummary\n.*\n  TestTTFT/cold .*\n  TestTTFT/warm .*\n  TestServing .*\n  page: .*index.html\n$`, res.Output)
+	assert.Regexp(t, `\nSummary\n.*\n  TestTTFT/cold .*\n  TestTTFT/warm .*\n  TestServing .*\n  note: the embedded mock .*\n  page: .*index.html\n$`, res.Output)
 	assert.NotRegexp(t, "\x1b|lifecycle_pickup", res.Output)
 	assert.FileExists(t, filepath.Join(u.OutputDir(), "results.csv"))
 	for _, r := range res.Reports {

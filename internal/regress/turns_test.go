@@ -1,4 +1,4 @@
-package gates
+package regress_test
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func TestABoundOnTurnsIsAcceptedIfASlowServerCanFail(t *testing.T) {
 			turns := regress.Turns{Launched: launched, Most: most}
 			figure := regress.Comparison{Candidate: sixTimesSlower[:most], Reference: reference[:most], LimitPct: 10}
 			outcome, _ := turns.Judge([]regress.Comparison{figure, figure, figure, figure}, true)
-			assert.Equal(t, outcome == regress.Fail, checkTurns(turns) == nil, "%+v", turns)
+			assert.Equal(t, outcome == regress.Fail, turns.Validate() == nil, "%+v", turns)
 		}
 	}
 }
