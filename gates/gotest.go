@@ -68,7 +68,8 @@ func test(t *testing.T, kind report.Check, cfg Config) {
 //
 // It marks t as failed for the verdict FAIL, and under cfg.Strict wherever the gate's own
 // test would skip. If t fails for a cause of its own, the run's files and the summary say FAIL
-// too. A figure that was not measured is nil, as all are when the server is down. It never skips t, under -short either. A sweep is an error.
+// too; they cannot see a failure of t's parent, or of a cleanup that was registered earlier. A figure that was
+// not measured is nil, as all are when the server is down. It never skips t, under -short either. A sweep is an error.
 func Assert(t testing.TB, c Check, cfg Config) *report.Report {
 	t.Helper()
 	return gotest.Assert(t, c.singleJob(cfg))

@@ -139,7 +139,7 @@ func (t ttftRun) validate(step metrics.Step, rec *clients.Record) error {
 		err = t.work.CheckRead(step.Length, rec.Usage.Prompt, conn.Model == t.sides.conn(metrics.Candidate).Model)
 	}
 	if err != nil {
-		return fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err)
+		return conn.Blame(abort.Cause(err), fmt.Errorf("at %d tokens, on %s: %w", step.Length, conn.Label, err))
 	}
 	return nil
 }
@@ -160,7 +160,7 @@ func (t ttftRun) enoughSamples(round metrics.Sequence, n int, group []metrics.Si
 			}
 			err := fmt.Errorf("at %d tokens, on %s: only %d of %d requests in round %d gave a token, and a round needs three quarters: the rest had no generated output%s",
 				length, conn.Label, got, t.work.Repeats, n, hint)
-			return abort.With(report.AbortServerFailed, err)
+			return conn.Blame(report.AbortServerFailed, err)
 		}
 	}
 	return nil

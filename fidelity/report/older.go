@@ -9,7 +9,7 @@ import (
 
 // Older reports have some facts only in words. This is the one place that reads those.
 
-// addNewerFields gives a report from a release without them its Subtest, Sweep, Stage and AbortCause, and each Gate its Reason.
+// addNewerFields gives a report from a release without them its Subtest, Sweep, Stage and AbortCause, each Gate its Reason, and each Failure its side.
 func (r *Report) addNewerFields() {
 	parts := strings.Split(r.Name, "/")
 	if r.Subtest == "" {
@@ -17,6 +17,9 @@ func (r *Report) addNewerFields() {
 	}
 	if r.Sweep == nil {
 		r.Sweep = sweepIn(parts, r.Settings)
+	}
+	for i, f := range r.Requests.Failures {
+		r.Requests.Failures[i].OnReference = strings.HasSuffix(f.Cause, ", on the reference")
 	}
 	if len(r.Reasons) == 0 {
 		return
@@ -61,6 +64,7 @@ var abortWords = []struct {
 	words *regexp.Regexp
 	cause AbortCause
 }{
+	{regexp.MustCompile(`^the server of server.against_command ended `), AbortReference},
 	{regexp.MustCompile(`^the server of \S+ ended `), AbortServerExited},
 	{regexp.MustCompile(`^interrupted|^context canceled`), AbortInterrupted},
 	{regexp.MustCompile(`^(a baseline takes \d+ rounds: )?this run needs about|^[^:]* is about to end the run|^context deadline exceeded`), AbortTimeLimit},

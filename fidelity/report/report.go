@@ -27,13 +27,14 @@ type AbortCause string
 
 // The causes.
 const (
-	AbortInterrupted  AbortCause = "interrupted"   // by a signal, or by the caller's context
-	AbortTimeLimit    AbortCause = "time_limit"    // the run did not fit in it
-	AbortSetup        AbortCause = "setup"         // a setting, a file, a baseline, a key or an address is wrong
-	AbortHost         AbortCause = "host"          // this machine cannot send the load
-	AbortServerExited AbortCause = "server_exited" // a server that tare started ended, before or after it was ready
-	AbortServerFailed AbortCause = "server_failed" // it never became ready, failed a request, or cut a prompt short
-	AbortNotStopped   AbortCause = "not_stopped"   // a process of its command could not be ended
+	AbortInterrupted  AbortCause = "interrupted"      // by a signal, or by the caller's context
+	AbortTimeLimit    AbortCause = "time_limit"       // the run did not fit in it
+	AbortSetup        AbortCause = "setup"            // a setting, a file, a baseline, a key or an address is wrong
+	AbortHost         AbortCause = "host"             // this machine cannot send the load
+	AbortServerExited AbortCause = "server_exited"    // a server that tare started ended, before or after it was ready
+	AbortServerFailed AbortCause = "server_failed"    // it never became ready, failed a request, or cut a prompt short
+	AbortNotStopped   AbortCause = "not_stopped"      // a process of its command could not be ended
+	AbortReference    AbortCause = "reference_failed" // one of the three above, on the reference of a paired run
 )
 
 // The stages that a slowdown can be in.
@@ -123,6 +124,8 @@ type Failure struct {
 	Cause   string `json:"cause"`
 	Count   int    `json:"count"`
 	Example string `json:"example"`
+
+	OnReference bool `json:"on_reference,omitempty"` // of a paired run
 }
 
 // Pairing says how the client's and the mock's record books agreed.

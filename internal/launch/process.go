@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -58,15 +59,24 @@ func start(command string, log io.Writer, grace time.Duration) (*Group, error) {
 		_, _ = io.Copy(log, output) // an error ends the output too
 		close(drained)
 	}()
-	g := &Group{stop: sync.OnceFunc(shell.stop), hurry: shell.hurry, ended: make(chan struct{}), gone: make(chan struct{})}
+	var overdue atomic.Bool
+	stop := func() {
+		time.AfterFunc(grace, func() { overdue.Store(true) })
+		shell.stop()
+	}
+	g := &Group{stop: sync.OnceFunc(stop), hurry: shell.hurry, ended: make(chan struct{}), gone: make(chan struct{})}
 	go func() {
 		g.exit = shell.awaitEnd()
 		close(g.ended)
 		g.err = shell.awaitGone()
+		outlasted := overdue.Load()
 		giveUp := time.AfterFunc(2*time.Second, func() { _ = output.Close() }) // a process out of reach may hold it open
 		<-drained
 		giveUp.Stop()
 		_ = output.Close() // it was only read
+		if outlasted {
+			fmt.Fprintf(log, "\n== it took over %v to stop; a process that takes so long is killed\n", grace)
+		}
 		close(g.gone)
 	}()
 	return g, nil

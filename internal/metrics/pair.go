@@ -54,6 +54,7 @@ func SummarizePair(candidate, reference Summary) Summary {
 	s.Requests.Failures = slices.Clone(s.Requests.Failures)
 	for _, f := range reference.Requests.Failures {
 		f.Cause += ", on the reference"
+		f.OnReference = true
 		s.Requests.Failures = append(s.Requests.Failures, f)
 	}
 	s.Warnings = slices.Clone(s.Warnings)

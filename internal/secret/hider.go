@@ -17,6 +17,10 @@ var (
 	// knownKey wants a long run of letters and digits, which hf_hub_download lacks. Its group
 	// is what shows that a word begins there, which may be the code of a colour.
 	knownKey = regexp.MustCompile(`(^|[^A-Za-z0-9]|\[[0-9;]*m)(?:` + strings.Join(keyPrefixes, "|") + `)[\w-]*[A-Za-z0-9]{12}[\w-]*`)
+
+	// namedKey finds a key by what comes before it, as when a server prints its environment or its options.
+	namedKey = regexp.MustCompile(`((?:(?i:api[_-]?key|password|secret)|_KEY|_TOKEN)['"]?[ \t]*[=:][ \t\['"]*|Bearer +)\w[\w.+/=-]{7,}`)
+	keyNames = []string{"key", "password", "secret", "_token", "bearer"}
 )
 
 // A Hider hides secrets in text, also where they are quoted for JSON, Go or a URL.
@@ -27,7 +31,7 @@ type Hider struct {
 }
 
 // NewHider returns the Hider of what a server says. Beside the given secrets it hides those
-// of the environment, which a server may have inherited, and any word that looks like an API key.
+// of the environment, which a server may have inherited, and any word that looks like an API key or is called one.
 func NewHider(secrets []string) *Hider {
 	h := NewExactHider(slices.Concat(secrets, inEnvironment(os.Environ())))
 	h.knownKeys = true
@@ -55,11 +59,21 @@ func NewExactHider(secrets []string) *Hider {
 // Hide returns text without any whole secret.
 func (h *Hider) Hide(text string) string {
 	text = h.replacer.Replace(text)
-	// The pattern is slow, and a log is hidden while its server is measured.
-	if h.knownKeys && slices.ContainsFunc(keyPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) }) {
-		return knownKey.ReplaceAllString(text, "${1}"+Hidden)
+	if !h.knownKeys {
+		return text
+	}
+	// The patterns are slow, and a log is hidden while its server is measured.
+	if containsAny(text, keyPrefixes) {
+		text = knownKey.ReplaceAllString(text, "${1}"+Hidden)
+	}
+	if containsAny(strings.ToLower(text), keyNames) {
+		text = namedKey.ReplaceAllString(text, "${1}"+Hidden)
 	}
 	return text
+}
+
+func containsAny(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // HideTruncated is Hide for a text that may have been cut in the middle of a secret.

@@ -99,3 +99,13 @@ func TestSecretsOfTheEnvironment(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeyThatTareWasNeverGivenIsHiddenByItsName(t *testing.T) {
+	hider := secret.NewHider(nil)
+	for _, said := range []string{"VLLM_API_KEY=9f8e7d6c5b", "args: {'api_key': ['9f8e7d6c5b']}", `"password": "9f8e7d6c5b"`, "Authorization=Bearer 9f8e7d6c5b"} {
+		assert.Equal(t, strings.Replace(said, "9f8e7d6c5b", secret.Hidden, 1), hider.Hide(said))
+	}
+	for _, said := range []string{"EOS token = 128009 '<|eot_id|>'", "bos_token_id: 12800000", "api_key=None", "SSL_KEY=/etc/ssl/server.pem", "Invalid API key: unauthorized"} {
+		assert.Equal(t, said, hider.Hide(said))
+	}
+}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
@@ -151,7 +150,7 @@ func (c *Command) Wait(ctx context.Context) error {
 	c.group = nil
 	c.Log.End()
 	if err != nil {
-		return abort.With(report.AbortNotStopped, fmt.Errorf("the server of %s could not be stopped: %w", c.Setting, err))
+		return c.Blame(report.AbortNotStopped, fmt.Errorf("the server of %s could not be stopped: %w", c.Setting, err))
 	}
 	return nil
 }
@@ -178,7 +177,7 @@ func (c *Command) outputEnd() string {
 	lines := strings.Join(c.Log.LastLines(), " ⏎ ")
 	switch {
 	case lines == "":
-		return "; it printed nothing"
+		return "; no output of it reached tare: if the command redirects that, look there"
 	case c.Folder == "":
 		return "; its output ends in: " + lines
 	}
@@ -217,7 +216,7 @@ func (c *Command) deathError(when string) error {
 	moment, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_ = c.group.Wait(moment) // Wait reports what is left
-	return abort.With(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s)%s", c.Setting, when, c.group.Exit().Text, c.outputEnd()))
+	return c.Blame(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s of its shell)%s", c.Setting, when, c.group.Exit().Text, c.outputEnd()))
 }
 
 // Watch runs work, which measures some servers. If one that tare started ends meanwhile, work's

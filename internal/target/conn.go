@@ -27,6 +27,7 @@ type Conn struct {
 	Version string // as the server states it; empty if it does not
 	Backoff Backoff
 	remark.List
+	role
 
 	cfg           settings.Gates
 	names         SettingNames
@@ -58,7 +59,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
 
 	c := &Conn{
-		Label: at.label, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
+		Label: at.label, role: o.role, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
 		hider: secret.NewHider(client.Secrets), readyBy: time.Now().Add(cfg.WaitReady),
 	}
 	lister, err := clients.New(o.Pathway, client)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/progress"
 )
@@ -49,7 +48,7 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 	if lacksRoute(failure) || failure.Status/100 == 3 { // url is wrong
 		cause = report.AbortSetup
 	}
-	return listing, abort.With(cause, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint))
+	return listing, c.Blame(cause, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint))
 }
 
 // lacksRoute reports whether a server that is up has no list of models, or none for this key.

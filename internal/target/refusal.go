@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/secret"
 )
@@ -121,7 +120,7 @@ func (e *RequestError) Error() string { return e.what + " failed: " + e.rec.Erro
 
 // Explain returns the error of a failed request, with the settings that may fix it.
 func (c *Conn) Explain(what string, rec *clients.Record) error {
-	err := abort.With(causeOf(errorOf(rec)), &RequestError{what, *rec, c.Hint(rec)})
+	err := c.Blame(causeOf(errorOf(rec)), &RequestError{what, *rec, c.Hint(rec)})
 	if f, ok := c.fixFor(rec); ok {
 		return &remark.AdvisedError{Err: err, Advice: remark.Rerun("send what this server accepts", f.set...)}
 	}

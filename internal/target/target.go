@@ -9,6 +9,8 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/mockserver"
@@ -29,6 +31,19 @@ type Options struct {
 
 	// Client holds the client's settings that belong to the check.
 	Client clients.Config
+
+	role
+}
+
+// A role says which side of a paired run a server is.
+type role struct{ isReference bool }
+
+// Blame returns err with its cause. A fault of the reference gets one of its own, since it says nothing of the candidate.
+func (r role) Blame(cause report.AbortCause, err error) error {
+	if r.isReference && cause != report.AbortSetup && cause != report.AbortHost {
+		cause = report.AbortReference
+	}
+	return abort.With(cause, err)
 }
 
 // SettingNames names, for advice, what sets the lengths of a check's prompts and answers.
@@ -42,6 +57,7 @@ func Candidate(o Options) Target {
 
 // Reference returns the server of server.against_command or against, one of which must be set.
 func Reference(o Options) Target {
+	o.isReference = true
 	return choose(o, "server.against_command", o.Settings.Server.AgainstCommand, o.Settings.Against)
 }
 

@@ -54,6 +54,20 @@ func TestWhatWaitingCannotMendIsNamedAtOnceWithItsCause(t *testing.T) {
 	assert.Equal(t, report.AbortServerFailed, run(t, gates.Check{Kind: report.TTFT}, cfg, report.Fail).AbortCause, "a refused connection")
 }
 
+func TestAFaultOfTheReferenceIsNotTheCandidates(t *testing.T) {
+	for _, check := range []report.Check{report.Paired, report.PairedServing} {
+		cfg := small(t)
+		cfg.URL = serve(t, script{}.handler())
+		cfg.Server.AgainstCommand = "exit 1 # {port}"
+		assert.Equal(t, report.AbortReference, run(t, gates.Check{Kind: check}, cfg, report.Fail).AbortCause)
+
+		cfg.Server.AgainstCommand = ""
+		cfg.Against = answering(t, 500, "broken")
+		r := run(t, gates.Check{Kind: check}, cfg, report.Fail)
+		assert.True(t, r.AbortCause == report.AbortReference || r.Requests.Failures[0].OnReference, r.Reasons)
+	}
+}
+
 func TestTooFewTurnsAreRefusedWhereTheyCount(t *testing.T) {
 	cfg := small(t)
 	cfg.Server.MaxLaunches = 2

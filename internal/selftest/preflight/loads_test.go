@@ -3,8 +3,6 @@ package preflight_test
 import (
 	"encoding/pem"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,8 +66,7 @@ func TestAGatewayWithAPrivateCertificate(t *testing.T) {
 	cfg := light()
 	cfg.Warmup = true
 	cfg.MockAddr = testsupport.FreeAddress(t)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
-	gateway := httptest.NewTLSServer(proxy)
+	gateway := httptest.NewTLSServer(proxyTo(cfg.MockAddr))
 	defer gateway.Close()
 	cfg.Via = gateway.URL
 	require.ErrorContains(t, fidelity.Measure(t.Context(), cfg, "chat", nil).Err, "certificate")

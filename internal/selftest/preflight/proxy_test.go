@@ -37,11 +37,19 @@ func (w *firstHeld) Write(p []byte) (int, error) {
 
 func (w *firstHeld) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
+func proxyTo(address string) http.HandlerFunc {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	proxy.FlushInterval = -1
+	return func(w http.ResponseWriter, r *http.Request) {
+		// Or the answer's first byte closes the request's body, which the proxy may still be reading to its end.
+		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 has it
+		proxy.ServeHTTP(w, r)
+	}
+}
+
 func throughGateway(t *testing.T, cfg fidelity.Config, pathway string, wrap func(http.Handler) http.HandlerFunc) *report.Report {
 	cfg.MockAddr = testsupport.FreeAddress(t)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.MockAddr})
-	proxy.FlushInterval = -1
-	gateway := httptest.NewServer(wrap(proxy))
+	gateway := httptest.NewServer(wrap(proxyTo(cfg.MockAddr)))
 	defer gateway.Close()
 	cfg.Via = gateway.URL
 	return judgeUnexcused(fidelity.Measure(t.Context(), cfg, pathway, nil))

@@ -66,6 +66,8 @@ type Change struct {
 	label  string // of Metric
 	rule   rule
 	unlike string // why the sides cannot be compared in this figure, if so
+
+	slowerReference bool // of a paired run, which may explain a loss
 }
 
 // Runs compares two sets of runs, each oldest first, test by test. It is an
@@ -96,6 +98,7 @@ func Runs(before, after []*report.Report) (*Result, error) {
 		}
 	}
 	for _, check := range res.Checks {
+		check.markSlowerReference()
 		for i := range check.Changes {
 			c := &check.Changes[i]
 			c.judge(check.order, looks[c.rule.role], len(check.Changes))

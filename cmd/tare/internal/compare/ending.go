@@ -12,7 +12,7 @@ type ending int
 
 const (
 	excused      ending = iota // nothing: it was interrupted, or its key was refused
-	unmade                     // little: its time, its settings or its host ended it, which the server may have had a part in
+	unmade                     // little: its time, its settings, its host or its reference ended it, which the server may have had a part in
 	sound                      // it was whole
 	lostRequests               // it was whole, but the server failed some of it
 	broken                     // it gave no figures, because of the server
@@ -43,7 +43,7 @@ func endingOf(r *report.Report) ending {
 	}
 	failed := 0
 	for _, f := range r.Requests.Failures {
-		if blamesServer(f.Cause) {
+		if blamesServer(f.Cause) && !f.OnReference {
 			failed += f.Count
 		}
 	}

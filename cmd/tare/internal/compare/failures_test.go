@@ -108,7 +108,7 @@ func TestFailuresAreComparedWithThoseBefore(t *testing.T) {
 }
 
 func TestRunsThatCouldNotBeMadeAreNoProofOfHealth(t *testing.T) {
-	for _, cause := range []report.AbortCause{report.AbortTimeLimit, report.AbortSetup, report.AbortHost, "of a later release"} {
+	for _, cause := range []report.AbortCause{report.AbortTimeLimit, report.AbortSetup, report.AbortHost, report.AbortReference, "of a later release"} {
 		before, after := steadySides(report.Serving, "ttft_ms p50", 100, 100)
 		editAll(after[:2], neverStart(cause, "no"))
 		res, text := compared(t, before, after)
@@ -118,6 +118,23 @@ func TestRunsThatCouldNotBeMadeAreNoProofOfHealth(t *testing.T) {
 		editAll(before[:2], neverStart(cause, "no"))
 		_, text = compared(t, before, after)
 		assert.Equal(t, "No regression.", lastLine(text), cause)
+	}
+}
+
+func TestPairedRunsAreJudgedByTheirRatios(t *testing.T) {
+	runs := func(ms, ratio float64, start int) []*report.Report {
+		runs := side{"tpot_ms p50": around(ms, 6)}.runs("T", report.PairedServing, start)
+		for i, v := range around(ratio, 6) {
+			runs[i].Gates = []report.Gate{{Metric: report.MetricTPOT, Stat: "p50", Unit: "ratio", Value: &v, Limit: new(1.1)}}
+		}
+		return runs
+	}
+	for _, c := range []struct {
+		ms, ratio float64
+		last      string
+	}{{10, 1, "No regression"}, {28, 2.8, "REGRESSION"}, {10, 2.8, "REGRESSION"}, {28, 1, "INCONCLUSIVE"}} {
+		_, text := compared(t, runs(10, 1, 0), runs(c.ms, c.ratio, 1))
+		assert.Contains(t, lastLine(text), c.last, text)
 	}
 }
 

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // A column names one number of a run. Totals have no stat.
 type column struct{ metric, stat string }
+
+// ofRatios ends the stat of a paired run's ratio.
+const ofRatios = " ratio"
 
 // A role says whether a figure can be a regression. Each role has a share of the
 // risk of a false alarm to itself, so that the many tails of a preflight do not
@@ -56,7 +60,7 @@ func figures(r *report.Report) map[column]float64 {
 		case g.Metric == report.TotalFailedFraction:
 			add(g.Metric, "", g.Value)
 		case g.Unit == "ratio":
-			add(g.Metric, g.Stat+" ratio", g.Value)
+			add(g.Metric, g.Stat+ofRatios, g.Value)
 		case g.Stat != "min": // only some runs have that gate
 			add(g.Metric, g.Stat, r.Metrics[g.Metric].Stat(g.Stat))
 		}
@@ -125,7 +129,7 @@ func gateOf(r *report.Report, key column) report.Gate {
 	for _, g := range r.Gates {
 		stat := g.Stat
 		if g.Unit == "ratio" {
-			stat += " ratio"
+			stat += ofRatios
 		}
 		if g.Metric == key.metric && stat == key.stat {
 			return g
@@ -148,8 +152,12 @@ func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 		return rule{role: headline, higher: true, tolerance: 0.1}
 	case d.Name == report.TotalFailedFraction:
 		return rule{role: headline, floor: 0.01}
-	case strings.HasSuffix(key.stat, "ratio"):
-		ru.floor = 0
+	case strings.HasSuffix(key.stat, ofRatios):
+		ru = ruleOf(r, cfg, column{key.metric, strings.TrimSuffix(key.stat, ofRatios)})
+		ru.floor, ru.ceiling = 0, nil
+		if limit := gateOf(r, key).Limit; limit != nil { // it holds the floor, as a share of the reference's time
+			ru.tolerance = max(ru.tolerance, math.Abs(*limit-1))
+		}
 	case traits.OfHarness:
 		// The harness works in fractions of a millisecond, far under a server's noise floor.
 		ru = rule{tolerance: 0.1, floor: 0.1}
@@ -172,4 +180,16 @@ func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 		}
 	}
 	return ru
+}
+
+// markSlowerReference finds a paired check whose reference lost as much as its candidate. Then only the ratios count.
+func (check *Check) markSlowerReference() {
+	lost := func(c Change) bool { return c.worsened() && math.Abs(c.delta()) > c.least() }
+	slower := slices.ContainsFunc(check.Changes, func(c Change) bool {
+		ratio := slices.IndexFunc(check.Changes, func(r Change) bool { return r.Metric == c.Metric && r.Stat == c.Stat+ofRatios })
+		return lost(c) && ratio >= 0 && !lost(check.Changes[ratio])
+	})
+	for i, c := range check.Changes {
+		check.Changes[i].slowerReference = slower && !strings.HasSuffix(c.Stat, ofRatios)
+	}
 }

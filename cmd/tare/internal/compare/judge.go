@@ -68,6 +68,8 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		}
 	case c.backlogged():
 		c.read(Inconclusive, "far over its limit on both sides")
+	case matters && c.slowerReference:
+		c.read(Inconclusive, "the reference got slower too, as on a slower host")
 	case !matters && c.rule.ceiling != nil:
 		c.read(Worse, "far below its limit of %s", number(*c.rule.ceiling))
 	default:

@@ -94,7 +94,7 @@ func (check *Check) addVerdict(r *report.Report) {
 }
 
 func (c *Change) asGate() report.Gate {
-	stat, isRatio := strings.CutSuffix(c.Stat, " ratio")
+	stat, isRatio := strings.CutSuffix(c.Stat, ofRatios)
 	g := report.Gate{
 		Metric: c.Metric, Stat: stat, Unit: report.Define(c.Metric).Unit, Result: report.Pass,
 		Value: report.Figure(stats.Median(c.After)), Baseline: report.Figure(stats.Median(c.Before)), DriftPct: report.Figure(100 * (c.ratio() - 1)),
