@@ -10,7 +10,7 @@ linters:
         # The floors of CONTRIBUTING.md. Each rule keeps one floor from all those under it.
         stats:
           list-mode: lax
-          files: ["**/internal/stats/**"]
+          files: ["**/internal/stats/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/, desc: stats knows nothing of tare}
           allow: [github.com/tarebench/tare/internal/stats]

@@ -240,9 +240,9 @@ func (s *searchRun) measure(ctx context.Context, load float64, tries int) (step 
 		LateMS:   one.pool.OwnP99(report.MetricReadyToDispatch) + one.pool.OwnP99(report.MetricDispatchToPickup),
 		CutShort: one.watch.CutShort() || err != nil,
 	}
-	step.Summary.Add(work.Remarks())
+	step.Add(work.Remarks())
 	if rounds := sides.pages(); len(rounds) > 0 {
-		step.Summary.AddPages(rounds[len(rounds)-1:])
+		step.AddPages(rounds[len(rounds)-1:])
 	}
 	return step, nil
 }

@@ -27,15 +27,15 @@ type stepped struct {
 func (c stepped) step() Step {
 	flat := func(v float64) report.Metric { return report.Summarize([]float64{v}) }
 	s := Step{Flow: c.flow, LateMS: c.lateMS}
-	s.Summary.Requests = report.Requests{Scheduled: 200, OK: 200}
-	s.Summary.Totals.ServerPreemptions = c.preempted
-	s.Summary.Metrics = map[string]report.Metric{
+	s.Requests = report.Requests{Scheduled: 200, OK: 200}
+	s.Totals.ServerPreemptions = c.preempted
+	s.Metrics = map[string]report.Metric{
 		report.MetricTTFT: flat(c.ttft), report.MetricTPOT: flat(c.tpot), report.MetricE2E: flat(c.ttft + 100*c.tpot), report.MetricServerPrompt: flat(c.reading),
 	}
 	if c.waiting != nil {
-		s.Summary.Metrics[report.MetricServerWaiting] = flat(*c.waiting)
+		s.Metrics[report.MetricServerWaiting] = flat(*c.waiting)
 	}
-	s.Pooled = metrics.Pooled{Requests: s.Summary.Requests, Objectives: []metrics.Objective{
+	s.Pooled = metrics.Pooled{Requests: s.Requests, Objectives: []metrics.Objective{
 		{Metric: report.MetricTTFT, Stat: "p99", Value: &c.ttft, Limit: 500 * time.Millisecond},
 		{Metric: report.MetricTPOT, Stat: "p99", Value: &c.tpot, Limit: 50 * time.Millisecond},
 	}}
