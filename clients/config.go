@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,7 +18,7 @@ type Config struct {
 	URL       string // http or https, a host, a base path or a whole endpoint; a user and password become basic authentication
 	Model     string
 	APIKey    string                     // sent as a bearer token, and on messages as x-api-key too
-	Headers   http.Header                // added to every request
+	Headers   http.Header                // added to every request; an empty X-Request-Id turns off the one that tare makes
 	ExtraBody map[string]json.RawMessage // added to every HTTP body; a null removes the member
 	TLS       *tls.Config
 	Secrets   []string // to hide in errors, beside those that the fields above hold
@@ -39,9 +42,9 @@ type Config struct {
 	SegmentBytes int    // audio in each input message; default 4096
 }
 
-// header returns the headers of a request. The user's own come last, and win.
-func (c *Builtin) header(id int, own http.Header) http.Header {
-	h := http.Header{"User-Agent": {"tare"}}
+// header returns the headers of a request, and the X-Request-Id that tare gave it. The user's own come last, and win.
+func (c *Builtin) header(id int, own http.Header) (h http.Header, requestID string) {
+	h = http.Header{"User-Agent": {"tare"}}
 	maps.Copy(h, own)
 	if auth := c.authorization(); auth != "" {
 		h.Set("Authorization", auth)
@@ -52,11 +55,31 @@ func (c *Builtin) header(id int, own http.Header) http.Header {
 	if c.cfg.SendID {
 		h.Set(IDHeader, fmt.Sprint(id))
 	}
+	requestID = newRequestID()
+	h.Set(requestIDHeader, requestID)
 	for name, values := range c.cfg.Headers {
-		h[http.CanonicalHeaderKey(name)] = values
+		name = http.CanonicalHeaderKey(name)
+		h[name] = values
+		if name == requestIDHeader {
+			requestID = "" // the user's value may be a secret
+		}
 	}
-	return h
+	if h.Get(requestIDHeader) == "" {
+		h.Del(requestIDHeader)
+	}
+	return h, requestID
 }
+
+// requestIDHeader lets a request be found in the logs of a server or a gateway.
+const requestIDHeader = "X-Request-Id"
+
+var (
+	requestIDPrefix = fmt.Sprintf("tare-%08x-", rand.Uint32())
+	requestIDs      atomic.Int64
+)
+
+// newRequestID never repeats one, since some servers refuse an id that is already under way.
+func newRequestID() string { return requestIDPrefix + strconv.FormatInt(requestIDs.Add(1), 10) }
 
 func (c *Builtin) authorization() string {
 	if c.cfg.APIKey != "" {

@@ -30,8 +30,12 @@ type response struct {
 
 // post returns a Call that sends the JSON body and hands the answer to read.
 func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
-	header := c.header(req.ID, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	return c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), read)
+	header, requestID := c.header(req.ID, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
+	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), read)
+	return func(ctx context.Context, rec *Record) error {
+		rec.RequestID = requestID
+		return call(ctx, rec)
+	}
 }
 
 // send encodes the whole request now, so that sending it is one write.

@@ -51,7 +51,7 @@ func (c *Builtin) List(ctx context.Context) (Listing, error) {
 
 func (c *Builtin) listAt(ctx context.Context, root string) (Listing, error) {
 	listing := Listing{Path: root + modelsPath}
-	header := c.header(0, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
+	header, _ := c.header(0, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
 	call := c.send(http.MethodGet, c.at(listing.Path), header, nil, func(_ *Record, resp response) error {
 		text, err := readAll(resp.body)
 		listing.Server = resp.header.Get("Server")

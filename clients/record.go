@@ -19,6 +19,9 @@ type Record struct {
 	ID int `json:"id"`
 	Label
 
+	// RequestID is the X-Request-Id that a built-in client made for it.
+	RequestID string `json:"request_id,omitempty"`
+
 	Ready      Stamp `json:"ready_ns,omitempty"`      // when it was due, whether or not anyone noticed
 	Noticed    Stamp `json:"noticed_ns,omitempty"`    // when the scheduler passed it to the dispatcher
 	Dispatched Stamp `json:"dispatched_ns,omitempty"` // when the dispatcher took it

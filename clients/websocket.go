@@ -67,8 +67,10 @@ const writeBufferSize = 64 << 10
 
 func (c *Builtin) converse(req Request, s session) Call {
 	s.url.Scheme = strings.Replace(s.url.Scheme, "http", "ws", 1)
-	address, header := s.url.String(), c.header(req.ID, nil)
+	address := s.url.String()
+	header, requestID := c.header(req.ID, nil)
 	return func(ctx context.Context, rec *Record) error {
+		rec.RequestID = requestID
 		return c.withConn(ctx, rec, func(cn *conn) (func(), error) {
 			opened := func(context.Context, string, string) (net.Conn, error) { return keptOpen{cn}, nil }
 			dialer := websocket.Dialer{
