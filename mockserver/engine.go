@@ -28,6 +28,13 @@ type Engine struct {
 
 	// BatchDecode is added to Decode for each other request that is under way when a request starts.
 	BatchDecode time.Duration
+
+	// One request in StallEvery gets its first token Stall late, and holds its slot meanwhile. 0 is none.
+	StallEvery int
+	Stall      time.Duration
+
+	// Once in FreezeEvery, no stream gets a chunk for Freeze. 0 is never.
+	FreezeEvery, Freeze time.Duration
 }
 
 type engine struct {
@@ -35,7 +42,7 @@ type engine struct {
 	slots chan clock.Time // each free slot, as the time when it became free
 	cache prefixCache
 
-	waiting, running, promptTokens, cachedTokens atomic.Int64
+	started, waiting, running, promptTokens, cachedTokens atomic.Int64
 }
 
 func newEngine(cfg Engine) *engine {
@@ -88,6 +95,9 @@ func (e *engine) answer(x *exchange, q question, w wording, tokens int) error {
 	e.promptTokens.Add(int64(len(words)))
 	e.cachedTokens.Add(int64(cached))
 	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + decode, Gap: decode, Chunks: tokens}
+	if e.StallEvery > 0 && e.started.Add(1)%int64(e.StallEvery) == 0 {
+		s.First += e.Stall
+	}
 	t := tally{prompt: len(words), output: tokens, ofEngine: true, cached: cached}
 	end := func() tally {
 		p.ended = clock.Now()
@@ -116,6 +126,18 @@ func (e *engine) awaitSlot(ctx context.Context) (clock.Time, error) {
 	}
 }
 
+// awaitThaw waits out the freeze that is under way, if one is.
+func (e *engine) awaitThaw(ctx context.Context, c clock.Clock) error {
+	if e.FreezeEvery <= 0 {
+		return nil
+	}
+	now := clock.Now()
+	if left := e.Freeze - now.Sub(0)%e.FreezeEvery; left > 0 {
+		return c.SleepUntil(ctx, now.Add(left))
+	}
+	return nil
+}
+
 // writeMetrics writes a Prometheus page.
 func (e *engine) writeMetrics(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
@@ -136,6 +158,9 @@ func (e *engine) stream(ctx context.Context, x *exchange, s Schedule, p *progres
 	x.w.Header().Set("Content-Type", "text/event-stream")
 	control, left := x.control(s, p.started), s.Chunks
 	return x.play(ctx, s, p.started, r, nil, func(chunk []byte) error {
+		if err := e.awaitThaw(ctx, x.clock); err != nil {
+			return err
+		}
 		p.firstToken = cmp.Or(p.firstToken, clock.Now())
 		if left--; left == 0 {
 			chunk = append(chunk, tail()...)

@@ -95,3 +95,20 @@ func TestAClientThatStopsReadingGivesUpItsSlot(t *testing.T) {
 type pipeListener struct{ *listener }
 
 func (pipeListener) Close() error { return nil }
+
+func TestTheEnginePlantsAStallAndAFreeze(t *testing.T) {
+	took := func(h *Handler) time.Duration {
+		began := time.Now()
+		complete(h, "p", true)
+		return time.Since(began)
+	}
+	const ms = time.Millisecond
+	inBubble(t, func(t *testing.T) {
+		h := New(Config{Engine: &Engine{Decode: 10 * ms, StallEvery: 3, Stall: 300 * ms}, PortableClock: true})
+		assert.Equal(t, []time.Duration{40 * ms, 40 * ms, 340 * ms, 40 * ms}, []time.Duration{took(h), took(h), took(h), took(h)})
+
+		h = New(Config{Engine: &Engine{Decode: 10 * ms, FreezeEvery: time.Second, Freeze: 100 * ms}, PortableClock: true})
+		time.Sleep(2*time.Second - 15*ms - clock.Now().Sub(0)%time.Second)
+		assert.Equal(t, []time.Duration{115 * ms, 40 * ms}, []time.Duration{took(h), took(h)})
+	})
+}
