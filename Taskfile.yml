@@ -64,6 +64,10 @@ tasks:
     desc: Measure tare beside the machine's limit and a plain net/http client (-- -count 3 cost error loads)
     cmds: ["go run ./internal/selftest/bench {{.CLI_ARGS}}"]
 
+  scorecard:
+    desc: Score the verdicts on a simulated server, over 100 seeds (about 20 minutes)
+    cmds: ["go test -v -count=1 -timeout 90m ./internal/selftest/scorecard -seeds 100 {{.CLI_ARGS}}"]
+
   test:
     desc: Run tare's own tests, which need only Go
     cmds: ["go tool gotestsum -- -short ./... {{.CLI_ARGS}}"]

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tarebench/tare/internal/fault"
 	"github.com/tarebench/tare/internal/wire"
 )
 
@@ -20,7 +21,7 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	began := time.Now()
-	tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", p.address)
+	tcp, err := dialTCP(ctx, p.address)
 	number := p.opened.Add(1)
 	if connected != nil {
 		close(connected)
@@ -42,6 +43,13 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 		c.Conn = secure
 	}
 	return c, nil
+}
+
+func dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	if machine := fault.Simulated(ctx); machine != nil {
+		return machine.Dial(ctx, address)
+	}
+	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
 }
 
 func (p *pool) handshakeError(err error) error {

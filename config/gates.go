@@ -62,7 +62,7 @@ type TTFT struct {
 	// and gaps get a quarter of it.
 	NoiseFloor time.Duration `tare:"noise_floor_ms" default:"2" min:"0"`
 
-	// Most rounds to confirm a slowdown.
+	// Most rounds of a run. At the default, quick rounds may go on for a minute more.
 	MaxRounds int `tare:"max_rounds" default:"10" min:"1" max:"100"`
 }
 
@@ -176,7 +176,7 @@ type Serving struct {
 	// Largest fall of throughput under the baseline's rounds, in percent.
 	ThroughputLimitPct float64 `tare:"throughput_limit_pct" default:"5" min:"0" max:"100"`
 
-	// Most rounds to confirm a slowdown.
+	// Most rounds of a run. At the default, quick rounds may go on for a minute more.
 	MaxRounds int `tare:"max_rounds" default:"6" min:"1" max:"100"`
 
 	// Most turns of a paired run between two servers that tare did not start, which needs 6 or more. A turn is a round on each.
@@ -220,4 +220,16 @@ type Engine struct {
 
 	// Longest prompt that it accepts.
 	ContextTokens int `tare:"context_tokens" default:"131200" min:"1"`
+
+	// Plant a stall: one request in this many gets its first token late. 0 is none.
+	StallEvery int `tare:"stall_every" min:"0"`
+
+	// How late.
+	Stall time.Duration `tare:"stall_ms" default:"300" min:"0"`
+
+	// Plant a freeze: this often, all streams stop. 0 is never.
+	FreezeEvery time.Duration `tare:"freeze_every_s" min:"0"`
+
+	// For how long.
+	Freeze time.Duration `tare:"freeze_ms" default:"100" min:"0"`
 }

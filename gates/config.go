@@ -37,7 +37,7 @@ type Config struct {
 	APIKey string `tare:"api_key" secret:"true"`
 
 	// More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values
-	// are kept as secret as the key.
+	// are kept as secret as the key. X-Request-Id is sent unless it is set to nothing.
 	Headers http.Header `tare:"headers" secret:"true"`
 
 	// Members to add to each request body, as a YAML or JSON map. A null removes a member.
@@ -54,6 +54,10 @@ type Config struct {
 
 	// Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.
 	LifecycleWarn time.Duration `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+
+	// Limits of single figures, in place of the general ones and the noise floor, in every gate. A YAML or
+	// JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.
+	Limits map[string]string `tare:"limits"`
 
 	// Servers that tare starts and stops, and their Prometheus page.
 	Server config.Server `tare:"server"`

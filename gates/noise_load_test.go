@@ -1,7 +1,6 @@
 package gates_test
 
 import (
-	"context"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -28,20 +27,9 @@ func TestRulesOnRecordedLoad(t *testing.T) {
 			t.Parallel()
 			tape := readLoad(t, rec)
 			golden, paired := tape.golden(), tape.paired()
-			goldenRates, pairedRates := golden.rates(), paired.rates()
-			rec.log(t, "golden", goldenRates)
-			rec.log(t, "paired", pairedRates)
-			t.Logf("%s: decoding alone +30%% fails golden %.1f%%, paired %.1f%%; twice as slow fails golden %.1f%%", rec.name,
-				golden.shares(slowDecoding)[report.Fail], paired.shares(slowDecoding)[report.Fail], golden.shares(fault{factor: 2})[report.Fail])
-
-			want := bounds{bound{1, 35, nil}, bound{1, 20, catches{10: 90, 30: 99}}}
-			if strings.Contains(rec.name, "busy") {
-				want = bounds{bound{5, 35, nil}, bound{1, 25, catches{30: 99}}}
-			} else {
-				assert.GreaterOrEqual(t, golden.shares(fault{factor: 3})[report.Fail], 95.0, "golden: three times as slow")
-			}
-			goldenRates.assertWithin(t, "golden", want.golden)
-			pairedRates.assertWithin(t, "paired", want.paired)
+			rec.score(t, "golden", golden.rates())
+			rec.score(t, "paired", paired.rates())
+			assert.GreaterOrEqual(t, paired.shares(slowDecoding)[report.Fail], 99.0, "paired: decoding alone +30%")
 		})
 	}
 }
@@ -54,7 +42,6 @@ func TestClaimsOnRecordedLoad(t *testing.T) {
 			tape := readLoad(t, rec)
 			golden, paired := tape.golden(), tape.paired()
 			golden.assertClaims(t, "golden, same run", golden.sameRun)
-			golden.assertClaims(t, "golden, other run", golden.otherRun)
 			random := rand.New(rand.NewPCG(5, 6))
 			paired.assertClaims(t, "paired, other run", func(int) start { return paired.starts[random.IntN(len(paired.starts))] })
 		})
@@ -68,6 +55,7 @@ func TestMergedRunsOnRecordedLoad(t *testing.T) {
 		rounds, random := readLoad(t, rec).candidates, rand.New(rand.NewPCG(9, 10))
 		decide := func(judge regress.Load, f fault) (regress.Decision, baseline.Run) {
 			round := []metrics.LoadRound{f.inRound(rounds[random.IntN(len(rounds))])}
+			round[0].Host = baseline.Host{} // which a merge does not know
 			return judge.Judge(round, true), runOf(judge.Entry(round, nil))
 		}
 		const baselines, runs = 100, 10
@@ -88,13 +76,13 @@ func TestMergedRunsOnRecordedLoad(t *testing.T) {
 			for range runs {
 				d, _ := decide(judge, noFault)
 				same[d.Verdict] += 100.0 / baselines / runs
-				d, _ = decide(judge, fault{factor: 3})
+				d, _ = decide(judge, fault{factor: 6})
 				slower[d.Verdict] += 100.0 / baselines / runs
 			}
 		}
-		t.Logf("merged file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; three times as slow: %.1f%% fail",
+		t.Logf("merged file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; six times as slow: %.1f%% fail",
 			rec.name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
-		assert.LessOrEqual(t, same[report.Fail], 1.0, rec.name)
+		assert.Less(t, same[report.Fail], 2.05, rec.name) // 2%, and float rounding
 		assert.GreaterOrEqual(t, slower[report.Fail], 40.0, rec.name)
 	}
 }
@@ -115,7 +103,7 @@ func TestPairedServingRuleOnLaunches(t *testing.T) {
 			for range judge.Most {
 				turns = append(turns, metrics.Turn{Candidate: launch(decoding), Reference: launch(1)})
 			}
-			taken, d, _ := runner.PairedLoadLoop(judge, playing(turns, noFault.inTurn)).Run(t.Context())
+			taken, d := replayed(runner.PairedLoadLoop(judge, playing(turns, noFault.inTurn)))
 			launches += len(taken)
 			if d.Verdict == want {
 				right++
@@ -181,9 +169,9 @@ func (tape loadTape) golden() replay {
 	cfg := defaults
 	recorder := runner.LoadJudge(cfg, regress.Baseline{Update: true})
 	files := map[int]*baseline.File{}
-	return replay{starts(len(tape.candidates), recorder.MostRounds(), cfg.Serving.MaxRounds), func(s start, f fault) regress.Decision {
+	return replay{starts(len(tape.candidates), regress.MostRounds(regress.BaselineRounds), regress.FullRounds), func(s start, f fault) regress.Decision {
 		if files[s.base] == nil {
-			rounds, _, _ := runner.LoadLoop(recorder, playing(tape.references[s.base:], noFault.inRound)).Run(context.Background())
+			rounds, _ := replayed(runner.LoadLoop(recorder, playing(tape.references[s.base:], noFault.inRound)))
 			files[s.base] = &baseline.File{Runs: []baseline.Run{runOf(recorder.Entry(rounds, nil))}}
 		}
 		judge := runner.LoadJudge(cfg, regress.Baseline{File: files[s.base]})

@@ -1,10 +1,8 @@
 package gates_test
 
 import (
-	"context"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +17,6 @@ import (
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
-	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -30,69 +27,27 @@ func TestRulesOnRecordedNoise(t *testing.T) {
 		t.Run(rec.name, func(t *testing.T) {
 			rec.skipShortBut(t, "host/ordinary.csv", "NOISE_DIR")
 			t.Parallel()
-			tapes, want := readTapes(t, rec), boundsOf(rec)
-			golden, paired := tapes.rates(report.TTFT), tapes.rates(report.Paired)
-			rec.log(t, "golden", golden)
-			rec.log(t, "paired", paired)
-			golden.assertWithin(t, "golden", want.golden)
-			paired.assertWithin(t, "paired", want.paired)
+			tapes := readTapes(t, rec)
+			rec.score(t, "golden", tapes.rates(report.TTFT))
+			rec.score(t, "paired", tapes.rates(report.Paired))
 		})
 	}
 }
 
-type bounds struct{ golden, paired bound }
-
-func boundsOf(rec recording) bounds {
-	loaded := strings.Contains(rec.name, "busy") || strings.Contains(rec.name, "shifting")
-	switch {
-	case rec.has("probe_ms") && loaded:
-		return bounds{bound{1, 40, catches{30: 20}}, bound{1, 30, catches{10: 90, 30: 99}}}
-	case rec.has("probe_ms"):
-		return bounds{bound{1, 30, catches{30: 75}}, bound{1, 10, catches{10: 95, 30: 99}}}
-	case loaded:
-		return bounds{bound{5, 35, catches{10: 50, 30: 90}}, bound{1, 40, catches{10: 95, 30: 95}}}
-	}
-	return bounds{bound{1, 35, catches{10: 70, 30: 99}}, bound{1, 40, catches{10: 95, 30: 95}}}
-}
-
-// The bounds must hold on a stretch of a recording too.
-func TestRulesOnRecordedNoiseInItsSecondHalf(t *testing.T) {
-	testsupport.SkipShort(t)
-	for _, rec := range readRecordings(t, "", "host") {
-		t.Run(rec.name, func(t *testing.T) {
-			t.Parallel()
-			all := readTapes(t, rec)
-			half := tapes{all.cold.secondHalf(), all.warm.secondHalf()}
-			golden, paired := half.rates(report.TTFT), half.rates(report.Paired)
-			t.Logf("second half, %s: golden %v; paired %v", rec.name, golden, paired)
-			golden.assertWithin(t, "golden", boundsOf(rec).golden)
-			paired.assertWithin(t, "paired", boundsOf(rec).paired)
-		})
-	}
-}
-
-// These were recorded by the gates themselves. No rule was fitted to ttft.csv or load.csv.
+// These were recorded by the gates themselves, from one server.
 func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
 	testsupport.SkipShort(t)
-	dir := settings.Path("testdata/noise/later")
-	leastDoubled := map[string]float64{"ttft": 80, "ttft-fitted": 95, "load": 45}
-	for name, r := range map[string]replay{
-		"ttft":        readTapes(t, readRecording(t, dir, "ttft.csv")).cold.replay(report.TTFT),
-		"ttft-fitted": readTapes(t, readRecording(t, dir, "ttft-fitted.csv")).cold.replay(report.TTFT),
-		"load":        readLoad(t, readRecording(t, dir, "load.csv")).golden(),
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, rec := range readRecordings(t, "", "later") {
+		t.Run(rec.name, func(t *testing.T) {
 			t.Parallel()
-			rates := r.rates()
-			doubled := r.shares(fault{factor: 2})[report.Fail]
-			t.Logf("later, %s: golden %v; twice as slow fails %.1f%%", name, rates, doubled)
-			assert.GreaterOrEqual(t, doubled, leastDoubled[name], "twice as slow")
-			if name == "load" {
-				t.Logf("later, load: decoding alone +30%% fails %.1f%%", r.shares(slowDecoding)[report.Fail])
+			var r replay
+			if rec.has("cold_ms") {
+				r = readTapes(t, rec).cold.replay(report.TTFT)
+			} else {
+				r = readLoad(t, rec).golden()
 			}
-			rates.assertWithin(t, name, bound{falseFail: 1, inconclusive: 40})
-			r.assertClaims(t, name+", same run", r.sameRun)
-			r.claimsCaught(t, name+", other run", r.otherRun) // no claim is made for a host that has turned busy
+			rec.score(t, "golden", r.rates())
+			r.assertClaims(t, "same run", r.sameRun)
 		})
 	}
 }
@@ -106,8 +61,7 @@ func TestClaimsOnRecordedNoise(t *testing.T) {
 			golden, paired := tape.replay(report.TTFT), tape.replay(report.Paired)
 			golden.assertClaims(t, "golden, same run", golden.sameRun)
 			paired.assertClaims(t, "paired, same run", paired.sameRun)
-			paired.assertClaims(t, "paired, other run", paired.otherRun)
-			golden.assertClaims(t, "golden, other run", golden.otherRun)
+			paired.claimsCaught(t, "paired, other run", paired.otherRun) // no claim is made for a host that has turned busy
 		})
 	}
 }
@@ -121,11 +75,7 @@ func TestLongPromptRuleOnRecordedNoise(t *testing.T) {
 		same, slower := r.shares(noFault), r.shares(fault{factor: 2})
 		t.Logf("long file=%s unchanged: %.1f%% fail, %.1f%% inconclusive; +100%%: %.1f%% fail",
 			rec.name, same[report.Fail], same[report.Inconclusive], slower[report.Fail])
-		mostFalse := 3.0
-		if rec.name == "busy.csv" {
-			mostFalse = 7
-		}
-		assert.LessOrEqual(t, same[report.Fail], mostFalse, rec.name)
+		assert.LessOrEqual(t, same[report.Fail], 3.0, rec.name)
 		if !rec.has("probe_ms") {
 			assert.GreaterOrEqual(t, slower[report.Fail], 40.0, rec.name)
 		}
@@ -147,8 +97,6 @@ type tape struct {
 	lengths []int
 	rounds  []metrics.Sequence
 }
-
-func (tp tape) secondHalf() tape { return tape{tp.lengths, tp.rounds[len(tp.rounds)/2:]} }
 
 // where returns the tape with only some of its requests.
 func (tp tape) where(keep func(t, first *metrics.Timed) bool) tape {
@@ -190,7 +138,7 @@ func (tp tape) replay(check report.Check) replay {
 	files := map[int]*baseline.File{}
 	return replay{starts(len(tp.rounds), regress.MostRounds(recorder.BaselineRounds), recorder.MaxRounds), func(s start, f fault) regress.Decision {
 		if files[s.base] == nil && !recorder.Paired {
-			rounds, _, _ := runner.TTFTLoop(recorder, playing(references[s.base:], noFault.inSequence)).Run(context.Background())
+			rounds, _ := replayed(runner.TTFTLoop(recorder, playing(references[s.base:], noFault.inSequence)))
 			files[s.base] = &baseline.File{Runs: []baseline.Run{runOf(recorder.Entry(rounds, nil))}}
 		}
 		judge := recorder

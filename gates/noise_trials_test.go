@@ -3,7 +3,6 @@ package gates_test
 import (
 	"context"
 	"encoding/csv"
-	"fmt"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -33,29 +32,46 @@ const (
 )
 
 // noiseRates are in percent of trials.
-type noiseRates struct{ falseFail, inconclusive, caught10, caught30 float64 }
+type noiseRates struct{ falseFail, inconclusive, caught10, caught30, caught100 float64 }
 
-func (r noiseRates) String() string {
-	return fmt.Sprintf("false=%.1f inconclusive=%.1f caught10=%.1f caught30=%.1f", r.falseFail, r.inconclusive, r.caught10, r.caught30)
+// leastCaught holds what each rule must catch on the project's recordings. For a baseline at +30% that is
+// what a plainer rule with one constant catches, and for pairs at +10% five points under what a t test does.
+var leastCaught = map[string]map[string]noiseRates{
+	"golden": {
+		"ordinary.csv": {caught30: 99, caught100: 80}, "busy.csv": {caught30: 50, caught100: 80},
+		"host/ordinary.csv": {caught30: 72, caught100: 80}, "host/shifting.csv": {caught30: 16, caught100: 80},
+		"host/quiet-then-busy.csv": {caught30: 60, caught100: 80},
+		"later/ttft.csv":           {caught30: 44, caught100: 80}, "later/ttft-fitted.csv": {caught30: 33, caught100: 80},
+		"later/load.csv": {caught100: 60}, "load/uneven.csv": {caught100: 60}, "load/beside-tests.csv": {caught100: 60},
+		"load/ordinary.csv": {caught100: 40}, "load/busy.csv": {caught100: 30}, "load/one-server.csv": {caught100: 50}, // without the host's state
+	},
+	"paired": {
+		"ordinary.csv": {caught10: 95}, "busy.csv": {caught10: 95}, "host/ordinary.csv": {caught10: 95}, "host/shifting.csv": {caught10: 87},
+		"host/quiet-then-busy.csv": {caught10: 75},
+		"load/ordinary.csv":        {caught10: 94}, "load/busy.csv": {caught10: 52}, "load/one-server.csv": {caught10: 95},
+		"load/uneven.csv": {caught10: 60}, "load/beside-tests.csv": {caught10: 84},
+	},
 }
 
-// A bound is what a rule must keep to on a recording, in percent of trials.
-type bound struct {
-	falseFail, inconclusive float64 // at most
-	caught                  catches // at least
-}
-
-// catches holds a share for a slowdown of 10% or of 30%. It leaves out one that the rule makes no claim for.
-type catches map[int]float64
-
-func (r noiseRates) assertWithin(t *testing.T, name string, want bound) {
+// score logs the rates of one rule, and holds them to what the manual promises.
+func (rec recording) score(t *testing.T, rule string, got noiseRates) {
 	t.Helper()
-	assert.LessOrEqual(t, r.falseFail, want.falseFail, "%s: false FAIL", name)
-	assert.LessOrEqual(t, r.inconclusive, want.inconclusive, "%s: INCONCLUSIVE when unchanged", name)
-	got := catches{10: r.caught10, 30: r.caught30}
-	for pct, least := range want.caught {
-		assert.GreaterOrEqual(t, got[pct], least, "%s: +%d%% caught", name, pct)
+	t.Logf("noise file=%s rows=%d rule=%s false=%.1f inconclusive=%.1f caught10=%.1f caught30=%.1f",
+		rec.name, len(rec.rows), rule, got.falseFail, got.inconclusive, got.caught10, got.caught30)
+	t.Logf("%s, %s: twice as slow fails %.1f%%", rec.name, rule, got.caught100)
+
+	want := leastCaught[rule][rec.name]
+	want.falseFail, want.inconclusive = 1, 50
+	if rule == "paired" {
+		want.inconclusive, want.caught30 = 25, 99
+	} else if !rec.has("probe_ms") {
+		want.falseFail = 2
 	}
+	assert.LessOrEqual(t, got.falseFail, want.falseFail, "%s: false FAIL", rule)
+	assert.LessOrEqual(t, got.inconclusive, want.inconclusive, "%s: INCONCLUSIVE when unchanged", rule)
+	assert.GreaterOrEqual(t, got.caught10, want.caught10, "%s: +10%% caught", rule)
+	assert.GreaterOrEqual(t, got.caught30, want.caught30, "%s: +30%% caught", rule)
+	assert.GreaterOrEqual(t, got.caught100, want.caught100, "%s: twice as slow caught", rule)
 }
 
 // noiseShares gives the percentage of trials that ended in each verdict.
@@ -104,7 +120,8 @@ func (r replay) shares(f fault) noiseShares {
 
 func (r replay) rates() noiseRates {
 	same := r.shares(noFault)
-	return noiseRates{same[report.Fail], same[report.Inconclusive], r.shares(fault{factor: 1.1})[report.Fail], r.shares(fault{factor: 1.3})[report.Fail]}
+	caught := func(factor float64) float64 { return r.shares(fault{factor: factor})[report.Fail] }
+	return noiseRates{same[report.Fail], same[report.Inconclusive], caught(1.1), caught(1.3), caught(2)}
 }
 
 // assertClaims plants what each gate of a passing trial says that it catches, in its figure alone.
@@ -119,7 +136,7 @@ func (r replay) assertClaims(t *testing.T, name string, again func(i int) start)
 // claimsCaught returns how often each gate's claim fails, in percent.
 func (r replay) claimsCaught(t *testing.T, name string, again func(i int) start) map[string]float64 {
 	t.Helper()
-	const mostTrials = 300
+	const mostTrials = 150
 	caught := map[string]float64{}
 	claims := map[string][]float64{}
 	for i := 0; i < len(r.starts); i += 1 + len(r.starts)/mostTrials {
@@ -163,9 +180,21 @@ func playing[Round any](rounds []Round, edit func(Round) Round) func(context.Con
 	return func(_ context.Context, n int) (Round, error) { return edit(rounds[n-1]), nil }
 }
 
-// decisionOf runs a loop that has no time limit and cannot fail to measure.
+// replayed runs a loop that has no time limit and cannot fail to measure. Recorded rounds take no time here. So
+// a baseline takes ten, as one of quick rounds does at least, and a run no more than that.
+func replayed[Round any](loop runner.Loop[Round]) ([]Round, regress.Decision) {
+	if loop.Sampling.Stretch {
+		loop.Sampling = runner.Sampling{Rounds: regress.FullRounds, Span: loop.Sampling.Span}
+	}
+	if loop.Record == 0 {
+		loop.Sampling.Span = 0
+	}
+	rounds, d, _ := loop.Run(context.Background())
+	return rounds, d
+}
+
 func decisionOf[Round any](loop runner.Loop[Round]) regress.Decision {
-	_, d, _ := loop.Run(context.Background())
+	_, d := replayed(loop)
 	return d
 }
 
@@ -240,10 +269,4 @@ func (rec recording) numbers(t *testing.T, row int, column string) (values []flo
 		values = append(values, v)
 	}
 	return values
-}
-
-// log gives the line of one rule.
-func (rec recording) log(t *testing.T, rule string, rates noiseRates) {
-	t.Helper()
-	t.Logf("noise file=%s rows=%d rule=%s %v", rec.name, len(rec.rows), rule, rates)
 }

@@ -104,10 +104,10 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	if !place.sharded() {
 		aliases := l.sides.describe(&run.Report, l.work.Key())
 		judge, err = run.OpenLoadJudge(cfg, aliases)
-		if err := cmp.Or(err, workload.CheckResources(cfg, 1, judge.MostRounds())); err != nil {
+		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureWithHost(ctx) })
+		if err := cmp.Or(err, workload.CheckResources(cfg, 1, loop.MaxRounds)); err != nil {
 			return err
 		}
-		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureWithHost(ctx) })
 	}
 	defer host.Settle(nil, l.work.Streams(), cfg.URL)()
 

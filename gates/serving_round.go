@@ -134,7 +134,9 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 	}
 	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()
 	stopPolling := l.sides.poll(ctx, l.side)
+	stalls := host.WatchLongStalls(ctx)
 	err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
+	l.pool.Stalled(stalls())
 	stopPolling()
 	scheduled := l.work.Requests()
 	if d := l.cfg.Serving.Duration; d > 0 {
@@ -180,10 +182,13 @@ func (l *serverLoad) summarize() metrics.Summary {
 
 // measureWithHost reads the host's state around the round. During it, the pressure would be the server's own.
 func (l *serverLoad) measureWithHost(ctx context.Context) (metrics.LoadRound, error) {
-	before := host.Look()
+	if !isOnThisHost(l.cfg) {
+		return l.measureRound(ctx)
+	}
+	before := host.Look(ctx)
 	_, err := l.measureRound(ctx)
 	round := &l.rounds[len(l.rounds)-1]
-	round.Host = metrics.HostState(append(before, host.Look()...))
+	round.Host = metrics.HostState(append(before, host.Look(ctx)...))
 	return *round, err
 }
 

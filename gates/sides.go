@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/metrics"
@@ -26,6 +27,12 @@ const needsReference = "set against to the URL of a reference server, or server.
 
 func hasReference(cfg settings.Gates) bool {
 	return cfg.Against != "" || cfg.Server.AgainstCommand != ""
+}
+
+// isOnThisHost reports whether the candidate shares tare's CPUs, so that their state bears on it. A named target
+// is remote even behind a loopback address, as through a tunnel.
+func isOnThisHost(cfg settings.Gates) bool {
+	return cfg.Server.Command != "" || cfg.URL == "" || cfg.Target == "" && baseline.HostOf(cfg.URL) == ""
 }
 
 // sides holds the servers of a gate: the candidate, and in a paired run the reference.

@@ -110,6 +110,9 @@ func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) e
 	if run.Summary.Requests.OK > 0 {
 		run.Summary.Add(t.work.LearnSizes(metrics.FewestPromptTokens(rounds, t.work.Lengths)))
 	}
+	if length, shown := regress.LengthAtFault(run.Decision, run.Summary); shown {
+		run.Summary.SetTimelineAt(length, rounds)
+	}
 	run.Report.Rounds = metrics.SequenceRows(rounds, t.work.Lengths)
 	run.Entry = judge.Entry(rounds, t.work.Sizes)
 	run.Files = append(run.Files, runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired)))

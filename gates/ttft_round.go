@@ -78,23 +78,25 @@ func (t ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics
 		Check:  func(rec *clients.Record) error { return t.validate(steps[rec.ID-firstID], rec) },
 	}
 	readings := make([]host.Reading, len(steps))
-	if !t.judge.Paired {
-		plan.Between = readingHost(steps, readings)
+	if !t.judge.Paired && isOnThisHost(t.cfg) {
+		plan.Between = readingHost(ctx, steps, readings)
 	}
 	for _, side := range group {
 		defer t.sides.poll(ctx, side)()
 	}
+	stopWatching := host.WatchLongStalls(ctx)
 	records, err := plan.Measure(ctx)
+	stalls := stopWatching()
 	round := make(metrics.Sequence, len(records))
 	for i, rec := range records {
-		round[i] = metrics.Timed{Step: steps[i], Record: rec, Host: readings[i]}
+		round[i] = metrics.Timed{Step: steps[i], Record: rec, Host: readings[i], Stalls: stalls}
 	}
 	return round, err
 }
 
 // readingHost returns what to call after each step, to read the host's state after the measured ones.
-func readingHost(steps []metrics.Step, into []host.Reading) func() {
-	gauge, done := host.NewGauge(), 0
+func readingHost(ctx context.Context, steps []metrics.Step, into []host.Reading) func() {
+	gauge, done := host.NewGauge(ctx), 0
 	return func() {
 		if !steps[done].Priming {
 			into[done] = gauge.Read()

@@ -100,7 +100,7 @@ func TestCompareWritesThePageAndTheSummary(t *testing.T) {
 	summary := read("summary.md")
 	assert.Equal(t, read("tare-report/compare.md"), summary)
 	assert.Contains(t, summary, "REGRESSION in 2 figures")
-	assert.Contains(t, summary, "| `ttft_ms/256 p50` | 131 | 101 |")
+	assert.Contains(t, summary, "| `ttft_ms/256 p50` | 131 ms | 101 ms |")
 
 	status, stdout, stderr := call(t, "compare", before, after, "-o", "summary.md")
 	assert.Equal(t, 1, status, "the verdict needs no files")
@@ -120,7 +120,7 @@ func TestComparePagesOfOtherChecks(t *testing.T) {
 		return string(data)
 	}
 	assert.Contains(t, summaryOf(func(r *report.Report, _ bool) { r.Check = report.Paired }), "| Now | Baseline |")
-	assert.Regexp(t, "`requests_per_s` . 50 . 100 .*FAIL", summaryOf(func(r *report.Report, after bool) {
+	assert.Regexp(t, "`requests_per_s` . 50 requests/s . 100 requests/s .*FAIL", summaryOf(func(r *report.Report, after bool) {
 		r.Check = report.Serving
 		r.Requests = report.Requests{Scheduled: 1, OK: 1}
 		r.Totals.RequestsPerS = report.Figure(map[bool]float64{false: 100, true: 50}[after])

@@ -66,8 +66,10 @@ const (
 	TotalRequestsPerS     = "requests_per_s"
 	TotalGoodputPerS      = "goodput_per_s"
 	TotalFailedFraction   = "failed_fraction"
-	TotalDroppedFraction  = "dropped_fraction" // requests that the server dropped, and tare resent
-	TotalCapacity         = "capacity"         // the most streams that the harness can time
+	TotalDroppedFraction  = "dropped_fraction"  // requests that the server dropped, and tare resent
+	TotalSlowFraction     = "slow_fraction"     // requests that waited far longer than is usual for their first output
+	TotalLongGapFraction  = "long_gap_fraction" // answers with a gap far longer than is usual
+	TotalCapacity         = "capacity"          // the most streams that the harness can time
 
 	TotalMaxRatePerS    = "max_rate_per_s"
 	TotalMaxConcurrency = "max_concurrency"
@@ -156,6 +158,8 @@ var catalog = []Definition{
 		total: func(t Totals) *float64 { return t.GoodputPerS }},
 	{Name: TotalFailedFraction, Unit: "fraction"},
 	{Name: TotalDroppedFraction, Unit: "fraction"},
+	{Name: TotalSlowFraction, Unit: "fraction"},
+	{Name: TotalLongGapFraction, Unit: "fraction"},
 	{Name: TotalCapacity, Unit: "streams", HigherIsBetter: true},
 	{Name: TotalMaxRatePerS, Unit: "max-requests/s", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxRatePerS }},
 	{Name: TotalMaxConcurrency, Unit: "max-users", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxConcurrency }},

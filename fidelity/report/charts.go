@@ -16,9 +16,12 @@ var latencyAxis = chart.Axis{Label: "ms", Wide: true}
 // charts returns the plots that r has the data for, with the trend of some runs that are oldest first.
 // What shows a change comes first.
 func (r *Report) charts(runs []*Report) []*chart.Chart {
-	all := slices.Concat(r.searchSteps().charts(),
-		[]*chart.Chart{r.stageChart(), r.changeChart(), r.lengthChart(), r.bandChart(), r.percentileChart()},
-		r.Timeline.charts(), []*chart.Chart{trendChart(runs)})
+	usual := []*chart.Chart{r.stageChart(), r.changeChart(), r.lengthChart(), r.bandChart(), r.percentileChart()}
+	all := slices.Concat(usual, r.Timeline.charts())
+	if slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.isOfRareWaits() && g.Result != Pass }) { // no typical request shows it
+		all = slices.Concat(r.Timeline.charts(), usual)
+	}
+	all = slices.Concat(r.searchSteps().charts(), all, []*chart.Chart{trendChart(runs)})
 	return slices.DeleteFunc(all, (*chart.Chart).Empty)
 }
 
@@ -53,8 +56,11 @@ func (r *Report) stageChart() *chart.Chart {
 func (r *Report) changeChart() *chart.Chart {
 	c := &chart.Chart{Title: "Change from the " + r.beforeName(), X: chart.Axis{Label: "change, %"}}
 	gates := r.gatesWhere(func(g Gate) bool {
-		return r.isOfOneLoad() && g.DriftPct != nil && (g.Stat != "p90" || g.Result != Pass)
+		return r.isOfOneLoad() && g.DriftPct != nil && (g.Stat != "p90" && !g.isOfRareWaits() || g.Result != Pass)
 	})
+	if len(gates) > mostBars { // those that pass make room
+		slices.SortStableFunc(gates, func(a, b Gate) int { return looks[a.Result].rank - looks[b.Result].rank })
+	}
 	for _, g := range firstOf(gates, mostBars) {
 		y := c.Row(shortName(g.key().String()))
 		ink, label := chart.Series(0), "passes"
@@ -64,7 +70,7 @@ func (r *Report) changeChart() *chart.Chart {
 		case Inconclusive:
 			ink, label = chart.Series(1), "inconclusive"
 		}
-		c.Bar(ink, label, *g.DriftPct, y-0.3, y+0.3, table.Percent(g.DriftPct))
+		c.Bar(ink, label, *g.DriftPct, y-0.3, y+0.3, g.change(g.DriftPct))
 	}
 	return c
 }
@@ -150,7 +156,7 @@ func (r *Report) bandChart() *chart.Chart {
 	}
 	for _, g := range r.Gates {
 		x, placed := g.placeOn(c.X)
-		n := slices.Index([]string{"p50", "p90"}, g.Stat)
+		n := slices.Index([]string{"p50", "p90", "min"}, g.Stat)
 		base := g.Baseline
 		if g.Unit == "ratio" && r.hasReference() {
 			base = Figure(1)
@@ -159,12 +165,12 @@ func (r *Report) bandChart() *chart.Chart {
 			continue
 		}
 		change := func(v float64) float64 { return 100 * (v / *base - 1) }
-		x += 0.36*float64(n) - 0.18
+		x += []float64{0, 0.3, -0.3}[n]
 		if g.Band != nil {
 			c.Box(chart.Band, band, x-0.1, x+0.1, change(g.Band.Low), change(g.Band.High))
 		}
 		if g.Limit != nil {
-			c.Level(chart.Limit, "limit", x-0.15, x+0.15, change(*g.Limit))
+			c.Level(chart.Limit, "limit", x-0.13, x+0.13, change(*g.Limit))
 		}
 		c.Dots(chart.Series(n), g.Stat, chart.Points{{X: x, Y: change(*g.Value)}})
 	}

@@ -42,7 +42,8 @@ func (t *Timeline) charts() []*chart.Chart {
 		c.Line(chart.Series(len(c.Legend)), shortName(strings.TrimPrefix(d.Name, "server_")), maxima)
 	}
 	return []*chart.Chart{
-		latencyOverTime("Over the course of the run", seconds, t.Metric, t.Points), throughput,
+		latencyOverTime("Over the course of the run", seconds, t.Metric, t.Points),
+		latencyOverTime("Longest gap of each answer over the run", seconds, "longest gap", t.Load[MetricITL]), throughput,
 		latencyOverTime("Time per output token over the run", seconds, MetricTPOT, t.Load[MetricTPOT]), counts, shares,
 	}
 }

@@ -51,13 +51,42 @@ func (r *Report) outcome() string {
 	}
 	switch {
 	case r.Verdict == Pass, r.Verdict == Info, len(r.Reasons) == 0:
-		return r.headline()
+		return r.qualifiedHeadline()
 	case worst.DriftPct == nil || r.Aborted:
 		return withoutMiddle(r.Reasons[0])
 	}
-	line := fmt.Sprintf("%s is %s, %s", worst.Label(), inUnit(worst.Value, worst.Unit), table.Percent(worst.DriftPct))
+	worst = worst.inOwnUnit()
+	line := fmt.Sprintf("%s is %s, %s", worst.Label(), inUnit(worst.Value, worst.Unit), worst.change(worst.DriftPct))
 	if r.Stage != "" && r.Verdict == Fail && !r.isSearch() { // whose stage is the one that limits the load
 		return "slower in " + r.Stage + "; at worst, " + line
+	}
+	return line
+}
+
+const weakPass = "weak: it could not have caught +30%"
+
+// qualifiedHeadline opens the headline with what a bare PASS would hide.
+func (r *Report) qualifiedHeadline() string {
+	line := r.headline()
+	if improvement := r.improvement(); improvement != "" {
+		line = "faster: " + improvement + "; " + line
+	}
+	if r.Weak {
+		line = weakPass + "; " + line
+	}
+	return line
+}
+
+// improvement names the figure that has clearly improved most, if any has.
+func (r *Report) improvement() string {
+	improved := r.gatesWhere(func(g Gate) bool { return g.Improved })
+	if len(improved) == 0 {
+		return ""
+	}
+	best := slices.MinFunc(improved, func(a, b Gate) int { return cmp.Compare(a.worsePct(), b.worsePct()) }).inOwnUnit()
+	line := fmt.Sprintf("%s improved to %s, %s", best.Label(), inUnit(best.Value, best.Unit), table.Percent(best.DriftPct))
+	if len(improved) > 1 {
+		line += fmt.Sprintf(", and %d more", len(improved)-1)
 	}
 	return line
 }

@@ -144,7 +144,7 @@ func newPageTest(r *Report, runs []*Report, plotted bool) pageTest {
 	}
 	test := pageTest{
 		Report: r, Facts: factsOf(r),
-		Tables: []*table.Table{r.gateTable(r.Gates, withoutUnit), r.searchSteps().table()},
+		Tables: []*table.Table{r.gateTable(r.Gates, exactInUnit), r.slowestTable(len(r.Slowest)), r.searchSteps().table()},
 		More:   slices.DeleteFunc(append(r.detailTables(), workload), (*table.Table).Empty),
 		Open:   r.Check.Traits().FindsLoad && !r.isSearch(), // its steps are among them
 	}

@@ -14,6 +14,9 @@ import (
 func (r *Report) WriteMarkdown(w io.Writer) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n### %s%s %s\n\n", markdownVerdict(r.Verdict), r.qualifier(), escape.CodeSpan(r.Name))
+	if r.Weak {
+		b.WriteString("⚠️ " + weakPass + ".\n\n")
+	}
 	if q := r.Requests; q.Scheduled > 0 {
 		against := ""
 		if r.hasBaseline() {
@@ -22,8 +25,12 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 		fmt.Fprintf(&b, "%d of %d requests succeeded. Server %s, machine %s, revision %s%s.\n\n",
 			q.OK, q.Scheduled, escape.CodeSpan(r.Server), escape.CodeSpan(r.Machine), escape.CodeSpan(r.Commit), against)
 	}
-	b.WriteString(r.gateTable(r.Gates, withoutUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.Gates[row].Result) }))
+	b.WriteString(r.gateTable(r.Gates, exactInUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.Gates[row].Result) }))
+	if improvement := r.improvement(); improvement != "" {
+		markdownList(&b, "Faster", []string{improvement})
+	}
 	markdownList(&b, "Why", r.Reasons)
+	b.WriteString(r.slowestTable(briefSlowest).Markdown(nil))
 	markdownList(&b, "Warnings", r.Warnings)
 	markdownList(&b, "Next", r.Next)
 	_, err := io.WriteString(w, b.String())

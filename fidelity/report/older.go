@@ -21,6 +21,11 @@ func (r *Report) addNewerFields() {
 	for i, f := range r.Requests.Failures {
 		r.Requests.Failures[i].OnReference = strings.HasSuffix(f.Cause, ", on the reference")
 	}
+	for i, g := range r.Gates {
+		if r.hasReference() && g.Band != nil && g.LowPct == nil { // the band of a ratio is its interval
+			r.Gates[i].LowPct, r.Gates[i].HighPct = Figure(100*(g.Band.Low-1)), Figure(100*(g.Band.High-1))
+		}
+	}
 	if len(r.Reasons) == 0 {
 		return
 	}

@@ -68,6 +68,9 @@ type Report struct {
 	Aborted    bool       `json:"aborted,omitempty"`
 	AbortCause AbortCause `json:"abort_cause,omitempty"`
 
+	// Weak marks a PASS that could not have caught a slowdown of 30%.
+	Weak bool `json:"weak,omitempty"`
+
 	// Stage is the stage that got slower, such as StagePrefill, or that limits the load in a
 	// search. It is empty where nothing shows one.
 	Stage string `json:"stage,omitempty"`
@@ -81,6 +84,7 @@ type Report struct {
 	Metrics  map[string]Metric `json:"metrics"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
+	Slowest  []SlowRequest     `json:"slowest_requests,omitempty"` // of the candidate, by the figure of the first gate that did not pass
 	Stages   []Stage           `json:"stages,omitempty"`
 	Rounds   []Round           `json:"rounds,omitempty"`
 	Timeline *Timeline         `json:"timeline,omitempty"`
@@ -191,11 +195,39 @@ type Gate struct {
 	Reason string `json:"reason,omitempty"`
 
 	Baseline *float64 `json:"baseline,omitempty"`
-	Band     *Band    `json:"band,omitempty"` // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search
-	DriftPct *float64 `json:"drift_pct,omitempty"`
+	Band     *Band    `json:"band,omitempty"`      // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search
+	DriftPct *float64 `json:"drift_pct,omitempty"` // of a fraction, in percentage points
+
+	// LowPct and HighPct are the interval of DriftPct. An end that there is too little data for is nil.
+	LowPct  *float64 `json:"low_pct,omitempty"`
+	HighPct *float64 `json:"high_pct,omitempty"`
+	// Improved marks a change that is clearly for the better.
+	Improved bool `json:"improved,omitempty"`
+	// Sides holds the two figures of a paired gate, whose Value is their ratio.
+	Sides *Sides `json:"sides,omitempty"`
 
 	// DetectablePct is the smallest slowdown that this run could have caught.
 	DetectablePct *float64 `json:"detectable_pct,omitempty"`
+}
+
+// Sides holds one figure of the two servers of a paired run.
+type Sides struct {
+	Candidate float64 `json:"candidate"`
+	Reference float64 `json:"reference"`
+	Unit      string  `json:"unit"`
+}
+
+// A SlowRequest is one of the requests that waited longest. Its times are in milliseconds.
+type SlowRequest struct {
+	RequestID string    `json:"request_id,omitempty"` // the X-Request-Id that it was sent with
+	SentAt    time.Time `json:"sent_at"`
+	Round     int       `json:"round"`
+	Length    int       `json:"length,omitempty"` // the prompt length that it is a sample of
+
+	TTFT       float64 `json:"ttft_ms"`
+	LongestGap float64 `json:"longest_gap_ms"` // between its chunks with output
+	E2E        float64 `json:"e2e_ms"`
+	HostStall  float64 `json:"host_stall_ms,omitempty"` // for which tare's own host stood still meanwhile
 }
 
 // A Stage is an estimate of the time that a typical request spends in one part of its way.
@@ -266,7 +298,8 @@ type Timeline struct {
 	Metric string   `json:"metric"`
 	Points []Moment `json:"points"`
 
-	// Load holds, under load, the throughput and the time per output token on the same axis, by name.
+	// Load holds, under load, the throughput, the time per output token and, as itl_ms, the longest gap
+	// of each answer on the same axis, by name.
 	Load map[string][]Moment `json:"load,omitempty"`
 
 	// Server holds the figures of the server's Prometheus page on the same axis, by name.

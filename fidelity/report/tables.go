@@ -32,24 +32,76 @@ func (r *Report) gatesWhere(keep func(Gate) bool) []Gate {
 
 // gateTable has a row for each of gates, whose figures go through show with their unit.
 func (r *Report) gateTable(gates []Gate, show func(v *float64, unit string) string) *table.Table {
-	t := table.New("gate", "now", "baseline", "interval", "limit", "drift", "catches", table.Verdict, "blames")
+	t := table.New("gate", "now", r.beforeName(), "limit", "drift", "interval", "catches", table.Verdict, "blames", "")
 	for _, g := range gates {
-		baseline, interval, blames := table.Absent, table.Absent, table.Absent
-		if !r.hasReference() {
-			baseline = show(g.Baseline, g.Unit)
-		} else if g.Band != nil {
-			interval = fmt.Sprintf("%.3f to %.3f", g.Band.Low, g.Band.High)
-		}
+		g = g.inOwnUnit()
+		blames, remark := table.Absent, ""
 		if r.isPreflight() && g.Blames != "" {
 			blames = g.Blames + ": " + g.Stage
 		}
-		t.Add(g.Label(), show(g.Value, g.Unit), baseline, interval, show(g.Limit, g.Unit),
-			table.Percent(g.DriftPct), g.catches(), cmp.Or(string(g.Result), "n/a"), blames)
+		if g.Improved {
+			remark = "improved"
+		}
+		t.Add(g.Label(), show(g.Value, g.Unit), show(g.Baseline, g.Unit), show(g.Limit, g.Unit),
+			g.change(g.DriftPct), g.interval(), g.catches(), cmp.Or(string(g.Result), "n/a"), blames, remark)
 	}
 	return t
 }
 
-func withoutUnit(v *float64, _ string) string { return table.Number(v) }
+// inOwnUnit returns a paired gate with the figures of its two sides in place of their ratio, and any other as it is.
+func (g Gate) inOwnUnit() Gate {
+	if g.Sides == nil {
+		return g
+	}
+	g.Value, g.Baseline, g.Unit = &g.Sides.Candidate, &g.Sides.Reference, g.Sides.Unit
+	if g.Limit != nil {
+		g.Limit = Figure(*g.Limit * g.Sides.Reference)
+	}
+	return g
+}
+
+// change shows DriftPct, or an end of its interval.
+func (g Gate) change(pct *float64) string {
+	if pct != nil && g.isOfRareWaits() {
+		return fmt.Sprintf("%+.1f points", *pct)
+	}
+	return table.Percent(pct)
+}
+
+func (g Gate) isOfRareWaits() bool {
+	return g.Metric == TotalSlowFraction || g.Metric == TotalLongGapFraction
+}
+
+func (g Gate) interval() string {
+	if g.LowPct == nil || g.HighPct == nil {
+		return table.Absent
+	}
+	return strings.TrimSuffix(g.change(g.LowPct), " points") + " to " + strings.TrimSuffix(g.change(g.HighPct), " points")
+}
+
+// slowestTable lists so many of the slowest requests.
+func (r *Report) slowestTable(most int) *table.Table {
+	t := table.New("slowest requests, X-Request-Id", "sent at, UTC", "round", "tokens", "TTFT ms", "longest gap ms", "end to end ms", "host stalled ms")
+	nonzero := func(v float64) string {
+		if v == 0 {
+			return table.Absent
+		}
+		return table.Number(&v)
+	}
+	for _, q := range firstOf(r.Slowest, most) {
+		t.Add(cmp.Or(q.RequestID, "not known"), q.SentAt.UTC().Format("15:04:05.000"), strconv.Itoa(q.Round), nonzero(float64(q.Length)),
+			table.Number(&q.TTFT), nonzero(q.LongestGap), table.Number(&q.E2E), nonzero(q.HostStall))
+	}
+	return t
+}
+
+// exactInUnit is inUnit with one more digit.
+func exactInUnit(v *float64, unit string) string {
+	if v == nil || slices.Contains([]string{"", "count", "fraction", "ratio"}, unit) {
+		return inUnit(v, unit)
+	}
+	return table.Number(v) + " " + strings.TrimPrefix(unit, "max-")
+}
 
 // inUnit shows a rounded figure in one of the units of a Gate.
 func inUnit(v *float64, unit string) string {

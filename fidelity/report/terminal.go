@@ -42,7 +42,7 @@ func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
 	for _, line := range r.wholeLines() {
 		fmt.Fprintf(b, "  %s\n", escape.Line(line))
 	}
-	tables := []*table.Table{r.gateTable(r.Gates, withoutUnit), r.searchSteps().table()}
+	tables := []*table.Table{r.gateTable(r.Gates, exactInUnit), r.slowestTable(len(r.Slowest)), r.searchSteps().table()}
 	if !r.isSearch() { // whose metrics are those of one step
 		tables = append(tables, r.detailTables()...)
 	}
@@ -55,12 +55,16 @@ func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
 	writeRemarks(b, r, r.Notes, r.Reasons)
 }
 
+// briefSlowest is how many of the slowest requests a short form lists.
+const briefSlowest = 5
+
 func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
 	writeList(b, "server", r.subject())
 	if r.Requests.Scheduled > 0 {
 		writeFigures(b, r)
 	}
 	b.WriteString(r.gateTable(r.briefGates(), inUnit).Text(t.mark))
+	b.WriteString(r.slowestTable(briefSlowest).Text(nil))
 	b.WriteString(r.searchSteps().table().Text(t.mark))
 	if r.Check.Traits().OfHarness {
 		b.WriteString(r.rounds().table().Text(t.mark))
@@ -103,6 +107,7 @@ func (r *Report) briefGates() []Gate {
 }
 
 func writeRemarks(b *strings.Builder, r *Report, notes, reasons []string) {
+	writeList(b, "faster", r.improvement())
 	writeList(b, "note", notes...)
 	writeList(b, "failed", r.failureLines()...)
 	writeList(b, "warning", r.Warnings...)

@@ -3,12 +3,14 @@ package host
 import (
 	"cmp"
 	"context"
+	"math"
 	"runtime/metrics"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/fault"
 )
 
 const shortestStall = 1500 * time.Microsecond
@@ -58,6 +60,9 @@ func (ss Stalls) Within(from, to clock.Time) (stalled time.Duration) {
 	return stalled
 }
 
+// Total returns how long the stalls lasted together.
+func (ss Stalls) Total() time.Duration { return ss.Within(0, math.MaxInt64) }
+
 // Evidence is what the machine did while a process was watched.
 type Evidence struct {
 	Stalls    Stalls
@@ -69,11 +74,27 @@ type Evidence struct {
 
 // Watch gathers Evidence until its result is called.
 func Watch() (stop func() Evidence) {
-	allocated, before, stopWitness := Allocs(), counters(), witness()
+	allocated, before, stopWitness := Allocs(), counters(), witness(2*time.Millisecond, shortestStall)
 	return func() Evidence {
 		stalls, after := stopWitness(), counters()
 		return Evidence{stalls, after.Stolen - before.Stolen, after.Throttled - before.Throttled, after.CPU - before.CPU, Allocs() - allocated}
 	}
+}
+
+// WatchLongStalls gathers, until its result is called, the stalls that could pass for a server's. Shorter ones
+// are mostly waits for a CPU, which a server on this host causes itself.
+func WatchLongStalls(ctx context.Context) (stop func() Stalls) {
+	const period, shortest = 5 * time.Millisecond, 20 * time.Millisecond
+	if machine := fault.Simulated(ctx); machine != nil {
+		began := clock.Now()
+		return func() (stalls Stalls) {
+			for from, to := range machine.Stalls(began, clock.Now()) {
+				stalls = append(stalls, Stall{From: from, To: to})
+			}
+			return stalls
+		}
+	}
+	return witness(period, shortest)
 }
 
 // Allocs returns how many objects this process has allocated so far.

@@ -1,8 +1,11 @@
 package host
 
 import (
+	"context"
 	"crypto/sha512"
 	"time"
+
+	"github.com/tarebench/tare/internal/fault"
 )
 
 // A Reading is the host's state since the reading before. What the system does not count is 0.
@@ -14,7 +17,11 @@ type Reading struct {
 }
 
 // A Gauge reads the host's state. Use it between requests: a reading takes a CPU for about half a millisecond.
-type Gauge struct{ last cpuTimes }
+type Gauge struct {
+	probe func() time.Duration
+	times func() cpuTimes
+	last  cpuTimes
+}
 
 // cpuTimes count up from boot.
 type cpuTimes struct {
@@ -23,13 +30,18 @@ type cpuTimes struct {
 }
 
 // NewGauge begins the span of the first reading.
-func NewGauge() *Gauge { return &Gauge{last: readCPUTimes()} }
+func NewGauge(ctx context.Context) *Gauge {
+	if machine := fault.Simulated(ctx); machine != nil {
+		return &Gauge{probe: machine.Probe, times: func() cpuTimes { return cpuTimes{} }}
+	}
+	return &Gauge{probe: probe, times: readCPUTimes, last: readCPUTimes()}
+}
 
 // Read ends a span, and begins the next. The kernel counts no pressure in one under a few milliseconds.
 func (g *Gauge) Read() Reading {
-	before, now := g.last, readCPUTimes()
+	before, now := g.last, g.times()
 	r := Reading{
-		Probe:    probe(),
+		Probe:    g.probe(),
 		Pressure: min(float64(now.waited-before.waited)/float64(max(now.at.Sub(before.at), 1)), 1),
 		Wanted:   now.wanted - before.wanted, Stolen: now.stolen - before.stolen,
 	}
@@ -39,12 +51,12 @@ func (g *Gauge) Read() Reading {
 
 // Look reads the state of a host that has no request under way. It keeps a CPU busy for
 // some 30 ms, since only then does other work show as pressure.
-func Look() []Reading {
+func Look(ctx context.Context) []Reading {
 	const readings, probesPerSpan = 3, 20
-	g, look := NewGauge(), make([]Reading, readings)
+	g, look := NewGauge(ctx), make([]Reading, readings)
 	for i := range look {
 		for range probesPerSpan {
-			probe()
+			g.probe()
 		}
 		look[i] = g.Read()
 	}

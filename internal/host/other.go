@@ -17,9 +17,10 @@ func listeners() (addresses []netip.AddrPort, known bool) { return nil, false }
 
 func readCPUTimes() cpuTimes { return cpuTimes{at: time.Now()} }
 
-func pin([]int) (undo func())       { return func() {} }
-func counters() Evidence            { return Evidence{} }
-func witness() (stop func() Stalls) { return func() Stalls { return nil } }
+func pin([]int) (undo func()) { return func() {} }
+func counters() Evidence      { return Evidence{} }
+
+func witness(_, _ time.Duration) (stop func() Stalls) { return func() Stalls { return nil } }
 
 // FavourTimers does nothing where there is no timer thread.
 func FavourTimers() {}

@@ -9,15 +9,12 @@ import (
 	"github.com/tarebench/tare/internal/clock"
 )
 
-const (
-	witnessPeriod = 2 * time.Millisecond
-	mostStalls    = 1 << 16
-)
+const mostStalls = 1 << 16
 
 // witness starts a thread that does nothing but wake on time. Lateness that it
 // spent queued behind this process's own threads is the process's doing. The
 // rest is the machine's: a hypervisor, a quota or another process.
-func witness() (stop func() Stalls) {
+func witness(period, shortest time.Duration) (stop func() Stalls) {
 	var stopped atomic.Bool
 	result, running := make(chan Stalls), make(chan struct{})
 	go func() {
@@ -28,10 +25,10 @@ func witness() (stop func() Stalls) {
 		var stalls Stalls
 		for !stopped.Load() && len(stalls) < mostStalls {
 			before, used := queued.read(), processCPU()
-			due := clock.Now().Add(witnessPeriod)
+			due := clock.Now().Add(period)
 			clock.Nap(due)
 			now := clock.Now()
-			if now.Sub(due) < shortestStall {
+			if now.Sub(due) < shortest {
 				continue
 			}
 			after, ours := queued.read(), processCPU()-used
@@ -41,7 +38,7 @@ func witness() (stop func() Stalls) {
 			if after.turns == before.turns+1 {
 				ours = min(ours, behind)
 			}
-			if from := due.Add(ours); now.Sub(from) >= shortestStall {
+			if from := due.Add(ours); now.Sub(from) >= shortest {
 				stalls = append(stalls, Stall{from, now, max(behind-ours, 0)})
 			}
 		}

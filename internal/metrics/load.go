@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
@@ -25,6 +26,7 @@ type Load struct {
 	served     []served
 	server     ServerTimings
 	sessions   sessions
+	stalls     host.Stalls
 
 	began     roundStart // of the round under way
 	lastRound int        // where the latest whole round begins in served
@@ -87,7 +89,9 @@ func (l *Load) Add(rec *clients.Record) {
 		l.apply(streamFormulas, rec)
 		l.gaps.add(rec)
 	}
-	l.served = append(l.served, servedOf(rec))
+	request := servedOf(rec)
+	request.round = int32(l.began.rounds + 1)
+	l.served = append(l.served, request)
 	l.server.Add(l.Samples, "", rec)
 	_, underruns := playback(rec)
 	l.underruns += underruns
@@ -135,6 +139,11 @@ func (l *Load) Summary() Summary {
 	}
 	s.SetTimeline(l.FirstOutput(), FirstTokens(l))
 	l.addLoadTimeline(&s)
+	l.addGapTimeline(&s)
+	s.Slowest = l.slowest()
+	if !l.IsStep {
+		s.Add(stallRemarks(l.stalls.Total()))
+	}
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
 		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))

@@ -12,7 +12,7 @@ import (
 type roundStart struct {
 	samples                       map[string]int
 	scheduled, ok, tokens, chunks int
-	served                        int
+	rounds, served                int
 	answerTokens                  float64
 	duration                      time.Duration
 }
@@ -24,14 +24,16 @@ func (l *Load) Lasted(d time.Duration) { l.round.least = d }
 func (l *Load) EndRound(requests int) LoadRound {
 	from := l.began
 	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
+	ended, requestsOfRound := l.round, l.served[from.served:]
 	l.Tally.EndRound()
-	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from)}
+	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
+	round.net = l.netFigures(round.Figures, requestsOfRound, ended)
 	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
 
 	l.lastRound = from.served
 	l.began = roundStart{
 		samples: map[string]int{}, scheduled: l.requests.Scheduled, ok: l.requests.OK, tokens: l.tokens, chunks: l.chunks,
-		served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
+		rounds: from.rounds + 1, served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
 	}
 	for name, values := range l.Samples {
 		l.began.samples[name] = len(values)

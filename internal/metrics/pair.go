@@ -13,7 +13,7 @@ import (
 // A Turn is the same work, done once by each of two servers.
 type Turn struct{ Candidate, Reference LoadRound }
 
-// MiddleRound returns the last of some rounds, with the median of each figure over all.
+// MiddleRound returns the last of some rounds, with the median of each figure over all, and all their waits.
 func MiddleRound(rounds []LoadRound) LoadRound {
 	if len(rounds) == 0 {
 		return LoadRound{}
@@ -28,6 +28,12 @@ func MiddleRound(rounds []LoadRound) LoadRound {
 	middle.Figures = map[string]float64{}
 	for name := range values {
 		middle.Figures[name] = stats.Of(values[name]).Percentile(50)
+	}
+	middle.Waits = map[string]stats.Set{}
+	for _, round := range rounds {
+		for metric, waits := range round.Waits {
+			middle.Waits[metric] = stats.Of(append(middle.Waits[metric], waits...))
+		}
 	}
 	return middle
 }

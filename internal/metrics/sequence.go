@@ -41,7 +41,8 @@ type Timed struct {
 	// and the tag. It is 0 if that was not measured.
 	Template int
 
-	Host host.Reading // taken after a measured request; zero if none was
+	Host   host.Reading // taken after a measured request; zero if none was
+	Stalls host.Stalls  // of tare's host, in the whole round
 }
 
 // isCounted reports whether t is among the requests of the report.
@@ -72,6 +73,37 @@ func (s Sequence) TTFTs(length int, side Side) (samples []time.Duration) {
 	return samples
 }
 
+// Waits is TTFTs in milliseconds, without the time for which tare's host stood still.
+func (s Sequence) Waits(length int, side Side) stats.Set {
+	var waits []float64
+	for t := range Measured(length, side, s) {
+		waits = append(waits, stats.Millis(t.wait()))
+	}
+	return stats.Of(waits)
+}
+
+func (t *Timed) wait() time.Duration {
+	return TTFT(&t.Record) - t.Stalls.Within(t.Origin(), t.Outputs[0])
+}
+
+// slowestOf returns the candidate's samples that lie furthest above the median of their length.
+func slowestOf(rounds []Sequence, metrics map[string]report.Metric, lengths []int) []report.SlowRequest {
+	return slowest(func(yield func(ranked) bool) {
+		for n, round := range rounds {
+			for _, length := range lengths {
+				for t := range Measured(length, Candidate, round) {
+					request := servedOf(&t.Record)
+					shown := request.shown(n+1, t.Stalls)
+					shown.Length = length
+					if !yield(ranked{stats.Millis(t.wait()) - *metrics[report.AtLength(report.MetricTTFT, length)].P50, shown}) {
+						return
+					}
+				}
+			}
+		}
+	})
+}
+
 // SummarizeSequences pools rounds of the given lengths, the longest last. lateLimit is
 // as in LatenessRemarks.
 func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duration) Summary {
@@ -91,15 +123,27 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 	if s.Requests.Failed > 0 && s.Requests.Failures[0].Cause == clients.CauseNoOutput {
 		s.Warnf("%d answers had no output, and gave no sample", s.Requests.Failures[0].Count)
 	}
-	longest := lengths[len(lengths)-1]
-	s.SetTimeline(report.AtLength(report.MetricTTFT, longest), func(yield func(clients.Stamp, float64) bool) {
-		for t := range Measured(longest, Candidate, rounds...) {
+	s.Slowest = map[string][]report.SlowRequest{report.MetricTTFT: slowestOf(rounds, s.Metrics, lengths)}
+	var stalls host.Stalls
+	for _, round := range rounds {
+		if len(round) > 0 {
+			stalls = host.Merge(stalls, host.Merge(round[0].Stalls, round[len(round)-1].Stalls)) // each side may have its own
+		}
+	}
+	s.Add(stallRemarks(stalls.Total()))
+	s.SetTimelineAt(lengths[len(lengths)-1], rounds)
+	return s
+}
+
+// SetTimelineAt gives s the timeline of the candidate's samples of one length.
+func (s *Summary) SetTimelineAt(length int, rounds []Sequence) {
+	s.SetTimeline(report.AtLength(report.MetricTTFT, length), func(yield func(clients.Stamp, float64) bool) {
+		for t := range Measured(length, Candidate, rounds...) {
 			if !yield(t.Sent, stats.Millis(TTFT(&t.Record))) {
 				return
 			}
 		}
 	})
-	return s
 }
 
 func (t *Timed) addTo(tally *Tally, timings *ServerTimings) {

@@ -12,6 +12,11 @@ import (
 type served struct {
 	due       clients.Stamp
 	ttft, e2e time.Duration
+	gap       time.Duration // its longest
+	gapEnd    clients.Stamp
+	id        string
+	sentAt    int64   // on the wall clock, in nanoseconds
+	round     int32   // from 1
 	tpotMS    float32 // 0 if it has none
 	tokens    int32
 	later     bool // it is not the first turn of its session
@@ -19,6 +24,8 @@ type served struct {
 
 func servedOf(rec *clients.Record) served {
 	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), tokens: int32(min(rec.OutputTokens(), math.MaxInt32)), later: rec.Turn > 1}
+	s.gap, s.gapEnd = longestGap(rec)
+	s.id, s.sentAt = rec.RequestID, rec.SentAt.UnixNano()
 	if ms, ok := tpot(rec); ok {
 		s.tpotMS = float32(ms)
 	}

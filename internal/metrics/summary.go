@@ -3,10 +3,14 @@
 package metrics
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Summary is what some records come to, with remarks on what makes it doubtful.
@@ -16,6 +20,7 @@ type Summary struct {
 	Totals   report.Totals
 	Timeline *report.Timeline
 	Rampup   *report.Requests
+	Slowest  map[string][]report.SlowRequest // by ttft_ms, and under load by itl_ms and e2e_ms too
 
 	Objectives []Objective      // of a run under load
 	Answers    baseline.Answers // of text under load
@@ -39,6 +44,17 @@ type LoadRound struct {
 	Answers baseline.Answers   // its own; zero for audio
 	Host    baseline.Host      // before and after it; zero if that was not read
 	Pooled  Pooled             // of this round and those before it
+
+	// Waits holds, by metric and in milliseconds, each request's time to its first output and its longest gap,
+	// without the time for which tare's host stood still.
+	Waits map[string]stats.Set
+
+	net map[string]float64
+}
+
+// Net returns a figure without the time for which tare's host stood still, or NaN if the round lacks it.
+func (r LoadRound) Net(series string) float64 {
+	return cmp.Or(r.net[series], r.Figures[series], math.NaN())
 }
 
 // Pooled holds what a run under load is held to without a baseline.

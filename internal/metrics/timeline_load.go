@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // addLoadTimeline puts the throughput and the time per output token on the axis of the timeline of s.
@@ -26,6 +27,20 @@ func (l *Load) addLoadTimeline(s *Summary) {
 	})
 	if perToken != nil {
 		s.Timeline.Load[report.MetricTPOT] = perToken
+	}
+}
+
+// addGapTimeline puts the longest gap of each answer on the axis of the timeline of s.
+func (l *Load) addGapTimeline(s *Summary) {
+	gaps := moments(s.timelineFrom, func(yield func(clients.Stamp, float64) bool) {
+		for _, r := range l.served {
+			if r.gapEnd != 0 && !yield(r.gapEnd, stats.Millis(r.gap)) {
+				return
+			}
+		}
+	})
+	if gaps != nil {
+		s.Timeline.Load[report.MetricITL] = gaps
 	}
 }
 

@@ -47,7 +47,7 @@ func named(name string) func(report.Definition) bool {
 
 // likeAnswersPct is how far apart answers may be in length. Under a rate throughput follows
 // their length, so they must be closer than its limit.
-func (l LoadLimits) likeAnswersPct() float64 {
+func (l Limits) likeAnswersPct() float64 {
 	return min(l.ThroughputPct/2, likePct)
 }
 
@@ -59,7 +59,7 @@ func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed boo
 	}
 	pct := j.Limits.likeAnswersPct()
 	if len(stored) > 0 {
-		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", stats.Short(middle(now)), stats.Short(middle(stored))), apart(now, stored, pct)
+		return fmt.Sprintf("the work changed: answers have %s tokens on average, and had %s in the baseline", stats.Short(now.Percentile(50)), stats.Short(stored.Percentile(50))), apart(now, stored, pct)
 	}
 	// A baseline of schema 1 has no lengths. Shorter answers than were asked for can explain
 	// a fall of throughput, if every latency is as it was.
@@ -67,22 +67,21 @@ func (j Load) workChange(rounds []metrics.LoadRound) (change string, changed boo
 	if !above(asked, slices.Max(now)*(1+pct/100)) {
 		return "", false
 	}
-	latency, _ := j.judgeFigures(rounds, true, func(d report.Definition) bool { return !d.HigherIsBetter })
-	throughput, _ := j.judgeFigures(rounds, true, named(report.TotalOutputTokensPerS))
-	return fmt.Sprintf("the work may have changed: throughput fell and no latency rose, and answers have %s of the %.0f tokens asked for", stats.Short(middle(now)), asked),
-		latency == Pass && throughput != Pass
+	latency := verdictOf(j.judgeFigures(rounds, true, func(d report.Definition) bool { return !d.HigherIsBetter }))
+	throughput := verdictOf(j.judgeFigures(rounds, true, named(report.TotalOutputTokensPerS)))
+	return fmt.Sprintf("the work may have changed: throughput fell and no latency rose, and answers have %s of the %.0f tokens asked for", stats.Short(now.Percentile(50)), asked),
+		latency == report.Pass && throughput != report.Pass
 }
 
 // decideOnOtherWork never passes. Only time per token means the same for answers of any length.
 func (j Load) decideOnOtherWork(rounds []metrics.LoadRound, change string, last bool) Decision {
 	d := Decision{Verdict: report.Inconclusive, Pending: !last && len(rounds) < minEvidence}
-	perToken := report.Define(report.MetricTPOT).Stored[0].Name
-	if _, measured := rounds[0].Figures[perToken]; measured && j.anchor().Series[perToken] != nil {
-		outcome, gates := j.judgeFigures(rounds, last, named(report.MetricTPOT))
-		d.Gates = gates
-		d.Reasons = decide(outcome, gates).Reasons
-		d.Pending = d.Pending || outcome == More
-		if outcome == Fail {
+	series := report.Define(report.MetricTPOT).Stored[0].Name
+	if _, measured := rounds[0].Figures[series]; measured && j.anchor().Series[series] != nil {
+		perToken := decide(j.judgeFigures(rounds, last, named(report.MetricTPOT)), last)
+		d.Gates, d.Reasons = perToken.Gates, perToken.Reasons
+		d.Pending = d.Pending || perToken.Pending
+		if perToken.Verdict == report.Fail {
 			d.Verdict = report.Fail
 		}
 	}
@@ -98,19 +97,24 @@ func (j Load) chunkChange(rounds []metrics.LoadRound) (change string, unlike boo
 		return "", false
 	}
 	if len(stored) > 0 {
-		return fmt.Sprintf("chunks hold %s tokens, and held %s in the baseline", stats.Short(middle(now)), stats.Short(middle(stored))),
-			math.Abs(risePct(middle(now), middle(stored))) > likePct
+		return unlikeChunks(now, stored)
 	}
 	// A baseline of schema 1 has no sizes. If chunks hold several tokens, and the usual gap grew
 	// while the server got faster, its chunks must have been smaller.
-	if risePct(middle(now), 1) <= likePct {
+	if risePct(now.Percentile(50), 1) <= likePct {
 		return "", false
 	}
-	_, gaps := j.judgeFigures(rounds, true, named(report.MetricITL))
-	_, throughput := j.judgeFigures(rounds, true, named(report.TotalOutputTokensPerS))
+	gaps := j.judgeFigures(rounds, true, named(report.MetricITL))
+	throughput := j.judgeFigures(rounds, true, named(report.TotalOutputTokensPerS))
 	grew := len(gaps) > 0 && gaps[0].Result != report.Pass
 	faster := len(throughput) > 0 && throughput[0].DriftPct != nil && *throughput[0].DriftPct > 0
 	timePerTokenIsGated := j.anchor().Series[report.Define(report.MetricTPOT).Stored[0].Name] != nil
-	return fmt.Sprintf("chunks hold %s tokens, and seem to have held fewer in the baseline", stats.Short(middle(now))),
+	return fmt.Sprintf("chunks hold %s tokens, and seem to have held fewer in the baseline", stats.Short(now.Percentile(50))),
 		grew && (faster || timePerTokenIsGated)
+}
+
+// unlikeChunks says how the chunks of some rounds differ in size from those before, if both are known and they do.
+func unlikeChunks(now, before stats.Set) (change string, unlike bool) {
+	is, was := now.Percentile(50), before.Percentile(50)
+	return fmt.Sprintf("chunks hold %s tokens, and held %s in the baseline", stats.Short(is), stats.Short(was)), math.Abs(risePct(is, was)) > likePct
 }

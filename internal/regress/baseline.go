@@ -35,7 +35,7 @@ func (e Entry) asFile() *baseline.File {
 
 // knownHosts returns the state of the host in each round, or nil if it was not read.
 func knownHosts(rounds []baseline.Host) []baseline.Host {
-	if _, known := stateOf(rounds); !known {
+	if hostRounds(rounds) == nil {
 		return nil
 	}
 	return rounds
@@ -80,9 +80,8 @@ func (b Baseline) decideWithoutFile() Decision {
 	return d
 }
 
-// decideAgainstBaseline is decide, with the next step for a golden baseline.
-func decideAgainstBaseline(outcome Outcome, gates []report.Gate, paired report.Check) Decision {
-	d := decide(outcome, gates)
+// adviseOnBaseline adds the next step to the decision of a run that was held to a golden baseline.
+func adviseOnBaseline(d Decision, paired report.Check) Decision {
 	switch d.Verdict {
 	case report.Fail:
 		d.Advise(remark.Rerun("if the slowdown is intended, accept it", remark.On("reset")))

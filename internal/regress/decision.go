@@ -14,45 +14,34 @@ type Judge[Round any] func(rounds []Round, last bool) Decision
 
 // A Decision is a verdict with its grounds.
 type Decision struct {
-	Verdict report.Verdict
-	Pending bool // another round could settle it
-	Gates   []report.Gate
-	Stage   string   // that got slower, if one is shown to have
-	Reasons []string // failures first, since a failed test quotes the first
+	Verdict  report.Verdict
+	Pending  bool // another round could settle a figure
+	Sampling bool // it takes more requests to judge the rare slow ones
+	Weak     bool // it passes, and could not have caught weakPct
+	Gates    []report.Gate
+	Stage    string   // that got slower, if one is shown to have
+	Reasons  []string // failures first, since a failed test quotes the first
 	remark.List
 }
 
-// verdict is INCONCLUSIVE for a suspicion that was not followed up.
-func (o Outcome) verdict() report.Verdict {
-	switch o {
-	case Pass:
-		return report.Pass
-	case Fail:
+// verdictOf returns the worst result of some gates. No gates at all is FAIL.
+func verdictOf(gates []report.Gate) report.Verdict {
+	has := func(result report.Verdict) bool {
+		return slices.ContainsFunc(gates, func(g report.Gate) bool { return g.Result == result })
+	}
+	switch {
+	case len(gates) == 0 || has(report.Fail):
 		return report.Fail
+	case has(report.Inconclusive):
+		return report.Inconclusive
 	}
-	return report.Inconclusive
-}
-
-// with returns g, completed from the judgement of its figure.
-func (f Figure) with(g report.Gate) report.Gate {
-	g.Result = f.Outcome.verdict()
-	g.Blames = "server"
-	g.Detail = f.Why
-	g.Value = report.Figure(f.Value)
-	g.Limit = report.Figure(f.Limit)
-	g.Baseline = report.Figure(f.Base)
-	g.DriftPct = report.Figure(100 * (f.Value - f.Base) / f.Base)
-	g.DetectablePct = report.Figure(f.DetectablePct)
-	if report.Figure(f.Low) != nil && report.Figure(f.High) != nil {
-		g.Band = &report.Band{Low: f.Low, High: f.High}
-	}
-	return g
+	return report.Pass
 }
 
 // decide returns the decision of a run that was compared with a baseline or a reference.
-// It says how small a slowdown the run could have caught.
-func decide(outcome Outcome, gates []report.Gate) Decision {
-	d := Decision{Verdict: outcome.verdict(), Pending: outcome == More, Gates: gates}
+// At the last look it says how small a slowdown the run could have caught.
+func decide(gates []report.Gate, last bool) Decision {
+	d := Decision{Verdict: verdictOf(gates), Gates: gates}
 	for _, result := range []report.Verdict{report.Fail, report.Inconclusive} {
 		for i, g := range gates {
 			if g.Result == result {
@@ -64,13 +53,40 @@ func decide(outcome Outcome, gates []report.Gate) Decision {
 	if len(gates) == 0 {
 		d.Reasons = []string{"the baseline holds none of the figures that this gate judges"}
 	}
-	best, ok := sharpest(gates)
-	if !ok {
-		d.Notef("this run or its baseline had too few samples to catch a slowdown of any size")
+	if last {
+		d.addSensitivity()
 		return d
 	}
-	d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, *best.DetectablePct, best.Label())
+	for _, g := range gates {
+		open := g.Result == report.Inconclusive && d.Verdict != report.Fail
+		d.Pending = d.Pending || open && g.Stage != TailStage
+		d.Sampling = d.Sampling || open && g.Stage == TailStage
+	}
 	return d
+}
+
+func (d *Decision) addSensitivity() {
+	best, ok := sharpest(d.Gates)
+	d.Weak = d.Verdict == report.Pass && (!ok || slowdownPct(best) > weakPct)
+	if ok {
+		d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, slowdownPct(best), best.Label())
+	} else {
+		d.Notef("this run or its baseline had too few samples to catch a slowdown of any size")
+	}
+	switch {
+	case d.Weak && ok:
+		d.Warnf("this PASS is weak: it could not have caught a slowdown of +%d%%, but only one of +%.0f%% or more", weakPct, slowdownPct(best))
+	case d.Weak:
+		d.Warnf("this PASS is weak: it could not have caught a slowdown of +%d%%", weakPct)
+	}
+}
+
+// slowdownPct returns what a gate catches as a rise of time, also if its figure is a throughput.
+func slowdownPct(g report.Gate) float64 {
+	if report.Define(g.Metric).HigherIsBetter {
+		return risePct(100, max(100-*g.DetectablePct, 0.01))
+	}
+	return *g.DetectablePct
 }
 
 // sharpest returns the gate that catches the smallest slowdown, if any catches one.
@@ -79,5 +95,5 @@ func sharpest(gates []report.Gate) (report.Gate, bool) {
 	if len(sensitive) == 0 {
 		return report.Gate{}, false
 	}
-	return slices.MinFunc(sensitive, func(a, b report.Gate) int { return cmp.Compare(*a.DetectablePct, *b.DetectablePct) }), true
+	return slices.MinFunc(sensitive, func(a, b report.Gate) int { return cmp.Compare(slowdownPct(a), slowdownPct(b)) }), true
 }

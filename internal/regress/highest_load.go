@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -16,14 +17,15 @@ type HighestLoad struct {
 	Name      string // of its total
 	Load      float64
 	Low, High float64 // up to Low no step failed, and from High on none passed; High may be infinite
-	LimitPct  float64
+	Limits    Limits
+
+	// Served holds the throughput of the steps that passed at Load, by the name of its total. It is nil
+	// under a rate, where the load is the throughput.
+	Served map[string][]float64
 
 	Hosts   []baseline.Host // of each step
 	Scatter float64         // of the server's pace at the lightest load, as a share
 }
-
-// Resolution is how near, as a ratio, a search brings a load that passes and one that fails.
-const Resolution = 1.05
 
 // rangeSeries holds, in a golden file, the loads up to which no step failed.
 const rangeSeries = "sure_load"
@@ -31,73 +33,88 @@ const rangeSeries = "sure_load"
 // SeriesNames returns the series that a golden file must hold.
 func (h HighestLoad) SeriesNames() []string { return []string{h.Name, rangeSeries} }
 
-// Judge passes a result within the limit and the search's own resolution. It fails one whose
-// whole range lies further below the baseline's than the limit and the host explain.
+// Judge holds the load, and the throughput at it, to the baseline.
 func (h HighestLoad) Judge(b Baseline) Decision {
-	g := report.Gate{Metric: h.Name, Unit: report.Define(h.Name).Unit, Stage: "search", Value: &h.Load, Blames: "server"}
+	g := report.Gate{Metric: h.Name, Unit: report.Define(h.Name).Unit, Value: &h.Load, Blames: "server"}
+	d, look := b.decideWithoutFile(), Look{Last: true}
+	g.Result = d.Verdict
+	gates := []report.Gate{g}
+	if b.File != nil {
+		load := h.compareLoad(b.File)
+		gates[0] = h.Limits.gate(load, look)
+		for name, values := range h.Served {
+			if stored := slices.Concat(b.File.History(name)[0]...); stored != nil {
+				gates = append(gates, h.Limits.gate(h.compareServed(b.File, name, stored, values, load), look))
+			}
+		}
+	}
+	gates[0].Stage = "search"
 	if !math.IsInf(h.High, 1) {
-		g.Band = &report.Band{Low: h.Low, High: h.High}
+		gates[0].Band = &report.Band{Low: h.Low, High: h.High}
 	}
 	if b.File == nil {
-		d := b.decideWithoutFile()
-		g.Result = d.Verdict
-		d.Gates = []report.Gate{g}
+		d.Gates = gates
 		return d
 	}
-	figure := h.against(b.File)
-	return decideAgainstBaseline(figure.Outcome, []report.Gate{figure.with(g)}, report.PairedServing)
+	d = adviseOnBaseline(decide(gates, true), report.PairedServing)
+	if len(gates) <= len(h.Served) {
+		d.Notef("the baseline has no throughput at the highest load, and gains it at its next passing update")
+	}
+	return d
 }
 
-func (h HighestLoad) against(file *baseline.File) Figure {
-	t := h.trend(file.History(h.Name))
-	base := -middle(t.signed(t.Stored[0]))
-	sure := base * file.Runs[0].Series[rangeSeries][0][0] / file.Runs[0].Series[h.Name][0][0]
-	kept := max(1-h.LimitPct/100, math.SmallestNonzeroFloat64)
-	plain := math.Log(base / (sure * kept))
-	change := HostChangeOf(file.Host(h.Name), knownHosts(h.Hosts))
-
-	f := Figure{Value: h.Load, Base: base, Limit: base * kept / Resolution, Low: math.NaN(), High: math.NaN(), DetectablePct: math.NaN()}
-	if spread := math.Log(h.High / h.Load); !math.IsInf(spread, 1) {
-		likely := change.forCapacity(change.likely(50, h.Scatter, h.LimitPct))
-		f.DetectablePct = -100 * math.Expm1(-likely.threshold(plain)-2*spread-max(math.Log(h.Load/base), 0))
+// compareLoad takes the change as sure as far as the ranges of the two searches lie apart.
+func (h HighestLoad) compareLoad(file *baseline.File) comparison {
+	before := middle(slices.Concat(file.History(h.Name)[0]...), report.Define(h.Name))
+	sure := before * file.Runs[0].Series[rangeSeries][0][0] / file.Runs[0].Series[h.Name][0][0]
+	c := comparison{key: figure.Key{Metric: h.Name}, now: h.Load, before: before, over: stats.Count(len(h.Hosts), "step")}
+	c.Estimate = h.estimate(file, c, math.Log(before/sure)+math.Log(h.High/h.Load))
+	c.Noise = h.Limits.Cost(c.key, before) + math.Log(Resolution)
+	c.Luck = c.Noise
+	if math.IsInf(h.High, 1) {
+		c.Doubt = "no higher load is known to fail"
 	}
-	if !above(f.Limit, h.Load) {
-		return f
-	}
-	host := change.forCapacity(change.allowance(50, h.Scatter, h.LimitPct))
-	var explained bool
-	f.Outcome, explained = host.rule(math.Log(base/h.High), plain, plain, true)
-	f.Why = fmt.Sprintf("%s against %s (%+.1f%%, limit %s)", stats.Short(h.Load), stats.Short(base), risePct(h.Load, base), stats.Short(f.Limit))
-	switch {
-	case math.IsInf(h.High, 1):
-		f.Why += ", but no higher load is known to fail"
-	case explained:
-		f.Why += host.String()
-	case f.Outcome != Fail:
-		f.Why += fmt.Sprintf(", but noise leaves a range up to %s, and the baseline's from %s", stats.Short(h.High), stats.Short(sure))
-	}
-	return f
+	return c
 }
 
-// trend returns the stored results.
-func (h HighestLoad) trend(history []baseline.Rounds) Trend {
-	t := Trend{LimitPct: h.LimitPct, HigherIsBetter: true}
-	for _, rounds := range history {
-		t.Stored = append(t.Stored, slices.Concat(rounds...))
+// compareServed allows for the throughput that fewer users alone would lose.
+func (h HighestLoad) compareServed(file *baseline.File, name string, stored, values []float64, load comparison) comparison {
+	d := report.Define(name)
+	c := comparison{key: figure.Key{Metric: name}, now: middle(values, d), before: middle(stored, d), over: stats.Count(len(values), "step")}
+	noise := max(load.Shift, 0) + min(passDeviations*h.Scatter, math.Log(Gross))
+	c.Estimate = h.estimate(file, c, noise)
+	c.Noise = noise
+	return c
+}
+
+// estimate takes the cost that noise explains, beside the host and the search's own resolution. A result rests
+// on a few steps, any of which may have met the host at its best or its worst.
+func (h HighestLoad) estimate(file *baseline.File, c comparison, noise float64) Estimate {
+	host := hostChangeOf(file.Host(c.key.Metric), h.Hosts).effectOn(c.key, c.before)
+	excused := min(host.slower+passDeviations*host.deviation, mostExplained(h.Scatter))
+	e := Estimate{Shift: math.Log(c.before / c.now), Reach: noise + math.Log(Resolution) + excused}
+	e.Low, e.High = e.Shift-e.Reach, e.Shift+math.Log(Resolution)
+	e.Doubt = fmt.Sprintf("noise can take a search to %s", inUnit(c.before*math.Exp(-e.Reach), report.Define(c.key.Metric)))
+	if host.words != "" && e.Low+excused > 0 {
+		e.Doubt = hostExplains + host.words
 	}
-	return t
+	return e
 }
 
 // Entry returns what a golden file keeps of the result.
 func (h HighestLoad) Entry(prompts map[string]baseline.Prompt) Entry {
-	return Entry{
+	e := Entry{
 		Prompts: prompts, Host: knownHosts(h.Hosts),
 		Series: map[string]baseline.Rounds{h.Name: {{h.Load}}, rangeSeries: {{cmp.Or(h.Low, h.Load/2)}}},
 		Improved: func(name string, history []baseline.Rounds) baseline.Rounds {
-			if name != h.Name {
+			if name == rangeSeries {
 				return nil
 			}
-			return asRounds(h.trend(history).Improved())
+			return h.Limits.improved(figure.Key{Metric: name}, history)
 		},
 	}
+	for name, values := range h.Served {
+		e.Series[name] = asRounds(values)
+	}
+	return e
 }

@@ -9,145 +9,101 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// hostScatters bounds what the host can explain, in times the scatter of the run's own samples.
-// A host that slows a server shakes it too.
-const hostScatters = 20
+// A hostChange is the host's state in each round of a baseline, and of a run. Unless both are known,
+// the host explains nothing.
+type hostChange struct{ before, now []hostRound }
 
-// A HostChange is the host's state in the baseline, and in the run. Unless both are known, the
-// host explains nothing.
-type HostChange struct {
-	before, now hostState
-	rounds      []hostState // of the baseline; nil if a state is not known
+// A hostRound holds the readings of one round.
+type hostRound struct {
+	probes, pressure stats.Set
+	stolen           float64
 }
 
-// HostChangeOf compares the host's state in two sets of rounds.
-func HostChangeOf(before, now []baseline.Host) (h HostChange) {
-	var knownBefore, knownNow bool
-	h.before, knownBefore = stateOf(before)
-	h.now, knownNow = stateOf(now)
-	for i := range before {
-		if round, known := stateOf(before[i : i+1]); known && knownBefore && knownNow {
-			h.rounds = append(h.rounds, round)
+func hostChangeOf(before, now []baseline.Host) hostChange {
+	return hostChange{hostRounds(before), hostRounds(now)}
+}
+
+// hostRounds leaves out a round in which the host was not read.
+func hostRounds(hosts []baseline.Host) (rounds []hostRound) {
+	for _, h := range hosts {
+		if len(h.ProbeMS) > 0 && len(h.Pressure) > 0 {
+			rounds = append(rounds, hostRound{stats.Of(slices.Clone(h.ProbeMS)), stats.Of(slices.Clone(h.Pressure)), h.Stolen})
 		}
 	}
-	return h
+	return rounds
 }
 
-func (h HostChange) known() bool { return h.rounds != nil }
+func (h hostChange) known() bool { return h.before != nil && h.now != nil }
 
-// A hostState is that of some rounds together.
+// A hostState is the mean of some rounds, each taken at one percentile of its readings.
 type hostState struct {
-	probeMS  float64 // the mean without the slowest tenth, since a probe has stalls of its own
-	probes   stats.Set
-	pressure stats.Set
-	stolen   float64
+	probe            float64 // a cost
+	pressure, stolen float64 // shares of the time
+	cost, deviation  float64 // of all three together
 }
 
-func stateOf(rounds []baseline.Host) (s hostState, known bool) {
-	var probes, pressure []float64
-	for _, round := range rounds {
-		probes = append(probes, round.ProbeMS...)
-		pressure = append(pressure, round.Pressure...)
-		s.stolen += round.Stolen / float64(len(rounds))
+func stateOf(rounds []hostRound, percentile int) (s hostState) {
+	n, costs := float64(len(rounds)), make([]float64, len(rounds))
+	for i, r := range rounds {
+		probe, pressure := math.Log(r.probes.Percentile(percentile)), r.pressure.Percentile(percentile)
+		costs[i] = probe + math.Log1p(pressure) + math.Log1p(r.stolen)
+		s.probe += probe / n
+		s.pressure += pressure / n
+		s.stolen += r.stolen / n
 	}
-	if len(probes) == 0 || len(pressure) == 0 {
-		return s, false
+	s.cost = stat.Mean(costs, nil)
+	if len(rounds) > 1 {
+		s.deviation = stat.StdDev(costs, nil)
 	}
-	s.probes = stats.Of(probes)
-	s.probeMS = stat.GeometricMean(s.probes[:len(probes)-len(probes)/10], nil)
-	s.pressure = stats.Of(pressure)
-	return s, true
+	return s
 }
 
-// A hostAllowance is what the host can explain of a shift in costs.
-type hostAllowance struct {
-	measured float64 // for a server that does nothing but compute on this host
-	least    float64 // the margin that the host alone calls for
-	most     float64 // the most that the server's own scatter allows
-	words    string
+const hostExplains = "the host is slower than for the baseline, which explains it: "
+
+// A hostEffect is what the host may have done to a figure, as costs.
+type hostEffect struct {
+	slower, faster float64 // for a server that does nothing but compute on it
+	waiting        float64 // for any server, whose tasks wait for a CPU when they wake
+	deviation      float64 // from round to round
+	words          string  // on how it is slower, if it is
 }
 
-// allowance returns the slowdown that the host explains in percentile p of samples with the given scatter. A server whose scatter
-// is small beside its limit is steady, and the host does not move it.
-func (h HostChange) allowance(p int, scatter, limitPct float64) hostAllowance {
-	before, now := h.before, h.now
-	if !h.known() || failNoise*scatter <= limitPct/100 {
-		return hostAllowance{}
+// effectOn sets a figure, whose value was before, beside the readings of the same rank.
+func (h hostChange) effectOn(key figure.Key, before float64) hostEffect {
+	if !h.known() {
+		return hostEffect{}
 	}
-	x := hostAllowance{most: hostScatters * scatter}
+	percentile := map[string]int{"min": 10, "": 50, "p50": 50, "p90": 90, "p99": 90}[key.Stat]
+	was, is := stateOf(h.before, percentile), stateOf(h.now, percentile)
+	hidden := 0.0
+	if key.Stat != "min" { // pressure stops rising while a busy host gets busier still
+		hidden = max(min(is.pressure, was.pressure)-busyShare, 0)
+	}
+	x := hostEffect{
+		slower: hostFactor * max(is.cost-was.cost+hidden, 0), faster: hostFactor * max(was.cost-is.cost, 0),
+		deviation: max(was.deviation, is.deviation),
+	}
+	// A wait for a CPU is in a single latency, but hardly in a mean over many tokens or in the fastest sample.
+	if key.Stat != "" && key.Stat != "min" && key.Metric != report.MetricTPOT {
+		x.waiting = math.Log1p(stats.Millis(timeSlice) * max(is.pressure-was.pressure, 0) / before)
+	}
+
+	const noticeable = 0.01
 	var causes []string
-	add := func(factor float64, format string, args ...any) {
-		x.measured += max(math.Log(factor), 0)
-		if factor > 1.01 {
-			causes = append(causes, fmt.Sprintf(format, args...))
-		}
+	if is.probe-was.probe > noticeable {
+		causes = append(causes, fmt.Sprintf("its CPU took %.2f times as long for a fixed task", math.Exp(is.probe-was.probe)))
 	}
-	// waiting returns how many times as long work takes for the share of time that it waits.
-	waiting := func(share float64) float64 { return 1 / max(1-share, 0.001) }
-	waited, waits := before.pressure.Percentile(p), now.pressure.Percentile(p)
-	add(now.probeMS/before.probeMS, "its CPU took %.2f times as long for a fixed task", now.probeMS/before.probeMS)
-	add(waiting(waits)/waiting(waited), "tasks waited for a CPU %.0f%% of the time, against %.0f%%", 100*waits, 100*waited)
-	add(waiting(now.stolen)/waiting(before.stolen), "the hypervisor stole %.0f%% of the CPU time, against %.0f%%", 100*now.stolen, 100*before.stolen)
+	if is.pressure-was.pressure > noticeable {
+		causes = append(causes, fmt.Sprintf("tasks waited for a CPU %.0f%% of the time, against %.0f%%", 100*is.pressure, 100*was.pressure))
+	}
+	if is.stolen-was.stolen > noticeable {
+		causes = append(causes, fmt.Sprintf("the hypervisor stole %.0f%% of the CPU time, against %.0f%%", 100*is.stolen, 100*was.stolen))
+	}
 	x.words = strings.Join(causes, ", and ")
 	return x
-}
-
-// forFastest completes the allowance of the fastest sample, of whose shift the slower samples lack
-// unshared. A CPU that moves between speeds may never have reached its best in this run, which lifts
-// the fastest sample alone. And its best speed wanders too, by up to floorShare of its range.
-func (h HostChange) forFastest(x hostAllowance, unshared float64) hostAllowance {
-	const floorShare = 0.17
-	if x.most == 0 {
-		return x
-	}
-	best, usual := h.before.probes[0], h.now.probes.Percentile(10)
-	x.least = floorShare * math.Log(h.before.probes.Percentile(90)/best)
-	if missed := min(math.Log(usual/best), unshared); missed > x.measured {
-		x.measured = missed
-		x.words = fmt.Sprintf("its CPU seldom reached its best speed, and took %.2f times as long or more for a fixed task", usual/best)
-	}
-	return x
-}
-
-// forCapacity completes the allowance of a search. Its edge rests on a few steps, any of which a CPU that
-// moves between speeds may have spent at its best or its worst, so half of that range is a margin.
-func (h HostChange) forCapacity(x hostAllowance) hostAllowance {
-	if x.most > 0 {
-		probes := stats.Of(slices.Concat(h.before.probes, h.now.probes))
-		x.least = math.Log(probes.Percentile(90)/probes[0]) / 2
-	}
-	return x
-}
-
-// likely returns what the host may well explain in another run: as much as in this one or in the
-// worst round of the baseline, with the CPU as slow as it has been seen to get.
-func (h HostChange) likely(p int, scatter, limitPct float64) hostAllowance {
-	x := h.allowance(p, scatter, limitPct)
-	slowest := max(h.before.probes.Percentile(90), h.now.probes.Percentile(90))
-	for _, h.now = range append(slices.Clip(h.rounds), h.now) {
-		h.now.probeMS = slowest
-		x.measured = max(x.measured, h.allowance(p, scatter, limitPct).measured)
-	}
-	return x
-}
-
-// threshold returns the shift that fails, given the one that would on an unchanged host.
-func (x hostAllowance) threshold(plain float64) float64 {
-	return min(max(plain, x.least)+x.measured, max(plain, x.most))
-}
-
-// rule returns the outcome of a shift that did not pass, and whether the host explains it.
-func (x hostAllowance) rule(shift, plainThreshold, passing float64, last bool) (o Outcome, explained bool) {
-	if above(shift, x.threshold(plainThreshold)) {
-		return Fail, false
-	}
-	return undecided(last), x.words != "" && (above(shift, plainThreshold) || !above(shift, x.threshold(passing)))
-}
-
-// String ends the evidence of a figure that the host explains.
-func (x hostAllowance) String() string {
-	return ", but the host is slower than for the baseline, which explains it: " + x.words
 }

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/stats"
 )
@@ -20,23 +22,12 @@ const (
 
 // Load judges a run under load: by its failures and objectives, and then against its baseline.
 type Load struct {
-	Limits       LoadLimits
+	Limits       Limits
 	MaxRounds    int  // to confirm a slowdown
 	AskedTokens  int  // of an answer
 	WholeAnswers bool // they have no first token
 	Baseline     Baseline
 	Merged       bool // it is one round of pooled shards, which cannot be repeated
-}
-
-// MostRounds returns the most rounds that a run can take.
-func (j Load) MostRounds() int {
-	switch {
-	case j.Baseline.Recording():
-		return MostRounds(BaselineRounds)
-	case j.Baseline.File != nil:
-		return j.MaxRounds
-	}
-	return 1
 }
 
 // Judge is a Judge. Objectives are held on all rounds together, and a miss is final, so
@@ -72,20 +63,34 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 		return j.decideOnOtherWork(rounds, change, last)
 	}
 	chunks, unlike := j.chunkChange(rounds)
-	outcome, gates := j.judgeFigures(rounds, last, func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL })
-	d := decideAgainstBaseline(outcome, gates, report.PairedServing)
+	chosen := func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL }
+	tails := j.tails(rounds, chosen, j.look(rounds, last))
+	d := adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, last), report.PairedServing)
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}
 	if unlike {
 		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)
 	}
-	if lacking := j.lackingSeries(rounds[0]); len(lacking) > 0 {
+	if lacking := j.lackingSeries(rounds); len(lacking) > 0 {
 		d.Notef("the baseline has no %s, and gains them at its next passing update", strings.Join(lacking, ", "))
 		// A new figure needs as many rounds as a new baseline, to show its noise.
 		d.Pending = d.Pending || j.Baseline.Update && len(rounds) < BaselineRounds
+		d.Sampling = d.Sampling || j.Baseline.Update && isShort(rounds)
 	}
 	return d
+}
+
+// isShort reports whether some rounds have too few requests for a baseline.
+func isShort(rounds []metrics.LoadRound) bool {
+	return rounds[len(rounds)-1].Pooled.Requests.OK < baselineRequests
+}
+
+func (j Load) look(rounds []metrics.LoadRound, last bool) Look {
+	if j.Merged {
+		return Look{Taken: 1, Most: 1, Last: true}
+	}
+	return Look{Taken: len(rounds), Most: j.MaxRounds, Last: last}
 }
 
 // storedRounds counts the rounds of all runs in the file.
@@ -102,18 +107,16 @@ func (j Load) concludeRecording(d *Decision, rounds []metrics.LoadRound, last bo
 		return
 	}
 	e := j.Entry(rounds, nil)
-	r := recording{rounds: len(rounds), usual: BaselineRounds, hosts: e.Host}
+	r := recording{rounds: len(rounds), usual: BaselineRounds, short: isShort(rounds), hosts: e.Host, limits: j.Limits}
 	for _, def := range report.Catalog() {
 		if len(def.Stored) > 0 { // the first is its median, or it is a total
-			name := def.Stored[0].Name
-			pct, floor := j.Limits.Of(def)
-			r.drifts = append(r.drifts, drift{name, medians(e.Series[name]), pct, floor})
+			first := def.Stored[0]
+			r.courses = append(r.courses, course{figure.Key{Metric: def.Name, Stat: first.Stat}, slices.Concat(e.Series[first.Name]...)})
 		}
 	}
 	j.Baseline.File = e.asFile()
 	r.conclude(d, last, func() []report.Gate {
-		_, gates := j.judgeFigures(rounds, true, func(report.Definition) bool { return true })
-		return gates
+		return j.judgeFigures(rounds, true, func(report.Definition) bool { return true })
 	})
 }
 
@@ -124,60 +127,54 @@ func loadHosts(rounds []metrics.LoadRound) (hosts []baseline.Host) {
 	return knownHosts(hosts)
 }
 
-// lackingSeries returns the series that a round has and the baseline does not.
-func (j Load) lackingSeries(round metrics.LoadRound) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(round.Figures)), func(name string) bool { return j.anchor().Series[name] != nil })
+// lackingSeries returns the figures that a run has and the baseline does not.
+func (j Load) lackingSeries(rounds []metrics.LoadRound) []string {
+	names := slices.Sorted(maps.Keys(rounds[0].Figures))
+	for _, w := range waits {
+		if w.in(rounds) != nil && !j.Merged && j.anchor().Series[w.metric+" p99"] == nil {
+			names = append(names, w.gate)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return j.anchor().Series[name] != nil })
 }
 
 func (j Load) anchor() baseline.Run { return j.Baseline.File.Runs[0] }
 
 // judgeFigures compares the chosen figures that the baseline has.
-func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(report.Definition) bool) (Outcome, []report.Gate) {
-	var gates []report.Gate
-	var trends []Trend
-	hosts := loadHosts(rounds)
+func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(report.Definition) bool) (gates []report.Gate) {
+	var figures []series
+	hosts, look := loadHosts(rounds), j.look(rounds, last)
 	for _, d := range report.Catalog() {
-		for _, series := range d.Stored {
-			history := j.Baseline.File.History(series.Name)
+		for _, stored := range d.Stored {
+			history := j.Baseline.File.History(stored.Name)
 			if len(history[0]) == 0 || !chosen(d) {
 				continue
 			}
-			trend := j.trend(d, series.Stat, history)
-			trend.Rounds = valuesOf(rounds, series.Name)
-			trend.Host = HostChangeOf(j.Baseline.File.Host(series.Name), hosts)
-			trends = append(trends, trend)
-			gates = append(gates, loadGate(d, series.Stat))
+			s := series{
+				key: figure.Key{Metric: d.Name, Stat: stored.Stat}, stored: slices.Concat(history[0]...),
+				now: middle(valuesOf(rounds, stored.Name), d), host: hostChangeOf(j.Baseline.File.Host(stored.Name), hosts),
+			}
+			s.before = middle(s.stored, d)
+			if len(s.stored) < BaselineRounds { // as of merged shards, whose noise only the later runs show
+				s.stored = slices.Concat(slices.Concat(history...)...)
+			}
+			for _, round := range rounds {
+				s.rounds = append(s.rounds, round.Net(stored.Name))
+			}
+			figures = append(figures, s)
 		}
 	}
-	outcome, figures := j.applyRule(trends, last)
-	for i, f := range figures {
-		gates[i] = f.with(gates[i])
-	}
-	return outcome, gates
-}
-
-func (j Load) applyRule(trends []Trend, last bool) (Outcome, []Figure) {
-	if j.Merged {
-		return Rounds(trends, true)
-	}
-	outcome, figures := Rounds(trends, false)
-	if !last {
-		return outcome, figures
-	}
-	for i := range trends {
-		if outcome == Pass {
-			trends[i].Allowed = j.MaxRounds
+	for i, c := range compareSeries(figures, look) {
+		if n := len(figures[i].stored); n < BaselineRounds {
+			c.Low, c.High, c.Reach = math.Inf(-1), c.Shift, math.Inf(1)
+			c.Doubt = fmt.Sprintf("the baseline has only %s, and needs %d to know its noise", stats.Count(n, "round"), BaselineRounds)
 		}
+		if j.Merged { // a passing run is stored, and must not widen what passes
+			c.High, c.Noise = min(c.High, c.Shift+j.Limits.Cost(c.key, c.before)), 0
+		}
+		gates = append(gates, j.Limits.gate(c, look))
 	}
-	return Rounds(trends, true)
-}
-
-func loadGate(d report.Definition, stat string) report.Gate {
-	g := report.Gate{Metric: d.Name, Stat: stat, Unit: d.Unit, Stage: "under load"}
-	if d.HigherIsBetter {
-		g.Stage = ThroughputStage
-	}
-	return g
+	return gates
 }
 
 // valuesOf gives NaN for a round that lacks the figure.
@@ -190,22 +187,6 @@ func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
 		values = append(values, v)
 	}
 	return values
-}
-
-// trend returns a figure's limits and stored rounds.
-func (j Load) trend(d report.Definition, stat string, history []baseline.Rounds) Trend {
-	t := Trend{HigherIsBetter: d.HigherIsBetter, Single: j.Merged}
-	t.LimitPct, t.Floor = j.Limits.ofGate(d, stat)
-	for _, rounds := range history {
-		var values []float64
-		for _, round := range rounds {
-			values = append(values, round[0])
-		}
-		if values != nil {
-			t.Stored = append(t.Stored, values)
-		}
-	}
-	return t
 }
 
 // SeriesNames returns the series that every golden file has had, and so must hold.
@@ -233,6 +214,7 @@ func (j Load) Entry(rounds []metrics.LoadRound, prompts map[string]baseline.Prom
 		_, unlike = j.chunkChange(rounds)
 	}
 	e := Entry{Prompts: prompts, Series: loadSeries(rounds), Host: loadHosts(rounds)}
+	maps.Copy(e.Series, j.Limits.tailSeries(rounds))
 	for _, round := range rounds {
 		if unlike {
 			round.Answers.TokensPerChunk = 0 // an anchor that gained it would take its gaps for those of such chunks
@@ -245,7 +227,7 @@ func (j Load) Entry(rounds []metrics.LoadRound, prompts map[string]baseline.Prom
 		for _, d := range report.Catalog() {
 			i := slices.IndexFunc(d.Stored, func(s report.StoredSeries) bool { return s.Name == name })
 			if i >= 0 && (!unlike || d.Name != report.MetricITL) {
-				return asRounds(j.trend(d, d.Stored[i].Stat, history).Improved())
+				return j.Limits.improved(figure.Key{Metric: d.Name, Stat: d.Stored[i].Stat}, history)
 			}
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ func answer(outputs ...float64) clients.Record {
 	return rec
 }
 
-func defaults() settings.Gates { return settings.Defaults[settings.Gates]() }
+var defaults = sync.OnceValue(settings.Defaults[settings.Gates])
 
 func roundOf(cfg settings.Gates, records ...clients.Record) metrics.LoadRound {
 	pool := metrics.NewLoad(cfg)
@@ -137,7 +138,6 @@ func againstSchema1(stored []metrics.LoadRound) regress.Load {
 var speculative = pace{ttft: 100, gap: 120, chunks: 8, perChunk: 4}
 
 func TestRoundsAgainstABaseline(t *testing.T) {
-	const pass, fail, unsure = report.Pass, report.Fail, report.Inconclusive
 	stalled := usual.with(func(p *pace) { p.ttft = 2000 })
 	for name, c := range map[string]struct {
 		stored       pace
@@ -147,11 +147,11 @@ func TestRoundsAgainstABaseline(t *testing.T) {
 	}{
 		"unchanged":       {usual, usual.rounds(1), pass, pass, ""},
 		"on the limits":   {usual, usual.with(func(p *pace) { p.ttft, p.gap = 110, 66 }).rounds(6), pass, pass, ""},
-		"slower ttft":     {usual, usual.with(func(p *pace) { p.ttft = 111 }).rounds(6), fail, fail, "ttft_ms p50 is FAIL: 111 against 100"},
-		"slower decoding": {usual, usual.with(func(p *pace) { p.gap = 67 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL: 67 against 60"},
+		"slower ttft":     {usual, usual.with(func(p *pace) { p.ttft = 111 }).rounds(6), fail, fail, "ttft_ms p50 is FAIL: 111 ms against 100 ms"},
+		"slower decoding": {usual, usual.with(func(p *pace) { p.gap = 67 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL: 67 ms against 60 ms"},
 		"less throughput": {usual, usual.with(func(p *pace) { p.gap = 90 }).rounds(6), fail, fail, "output_tokens_per_s is FAIL"},
 		"one bad round":   {usual, slices.Concat(stalled.rounds(1), usual.rounds(2)), pass, pass, ""},
-		"every other bad": {usual, slices.Repeat(slices.Concat(stalled.rounds(1), usual.rounds(1)), 3), unsure, unsure, "rounds ranged from 100 to 2000"},
+		"every other bad": {usual, slices.Repeat(slices.Concat(stalled.rounds(1), usual.rounds(1)), 3), unsure, unsure, "not in every round: the best had 100 ms"},
 
 		"speculation doubles the speed": {usual, speculative.rounds(6), pass, pass, "itl_ms is not compared, since chunks hold 4 tokens"},
 		"larger chunks, and slower":     {usual, speculative.with(func(p *pace) { p.gap = 400 }).rounds(6), fail, fail, "tpot_ms p50 is FAIL"},
@@ -224,5 +224,21 @@ func TestDroppedRequests(t *testing.T) {
 			records[i].Resent, records[i].Dropped = true, true
 		}
 		assert.Equal(t, c.want, runner.LoadJudge(cfg, regress.Baseline{}).Judge([]metrics.LoadRound{roundOf(cfg, records...)}, true).Verdict, c)
+	}
+}
+
+func TestABaselineOfSingleRoundsCannotFailARunUntilItHasFive(t *testing.T) {
+	at := func(ttft float64) []metrics.LoadRound { return usual.with(func(p *pace) { p.ttft = ttft }).rounds(1) }
+	judge := against(at(100))
+	judge.Merged = true
+	for _, stored := range []float64{100.5, 99.5, 100.2, 100.1} {
+		d := judge.Judge(at(1000), true)
+		assert.Equal(t, unsure, d.Verdict)
+		assert.Contains(t, d.Reasons[0], "needs 5 to know its noise")
+		assert.Nil(t, gateOf(d, "ttft_ms p50").DetectablePct)
+		judge.Baseline.File.Runs = append(judge.Baseline.File.Runs, baseline.Run{Series: judge.Entry(at(stored), nil).Series})
+	}
+	for ttft, want := range map[float64]report.Verdict{110: pass, 130: fail} {
+		assert.Equal(t, want, judge.Judge(at(ttft), true).Verdict, ttft)
 	}
 }

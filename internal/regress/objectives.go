@@ -14,7 +14,7 @@ import (
 var mendFailures = remark.Rerun("see the warnings, and each request in requests.jsonl; fix the server or the settings, and then")
 
 // Objectives applies the gates that need no baseline.
-func (l LoadLimits) Objectives(s metrics.Pooled) Decision {
+func (l Limits) Objectives(s metrics.Pooled) Decision {
 	d := Decision{Verdict: report.Pass}
 	q := s.Requests
 	if q.Scheduled == 0 {

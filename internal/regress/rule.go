@@ -1,153 +1,112 @@
-// Package regress decides whether a server got slower, in the presence of noise.
-// It has no clock and does no I/O. A judge, [TTFT] or [Load], takes the rounds so far
-// and returns a [Decision]. The statistical rules under the judges take bare numbers.
+// Package regress decides whether a server got slower, in the presence of noise. It has no clock and
+// does no I/O. A judge, such as [TTFT] or [Load], takes limits and the rounds so far, and returns a [Decision].
 //
-// Three facts about a shared machine shape every rule here. Noise comes in
-// bursts that outlast a round, so the samples of a round are not independent
-// and a rule compares rounds. Noise only adds time, so the fastest sample
-// hardly moves. And noise does not repeat itself, while a regression does.
-//
-// The estimators are in package stats, and docs/noise.md lists the procedures. A judge takes
-// limits, and knows no settings.
-//
-// Each figure has two thresholds. It passes up to one that only the baseline's
-// noise can widen, and fails beyond one that the run's own noise widens too.
-// On a steady server both are the plain limit. Between them a rule asks for
-// another round, and in the end is inconclusive.
+// Every gate is an [Estimate] and a limit, and [Estimate.Verdict] decides them all. Only the
+// estimators differ: two sets of rounds, pairs, and counts of slow requests. None takes its
+// margin from the candidate's own spread, so a server that is worse in every request never gets a
+// better verdict. docs/noise.md gives the method.
 package regress
 
 import (
 	"math"
 	"slices"
-	"time"
+
+	"github.com/tarebench/tare/fidelity/report"
 )
 
-// An Outcome is what a rule makes of the rounds so far.
-type Outcome int
+// An Estimate is a change of one figure, as a cost: the logarithm of a ratio, turned so that more is
+// worse, or the rise of a share.
+type Estimate struct {
+	Shift     float64
+	Low, High float64 // its interval, infinite for too little data; Low is what neither chance nor the host explains
 
-// The outcomes.
-const (
-	Pass Outcome = iota
-	Fail
-	Inconclusive
-	More // take another round; never the outcome of a last round
-)
-
-// String returns the outcome's name in capitals.
-func (o Outcome) String() string {
-	return [...]string{"PASS", "FAIL", "INCONCLUSIVE", "MORE"}[o]
+	Luck  float64 // by which the two launches that were measured may differ, which no number of rounds shows
+	Noise float64 // a shift that passes whatever the limit, since the old side differs from itself by as much
+	Reach float64 // the shift that would lift Low above 0, with all the rounds that a suspicion gets
+	Haste float64 // by which Low must pass the limit before the last look, where the looks do not share an error budget
+	Doubt string  // what keeps Low down, as the end of a sentence
 }
 
-// and returns the outcome of two figures that are judged together.
-func (o Outcome) and(p Outcome) Outcome {
-	if o == Fail || p == Fail {
-		return Fail
+// A Look is the state of a run when it is judged.
+type Look struct {
+	Taken, Most int  // rounds so far, and that a suspicion may get
+	Last        bool // there will be no further round
+}
+
+// Verdict is the one rule. Before the last look, INCONCLUSIVE asks for another round.
+func (e Estimate) Verdict(limit float64, look Look) report.Verdict {
+	failing, passing := max(limit, e.Luck), max(limit, e.Noise)
+	worse := above(e.Shift, failing) && above(e.Low, 0)
+	switch {
+	case worse && look.Last, above(e.Low, failing+e.Haste) && look.Taken >= minEvidence:
+		return report.Fail
+	case worse:
+		return report.Inconclusive
+	case !above(e.High, passing), look.Last && !above(e.Shift, passing) && !above(e.High, 2*passing):
+		return report.Pass
 	}
-	return max(o, p)
+	return report.Inconclusive
 }
 
-// undecided is the outcome of a figure that neither passes nor fails.
-func undecided(last bool) Outcome {
-	if last {
-		return Inconclusive
+// catches returns a further shift that would have failed at least four times in five. It is infinite if none would.
+// The noise of one run is known only roughly, so the interval's upper half counts twice, and
+// a run that luck made faster must first lose that.
+func (e Estimate) catches(limit float64) float64 {
+	return max(limit, e.Luck, e.Reach, e.Noise) + 2*(e.High-e.Shift) + min(max(-e.Shift, 0), e.Reach)
+}
+
+// improves reports whether the change is as clearly for the better as a failing one is for the worse.
+func (e Estimate) improves(limit float64) bool {
+	return above(-e.Shift, max(limit, e.Luck, e.Reach, e.Noise)) && e.High < 0
+}
+
+// chance returns how often a lower bound may be wrong at this look, as one of so many.
+func (look Look) chance(figures int) float64 {
+	share := 1 - earlyShare
+	if !look.Last {
+		share = earlyShare / float64(max(look.Most-1, 1))
 	}
-	return More
+	return errorBudget * share / float64(figures)
 }
 
-// Limits bound a rise. To fail, it must exceed both its percentage and Floor.
-type Limits struct {
-	MedianPct, P90Pct float64
-	Floor             time.Duration
+// final returns the last look that a suspicion would get.
+func (look Look) final() Look {
+	return Look{Taken: max(look.Most, look.Taken), Most: look.Most, Last: true}
 }
 
-// A Figure is the judgement of one statistic of one series. Its values are
-// milliseconds from Golden, ratios from Paired, and in the trend's own unit
-// from Rounds. All are NaN when data is missing.
-type Figure struct {
-	// Outcome may be More when the whole is already Fail.
-	Outcome Outcome
-	// Value is the run's, Base the baseline's, and Limit the worst that passes.
-	Value, Base, Limit float64
-	// Low and High are the range of the baseline's rounds, or the paired interval.
-	Low, High float64
-	// DetectablePct estimates the smallest slowdown that would have failed four times in
-	// five, given the rounds that a suspicion would get. It is NaN if none, and is set only at the last round.
-	DetectablePct float64
-	// Why is a clause of evidence. It is empty for Pass.
-	Why string
-}
+// above reports whether the cost v exceeds limit by more than float rounding.
+func above(v, limit float64) bool { return v-limit > 1e-9 }
 
-// A Finding is the judgement of one prompt length.
-type Finding struct {
-	Median, P90 Figure
+// costOf returns the cost of a figure's value.
+func costOf(v float64, d report.Definition) float64 { return signOf(d) * math.Log(v) }
 
-	// Fastest is the judgement of the fastest sample, if that did not pass.
-	Fastest *Figure
-}
-
-// judgeEach judges every item and joins the outcomes. No items at all is Fail.
-func judgeEach[T any, R interface{ outcome() Outcome }](items []T, judge func(T) R) (Outcome, []R) {
-	if len(items) == 0 {
-		return Fail, nil
+func costsOf(values []float64, d report.Definition) []float64 {
+	costs := make([]float64, len(values))
+	for i, v := range values {
+		costs[i] = costOf(v, d)
 	}
-	whole, results := Pass, make([]R, len(items))
-	for i, item := range items {
-		results[i] = judge(item)
-		whole = whole.and(results[i].outcome())
-	}
-	return whole, results
+	return costs
 }
 
-func (f Figure) outcome() Outcome { return f.Outcome }
+// ratioOf is the inverse of costOf.
+func ratioOf(cost float64, d report.Definition) float64 { return math.Exp(signOf(d) * cost) }
 
-func (f Finding) outcome() Outcome {
-	both := f.Median.Outcome.and(f.P90.Outcome)
-	if f.Fastest != nil {
-		return both.and(f.Fastest.Outcome)
+func signOf(d report.Definition) float64 {
+	if d.HigherIsBetter {
+		return -1
 	}
-	return both
+	return 1
 }
 
-// missing is the figure of a side ("run" or "baseline") that lacks data.
-func missing(side string) Figure {
-	nan := math.NaN()
-	return Figure{
-		Outcome: Fail, Value: nan, Base: nan, Limit: nan, Low: nan, High: nan, DetectablePct: nan,
-		Why: "the " + side + " has a measurement that is missing or not above 0",
-	}
+// measured reports whether there are values, all finite and above 0.
+func measured(values []float64) bool {
+	return all(values, func(v float64) bool { return v > 0 && !math.IsInf(v, 1) })
 }
-
-// confirmingRuns is how many stored runs in a row must show an improvement
-// before it becomes the level to hold. One or two may be luck.
-const confirmingRuns = 3
-
-// improved returns the rounds of the latest runs if all are clearly better than
-// the anchor, and else nil.
-func improved[R any](stored [][]R, clearlyBetter func(run, anchor []R) bool) []R {
-	if len(stored) <= confirmingRuns {
-		return nil
-	}
-	latest := stored[len(stored)-confirmingRuns:]
-	if !all(latest, func(run []R) bool { return clearlyBetter(run, stored[0]) }) {
-		return nil
-	}
-	return slices.Concat(latest...)
-}
-
-// One stall is common and two happen, so it takes three slow samples to fail,
-// and three rounds to fail early, to fail as gross or to tell a stall from a tail.
-const minEvidence = 3
 
 // all reports whether there are items, and ok holds for each.
 func all[T any](items []T, ok func(T) bool) bool {
 	return len(items) > 0 && !slices.ContainsFunc(items, func(item T) bool { return !ok(item) })
 }
-
-// allowance returns the rise over base that the plain limit permits.
-func allowance(base, pct, floor float64) float64 { return max(math.Abs(base)*pct/100, floor) }
-
-// above reports whether v exceeds limit by more than float rounding.
-func above(v, limit float64) bool { return v-limit > 1e-12*math.Abs(limit) }
 
 // risePct returns how far v lies above base, in percent.
 func risePct(v, base float64) float64 { return (v - base) / math.Abs(base) * 100 }

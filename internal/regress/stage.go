@@ -16,15 +16,20 @@ import (
 // A slowdown's first reason opens with its stage, which is one of overhead, prefill, decode,
 // queue and cache. A sentence names one stage, and uses none of the other four words.
 
-// firstSlowdown returns the gate that the first reason of d is about, if that is a slowdown.
+// firstSlowdown returns the gate that the first reason of d is about, if that is a slowdown. Rare stalls show no
+// stage, and may be all that moved a tail or a throughput: beside them, it returns a median that surely rose.
 func firstSlowdown(d Decision) (report.Gate, bool) {
 	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool {
-		return d.Verdict == report.Fail && g.Result == report.Fail && g.DriftPct != nil && g.Reason == d.Reasons[0]
+		return d.Verdict == report.Fail && g.Result == report.Fail && g.DriftPct != nil && g.Stage != TailStage && g.Reason == d.Reasons[0]
 	})
 	if i < 0 {
 		return report.Gate{}, false
 	}
-	return d.Gates[i], true
+	if _, stalls := d.stalls(); !stalls || d.Gates[i].Stat == "p50" || d.Gates[i].Stat == "min" {
+		return d.Gates[i], true
+	}
+	i = slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Stat == "p50" && g.LowPct != nil && *g.LowPct > 0 })
+	return d.Gates[max(i, 0)], i >= 0
 }
 
 // A Diagnosis names the stage that got slower. Its zero value names none.
@@ -75,7 +80,7 @@ func (j TTFT) NameStage(d Decision, rounds []metrics.Sequence) Decision {
 		return d
 	}
 	perToken := j.perTokenStage()
-	before, now := j.byLength(rounds, map[string]int{"min": 0, "p50": 50, "p90": 90}[g.Stat])
+	before, now := j.byLength(rounds, percentiles[g.Stat])
 	if len(j.Lengths) == 1 {
 		const dominant = 8192 // tokens that dwarf any fixed time
 		if j.Lengths[0] < dominant {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -39,25 +40,25 @@ func (p Profile) figure(metric, stat string) float64 {
 }
 
 // NameLoadStage says where the slowdown of a judged run under load is.
-func NameLoadStage(d Decision, before, now Profile, limits LoadLimits) Decision {
+func NameLoadStage(d Decision, before, now Profile, limits Limits) Decision {
 	failed, ok := firstSlowdown(d)
 	if !ok {
 		return d
 	}
-	figure := func(metric, stat string) change {
+	grew := func(metric, stat string) change {
 		return changeOf(before.figure(metric, stat), now.figure(metric, stat))
 	}
 	stat := cmp.Or(failed.Stat, "p50")
 	g := growth{
-		stat: stat, ttft: figure(report.MetricTTFT, stat), e2e: figure(report.MetricE2E, stat),
-		perToken: cmp.Or(figure(report.MetricTPOT, "p50"), figure(report.MetricITL, "p50")),
+		stat: stat, ttft: grew(report.MetricTTFT, stat), e2e: grew(report.MetricE2E, stat),
+		perToken: cmp.Or(grew(report.MetricTPOT, "p50"), grew(report.MetricITL, "p50")),
 		alone:    changeOf(before.AloneMS, now.AloneMS), shortest: changeOf(before.ShortestMS, now.ShortestMS),
 		cached: change{before.CachedFraction, now.CachedFraction}, floorMS: stats.Millis(limits.Floor),
 	}
 	if g.ttft == (change{}) { // an answer that comes whole shows no stages
 		return d
 	}
-	_, perTokenFloor := limits.Of(report.Define(report.MetricTPOT))
+	perTokenFloor := limits.Of(figure.Key{Metric: report.MetricTPOT, Stat: "p50"}).Amount
 	g.slowTokens = g.perToken.added() > perTokenFloor/2 && g.perToken.explains(cmp.Or(g.e2e, g.ttft)) &&
 		(g.ttft.share() <= 4*g.perToken.share() || !g.alone.explains(g.ttft))
 	cause := g.diagnose()

@@ -3,29 +3,23 @@ package regress
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/stat"
 
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// errorBudget is the chance that a run of turns fails two equal servers, over all its figures and
-// looks. Half is for the last look, and the looks before it share the rest (Bonferroni).
-const errorBudget = 0.01
-
-// power is how often a slowdown of the size that a report states would fail.
-const power = 0.8
-
-// A Comparison is one figure of two servers that take turns.
-type Comparison struct {
-	Candidate, Reference []float64 // one value for each turn
-	LimitPct, Floor      float64   // to fail, a change must exceed both
-	HigherIsBetter       bool
-}
-
-// Turns is the rule for two servers that take turns. It is a t test on the logarithm of each
-// turn's ratio. A fifth of the turns is trimmed from each end, so that stalls cannot sway it;
-// launches are too few for that, and each is already the middle of several samples.
+// Turns is the estimator for two servers that take turns.
+//
+// The shift is the trimmed mean of the turns' costs, kept near their median where the reference is steady.
+// It has two lower bounds, and takes the higher: Student's, from the reference's own spread, which is sharp on
+// a steady machine; and one from ranks, which is sharp where both sides swing together.
+// Turns in a row share their noise, so the bound from ranks is the sign
+// test's until the last look, whose stretch is long enough for Wilcoxon's.
 type Turns struct {
 	Launched bool
 	Most     int
@@ -35,53 +29,49 @@ type Turns struct {
 	SettingMax int
 }
 
-// Judge holds each candidate to its reference. A Figure's values are ratios of the two, and its
-// band is a 90% interval. Call it after each turn, until the outcome is not More. To fail early a
-// figure must be surely past its limit, and to fail at the last, past it and surely worse.
-func (r Turns) Judge(comparisons []Comparison, last bool) (Outcome, []Figure) {
-	lastChance := errorBudget / 2 / float64(len(comparisons))
-	chance := lastChance
-	if !last {
-		chance /= float64(max(r.Most-1, 1))
+// gates holds each figure to its limit.
+func (r Turns) gates(figures []pairs, limits Limits, last bool) (gates []report.Gate) {
+	n := len(figures)
+	if r.Launched { // they are few, and independent; and the percentiles of one metric rise and fall together
+		n = len(slices.CompactFunc(slices.Clone(figures), func(a, b pairs) bool { return a.key.Metric == b.key.Metric && a.key.Group == b.key.Group }))
 	}
-	var passT, failT float64 // in standard errors
-	if len(comparisons) > 0 {
-		kept := max(r.kept(len(comparisons[0].Candidate)), 2)
-		passT, failT = stats.StudentsT(float64(kept-1), passChance), stats.StudentsT(float64(kept-1), chance)
+	for _, p := range figures {
+		look := Look{Taken: len(p.candidate), Most: r.Most, Last: last}
+		c := p.compare(r.count(look.Taken), func(costs stats.Set) Estimate {
+			return r.estimate(costs, costsOf(p.reference, report.Define(p.key.Metric)), n, look)
+		})
+		gates = append(gates, limits.gate(c, look))
 	}
-	return judgeEach(comparisons, func(c Comparison) Figure {
-		if !measured(c.Candidate) || !measured(c.Reference) {
-			return missing("run")
-		}
-		costs, limit := c.costs(), c.limit()
-		e := r.estimate(costs)
-		value, margin := e.Shift, passT*e.StandardError
-		low, high := value-margin, value+margin
-		f := Figure{
-			Value: c.ratio(value), Base: 1, Limit: c.ratio(limit),
-			Low: min(c.ratio(low), c.ratio(high)), High: max(c.ratio(low), c.ratio(high)),
-			DetectablePct: math.NaN(),
-		}
-		if last {
-			f.DetectablePct = math.Abs(risePct(c.ratio(r.detectable(e, limit, lastChance)), 1))
-		}
-		switch {
-		case high <= limit:
-			return f
-		case last && !above(value, limit) && high <= 2*limit:
-			return f // too noisy to prove, and DetectablePct says by how much
-		case value-failT*e.StandardError > limit, last && above(value, limit) && value > failT*e.StandardError:
-			f.Outcome = Fail
-		default:
-			f.Outcome = undecided(last)
-		}
-		f.Why = fmt.Sprintf("ratio %s (interval %s to %s, limit %s) over %s", stats.Short(f.Value), stats.Short(f.Low), stats.Short(f.High), stats.Short(f.Limit), r.count(len(costs)))
-		if math.IsInf(high, 1) {
-			f.Low, f.High = math.NaN(), math.NaN()
-			f.Why = fmt.Sprintf("ratio %s (limit %s) over %s, too few to be sure", stats.Short(f.Value), stats.Short(f.Limit), r.count(len(costs)))
-		}
-		return f
-	})
+	return gates
+}
+
+func (r Turns) estimate(costs stats.Set, reference []float64, figures int, look Look) Estimate {
+	n := len(costs)
+	e := Estimate{Shift: costs.Percentile(50), Low: math.Inf(-1), High: math.Inf(1), Reach: math.Inf(1), Doubt: couldBeChance}
+	if n < r.Fewest() {
+		return e
+	}
+	deviation := math.Sqrt2 * stat.StdDev(reference, nil)
+	e.Shift = min(max(costs[n/5:n-n/5].Mean(), e.Shift-deviation), e.Shift+deviation)
+	student := func(turns int, chance float64) float64 {
+		return deviation * stats.StudentsT(float64(turns-1), chance) / math.Sqrt(float64(turns))
+	}
+	byRanks, _ := costs.Interval(0.5, look.chance(figures))
+	if look.Last {
+		byRanks, _ = costs.SignedRankInterval(look.chance(figures))
+	}
+	// Stalls in a few of the candidate's turns can move the median, while the reference happens to have none.
+	centre := min(e.Shift, costs.Percentile(25)+deviation)
+	e.Low = min(max(centre-student(n, look.chance(figures)), byRanks), e.Shift)
+	_, e.High = costs.SignedRankInterval(passChance)
+	e.High = max(min(e.Shift+student(n, passChance), e.High), e.Shift)
+	if most := look.final().Taken; look.Last {
+		e.Reach = min(student(most, look.final().chance(figures)), reachOf(costs, figures, look, most))
+	}
+	if !r.Launched {
+		e.Luck = launchLuck
+	}
+	return e
 }
 
 // Validate refuses a bound under which no slowdown could fail.
@@ -99,60 +89,23 @@ func (r Turns) count(n int) string {
 	return stats.Count(n, "turn")
 }
 
-// Fewest returns the number of turns that it takes to say anything.
+// Fewest returns the number of turns that it takes to say anything. A launch is already the middle of several samples.
 func (r Turns) Fewest() int {
 	if r.Launched {
-		return 3
+		return minEvidence
 	}
-	return 6
+	return 2 * minEvidence
 }
 
-// kept returns how many of n costs are left after trimming.
-func (r Turns) kept(n int) int {
-	if r.Launched {
-		return n
+// advise says what to do about a run of turns that did not pass.
+func (r Turns) advise(d Decision) Decision {
+	switch {
+	case d.Verdict == report.Fail:
+		d.Advise(remark.Rerun("find what made the candidate slower than the reference, and then"))
+	case d.Verdict == report.Inconclusive && r.Most < r.SettingMax:
+		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: r.Setting, Value: strconv.Itoa(min(3*max(r.Most, minEvidence), r.SettingMax))}))
+	case d.Verdict == report.Inconclusive:
+		d.Advise(remark.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine"))
 	}
-	return n - 2*(n/5)
+	return d
 }
-
-func (r Turns) estimate(costs stats.Set) stats.Estimate {
-	trimmed := (len(costs) - r.kept(len(costs))) / 2
-	e := stats.TrimmedMean(costs, trimmed, trimmed)
-	if len(costs) < r.Fewest() {
-		e.StandardError = math.Inf(1)
-	}
-	return e
-}
-
-// detectable returns the cost that would fail with the wanted power, or NaN if none would.
-// A suspicion would get all the turns, so its threshold is the one at the last. The noise
-// of a few turns is known only roughly, so the claim rests on an upper bound of it, and it is
-// wide enough that luck seldom lets it pass early.
-func (r Turns) detectable(e stats.Estimate, limit, lastChance float64) float64 {
-	if math.IsInf(e.StandardError, 1) {
-		return math.NaN()
-	}
-	freedom, most := e.Freedom, float64(r.kept(r.Most))
-	noise := e.StandardError * math.Sqrt(freedom/distuv.ChiSquared{K: freedom}.Quantile(1-power))
-	threshold := stats.StudentsT(max(most-1, 1), lastChance) * noise * math.Sqrt((freedom+1)/most)
-	return max(limit, threshold) + distuv.UnitNormal.Quantile(1-passChance)*noise
-}
-
-// costs returns the logarithms of the ratios, turned so that more is worse.
-func (c Comparison) costs() stats.Set {
-	costs := make([]float64, len(c.Candidate))
-	for i := range costs {
-		costs[i] = c.sign() * math.Log(c.Candidate[i]/c.Reference[i])
-	}
-	return stats.Of(costs)
-}
-
-// limit returns the highest cost that is within the limit.
-func (c Comparison) limit() float64 {
-	allowed := allowance(1, c.LimitPct, c.Floor/stats.Of(c.Reference).Percentile(50))
-	return c.sign() * math.Log(max(1+c.sign()*allowed, math.SmallestNonzeroFloat64))
-}
-
-func (c Comparison) ratio(cost float64) float64 { return math.Exp(c.sign() * cost) }
-
-func (c Comparison) sign() float64 { return signOf(c.HigherIsBetter) }

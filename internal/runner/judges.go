@@ -7,6 +7,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/settings"
@@ -15,8 +16,8 @@ import (
 // TTFTJudge returns the judge of a gate that sends one request at a time, with no baseline yet.
 func TTFTJudge(cfg settings.Gates, check report.Traits, warm bool) regress.TTFT {
 	j := regress.TTFT{
-		Lengths: slices.Sorted(slices.Values(cfg.TTFT.PromptLengths)), Repeats: cfg.TTFT.Repeats, Warm: warm, Paired: check.Paired,
-		Limits:         regress.Limits{MedianPct: cfg.TTFT.MedianLimitPct, P90Pct: cfg.TTFT.P90LimitPct, Floor: cfg.TTFT.NoiseFloor},
+		Lengths: slices.Sorted(slices.Values(cfg.TTFT.PromptLengths)), Repeats: cfg.TTFT.Repeats, Warm: warm, Long: check.Long, Paired: check.Paired,
+		Limits:         regress.Limits{MedianPct: cfg.TTFT.MedianLimitPct, P90Pct: cfg.TTFT.P90LimitPct, Floor: cfg.TTFT.NoiseFloor, Own: ownLimits(cfg)},
 		BaselineRounds: regress.BaselineRounds, MaxRounds: cfg.TTFT.MaxRounds,
 	}
 	if !check.Long {
@@ -36,9 +37,17 @@ func TTFTJudge(cfg settings.Gates, check report.Traits, warm bool) regress.TTFT 
 }
 
 // LoadLimits returns the limits of the gates under load.
-func LoadLimits(cfg settings.Gates) regress.LoadLimits {
+func LoadLimits(cfg settings.Gates) regress.Limits {
 	s := cfg.Serving
-	return regress.LoadLimits{LatencyPct: s.LatencyLimitPct, ThroughputPct: s.ThroughputLimitPct, Floor: cfg.TTFT.NoiseFloor, FailedFraction: s.MaxFailedFraction}
+	return regress.Limits{
+		MedianPct: s.LatencyLimitPct, P90Pct: s.LatencyLimitPct, ThroughputPct: s.ThroughputLimitPct,
+		Floor: cfg.TTFT.NoiseFloor, FailedFraction: s.MaxFailedFraction, Own: ownLimits(cfg),
+	}
+}
+
+func ownLimits(cfg settings.Gates) figure.Limits {
+	limits, _ := figure.ParseLimits(cfg.Limits) // the settings have been validated
+	return limits
 }
 
 // LoadJudge returns the judge of a run under load.

@@ -3,15 +3,17 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/settings"
 )
 
-// A Loop takes the rounds of a gate. A clear answer costs one round, and a suspicion more.
+// A Loop takes the rounds of a gate, until the judge has enough.
 type Loop[Round any] struct {
 	// Measure takes round n, from 1. With an error it returns what there was of it.
 	Measure func(ctx context.Context, n int) (Round, error)
@@ -20,38 +22,79 @@ type Loop[Round any] struct {
 	Record    int // rounds to take for a new baseline; 0 if none is being recorded
 	Fewest    int // under which no slowdown could fail
 	MaxRounds int // to confirm a slowdown, or for a baseline in doubt
+
+	Sampling Sampling
 }
+
+// Sampling bounds the rounds that a Loop takes to see rare stalls, and past its MaxRounds to settle a figure.
+type Sampling struct {
+	Rounds  int
+	Setting string        // that gives Rounds
+	Stretch bool          // the user set no bound, so quick rounds may go on past it
+	Span    time.Duration // that the run is to last, whatever its judge says
+}
+
+// Quick rounds are stretched for so long, and to so many.
+const stretchTime, stretchRounds = time.Minute, 40
+
+// samplingOf takes the value of a setting, and the one that it has when it is unset.
+func samplingOf(setting string, rounds, unset int) Sampling {
+	return Sampling{Rounds: rounds, Setting: setting, Stretch: rounds == unset}
+}
+
+var defaults = sync.OnceValue(settings.Defaults[settings.Gates])
 
 // TTFTLoop returns the loop of a gate that sends one request at a time.
 func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Sequence, error)) Loop[metrics.Sequence] {
 	l := Loop[metrics.Sequence]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MaxRounds}
+	l.Sampling = samplingOf("ttft.max_rounds", judge.MaxRounds, defaults().TTFT.MaxRounds)
+	if judge.Long {
+		l.Sampling = Sampling{}
+	}
 	if judge.Launches.Launched {
 		l.Fewest, l.MaxRounds = judge.Launches.Fewest(), judge.Launches.Most
+		l.Sampling = Sampling{Rounds: judge.Launches.Most, Setting: judge.Launches.Setting}
 	}
 	if judge.Baseline.Recording() {
 		l.Record, l.MaxRounds = judge.BaselineRounds, regress.MostRounds(judge.BaselineRounds)
+		l.Sampling.Span = regress.BaselineSpan
+		if judge.Long {
+			l.Sampling.Rounds = l.MaxRounds
+		}
 	}
 	return l
 }
 
 // LoadLoop returns the loop of the gate under load.
 func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.LoadRound, error)) Loop[metrics.LoadRound] {
-	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: judge.MostRounds()}
-	if judge.Baseline.Recording() {
-		l.Record = regress.BaselineRounds
+	l := Loop[metrics.LoadRound]{Measure: measure, Judge: judge.Judge, MaxRounds: 1}
+	l.Sampling = samplingOf("serving.max_rounds", judge.MaxRounds, defaults().Serving.MaxRounds)
+	switch {
+	case judge.Baseline.Recording():
+		l.Record, l.MaxRounds = regress.BaselineRounds, regress.MostRounds(regress.BaselineRounds)
+		l.Sampling.Span = regress.BaselineSpan
+	case judge.Baseline.File != nil:
+		l.MaxRounds = judge.MaxRounds
+		l.Sampling.Span = regress.LoadSpan
 	}
 	return l
 }
 
 // PairedLoadLoop returns the loop of the paired gate under load.
 func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int) (metrics.Turn, error)) Loop[metrics.Turn] {
-	return Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, Fewest: judge.Fewest(), MaxRounds: judge.Most}
+	l := Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, Fewest: judge.Fewest(), MaxRounds: judge.Most}
+	l.Sampling = Sampling{Rounds: judge.Most, Setting: judge.Setting}
+	if !judge.Launched {
+		l.Sampling.Span = regress.BaselineSpan // since the reference is its baseline
+	}
+	return l
 }
 
 // Run measures until there is a decision. After an error it returns the rounds so far.
 func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decision, err error) {
 	reserve := timeLeft(ctx) / 3 // for the checks that follow
-	for {
+	var spent, sampled, stretched time.Duration
+	for needed := true; ; {
 		progress.Expect(ctx, max(l.Record-len(rounds)-1, 0))
 		began := time.Now()
 		round, err := l.Measure(ctx, len(rounds)+1)
@@ -60,24 +103,49 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 		if err != nil {
 			return rounds, regress.Decision{}, err
 		}
-		soFar := l.Judge(rounds, false)
+		spent += took
+		if !needed {
+			sampled += took
+		}
+		if len(rounds) > l.Sampling.Rounds {
+			stretched += took
+		}
+
+		soFar, n := l.Judge(rounds, false), len(rounds)
+		mayGoOn := l.Sampling.allows(n, stretched+took)
+		needed = n < l.Record || soFar.Pending && (n < l.MaxRounds || n < regress.FullRounds && mayGoOn)
+		wanted := soFar.Sampling || spent < l.Sampling.Span && soFar.Verdict != report.Inconclusive
 		switch {
-		case soFar.Verdict != report.Fail && len(rounds) < l.Record:
-			if err := MustFit(ctx, took*time.Duration(l.Record-len(rounds))); err != nil {
+		case soFar.Verdict == report.Fail, !needed && (!wanted || !mayGoOn):
+			return rounds, l.conclude(rounds, sampled), nil
+		case n < l.Record:
+			if err := MustFit(ctx, took*time.Duration(l.Record-n)); err != nil {
 				return rounds, regress.Decision{}, fmt.Errorf("a baseline takes %d rounds: %w", l.Record, err)
 			}
-		case soFar.Verdict == report.Fail || !soFar.Pending || len(rounds) >= l.MaxRounds:
-			return rounds, l.Judge(rounds, true), nil
-		case len(rounds) < l.Fewest:
-			if err := MustFit(ctx, took*time.Duration(l.Fewest-len(rounds))); err != nil {
+		case n < l.Fewest:
+			if err := MustFit(ctx, took*time.Duration(l.Fewest-n)); err != nil {
 				return rounds, regress.Decision{}, fmt.Errorf("it takes %d turns to tell a slowdown from chance: %w", l.Fewest, err)
 			}
 		case !Fits(ctx, took+took/2+reserve):
-			d = l.Judge(rounds, true)
-			limit := limitOf(ctx)
-			d.Warnf("%s left room for only %d of the %d rounds that may be needed: raise %s for a surer verdict",
-				limit.Name, len(rounds), l.MaxRounds, limit.Setter)
+			d = l.conclude(rounds, sampled)
+			if limit := limitOf(ctx); n < l.MaxRounds {
+				d.Warnf("%s left room for only %d of the %d rounds that may be needed: raise %s for a surer verdict", limit.Name, n, l.MaxRounds, limit.Setter)
+			}
 			return rounds, d, nil
 		}
 	}
+}
+
+// allows reports whether there may be a round after n, which would bring those past the bound to so much time.
+func (s Sampling) allows(n int, stretched time.Duration) bool {
+	return n < s.Rounds || s.Stretch && n < stretchRounds && stretched <= stretchTime
+}
+
+// conclude takes the last look, and says how long the run went on only to see rare stalls.
+func (l Loop[Round]) conclude(rounds []Round, sampled time.Duration) regress.Decision {
+	d := l.Judge(rounds, true)
+	if sampled >= time.Second && l.Sampling.Setting != "" {
+		d.Notef("%v of this run went to looking for rare stalls; a lower %s saves that", sampled.Round(time.Second), l.Sampling.Setting)
+	}
+	return d
 }

@@ -96,3 +96,41 @@ func TestAFailedRoundIsKeptAndNotJudged(t *testing.T) {
 	assert.Equal(t, []string{"half"}, rounds)
 	assert.Zero(t, d)
 }
+
+func TestQuickRoundsGoOnPastTheDefaultBound(t *testing.T) {
+	var (
+		passing   = regress.Decision{Verdict: report.Pass}
+		sampling  = regress.Decision{Verdict: report.Inconclusive, Sampling: true}
+		suspicion = regress.Decision{Verdict: report.Inconclusive, Pending: true}
+	)
+	for name, c := range map[string]struct {
+		decision regress.Decision
+		round    time.Duration
+		stretch  bool
+		rounds   int
+		note     string
+	}{
+		"a bound that was set":    {sampling, time.Second, false, 6, "5s of this run went to looking for rare stalls; a lower max_rounds saves that"},
+		"quick rounds":            {sampling, time.Second, true, 40, "39s of this run"},
+		"a minute more":           {sampling, 20 * time.Second, true, 9, "2m40s of this run"},
+		"slow rounds":             {sampling, 2 * time.Minute, true, 6, "10m0s of this run"},
+		"a figure in doubt":       {suspicion, time.Second, true, 10, ""},
+		"a span of five seconds":  {passing, 2 * time.Second, true, 3, "4s of this run"},
+		"one round that fills it": {passing, time.Minute, true, 1, ""},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			rounds, d, err := runner.Loop[int]{
+				MaxRounds: 6, Sampling: runner.Sampling{Rounds: 6, Setting: "max_rounds", Stretch: c.stretch, Span: 5 * time.Second},
+				Measure: func(_ context.Context, n int) (int, error) {
+					time.Sleep(c.round)
+					return n, nil
+				},
+				Judge: func([]int, bool) regress.Decision { return c.decision },
+			}.Run(t.Context())
+			assert.NoError(t, err, name)
+			assert.Len(t, rounds, c.rounds, name)
+			assert.Equal(t, c.note != "", d.Notes != nil, name)
+			assert.Contains(t, strings.Join(d.Notes, ""), c.note, name)
+		})
+	}
+}

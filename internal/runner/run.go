@@ -138,7 +138,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 		r.Aborted = true
 		r.AbortCause = abort.Cause(run.Err)
 	} else {
-		r.Stage = d.Stage
+		r.Stage, r.Weak, r.Slowest = d.Stage, d.Weak && d.Verdict == report.Pass, d.Slowest(run.Summary)
 	}
 	r.Verdict, r.Reasons, r.Gates = d.Verdict, d.Reasons, d.Gates
 

@@ -13,11 +13,18 @@ import (
 
 // Result returns what the search found.
 func (s *Search) Result() regress.HighestLoad {
-	r := regress.HighestLoad{Name: s.Total, LimitPct: s.Limits.ThroughputPct}
+	r := regress.HighestLoad{Name: s.Total, Limits: s.Limits}
 	r.Load, _ = s.Edge.Bounds()
 	r.Low, r.High = s.Edge.Range()
 	for _, step := range s.Steps {
 		r.Hosts = append(r.Hosts, step.Host)
+		if s.Closed && step.Load == r.Load && step.Verdict == report.Pass {
+			name := report.TotalOutputTokensPerS
+			if step.Totals.OutputTokensPerS == nil {
+				name = report.TotalRequestsPerS
+			}
+			r.Served = map[string][]float64{name: append(r.Served[name], step.Figure(name, ""))}
+		}
 	}
 	if len(s.Steps) > 0 {
 		r.Scatter = s.lightest().scatter()

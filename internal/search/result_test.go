@@ -57,7 +57,7 @@ func foundAt(load float64, over stepped) *Search {
 }
 
 func byRate() *Search {
-	return &Search{Kind: ByRate, Edge: Edge{Start: 10, Min: 1, Max: 1000}, StepLength: 20 * time.Second, Limits: regress.LoadLimits{ThroughputPct: 5}}
+	return &Search{Kind: ByRate, Edge: Edge{Start: 10, Min: 1, Max: 1000}, StepLength: 20 * time.Second, Limits: regress.Limits{ThroughputPct: 5}}
 }
 
 func TestOneSentenceSaysWhatGaveWay(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAClearFallOfTheHighestLoadFails(t *testing.T) {
 
 	noisy := against(80)
 	noisy.Edge.Trials = append(noisy.Edge.Trials, Trial{Load: 96, Passed: true}, Trial{Load: 99})
-	assert.Contains(t, noisy.Decide().Reasons[0], "INCONCLUSIVE: 80 against 100 (-20.0%, limit 90.48), but noise leaves a range up to 99")
+	assert.Regexp(t, `INCONCLUSIVE: 80 requests/s against 100 requests/s .*, but noise can take a search to 76.96`, noisy.Decide().Reasons[0])
 
 	unfinished := against(100)
 	unfinished.unfinished = "its time ran out"

@@ -50,7 +50,7 @@ type Search struct {
 	Kind
 	Edge       Edge
 	StepLength time.Duration
-	Limits     regress.LoadLimits
+	Limits     regress.Limits
 	Baseline   regress.Baseline
 
 	Steps      []Step

@@ -125,7 +125,7 @@ func unknownKey(name string, value *yaml.Node) error {
 		}
 	}
 	if value.Kind == yaml.MappingNode {
-		names = slices.Concat(groups, definition{{name: "headers"}, {name: "extra_body"}, {name: "sweep"}})
+		names = slices.Concat(groups, definition{{name: "headers"}, {name: "extra_body"}, {name: "limits"}, {name: "sweep"}})
 	}
 	return names.unknown(name)
 }

@@ -59,6 +59,7 @@ type Gates struct {
 	CAFile         string                     `tare:"ca_file" path:"true"`
 	Against        string                     `tare:"against" secret:"url"`
 	LifecycleWarn  time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+	Limits         map[string]string          `tare:"limits"`
 	Server         config.Server              `tare:"server"`
 	TTFT           config.TTFT                `tare:"ttft"`
 	Long           config.Long                `tare:"long"`
@@ -107,12 +108,13 @@ var helpTexts = map[string]string{
 	"Gates.WaitReady":                  "How long to wait through refused connections and 503s. For a server that tare starts, 0 stands for 15 minutes.",
 	"Gates.Model":                      "Model to ask for. Unset, it is the first that the server lists.",
 	"Gates.APIKey":                     "Sent as a bearer token. It reaches no report, baseline, log or error.",
-	"Gates.Headers":                    "More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values are kept as secret as the key.",
+	"Gates.Headers":                    "More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values are kept as secret as the key. X-Request-Id is sent unless it is set to nothing.",
 	"Gates.ExtraBody":                  "Members to add to each request body, as a YAML or JSON map. A null removes a member.",
 	"Gates.MaxTokensField":             "Name of the length limit in chat requests.",
 	"Gates.CAFile":                     "PEM certificates to trust beside the system's.",
 	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
+	"Gates.Limits":                     "Limits of single figures, in place of the general ones and the noise floor, in every gate. A YAML or JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.",
 	"Gates.Server":                     "Servers that tare starts and stops, and their Prometheus page.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
@@ -158,7 +160,7 @@ var helpTexts = map[string]string{
 	"TTFT.MedianLimitPct":              "Largest rise of the median, in percent.",
 	"TTFT.P90LimitPct":                 "Largest rise of p90, in percent.",
 	"TTFT.NoiseFloor":                  "A rise no larger than this never fails. It holds for every latency gate; time per token and gaps get a quarter of it.",
-	"TTFT.MaxRounds":                   "Most rounds to confirm a slowdown.",
+	"TTFT.MaxRounds":                   "Most rounds of a run. At the default, quick rounds may go on for a minute more.",
 	"Long.Profile":                     "Kind of model. Setting it turns TestLongPrompt on; each profile has its own baseline.",
 	"Long.MinPromptTokens":             "Fewest prompt tokens that the server must count.",
 	"Long.PromptFile":                  "Text to send in place of the built-in one.",
@@ -193,7 +195,7 @@ var helpTexts = map[string]string{
 	"Serving.MaxFailedFraction":        "Largest share of requests that may fail.",
 	"Serving.LatencyLimitPct":          "Largest rise of a latency over the baseline's rounds, in percent. A p99 may rise five times as much.",
 	"Serving.ThroughputLimitPct":       "Largest fall of throughput under the baseline's rounds, in percent.",
-	"Serving.MaxRounds":                "Most rounds to confirm a slowdown.",
+	"Serving.MaxRounds":                "Most rounds of a run. At the default, quick rounds may go on for a minute more.",
 	"Serving.MaxTurns":                 "Most turns of a paired run between two servers that tare did not start, which needs 6 or more. A turn is a round on each.",
 	"Serving.NumRequestsSet":           "These say that NumRequests or OutputTokens counts as set although it has its default value.",
 	"SLO.TTFT":                         "Objective for time to first token, held at the percentile.",
@@ -206,6 +208,10 @@ var helpTexts = map[string]string{
 	"Engine.BatchDecode":               "What each other request under way adds to the time of a token. Unset, it is 0, and in a search a quarter of decode_ms.",
 	"Engine.Slots":                     "Requests served at once. The rest queue.",
 	"Engine.ContextTokens":             "Longest prompt that it accepts.",
+	"Engine.StallEvery":                "Plant a stall: one request in this many gets its first token late. 0 is none.",
+	"Engine.Stall":                     "How late.",
+	"Engine.FreezeEvery":               "Plant a freeze: this often, all streams stop. 0 is never.",
+	"Engine.Freeze":                    "For how long.",
 	"Text.InputTokens":                 "Words in the prompt.",
 	"Text.NumResponseChunks":           "Chunks in a streamed answer.",
 	"Text.ServerTTFC":                  "Time from the request to the mock's first chunk.",

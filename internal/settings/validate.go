@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/lengths"
 	"github.com/tarebench/tare/internal/secret"
 )
@@ -38,6 +39,10 @@ func problems[C Config](c C) (errs []error) {
 		errs = append(errs, checkCommand("server.command", c.Server.Command, "url", c.URL)...)
 		errs = append(errs, checkCommand("server.against_command", c.Server.AgainstCommand, "against", c.Against)...)
 		errs = append(errs, checkWorkload(c.Serving, c.Search)...)
+		errs = append(errs, checkLimitLengths(c)...)
+		if e := c.Engine; e.FreezeEvery > 0 && e.Freeze >= e.FreezeEvery {
+			errs = append(errs, errors.New("engine.freeze_ms must be shorter than engine.freeze_every_s, or the engine would never run"))
+		}
 		if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
 			errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
 		}
@@ -82,6 +87,8 @@ func (s setting) check(v reflect.Value) error {
 		err = checkHeaders(x)
 	case map[string]json.RawMessage:
 		err = checkMembers(x)
+	case map[string]string:
+		_, err = figure.ParseLimits(x)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.name, err)

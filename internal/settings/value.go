@@ -54,6 +54,8 @@ func (s setting) parse(text string) (reflect.Value, error) {
 		*p, err = parseHeaders(text)
 	case *map[string]json.RawMessage:
 		*p, err = parseMembers(text)
+	case *map[string]string:
+		*p, err = parseLimits(text)
 	default:
 		panic("settings: " + s.name + " has a type that cannot be read")
 	}
@@ -93,6 +95,8 @@ func (s setting) format(v reflect.Value) string {
 		return formatHeaders(x)
 	case map[string]json.RawMessage:
 		return formatMembers(x)
+	case map[string]string:
+		return formatLimits(x)
 	default:
 		return fmt.Sprint(x)
 	}

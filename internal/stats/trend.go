@@ -20,13 +20,3 @@ func IsRising(costs []float64) bool {
 	}
 	return score > z*math.Sqrt(n*(n-1)*(2*n+5)/18)
 }
-
-// LargestFall returns the noise of a rising run: how far a round lies below an earlier one.
-func LargestFall(costs []float64) (fall float64) {
-	peak := costs[0]
-	for _, cost := range costs {
-		peak = max(peak, cost)
-		fall = max(fall, peak-cost)
-	}
-	return fall
-}

@@ -61,7 +61,7 @@ func (c column) empty() bool {
 
 var (
 	numberWithUnit = regexp.MustCompile(`^(-|[-+>]?\d[\d.e+-]*%?( \S+)?)$`)
-	numberOrRange  = regexp.MustCompile(`^(-|[-+>]?\d[\d.e+-]*%?( to [\d.-]+)?)$`)
+	numberOrRange  = regexp.MustCompile(`^(-|[-+>]?\d[\d.e+-]*%?( to [\d.%+-]+| \S+)?)$`)
 )
 
 func (c column) numeric() bool {

@@ -114,5 +114,8 @@ func (c *Conn) IsEmbedded() bool { return c.host == embeddedHost }
 // Engine returns the mock engine that the settings describe.
 func Engine(cfg settings.Gates) *mockserver.Engine {
 	e := cfg.Engine
-	return &mockserver.Engine{Prefill: e.Prefill, Decode: e.Decode, BatchDecode: *cmp.Or(e.BatchDecode, new(time.Duration)), Slots: e.Slots, ContextTokens: e.ContextTokens}
+	return &mockserver.Engine{
+		Prefill: e.Prefill, Decode: e.Decode, BatchDecode: *cmp.Or(e.BatchDecode, new(time.Duration)), Slots: e.Slots, ContextTokens: e.ContextTokens,
+		StallEvery: e.StallEvery, Stall: e.Stall, FreezeEvery: e.FreezeEvery, Freeze: e.Freeze,
+	}
 }

@@ -132,7 +132,7 @@ func TestPaired(t *testing.T) {
 	}
 
 	cfg.URL, cfg.TTFT.NoiseFloor = serve(t, &fake{delay: after(floor)}), 0
-	assert.Contains(t, run(t, paired, cfg, report.Fail).Reasons[0], "median ratio")
+	assert.Contains(t, run(t, paired, cfg, report.Fail).Reasons[0], "p50 ratio is FAIL")
 	assert.Empty(t, contents(t, cfg.BaselineDir))
 
 	cfg.URL, cfg.Against = cfg.Against, serve(t, &fake{cachesAll: true})

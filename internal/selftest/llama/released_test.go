@@ -12,7 +12,7 @@ import (
 func TestAReleasedBaselineGatesTheCommand(t *testing.T) {
 	// The noise floor is far above a stall, and far below what the larger model adds.
 	same := serve(t, "256")
-	slower := testsupport.LlamaServer(t, testsupport.TinyModel(t, "-dim", "256", "-heads", "4", "-ff", "8192"))
+	slower := testsupport.LlamaServer(t, testsupport.TinyModel(t, "-dim", "256", "-heads", "4", "-ff", "16384"))
 	released := testsupport.ReleasedFidelityBinary(t)
 	u := testsupport.NewUser(t)
 	u.Env = append(u.Env, "PATH=", "TARE_TTFT_PROMPT_LENGTHS=1024", "TARE_TTFT_REPEATS=2", "TARE_TTFT_MAX_ROUNDS=3", "TARE_TTFT_NOISE_FLOOR_MS=200")

@@ -32,7 +32,7 @@ func small(t *testing.T) gates.Config {
 	cfg.BaselineDir = t.TempDir()
 	cfg.TTFT.PromptLengths, cfg.TTFT.Repeats, cfg.TTFT.MaxRounds, cfg.TTFT.NoiseFloor = []int{100, 400}, 6, 3, 60*ms
 	cfg.Serving.NumRequests, cfg.Serving.Concurrency, cfg.Serving.InputTokens, cfg.Serving.OutputTokens = 4, new(4), 400, 3
-	cfg.Serving.MaxTurns = 20
+	cfg.Serving.MaxRounds, cfg.Serving.MaxTurns = 5, 20
 	return cfg
 }
 
@@ -109,10 +109,11 @@ func TestPairedServingWritesASummaryWithIntervals(t *testing.T) {
 		"--serving.max_turns=12", "--serving.throughput_limit_pct=90", "--ttft.noise_floor_ms=300")
 	require.Equal(t, report.Pass, res.Report().Verdict, res.Output)
 	for _, g := range res.Report().Gates[1:] {
-		assert.Equal(t, "ratio", g.Unit)
-		assert.NotNil(t, g.Band, g.Label())
+		assert.True(t, *g.LowPct <= *g.DriftPct && *g.DriftPct <= *g.HighPct, g.Label())
+		assert.Equal(t, g.Unit == "ratio", g.Band != nil && g.Sides != nil, g.Label())
 	}
-	assert.Regexp(t, `(?s)Interval.*tpot_ms p50 ratio. \| [\d.]+ \| [\d.]+ to `, stored(t, u, "report.md"))
+	assert.Contains(t, res.Output[strings.Index(res.Output, "Summary"):], "could not have caught +30%")
+	assert.Regexp(t, `(?s)could not have caught .30%.*Reference.*Interval.*tpot_ms p50. \| [\d.]+ ms \| [\d.]+ ms \|.*% to `, stored(t, u, "report.md"))
 }
 
 // stored returns the text of the one file of that name among a user's results.

@@ -147,12 +147,15 @@ func (rel release) assertUpdated(t *testing.T, r *report.Report) {
 	assert.Equal(t, "present", leaves(t, updated)[".runs[1].commit"])
 }
 
-// oneRound leaves a run no noise of its own to widen a margin.
-var oneRound = []string{"ttft.max_rounds=1", "serving.max_rounds=1"}
+// These keep a run from going on to look for rare stalls.
+var (
+	oneRound  = []string{"ttft.max_rounds=1", "serving.max_rounds=1"}
+	fewRounds = []string{"ttft.max_rounds=5", "serving.max_rounds=5"}
+)
 
 func (g gate) passes(t *testing.T, u *testsupport.User, settings ...string) *report.Report {
 	t.Helper()
-	result := g.run(t, u, g.equal(t), wideLimits, settings)
+	result := g.run(t, u, g.equal(t), wideLimits, fewRounds, settings)
 	require.Equal(t, report.Pass, result.Report().Verdict, result.Output)
 	assert.Zero(t, result.Status)
 	return result.Report()

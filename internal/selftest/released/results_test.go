@@ -104,7 +104,7 @@ func TestResultsGetTheirSubtestAndSweep(t *testing.T) {
 func TestResultFolderTakesARunAndGetsAPage(t *testing.T) {
 	eachRelease(t, func(t *testing.T, rel release) {
 		u := rel.newUser(t, "results")
-		result := closedLoop.run(t, u, wideLimits, []string{"output_dir=results"})
+		result := closedLoop.run(t, u, wideLimits, oneRound, []string{"output_dir=results"})
 		require.Zero(t, result.Status, result.Output)
 
 		runs, err := report.ReadAll(filepath.Join(u.Dir, "results"))
@@ -131,8 +131,8 @@ func TestResultsCompareWithThemselves(t *testing.T) {
 func TestResultsCompareWithFreshRuns(t *testing.T) {
 	eachRelease(t, func(t *testing.T, rel release) {
 		u := rel.newUser(t, "results")
-		closedLoop.run(t, u, wideLimits, fourRuns)
-		ttftCold.run(t, u, wideLimits)
+		closedLoop.run(t, u, wideLimits, oneRound, fourRuns)
+		ttftCold.run(t, u, wideLimits, oneRound)
 		preflight.run(t, u)
 		result := u.Tare("compare", "results", "tare-report")
 		assert.Contains(t, []int{0, 1}, result.Status, "noise may be a regression, but never a refusal:\n%s", result.Output)
@@ -178,7 +178,7 @@ func TestFreshRunsHaveTheReleasedFields(t *testing.T) {
 		}
 		u := rel.newUser(t, "results")
 		for _, w := range []workload{closedLoop, ttftCold, preflight} {
-			dir := filepath.Join(u.OutputDir(), w.run(t, u, wideLimits).Report().Dir)
+			dir := filepath.Join(u.OutputDir(), w.run(t, u, wideLimits, oneRound).Report().Dir)
 			want := slices.DeleteFunc(fieldsIn(t, released[w.test]), byChance.MatchString)
 			assert.Empty(t, missing(want, fieldsIn(t, dir)), w.test)
 			assert.FileExists(t, filepath.Join(dir, "report.txt"))

@@ -67,7 +67,8 @@ type Change struct {
 	rule   rule
 	unlike string // why the sides cannot be compared in this figure, if so
 
-	slowerReference bool // of a paired run, which may explain a loss
+	slowerReference bool     // of a paired run, which may explain a loss
+	lowPct, highPct *float64 // the interval of the change
 }
 
 // Runs compares two sets of runs, each oldest first, test by test. It is an

@@ -36,24 +36,10 @@ func logs(values []float64) []float64 {
 	return out
 }
 
-// chance returns how often equal sides lie as far apart. At six runs a side ranks cannot go below
-// 0.002, which does not survive a look at a hundred figures, so the gates' unpaired method is asked
-// too. Each p-value is two-sided and only one direction counts, which pays for taking the smaller.
-func chance(low, high []float64) float64 {
-	return min(rankP(low, high), stats.Unpaired(logs(low), logs(high)).P())
-}
-
 // grosslyApart reports whether two sides are further apart than any noise excuses.
 func grosslyApart(a, b []float64) bool {
 	a, b = logs(a), logs(b)
 	return max(gap(a, b), gap(b, a)) > math.Log(regress.Gross)
-}
-
-// spread is how far runs of one side lie apart. The slowest run of the wider
-// side is left out, so that one stall cannot hide a change.
-func spread(a, b []float64) float64 {
-	trimmed := func(values []float64) float64 { return span(slices.Sorted(slices.Values(values))[:len(values)-1]) }
-	return max(min(span(a), span(b)), trimmed(a), trimmed(b))
 }
 
 // clustered reports whether values fall into two groups that lie more than

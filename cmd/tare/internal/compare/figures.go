@@ -141,15 +141,21 @@ func gateOf(r *report.Report, key column) report.Gate {
 // ruleOf takes the tolerances of a figure from cfg, the settings of r's own gates.
 func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 	d := report.Define(key.metric)
-	pct, floor := runner.LoadLimits(cfg).Of(d)
-	ru := rule{higher: d.HigherIsBetter, tolerance: pct / 100, floor: floor}
+	traits, limits := r.Check.Traits(), runner.LoadLimits(cfg)
+	if !traits.UnderLoad {
+		limits = runner.TTFTJudge(cfg, traits, r.Subtest == "warm").Limits
+	}
+	named := figure.Parse(key.metric)
+	named.Stat = key.stat
+	limit := limits.Of(named)
+	ru := rule{higher: d.HigherIsBetter, tolerance: limit.Pct / 100, floor: limit.Amount}
 	watched := supporting
 	if key.stat == "p50" || key.stat == "" {
 		watched = headline
 	}
-	switch traits := r.Check.Traits(); {
+	switch {
 	case traits.FindsLoad:
-		return rule{role: headline, higher: true, tolerance: 0.1}
+		return rule{role: headline, higher: true, tolerance: 1 - (1-ru.tolerance)/regress.Resolution}
 	case d.Name == report.TotalFailedFraction:
 		return rule{role: headline, floor: 0.01}
 	case strings.HasSuffix(key.stat, ofRatios):
@@ -172,12 +178,7 @@ func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 			ru.ceiling = g.Limit
 		}
 	case d.Name == report.MetricTTFT && key.stat != "p99": // p99 of so few samples is the slowest one
-		limits := runner.TTFTJudge(cfg, traits, r.Subtest == "warm").Limits
 		ru.role = watched
-		ru.tolerance = limits.P90Pct / 100
-		if key.stat == "p50" {
-			ru.tolerance = limits.MedianPct / 100
-		}
 	}
 	return ru
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
-	alpha = 0.05 // level of the test of one figure, as in benchstat
-	risk  = 0.02 // of a false regression among all the figures of one role
+	alpha = 0.05 // level at which ranks show two sides to differ, as in benchstat
 
 	farBelow = 0.5 // share of a fixed limit under which a rise does not matter
 	farOver  = 10  // times its limit at which a delivery lag is a backlog
@@ -26,19 +26,17 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 		c.read(Inconclusive, "%d runs before and %d after have this figure, and %d a side are needed", len(c.Before), len(c.After), MinRuns)
 		return
 	}
-	before, after := stats.Median(c.Before), stats.Median(c.After)
-	change, least := math.Abs(after-before), c.least()
+	after, least := stats.Median(c.After), c.least()
 	low, high := c.Before, c.After
-	if after < before {
+	if c.delta() < 0 {
 		low, high = high, low
 	}
 	worse, matters := c.worsened(), c.matters()
-	// Bonferroni correction: over the figures of the role for a regression, and else over those of the check.
-	looks, level := inCheck, alpha
+	looks := inCheck
 	if matters {
-		looks, level = inRole, risk
+		looks = inRole
 	}
-	p := rankP(low, high)
+	verdict := c.verdict(looks)
 
 	switch {
 	case c.unlike != "":
@@ -48,13 +46,13 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	case c.backlogged() && c.Metric != report.MetricRequestDelivery:
 		// Chunks that queue up share one arrival time, so the lag is no longer measured.
 		c.read(Inconclusive, "far over its limit on both sides")
-	case change <= least:
+	case verdict == report.Pass && math.Abs(c.delta()) <= least:
 		c.Reading = Neutral
-	case p > alpha && change <= spread(low, high) && !c.isLarge():
+	case verdict == report.Pass && !c.isLarge():
 		c.read(Neutral, "inside the spread of the runs")
-	case p > alpha:
+	case rankP(low, high) > alpha:
 		c.read(Inconclusive, "the runs overlap")
-	case chance(low, high)*float64(looks) > level && !grosslyApart(low, high):
+	case verdict != report.Fail:
 		c.read(Inconclusive, "could be chance, among %d figures", looks)
 	case o == beforeFirst && !abrupt(c.Before, c.After, c.rule.tolerance),
 		o == afterFirst && !abrupt(c.After, c.Before, c.rule.tolerance):
@@ -75,6 +73,27 @@ func (c *Change) judge(o order, inRole, inCheck int) {
 	default:
 		c.Reading, c.Regression = Worse, matters
 	}
+}
+
+// verdict is that of the gates' rule on the change, as one of so many figures. It turns an improvement
+// into a slowdown, so that either is FAIL if it is sure.
+func (c *Change) verdict(figures int) report.Verdict {
+	sign := math.Copysign(1, c.delta())
+	costs := func(values []float64) []float64 {
+		costs := logs(values)
+		for i := range costs {
+			costs[i] *= sign
+		}
+		return costs
+	}
+	before := stats.Median(c.Before)
+	limit := costs([]float64{before, before + sign*c.least()})
+	e := regress.Runs(costs(c.Before), costs(c.After), figures)
+	if before > 0 {
+		low, high := e.Interval(sign < 0)
+		c.lowPct, c.highPct = report.Figure(100*(low-1)), report.Figure(100*(high-1))
+	}
+	return e.Verdict(limit[1]-limit[0], regress.Look{Last: true})
 }
 
 // least returns the largest change that is neutral in itself.

@@ -98,6 +98,7 @@ func (c *Change) asGate() report.Gate {
 	g := report.Gate{
 		Metric: c.Metric, Stat: stat, Unit: report.Define(c.Metric).Unit, Result: report.Pass,
 		Value: report.Figure(stats.Median(c.After)), Baseline: report.Figure(stats.Median(c.Before)), DriftPct: report.Figure(100 * (c.ratio() - 1)),
+		LowPct: c.lowPct, HighPct: c.highPct, Improved: c.Reading == Better,
 	}
 	if isRatio {
 		g.Unit = "ratio"

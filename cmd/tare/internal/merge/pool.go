@@ -20,7 +20,7 @@ import (
 // the merge is given them.
 var Inherited = []string{
 	"serving.slo.ttft_ms", "serving.slo.tpot_ms", "serving.slo.itl_ms", "serving.slo.e2e_ms", "serving.slo.percentile", "serving.max_failed_fraction",
-	"serving.latency_limit_pct", "serving.throughput_limit_pct", "ttft.noise_floor_ms",
+	"serving.latency_limit_pct", "serving.throughput_limit_pct", "ttft.noise_floor_ms", "limits",
 	"lifecycle_drift_warn_threshold_ms", "strict", "require_baseline", "target",
 }
 
