@@ -94,9 +94,11 @@ const (
 	// BaselineRounds is the fewest rounds that show a baseline's noise.
 	BaselineRounds = 5
 
-	// A baseline must show that a rare stall was not there before. With baselineRequests it would have held six of
-	// one in 50, and with BaselineSpan six of one every 3 s.
-	baselineRequests, BaselineSpan = 2 * EnoughRequests, 20 * time.Second
+	// A baseline must show that a rare stall was not there before. With baselineRequests it would have held six of one in 50.
+	baselineRequests = 2 * EnoughRequests
+
+	// BaselineSpan would have held six of a freeze that comes every 3 s.
+	BaselineSpan = 20 * time.Second
 
 	// confirmingRuns is how many stored runs in a row must show an improvement
 	// before it becomes the level to hold. One or two may be luck.

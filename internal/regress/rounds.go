@@ -137,7 +137,10 @@ func (s series) margin(deviation float64, host hostEffect, rounds int) float64 {
 func isUpper(stat string) bool { return percentiles[stat] > 50 }
 
 // mostExplained bounds what noise and the host can explain in a server whose rounds have the given deviation.
-func mostExplained(deviation float64) float64 { return math.Pow(deviation/steadyDeviation, 2) }
+func mostExplained(deviation float64) float64 {
+	relative := deviation / steadyDeviation
+	return relative * relative
+}
 
 // shortOf returns how many times n is short of a full number, and at least 1.
 func shortOf(full, n int) float64 { return max(1, float64(full)/float64(n)) }

@@ -112,7 +112,7 @@ func TestPairedServingWritesASummaryWithIntervals(t *testing.T) {
 		assert.True(t, *g.LowPct <= *g.DriftPct && *g.DriftPct <= *g.HighPct, g.Label())
 		assert.Equal(t, g.Unit == "ratio", g.Band != nil && g.Sides != nil, g.Label())
 	}
-	assert.Contains(t, res.Output[strings.Index(res.Output, "Summary"):], "could not have caught +30%")
+	assert.Regexp(t, `(?s)Summary.*could not have caught .30%`, res.Output)
 	assert.Regexp(t, `(?s)could not have caught .30%.*Reference.*Interval.*tpot_ms p50. \| [\d.]+ ms \| [\d.]+ ms \|.*% to `, stored(t, u, "report.md"))
 }
 
