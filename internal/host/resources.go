@@ -40,7 +40,7 @@ func (f Footprint) bytes() float64 {
 	)
 	records := float64(f.Requests) * (perRequest + perChunk*float64(f.Chunks) + perSegment*float64(f.Segments))
 	if f.Streamed {
-		const samplesPerRequest, samplesPerChunk = 400, 16 // a gap, and its copy for the summary
+		const samplesPerRequest, samplesPerChunk = 480, 16 // a gap, and its copy for the summary
 		records = float64(f.Requests) * (samplesPerRequest + samplesPerChunk*float64(f.Chunks))
 	}
 	streams := float64(f.InFlight) * (perStream + perWord*float64(f.PromptWords))

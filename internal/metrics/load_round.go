@@ -27,7 +27,7 @@ func (l *Load) EndRound(requests int) LoadRound {
 	ended, requestsOfRound := l.round, l.served[from.served:]
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
-	round.net = l.netFigures(round.Figures, requestsOfRound, ended)
+	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
 	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
 
 	l.lastRound = from.served

@@ -82,8 +82,23 @@ func (s Sequence) Waits(length int, side Side) stats.Set {
 	return stats.Of(waits)
 }
 
+// Unstalled is TTFTs in milliseconds, without those that a stall of tare's host touched, unless they are the most.
+func (s Sequence) Unstalled(length int) stats.Set {
+	var rest []float64
+	for t := range Measured(length, Candidate, s) {
+		if t.wait() == TTFT(&t.Record) {
+			rest = append(rest, stats.Millis(t.wait()))
+		}
+	}
+	if waits := s.Waits(length, Candidate); 2*len(rest) < len(waits) {
+		return waits
+	}
+	return stats.Of(rest)
+}
+
 func (t *Timed) wait() time.Duration {
-	return TTFT(&t.Record) - t.Stalls.Within(t.Origin(), t.Outputs[0])
+	stalled := t.Stalls.Within(t.Origin(), t.Outputs[0])
+	return TTFT(&t.Record) - min(stalled, max(TTFT(&t.Record)-time.Microsecond, 0))
 }
 
 // slowestOf returns the candidate's samples that lie furthest above the median of their length.

@@ -3,9 +3,6 @@
 package metrics
 
 import (
-	"cmp"
-	"math"
-
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
@@ -48,13 +45,8 @@ type LoadRound struct {
 	// Waits holds, by metric and in milliseconds, each request's time to its first output and its longest gap,
 	// without the time for which tare's host stood still.
 	Waits map[string]stats.Set
-
-	net map[string]float64
-}
-
-// Net returns a figure without the time for which tare's host stood still, or NaN if the round lacks it.
-func (r LoadRound) Net(series string) float64 {
-	return cmp.Or(r.net[series], r.Figures[series], math.NaN())
+	// Net holds Figures at their best, had that host not stood still. It is nil if it did not.
+	Net map[string]float64
 }
 
 // Pooled holds what a run under load is held to without a baseline.

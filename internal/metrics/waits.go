@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,12 +55,16 @@ func (l *Load) waits(requests []served) map[string]stats.Set {
 	return waits
 }
 
-// netFigures returns those figures of a round that stalls of the host bear on, as they would be without. It
-// is nil if there were none.
+// netFigures returns the figures of a round at their best, had the host not stood still in it. It is nil if it did not.
+// A server may have worked on meanwhile, so the requests that no stall touched stand for the rest if they are the most.
 func (l *Load) netFigures(figures map[string]float64, requests []served, s span) map[string]float64 {
 	stalled := l.stalls.Within(s.first, s.last)
 	if stalled == 0 {
 		return nil
+	}
+	touched := func(r served) bool { return l.stalls.Within(r.due.Add(-r.ttft), r.due.Add(r.e2e)) > 0 }
+	if rest := slices.DeleteFunc(slices.Clone(requests), touched); 2*len(rest) >= len(requests) {
+		requests = rest
 	}
 	var perToken []float64
 	for _, r := range requests {
@@ -68,19 +73,20 @@ func (l *Load) netFigures(figures map[string]float64, requests []served, s span)
 			perToken = append(perToken, float64(r.tpotMS)*(1-float64(lost)/float64(r.e2e-r.ttft)))
 		}
 	}
-	samples := map[string]stats.Set{
-		report.MetricTTFT: waitsOf(requests, report.MetricTTFT, l.stalls), report.MetricE2E: waitsOf(requests, report.MetricE2E, l.stalls),
-		report.MetricTPOT: stats.Of(perToken),
+	own := map[string]report.Metric{
+		report.MetricTTFT: report.Summarize(waitsOf(requests, report.MetricTTFT, l.stalls)),
+		report.MetricE2E:  report.Summarize(waitsOf(requests, report.MetricE2E, l.stalls)),
+		report.MetricTPOT: report.Summarize(perToken),
 	}
 	took := s.last.Sub(s.first)
-	net := map[string]float64{}
+	net := maps.Clone(figures)
 	for _, d := range report.Catalog() {
 		for _, series := range d.Stored {
 			v, measured := figures[series.Name]
-			if measured && d.HigherIsBetter {
+			if ms := own[d.Name].Stat(series.Stat); measured && ms != nil {
+				net[series.Name] = min(max(*ms, smallestMS), v)
+			} else if measured && d.HigherIsBetter {
 				net[series.Name] = v * float64(took) / float64(max(took-stalled, 1))
-			} else if measured && len(samples[d.Name]) > 0 {
-				net[series.Name] = max(*report.Summarize(samples[d.Name]).Stat(series.Stat), smallestMS)
 			}
 		}
 	}
@@ -90,7 +96,7 @@ func (l *Load) netFigures(figures map[string]float64, requests []served, s span)
 // stallRemarks says how long tare's host stood still.
 func stallRemarks(stalled time.Duration) (remarks remark.List) {
 	if stalled > 0 {
-		remarks.Notef("tare's own host stalled for %.0f ms in all; that time is in the figures, but is not held against the server", stats.Millis(stalled))
+		remarks.Notef("tare's own host stalled for %.0f ms in all; that time is in the figures, but makes no request count as slow", stats.Millis(stalled))
 	}
 	return remarks
 }

@@ -25,7 +25,7 @@ func TestAStallOfTheHostIsInTheFiguresButNotInTheWaits(t *testing.T) {
 
 	assert.Equal(t, map[string]stats.Set{report.MetricTTFT: {10, 10, 110}, report.MetricITL: {10, 10, 10}}, round.Waits)
 	for series, want := range map[string][2]float64{"ttft_ms p99": {210, 110}, "e2e_ms p50": {220, 20}, "tpot_ms p90": {210, 10}, "output_tokens_per_s": {6, 10}} {
-		assert.InDeltaSlice(t, want[:], []float64{round.Figures[series], round.Net(series)}, 1e-3, series)
+		assert.InDeltaSlice(t, want[:], []float64{round.Figures[series], round.Net[series]}, 1e-3, series)
 	}
 
 	s := pool.Summary()

@@ -12,9 +12,6 @@ import (
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// likePct is how far apart, in percent, answers or chunks may be in size and still be alike.
-const likePct = 10
-
 func answerLength(a baseline.Answers) float64 { return a.Tokens }
 func chunkSize(a baseline.Answers) float64    { return a.TokensPerChunk }
 
@@ -97,7 +94,7 @@ func (j Load) chunkChange(rounds []metrics.LoadRound) (change string, unlike boo
 		return "", false
 	}
 	if len(stored) > 0 {
-		return unlikeChunks(now, stored)
+		return unlikeChunks(now, stored, "in the baseline")
 	}
 	// A baseline of schema 1 has no sizes. If chunks hold several tokens, and the usual gap grew
 	// while the server got faster, its chunks must have been smaller.
@@ -114,7 +111,7 @@ func (j Load) chunkChange(rounds []metrics.LoadRound) (change string, unlike boo
 }
 
 // unlikeChunks says how the chunks of some rounds differ in size from those before, if both are known and they do.
-func unlikeChunks(now, before stats.Set) (change string, unlike bool) {
+func unlikeChunks(now, before stats.Set, where string) (change string, unlike bool) {
 	is, was := now.Percentile(50), before.Percentile(50)
-	return fmt.Sprintf("chunks hold %s tokens, and held %s in the baseline", stats.Short(is), stats.Short(was)), math.Abs(risePct(is, was)) > likePct
+	return fmt.Sprintf("chunks hold %s tokens, and held %s %s", stats.Short(is), stats.Short(was), where), math.Abs(risePct(is, was)) > likePct
 }

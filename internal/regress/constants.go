@@ -2,7 +2,7 @@ package regress
 
 import "time"
 
-// All the constants that bear on a verdict. docs/noise.md gives the method, and the rates that they lead to.
+// The constants of the rule and its estimators. docs/noise.md gives the method, and the rates that they lead to.
 
 // The rule.
 const (
@@ -22,6 +22,13 @@ const (
 	// launchLuck is how far two launches of one build may differ: with a deviation of 1% each, once in 200.
 	// No number of rounds on the same two processes can see past it.
 	launchLuck = 0.0365
+
+	// p90Chance is that of each side's bound on its p90, in pairs of requests. Equal sides are seldom outside
+	// both at once. Among fewer than fewestForP90 pairs, p90 is the slowest request.
+	p90Chance, fewestForP90 = 0.025, 10
+
+	// likePct is how far apart, in percent, answers or chunks may be in size and still be the same work.
+	likePct = 10
 
 	// weakPct is the slowdown that any gate is expected to catch.
 	weakPct = 30
@@ -78,6 +85,9 @@ const (
 	// twice that, one request in 50, which takes EnoughRequests.
 	slowPoints = 1
 
+	// markingShare of a round's requests must be slow to mark it, as it takes to move its p99.
+	markingShare = 0.01
+
 	// markedChance is that of each side's bound on the share of its rounds with a slow wait. Equal sides
 	// are seldom outside both at once.
 	markedChance = 0.05
@@ -87,6 +97,13 @@ const (
 
 	// LoadSpan is how long it takes under load to meet a freeze that comes every few seconds.
 	LoadSpan = 5 * time.Second
+)
+
+// Past a bound that is at its default, quick rounds may go on for StretchTime, and up to StretchRounds. That is
+// little beside the start of a server, and keeps a golden file short enough to read.
+const (
+	StretchTime   = time.Minute
+	StretchRounds = 40
 )
 
 // Baselines.

@@ -15,9 +15,9 @@ type Judge[Round any] func(rounds []Round, last bool) Decision
 // A Decision is a verdict with its grounds.
 type Decision struct {
 	Verdict  report.Verdict
-	Pending  bool // another round could settle a figure
-	Sampling bool // it takes more requests to judge the rare slow ones
-	Weak     bool // it passes, and could not have caught weakPct
+	Pending  bool   // another round could settle a figure
+	Sampling bool   // it takes more requests to judge the rare slow ones
+	Weak     string // the warning that a PASS gets, if it could not have caught weakPct
 	Gates    []report.Gate
 	Stage    string   // that got slower, if one is shown to have
 	Reasons  []string // failures first, since a failed test quotes the first
@@ -67,17 +67,15 @@ func decide(gates []report.Gate, last bool) Decision {
 
 func (d *Decision) addSensitivity() {
 	best, ok := sharpest(d.Gates)
-	d.Weak = d.Verdict == report.Pass && (!ok || slowdownPct(best) > weakPct)
-	if ok {
-		d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, slowdownPct(best), best.Label())
-	} else {
+	weak := fmt.Sprintf("this PASS is weak: it could not have caught a slowdown of +%d%%", weakPct)
+	if !ok {
+		d.Weak = weak
 		d.Notef("this run or its baseline had too few samples to catch a slowdown of any size")
+		return
 	}
-	switch {
-	case d.Weak && ok:
-		d.Warnf("this PASS is weak: it could not have caught a slowdown of +%d%%, but only one of +%.0f%% or more", weakPct, slowdownPct(best))
-	case d.Weak:
-		d.Warnf("this PASS is weak: it could not have caught a slowdown of +%d%%", weakPct)
+	d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, slowdownPct(best), best.Label())
+	if slowdownPct(best) > weakPct {
+		d.Weak = fmt.Sprintf("%s, but only one of +%.0f%% or more", weak, slowdownPct(best))
 	}
 }
 

@@ -90,7 +90,7 @@ func (j Load) look(rounds []metrics.LoadRound, last bool) Look {
 	if j.Merged {
 		return Look{Taken: 1, Most: 1, Last: true}
 	}
-	return Look{Taken: len(rounds), Most: j.MaxRounds, Last: last}
+	return lookAfter(len(rounds), j.MaxRounds, last)
 }
 
 // storedRounds counts the rounds of all runs in the file.
@@ -131,7 +131,7 @@ func loadHosts(rounds []metrics.LoadRound) (hosts []baseline.Host) {
 func (j Load) lackingSeries(rounds []metrics.LoadRound) []string {
 	names := slices.Sorted(maps.Keys(rounds[0].Figures))
 	for _, w := range waits {
-		if w.in(rounds) != nil && !j.Merged && j.anchor().Series[w.metric+" p99"] == nil {
+		if w.in(rounds) != nil && j.anchor().Series[w.metric+" p99"] == nil {
 			names = append(names, w.gate)
 		}
 	}
@@ -143,7 +143,10 @@ func (j Load) anchor() baseline.Run { return j.Baseline.File.Runs[0] }
 // judgeFigures compares the chosen figures that the baseline has.
 func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(report.Definition) bool) (gates []report.Gate) {
 	var figures []series
-	hosts, look := loadHosts(rounds), j.look(rounds, last)
+	look := j.look(rounds, last)
+	rounds = rounds[:look.Taken]
+	hosts := loadHosts(rounds)
+	witnesses, stalled := withoutHostStalls(rounds)
 	for _, d := range report.Catalog() {
 		for _, stored := range d.Stored {
 			history := j.Baseline.File.History(stored.Name)
@@ -158,9 +161,7 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 			if len(s.stored) < BaselineRounds { // as of merged shards, whose noise only the later runs show
 				s.stored = slices.Concat(slices.Concat(history...)...)
 			}
-			for _, round := range rounds {
-				s.rounds = append(s.rounds, round.Net(stored.Name))
-			}
+			s.rounds, s.stalled = valuesOf(witnesses, stored.Name), stalled
 			figures = append(figures, s)
 		}
 	}
@@ -175,6 +176,22 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 		gates = append(gates, j.Limits.gate(c, look))
 	}
 	return gates
+}
+
+// withoutHostStalls returns the rounds in which tare's host did not stand still. If those are too few it returns all
+// rounds, at their best had it not, and says so.
+func withoutHostStalls(rounds []metrics.LoadRound) (witnesses []metrics.LoadRound, stalled bool) {
+	witnesses = slices.DeleteFunc(slices.Clone(rounds), func(r metrics.LoadRound) bool { return r.Net != nil })
+	if len(witnesses) >= min(len(rounds), minEvidence) {
+		return witnesses, false
+	}
+	witnesses = slices.Clone(rounds)
+	for i, round := range rounds {
+		if round.Net != nil {
+			witnesses[i].Figures = round.Net
+		}
+	}
+	return witnesses, true
 }
 
 // valuesOf gives NaN for a round that lacks the figure.

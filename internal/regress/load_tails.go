@@ -66,7 +66,7 @@ func (j Load) tails(rounds []metrics.LoadRound, chosen func(report.Definition) b
 		if p99s == nil {
 			p99s = slices.Concat(anchor.Series[w.metric+" p99"]...)
 		}
-		if now == nil || !measured(p99s) || j.Merged || !chosen(report.Define(w.metric)) {
+		if now == nil || !measured(p99s) || !chosen(report.Define(w.metric)) {
 			continue
 		}
 		key, usual := figure.Key{Metric: w.metric, Stat: "p99"}, middle(p99s, report.Definition{})
@@ -90,8 +90,7 @@ func (j Load) tails(rounds []metrics.LoadRound, chosen func(report.Definition) b
 }
 
 // tails sets the candidate's waits beside the reference's. Gaps compare only between like chunks.
-func (j PairedLoad) tails(candidate, reference []metrics.LoadRound) (tails []tail) {
-	_, unlike := unlikeChunks(sizesOf(answersOf(candidate), chunkSize), sizesOf(answersOf(reference), chunkSize))
+func (j PairedLoad) tails(candidate, reference []metrics.LoadRound, unlike bool) (tails []tail) {
 	for _, w := range waits {
 		now, before := w.in(candidate), w.in(reference)
 		if now == nil || before == nil || unlike && w.metric == report.MetricITL {

@@ -44,8 +44,6 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 		d = j.advise(decide(j.judgeFigures(candidate, reference, last, named(report.MetricTPOT)), last))
 		if d.Verdict != report.Fail || len(d.Gates) == 0 {
 			d.Verdict = report.Inconclusive
-			d.Weak = false
-			d.Warnings = nil
 			d.Advice = []remark.Advice{remark.Rerun("make both servers give answers of the same length, and then")}
 		}
 		d.Reasons = slices.Insert(d.Reasons, 0, fmt.Sprintf("the work differs: answers have %s tokens on average, and %s from the reference, "+
@@ -55,7 +53,11 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 		gates := j.judgeFigures(candidate, reference, last, func(d report.Definition) bool {
 			return d.Name != report.MetricITL || !perToken // gaps depend on the size of a chunk
 		})
-		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference), last))
+		chunks, unlike := unlikeChunks(sizesOf(answersOf(candidate), chunkSize), sizesOf(answersOf(reference), chunkSize), "from the reference")
+		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference, unlike), last))
+		if unlike {
+			d.Notef("long gaps are not compared, since %s", chunks)
+		}
 	}
 	d.Gates = append(objectives.Gates, d.Gates...)
 	d.Add(objectives.List)

@@ -9,7 +9,7 @@ import (
 	"github.com/tarebench/tare/internal/stats"
 )
 
-const couldBeChance = "the interval allows no change at all"
+const couldBeChance = "the interval includes 0"
 
 // pairs holds one figure of two servers, measured back to back: in single requests, or in turns.
 // Noise that strikes both drops out of the ratio within a pair.
@@ -62,7 +62,7 @@ func reachOf(costs stats.Set, figures int, look Look, n int) float64 {
 // p90 estimates the ratio of the two sides' p90, by the order statistics around each. Noise that the
 // sides share only makes these bounds safer.
 func (p pairs) p90() comparison {
-	const share, chance, fewest = 0.9, passChance / 2, 10
+	const share, chance = 0.9, p90Chance
 	candidate, reference := p.sides()
 	now, before := percentileWithoutMax(candidate, 90), percentileWithoutMax(reference, 90)
 	c := p.compare(stats.Count(len(candidate), "pair"), func(stats.Set) Estimate {
@@ -72,7 +72,7 @@ func (p pairs) p90() comparison {
 			most = reference.Percentile(100)
 			least = candidate.Quantile(stats.BinomialRank(len(candidate), share, errorBudget/2)+1, len(candidate))
 		}
-		if len(candidate) < fewest {
+		if len(candidate) < fewestForP90 {
 			least, usual = 0, 0
 		}
 		e := Estimate{Shift: math.Log(now / before), Low: math.Log(max(least, 0) / most), Luck: launchLuck, Doubt: couldBeChance}

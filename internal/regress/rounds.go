@@ -21,7 +21,8 @@ type series struct {
 	key         figure.Key
 	now, before float64   // of the whole run, and of the baseline
 	stored      []float64 // the baseline's rounds
-	rounds      []float64 // the run's, in order, without the time for which tare's host stood still
+	rounds      []float64 // the run's, in order, as far as no stall of tare's host spoilt them
+	stalled     bool      // too many were spoilt, so these are estimates
 	host        hostChange
 }
 
@@ -30,7 +31,7 @@ func compareSeries(figures []series, look Look) []comparison {
 	leastDeviation := unsteadiness(figures)
 	comparisons := make([]comparison, len(figures))
 	for i, s := range figures {
-		c := comparison{key: s.key, now: s.now, before: s.before, over: stats.Count(len(s.rounds), "round")}
+		c := comparison{key: s.key, now: s.now, before: s.before, over: stats.Count(look.Taken, "round")}
 		switch {
 		case !measured(s.rounds):
 			c.lacking = "run"
@@ -108,9 +109,14 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 	e.Reach = level - slices.Min(s.storedCosts()) + min(inFull+host.faster+hostFactor*host.deviation, steady+host.waiting)
 
 	noiseAlone := min(s.margin(base.deviation, host, len(costs)), steady)
-	switch excused := explained(len(costs)) - noiseAlone; {
-	case host.words != "" && excused > 0 && (best-level > noiseAlone || e.Shift < excused+e.Noise):
+	excuses := host.words != "" && explained(len(costs)) > noiseAlone
+	switch {
+	case excuses && e.Shift <= explained(len(costs))+e.Noise:
 		e.Doubt = hostExplains + host.words
+	case s.stalled:
+		e.Doubt = "tare's own host stalled in most rounds, which may explain it"
+	case excuses && best-level > noiseAlone:
+		e.Doubt = fmt.Sprintf("its best round had %s, and the host is slower than for the baseline, which explains that much: %s", inUnit(ratioOf(best, d), d), host.words)
 	case best-level <= max(burst, launchLuck) && best-before < e.Shift/2:
 		e.Doubt = "not in every round: the best had " + inUnit(ratioOf(best, d), d)
 	default:

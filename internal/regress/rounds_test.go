@@ -220,8 +220,7 @@ func TestAPassThatCouldNotCatchMuchSaysSo(t *testing.T) {
 		times := inRounds(100, 100*spread)
 		_, d := newGate(report.TTFT).recorded(times).run(times)
 		assert.Equal(t, pass, d.Verdict)
-		assert.Equal(t, weak, d.Weak)
-		assert.Equal(t, weak, strings.Contains(strings.Join(d.Warnings, ""), "could not have caught a slowdown of +30%"))
+		assert.Equal(t, weak, strings.Contains(d.Weak, "could not have caught a slowdown of +30%"))
 	}
 }
 

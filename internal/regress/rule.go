@@ -33,6 +33,13 @@ type Look struct {
 	Last        bool // there will be no further round
 }
 
+// lookAfter returns the look at a figure after so many rounds. Those that a run takes beyond its bound and
+// FullRounds are only for rare stalls, since each further one could be a lucky best.
+func lookAfter(rounds, most int, last bool) Look {
+	full := max(most, FullRounds)
+	return Look{Taken: min(rounds, full), Most: most, Last: last || rounds >= full}
+}
+
 // Verdict is the one rule. Before the last look, INCONCLUSIVE asks for another round.
 func (e Estimate) Verdict(limit float64, look Look) report.Verdict {
 	failing, passing := max(limit, e.Luck), max(limit, e.Noise)

@@ -106,6 +106,28 @@ func TestAWorseServerNeverGetsABetterVerdict(t *testing.T) {
 	}
 }
 
+// A suspicion of stalls takes more rounds, of which one might be lucky.
+func TestStallsDoNotHideASlowdown(t *testing.T) {
+	seen := shares(func(r *rand.Rand) report.Verdict {
+		noisy := func(ms float64) (tp tape) {
+			for range regress.StretchRounds {
+				tp = append(tp, slices.Repeat(tape{ms * math.Exp(0.03*r.NormFloat64())}, 12)...)
+			}
+			return tp
+		}
+		g, slower := newGate(report.TTFT).recorded(noisy(100).server()), noisy(108)
+		verdict := g.verdict(slower.server())
+		for i := 99; i < len(slower); i += 100 {
+			slower[i] += 300
+		}
+		if verdict == fail {
+			require.Equal(t, fail, g.verdict(slower.server()))
+		}
+		return verdict
+	})
+	assert.Greater(t, seen[fail], 10)
+}
+
 func TestEveryGatedFigureCanHaveALimitOfItsOwn(t *testing.T) {
 	gated := map[string][]string{
 		report.TotalSlowFraction: nil, report.TotalLongGapFraction: nil,

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -48,7 +49,7 @@ func (r *tailRound) add(waits []float64, beyond float64) {
 		}
 	}
 	r.requests += float64(len(waits))
-	r.marked = r.slow > math.Floor(r.requests/100)
+	r.marked = r.slow > math.Floor(r.requests*markingShare+1e-9)
 }
 
 func tailRounds(waits []stats.Set, beyond float64) []tailRound {
@@ -82,7 +83,7 @@ func riseOfShare(before, now tailSum, chance float64) Estimate {
 	leastMarked, _ := stats.ShareInterval(now.marked, now.rounds, chance)
 	_, mostMarkedBefore := stats.ShareInterval(before.marked, before.rounds, markedChance)
 	_, most := stats.ShareInterval(now.slow, now.requests, passChance)
-	marking := max(now.rounds/now.requests, 0.01) // the least share of a round's requests that marks it
+	marking := max(now.rounds/now.requests, markingShare) // the least share of a round's requests that marks it
 
 	e := Estimate{Shift: now.share() - before.share(), High: most - before.share(), Noise: before.share()}
 	e.Low = min((leastMarked-mostMarkedBefore)*marking, e.Shift)
@@ -109,18 +110,13 @@ func (l Limits) tailGate(t tail, last bool) (g report.Gate, ok bool) {
 	if !last && g.Result == report.Fail && !above(riseOfShare(before, now, errorBudget).Low, 0) {
 		g.Result = report.Inconclusive
 	}
-	if last && g.Result == report.Inconclusive {
-		// One stall is no evidence, and a short run is not held to what it cannot show.
-		rest := now
-		rest.slow -= slices.MaxFunc(t.now, func(a, b tailRound) int { return int(a.slow - b.slow) }).slow
-		forgiven := riseOfShare(before, rest, markedChance)
-		_, unseen := stats.ShareInterval(0, now.requests, passChance)
-		forgiven.Noise = max(forgiven.Noise, unseen/2)
-		forgiven.Low = min(forgiven.Low, 0)
-		g.Result = forgiven.Verdict(limit, Look{Last: true})
+	if last && g.Result == report.Inconclusive && t.passesButForOneStall(limit) {
+		g.Result = report.Pass
 	}
 	if g.Result == report.Pass {
 		g.Limit = new(max(*g.Limit, before.share()+e.Noise))
+	}
+	if g.Result == report.Pass && *g.Value <= *g.Limit {
 		return g, true
 	}
 
@@ -136,6 +132,21 @@ func (l Limits) tailGate(t tail, last bool) (g report.Gate, ok bool) {
 	return g, true
 }
 
+// passesButForOneStall leaves out the slow requests of the worst round or, in a run too short for that, one
+// request. It does not hold a short run to what that cannot show.
+func (t tail) passesButForOneStall(limit float64) bool {
+	rest := sumOf(t.now)
+	worst := slices.MaxFunc(t.now, func(a, b tailRound) int { return cmp.Compare(a.slow, b.slow) }).slow
+	if len(t.now) < minEvidence {
+		worst = min(worst, 1)
+	}
+	rest.slow -= worst
+	e := riseOfShare(sumOf(t.before), rest, markedChance)
+	_, unseen := stats.ShareInterval(0, rest.requests, passChance)
+	e.Low, e.Noise = min(e.Low, 0), max(e.Noise, unseen/2)
+	return e.Verdict(limit, Look{Last: true}) == report.Pass
+}
+
 // decideWithTails is decide, for gates and some tails. A PASS says how rare a stall it could have seen.
 func (l Limits) decideWithTails(gates []report.Gate, tails []tail, last bool) Decision {
 	requests := 0.0
@@ -146,6 +157,11 @@ func (l Limits) decideWithTails(gates []report.Gate, tails []tail, last bool) De
 		}
 	}
 	d := decide(gates, last)
+	for _, g := range gates {
+		if g.Stage == TailStage && g.Result == report.Pass && g.Detail != "" {
+			d.Notef("%s passes over its limit, since one stall is no evidence: %s", g.Metric, g.Detail)
+		}
+	}
 	if d.Verdict == report.Pass && requests > 0 && requests < EnoughRequests {
 		d.Notef("%s are too few to see a stall in one request of 50, which takes %d: allow more rounds", stats.Count(int(requests), "request"), EnoughRequests)
 	}

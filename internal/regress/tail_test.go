@@ -105,7 +105,17 @@ func TestOneStallIsNoEvidence(t *testing.T) {
 		judge := recordedLoad(cycle(40))
 		judge.MaxRounds = rounds
 		allAtOnce := slices.Concat(slices.Repeat([]float64{340}, 8), slices.Repeat([]float64{40}, 5000))
-		assert.Equal(t, pass, runLoad(judge, cycle(allAtOnce...)).Verdict, rounds)
+		d := runLoad(judge, cycle(allAtOnce...))
+		assert.Equal(t, pass, d.Verdict, rounds)
+		assert.Contains(t, strings.Join(d.Notes, ""), "slow_fraction passes over its limit", rounds)
+	}
+}
+
+func TestOneRoundFullOfStallsDoesNotPass(t *testing.T) {
+	for _, merged := range []bool{false, true} {
+		judge := recordedLoad(cycle(40))
+		judge.MaxRounds, judge.Merged = 1, merged
+		assert.Equal(t, unsure, gateOf(runLoad(judge, everyNth(12)), report.TotalSlowFraction).Result)
 	}
 }
 

@@ -65,21 +65,26 @@ func (s samples) whole(stat string) float64 {
 // the median cannot. Its gate is shown only where it has more to say than the median's.
 func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
 	statistics := []string{"min", "p50", "p90"}
-	file, hosts := j.Baseline.File, hostsOf(rounds)
+	look := lookAfter(len(rounds), j.MaxRounds, last)
+	judged := rounds[:look.Taken]
+	file, hosts := j.Baseline.File, hostsOf(judged)
 	var figures []series
 	for _, length := range j.Lengths {
 		name := baseline.TTFTSeries(length)
-		stored, run := storedSamples(file.History(name)[0]), samplesOf(rounds, length, metrics.Candidate)
+		stored, run := storedSamples(file.History(name)[0]), samplesOf(judged, length, metrics.Candidate)
+		var unstalled samples
+		for _, round := range judged {
+			unstalled = append(unstalled, round.Unstalled(length))
+		}
 		host := hostChangeOf(file.Host(name), hosts)
 		for _, stat := range statistics {
 			figures = append(figures, series{
 				key: keyAt(length, stat), now: run.whole(stat), before: stored.whole(stat),
-				stored: stored.byRound(stat), rounds: run.byRound(stat), host: host,
+				stored: stored.byRound(stat), rounds: unstalled.byRound(stat), host: host,
 			})
 		}
 	}
 
-	look := Look{Taken: len(rounds), Most: j.MaxRounds, Last: last}
 	var gates []report.Gate
 	var reaches []float64
 	for ofLength := range slices.Chunk(compareSeries(figures, look), len(statistics)) {
@@ -101,10 +106,10 @@ func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
 
 // judgePairs compares two servers that run all along.
 func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
-	look := Look{Taken: len(rounds), Most: j.MaxRounds, Last: last}
+	look := lookAfter(len(rounds), j.MaxRounds, last)
 	var gates []report.Gate
 	for _, length := range j.Lengths {
-		p := pairsIn(rounds, length)
+		p := pairsIn(rounds[:look.Taken], length)
 		p.key = keyAt(length, "p50")
 		gates = append(gates, j.Limits.gate(p.median(len(j.Lengths), look), look))
 		p.key = keyAt(length, "p90")

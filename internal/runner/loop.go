@@ -30,12 +30,9 @@ type Loop[Round any] struct {
 type Sampling struct {
 	Rounds  int
 	Setting string        // that gives Rounds
-	Stretch bool          // the user set no bound, so quick rounds may go on past it
+	Stretch bool          // the bound is at its default, so quick rounds may go on past it
 	Span    time.Duration // that the run is to last, whatever its judge says
 }
-
-// Quick rounds are stretched for so long, and to so many.
-const stretchTime, stretchRounds = time.Minute, 40
 
 // samplingOf takes the value of a setting, and the one that it has when it is unset.
 func samplingOf(setting string, rounds, unset int) Sampling {
@@ -138,7 +135,7 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 
 // allows reports whether there may be a round after n, which would bring those past the bound to so much time.
 func (s Sampling) allows(n int, stretched time.Duration) bool {
-	return n < s.Rounds || s.Stretch && n < stretchRounds && stretched <= stretchTime
+	return n < s.Rounds || s.Stretch && n < regress.StretchRounds && stretched <= regress.StretchTime
 }
 
 // conclude takes the last look, and says how long the run went on only to see rare stalls.

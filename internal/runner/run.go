@@ -138,7 +138,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 		r.Aborted = true
 		r.AbortCause = abort.Cause(run.Err)
 	} else {
-		r.Stage, r.Weak, r.Slowest = d.Stage, d.Weak && d.Verdict == report.Pass, d.Slowest(run.Summary)
+		r.Stage, r.Weak, r.Slowest = d.Stage, d.Weak != "" && d.Verdict == report.Pass, d.Slowest(run.Summary)
 	}
 	r.Verdict, r.Reasons, r.Gates = d.Verdict, d.Reasons, d.Gates
 
@@ -152,6 +152,9 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 
 	var remarks remark.List
 	remarks.Add(run.Remarks, s.List, d.List)
+	if r.Weak {
+		remarks.Warnf("%s", d.Weak)
+	}
 	r.Notes, r.Routine, r.Warnings = remarks.Notes, remarks.Routine, remarks.Warnings
 	for _, a := range run.advice(&r) {
 		if a.NoCommand {

@@ -92,6 +92,7 @@ var rows = []row{
 	{name: "is the same, and tare's host stalls every second", build: steady, runner: runner{stallEach: time.Second}, checks: allFour, claims: []claim{neverFails}},
 	{name: "stalls on every 100th request, as the old one did", old: steady.stalling(100, 300*ms), build: steady.stalling(100, 300*ms), checks: allFour, claims: []claim{neverFails}},
 	{name: "takes 15% longer for a token", build: steady.decoding(1.15), checks: underLoad, claims: []claim{failsIn(report.StageDecode, 99)}},
+	{name: "does that, and tare's host stalls every 5 s", build: steady.decoding(1.15), runner: runner{stallEach: 5 * time.Second}, checks: underLoad, claims: []claim{fails(90)}},
 	{name: "takes 6% longer, under a limit of 3%", build: steady.decoding(1.06), checks: underLoad, claims: []claim{failsOn(report.MetricTPOT, 90)},
 		set: func(cfg *gates.Config) { cfg.Limits = map[string]string{"tpot_ms.p50": "3%"} }},
 	{name: "stalls for 300 ms on every 50th request", build: steady.stalling(50, 300*ms), checks: allFour,
