@@ -78,7 +78,7 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 
 func (p *pairedRun) roundsPerTurn() int {
 	if p.sides.relaunched() {
-		return roundsPerLaunch
+		return max(roundsPerLaunch, regress.RoundsForALaunch(p.loads[metrics.Candidate].work.Requests()))
 	}
 	return 1
 }

@@ -46,15 +46,22 @@ type router func(id int) clients.Client
 
 func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
 
-// measure takes one round, on all sides together or on one after the other.
+// measure takes one round, on all sides together or on one after the other. That of a launch may be several passes.
 func (t ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, err error) {
+	passes := 1
+	if t.sides.relaunched() {
+		passes = regress.RoundsForALaunch(len(t.work.Lengths) * t.work.Repeats)
+	}
 	err = t.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
-		if err := t.work.WarmUpAgain(t.servers(ctx, cold)); err != nil {
-			return err
-		}
-		part, err := t.send(ctx, n, group)
-		if err == nil {
-			err = t.enoughSamples(part, n, group)
+		err := t.work.WarmUpAgain(t.servers(ctx, cold))
+		var part metrics.Sequence
+		for pass := (n-1)*passes + 1; pass <= n*passes && err == nil; pass++ {
+			var sent metrics.Sequence
+			sent, err = t.send(ctx, pass, group)
+			if err == nil {
+				err = t.enoughSamples(sent, pass, group)
+			}
+			part = append(part, sent...)
 		}
 		if err == nil {
 			err = t.addTemplates(ctx, part)

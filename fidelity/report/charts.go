@@ -20,6 +20,9 @@ func (r *Report) charts(runs []*Report) []*chart.Chart {
 	all := slices.Concat(usual, r.Timeline.charts())
 	if slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.isOfRareWaits() && g.Result != Pass }) { // no typical request shows it
 		all = slices.Concat(r.Timeline.charts(), usual)
+		if len(all) > len(usual) && !slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Metric == TotalSlowFraction && g.Result != Pass }) {
+			all[0], all[1] = all[1], all[0] // the gaps before the first tokens
+		}
 	}
 	all = slices.Concat(r.searchSteps().charts(), all, []*chart.Chart{trendChart(runs)})
 	return slices.DeleteFunc(all, (*chart.Chart).Empty)

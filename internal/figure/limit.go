@@ -65,6 +65,7 @@ func quote(text string) string { return `"` + escape.Line(escape.Cut(text, 80)) 
 // parseGated takes a dot or a space before the statistic.
 func parseGated(name string) (Key, error) {
 	key := Parse(strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(name), ".", " ")), " "))
+	key.Stat = strings.Replace(key.Stat, "median", "p50", 1)
 	stats, gated := Gated[key.Metric]
 	switch {
 	case !gated:

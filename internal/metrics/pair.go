@@ -29,10 +29,10 @@ func MiddleRound(rounds []LoadRound) LoadRound {
 	for name := range values {
 		middle.Figures[name] = stats.Of(values[name]).Percentile(50)
 	}
-	middle.Waits = map[string]stats.Set{}
+	middle.Waits = map[string][]Wait{}
 	for _, round := range rounds {
 		for metric, waits := range round.Waits {
-			middle.Waits[metric] = stats.Of(append(middle.Waits[metric], waits...))
+			middle.Waits[metric] = append(middle.Waits[metric], waits...)
 		}
 	}
 	return middle

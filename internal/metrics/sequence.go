@@ -3,6 +3,7 @@ package metrics
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
@@ -42,7 +43,7 @@ type Timed struct {
 	Template int
 
 	Host   host.Reading // taken after a measured request; zero if none was
-	Stalls host.Stalls  // of tare's host, in the whole round
+	Stalls host.Stalls  // of tare's host, in the whole pass that it was sent in
 }
 
 // isCounted reports whether t is among the requests of the report.
@@ -141,8 +142,10 @@ func SummarizeSequences(rounds []Sequence, lengths []int, lateLimit time.Duratio
 	s.Slowest = map[string][]report.SlowRequest{report.MetricTTFT: slowestOf(rounds, s.Metrics, lengths)}
 	var stalls host.Stalls
 	for _, round := range rounds {
-		if len(round) > 0 {
-			stalls = host.Merge(stalls, host.Merge(round[0].Stalls, round[len(round)-1].Stalls)) // each side may have its own
+		for i := range round {
+			if len(round[i].Stalls) > 0 && (i == 0 || !slices.Equal(round[i].Stalls, round[i-1].Stalls)) {
+				stalls = host.Merge(stalls, round[i].Stalls)
+			}
 		}
 	}
 	s.Add(stallRemarks(stalls.Total()))

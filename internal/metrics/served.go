@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -19,6 +20,8 @@ type served struct {
 	round     int32   // from 1
 	tpotMS    float32 // 0 if it has none
 	tokens    int32
+	read      int32 // prompt tokens that no cache served
+	openLoop  bool
 	later     bool // it is not the first turn of its session
 }
 
@@ -26,6 +29,10 @@ func servedOf(rec *clients.Record) served {
 	s := served{due: rec.Origin(), ttft: TTFT(rec), e2e: e2e(rec), tokens: int32(min(rec.OutputTokens(), math.MaxInt32)), later: rec.Turn > 1}
 	s.gap, s.gapEnd = longestGap(rec)
 	s.id, s.sentAt = rec.RequestID, rec.SentAt.UnixNano()
+	s.openLoop = rec.OpenLoop
+	if u := rec.Usage; u.Prompt != nil {
+		s.read = int32(min(max(*u.Prompt-*cmp.Or(u.Cached, new(0)), 0), math.MaxInt32))
+	}
 	if ms, ok := tpot(rec); ok {
 		s.tpotMS = float32(ms)
 	}

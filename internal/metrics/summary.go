@@ -7,7 +7,6 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/remark"
-	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Summary is what some records come to, with remarks on what makes it doubtful.
@@ -42,10 +41,9 @@ type LoadRound struct {
 	Host    baseline.Host      // before and after it; zero if that was not read
 	Pooled  Pooled             // of this round and those before it
 
-	// Waits holds, by metric and in milliseconds, each request's time to its first output and its longest gap,
-	// without the time for which tare's host stood still.
-	Waits map[string]stats.Set
-	// Net holds Figures at their best, had that host not stood still. It is nil if it did not.
+	// Waits holds, by metric, each request's time to its first output and its longest gap.
+	Waits map[string][]Wait
+	// Net holds Figures at their best, had tare's host not stood still. It is nil if it did not.
 	Net map[string]float64
 }
 

@@ -14,12 +14,32 @@ import (
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// A wait is a request's time without what tare's own host added to it by standing still. That is no
+// A Wait is a request's time without what tare's own host added to it by standing still. That is no
 // evidence against a server.
+type Wait struct {
+	MS     float32
+	Tokens int32 // that the server had to read in that time; 0 if it did not say
+}
 
-// ttftWait also takes off a stall just before the request was due, whose burst of late requests it may have queued behind.
+// queueLife is for how many times its own length a stall can leave a queue at the server. Under a rate the
+// requests that fell due in it leave all at once, and a server at 95% of its capacity needs that long for them.
+const queueLife = 20
+
+// heldBack returns by how much stalls may have delayed the request before it was due.
+func (r *served) heldBack(stalls host.Stalls) (held time.Duration) {
+	if !r.openLoop {
+		return 0
+	}
+	for _, s := range stalls {
+		if length := min(s.To, r.due).Sub(s.From); length > 0 && r.due.Sub(s.To) < queueLife*length {
+			held += length
+		}
+	}
+	return held
+}
+
 func (r *served) ttftWait(stalls host.Stalls) time.Duration {
-	return max(r.ttft-stalls.Within(r.due.Add(-r.ttft), r.due.Add(r.ttft)), 0)
+	return max(r.ttft-r.heldBack(stalls)-stalls.Within(r.due, r.due.Add(r.ttft)), 0)
 }
 
 func (r *served) gapWait(stalls host.Stalls) time.Duration {
@@ -27,7 +47,7 @@ func (r *served) gapWait(stalls host.Stalls) time.Duration {
 }
 
 func (r *served) e2eWait(stalls host.Stalls) time.Duration {
-	return r.e2e - stalls.Within(r.due, r.due.Add(r.e2e))
+	return max(r.e2e-r.heldBack(stalls)-stalls.Within(r.due, r.due.Add(r.e2e)), 0)
 }
 
 // waitsBy holds the waits by their metrics. That of itl_ms is the longest gap of an answer.
@@ -47,10 +67,15 @@ func waitsOf(requests []served, metric string, stalls host.Stalls) stats.Set {
 // Stalled says when tare's host stood still in the round under way.
 func (l *Load) Stalled(stalls host.Stalls) { l.stalls = append(l.stalls, stalls...) }
 
-func (l *Load) waits(requests []served) map[string]stats.Set {
-	waits := map[string]stats.Set{l.FirstOutput(): waitsOf(requests, l.FirstOutput(), l.stalls)}
-	if slices.ContainsFunc(requests, func(r served) bool { return r.gapEnd != 0 }) {
-		waits[report.MetricITL] = waitsOf(requests, report.MetricITL, l.stalls)
+func (l *Load) waits(requests []served) map[string][]Wait {
+	waits := map[string][]Wait{}
+	hasGaps := slices.ContainsFunc(requests, func(r served) bool { return r.gapEnd != 0 })
+	for i := range requests {
+		r, first := &requests[i], l.FirstOutput()
+		waits[first] = append(waits[first], Wait{float32(stats.Millis(waitsBy[first](r, l.stalls))), r.read})
+		if hasGaps {
+			waits[report.MetricITL] = append(waits[report.MetricITL], Wait{MS: float32(stats.Millis(r.gapWait(l.stalls)))})
+		}
 	}
 	return waits
 }
@@ -62,7 +87,7 @@ func (l *Load) netFigures(figures map[string]float64, requests []served, s span)
 	if stalled == 0 {
 		return nil
 	}
-	touched := func(r served) bool { return l.stalls.Within(r.due.Add(-r.ttft), r.due.Add(r.e2e)) > 0 }
+	touched := func(r served) bool { return r.e2eWait(l.stalls) < r.e2e }
 	if rest := slices.DeleteFunc(slices.Clone(requests), touched); 2*len(rest) >= len(requests) {
 		requests = rest
 	}
@@ -129,7 +154,7 @@ func (r *served) shown(round int, stalls host.Stalls) report.SlowRequest {
 	return report.SlowRequest{
 		RequestID: r.id, SentAt: time.Unix(0, r.sentAt).UTC(), Round: round,
 		TTFT: stats.Millis(r.ttft), LongestGap: stats.Millis(r.gap), E2E: stats.Millis(r.e2e),
-		HostStall: stats.Millis(stalls.Within(r.due, r.due.Add(r.e2e))),
+		HostStall: stats.Millis(r.e2e - r.e2eWait(stalls)),
 	}
 }
 
@@ -149,7 +174,8 @@ func (l *Load) slowest() map[string][]report.SlowRequest {
 	return lists
 }
 
-// longestGap returns the longest time between two outputs of one choice, and its end. That is 0 if there are no two.
+// longestGap returns the longest time between two outputs of one choice, or from the last to the finish reason, and
+// its end. That is 0 for an answer of one output.
 func longestGap(rec *clients.Record) (gap time.Duration, end clients.Stamp) {
 	for _, outputs := range byChoice(rec) {
 		for i := 1; i < len(outputs); i++ {
@@ -157,6 +183,9 @@ func longestGap(rec *clients.Record) (gap time.Duration, end clients.Stamp) {
 				gap, end = d, outputs[i]
 			}
 		}
+	}
+	if last := answerEnd(rec).Sub(rec.Outputs[len(rec.Outputs)-1]); end != 0 && last > gap {
+		return last, answerEnd(rec)
 	}
 	return gap, end
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/stats"
 )
 
 func TestAStallOfTheHostIsInTheFiguresButNotInTheWaits(t *testing.T) {
@@ -23,7 +22,8 @@ func TestAStallOfTheHostIsInTheFiguresButNotInTheWaits(t *testing.T) {
 	pool.Stalled(host.Stalls{{From: at(5), To: at(205)}, {From: at(415), To: at(615)}})
 	round := pool.EndRound(3)
 
-	assert.Equal(t, map[string]stats.Set{report.MetricTTFT: {10, 10, 110}, report.MetricITL: {10, 10, 10}}, round.Waits)
+	assert.ElementsMatch(t, []metrics.Wait{{MS: 10}, {MS: 10}, {MS: 110}}, round.Waits[report.MetricTTFT])
+	assert.Equal(t, []metrics.Wait{{MS: 10}, {MS: 10}, {MS: 10}}, round.Waits[report.MetricITL])
 	for series, want := range map[string][2]float64{"ttft_ms p99": {210, 110}, "e2e_ms p50": {220, 20}, "tpot_ms p90": {210, 10}, "output_tokens_per_s": {6, 10}} {
 		assert.InDeltaSlice(t, want[:], []float64{round.Figures[series], round.Net[series]}, 1e-3, series)
 	}
@@ -33,4 +33,19 @@ func TestAStallOfTheHostIsInTheFiguresButNotInTheWaits(t *testing.T) {
 	assert.Equal(t, "late itself", slowest[0].RequestID)
 	assert.Equal(t, []float64{0, 200, 200}, []float64{slowest[0].HostStall, slowest[1].HostStall, slowest[2].HostStall})
 	assert.Contains(t, s.Notes[0], "stalled for 400 ms")
+}
+
+func TestUnderARateAStallAlsoExplainsTheQueueThatItLeaves(t *testing.T) {
+	pool := metrics.NewLoad(defaults())
+	for _, rec := range []clients.Record{answer(0, 10), answer(900, 1080), answer(9000, 9180)} {
+		rec.OpenLoop = true
+		pool.Add(&rec)
+	}
+	pool.Stalled(host.Stalls{{From: at(100), To: at(250)}})
+	assert.Equal(t, []metrics.Wait{{MS: 10}, {MS: 30}, {MS: 180}}, pool.EndRound(3).Waits[report.MetricTTFT])
+}
+
+func TestALateFinishIsAGap(t *testing.T) {
+	_, round := pooled(defaults(), with(answer(0, 10, 20), func(rec *clients.Record) { rec.FinishedAt = at(320) }))
+	assert.Equal(t, []metrics.Wait{{MS: 300}}, round.Waits[report.MetricITL])
 }

@@ -86,8 +86,12 @@ func adviseOnBaseline(d Decision, paired report.Check) Decision {
 	case report.Fail:
 		d.Advise(remark.Rerun("if the slowdown is intended, accept it", remark.On("reset")))
 	case report.Inconclusive:
+		why := "noise or the host hides the answer; a paired run cancels it"
+		if _, stalls := d.stalls(); stalls {
+			why = "the stalls are too few for this baseline to judge; a paired run can watch both builds for longer"
+		}
 		d.Advise(remark.Advice{
-			Why: "noise or the host hides the answer; a paired run cancels it: start the previous build too, and run",
+			Why: why + ": start the previous build too, and run",
 			Run: string(paired), Set: []remark.Setting{{Name: "against", Value: "<its URL>"}},
 		})
 	}

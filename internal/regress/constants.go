@@ -77,15 +77,18 @@ const wakeJitter, timeSlice = 300 * time.Microsecond, 10 * time.Millisecond
 
 // Slow requests and long gaps.
 const (
-	// A wait is slow beyond slowFactor times the p99 of a usual round, and slowExtra more. That is
+	// A wait is slow beyond slowFactor times that of a usual round, and slowExtra more. That is
 	// past what a busy scheduler adds, and is a pause that a reader notices.
 	slowFactor, slowExtra = 1.5, 40 * time.Millisecond
+
+	// Noise and the host can raise that factor to mostSlowFactor, past the worst that they were recorded to do.
+	mostSlowFactor = 4
 
 	// slowPoints is by how many percentage points the share of such waits may rise. A PASS rules out
 	// twice that, one request in 50, which takes EnoughRequests.
 	slowPoints = 1
 
-	// markingShare of a round's requests must be slow to mark it, as it takes to move its p99.
+	// markingShare of a round's requests must be slow, beyond the usual, to mark it. That is what moves its p99.
 	markingShare = 0.01
 
 	// markedChance is that of each side's bound on the share of its rounds with a slow wait. Equal sides

@@ -75,7 +75,7 @@ func (d *Decision) addSensitivity() {
 	}
 	d.Routinef(`the smallest slowdown that this run could have caught is %.1f%%, in %s; the column "catches" has each gate's`, slowdownPct(best), best.Label())
 	if slowdownPct(best) > weakPct {
-		d.Weak = fmt.Sprintf("%s, but only one of +%.0f%% or more", weak, slowdownPct(best))
+		d.Weak = fmt.Sprintf("%s, but only one that adds %.0f%% or more to the time, in %s", weak, slowdownPct(best), best.Label())
 	}
 }
 

@@ -63,7 +63,7 @@ func stateOf(rounds []hostRound, percentile int) (s hostState) {
 	return s
 }
 
-const hostExplains = "the host is slower than for the baseline, which explains it: "
+const hostExplains = "the host is slower than for the baseline, which can explain it: "
 
 // A hostEffect is what the host may have done to a figure, as costs.
 type hostEffect struct {
@@ -105,5 +105,8 @@ func (h hostChange) effectOn(key figure.Key, before float64) hostEffect {
 		causes = append(causes, fmt.Sprintf("the hypervisor stole %.0f%% of the CPU time, against %.0f%%", 100*is.stolen, 100*was.stolen))
 	}
 	x.words = strings.Join(causes, ", and ")
+	if causes != nil && percentile != 50 {
+		x.words += fmt.Sprintf(", at p%d of its readings", percentile)
+	}
 	return x
 }

@@ -65,7 +65,7 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 	chunks, unlike := j.chunkChange(rounds)
 	chosen := func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL }
 	tails := j.tails(rounds, chosen, j.look(rounds, last))
-	d := adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, last), report.PairedServing)
+	d := adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, theBaseline, last), report.PairedServing)
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}
@@ -73,7 +73,7 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)
 	}
 	if lacking := j.lackingSeries(rounds); len(lacking) > 0 {
-		d.Notef("the baseline has no %s, and gains them at its next passing update", strings.Join(lacking, ", "))
+		d.Notef("the baseline has no %s, which its next passing update adds", strings.Join(lacking, ", "))
 		// A new figure needs as many rounds as a new baseline, to show its noise.
 		d.Pending = d.Pending || j.Baseline.Update && len(rounds) < BaselineRounds
 		d.Sampling = d.Sampling || j.Baseline.Update && isShort(rounds)
@@ -131,7 +131,7 @@ func loadHosts(rounds []metrics.LoadRound) (hosts []baseline.Host) {
 func (j Load) lackingSeries(rounds []metrics.LoadRound) []string {
 	names := slices.Sorted(maps.Keys(rounds[0].Figures))
 	for _, w := range waits {
-		if w.in(rounds) != nil && j.anchor().Series[w.metric+" p99"] == nil {
+		if w.isIn(rounds) && j.anchor().Series[w.metric+" p99"] == nil {
 			names = append(names, w.gate)
 		}
 	}

@@ -54,7 +54,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 			return d.Name != report.MetricITL || !perToken // gaps depend on the size of a chunk
 		})
 		chunks, unlike := unlikeChunks(sizesOf(answersOf(candidate), chunkSize), sizesOf(answersOf(reference), chunkSize), "from the reference")
-		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference, unlike), last))
+		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference, unlike), theReference, last))
 		if unlike {
 			d.Notef("long gaps are not compared, since %s", chunks)
 		}

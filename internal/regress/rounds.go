@@ -104,6 +104,9 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 	e.Haste = max(explained(len(costs)), burst)
 	e.High = e.Shift + distuv.UnitNormal.Quantile(1-passChance)*base.deviation*math.Sqrt(1/float64(len(costs))+1/float64(len(s.stored)))
 	e.Noise = min(passDeviations*base.deviation, max(math.Log(Gross), base.worst-before))
+	if s.key.Stat == "p99" { // where the baseline stalls in some rounds, it lies at either end
+		e.Noise = max(e.Noise, base.worst-slices.Min(s.storedCosts()))
+	}
 	inFull = explained(look.final().Taken)
 	// The best of more rounds lies lower, and may meet another host.
 	e.Reach = level - slices.Min(s.storedCosts()) + min(inFull+host.faster+hostFactor*host.deviation, steady+host.waiting)
@@ -116,7 +119,7 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 	case s.stalled:
 		e.Doubt = "tare's own host stalled in most rounds, which may explain it"
 	case excuses && best-level > noiseAlone:
-		e.Doubt = fmt.Sprintf("its best round had %s, and the host is slower than for the baseline, which explains that much: %s", inUnit(ratioOf(best, d), d), host.words)
+		e.Doubt = fmt.Sprintf("its best round had %s, and the host is slower than for the baseline, which can explain that much: %s", inUnit(ratioOf(best, d), d), host.words)
 	case best-level <= max(burst, launchLuck) && best-before < e.Shift/2:
 		e.Doubt = "not in every round: the best had " + inUnit(ratioOf(best, d), d)
 	default:

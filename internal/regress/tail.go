@@ -14,32 +14,32 @@ import (
 // TailStage is the stage of the gates on rare long waits.
 const TailStage = "tail"
 
-// A tail holds the slow waits of one kind, round by round, on the old side and the new.
+// A tail holds the slow waits of one kind, round by round, on the old side and the new. There are two for each
+// kind: by the old side's usual p90, which shows more stalls than before, and by its p99, which shows longer ones.
 //
-// One stall makes several requests slow at once, and one spell of noise several in a row. So
-// what shows that stalls are new is the number of rounds that have any, and not of requests.
+// One stall makes several requests slow at once, and one spell of noise several in a row. So what shows that
+// stalls are new is the number of marked rounds: those with more slow waits than the old side's usual round.
 type tail struct {
 	name        string // of its gate
 	slow        string // what a slow request does, as the end of a sentence
 	before, now []tailRound
-	paired      bool
 }
 
-type tailRound struct {
-	requests, slow float64
-	marked         bool // its p99 is slow: in a round of up to 100, any request
-}
+type tailRound struct{ requests, slow float64 }
 
-// slowBeyond returns the time beyond which a wait is slow, from the p99 of each old round. The limits
-// and reach, a cost that noise explains, can raise it.
-func (l Limits) slowBeyond(key figure.Key, p99s []float64, reach float64) float64 {
-	usual := stats.Of(slices.Clone(p99s)).Percentile(50)
-	cost := max(math.Log(slowFactor), reach)
+// slowBeyond returns the time beyond which a wait is slow, from a percentile of each old round. The limits
+// and lift, a cost that noise explains, can raise it.
+func (l Limits) slowBeyond(key figure.Key, old []float64, lift float64) float64 {
+	usual := stats.Of(slices.Clone(old)).Percentile(50)
+	cost := max(math.Log(slowFactor), min(lift, math.Log(mostSlowFactor)))
 	for _, key.Stat = range []string{"p90", "p99"} {
 		cost = max(cost, l.Cost(key, usual))
 	}
 	return usual*math.Exp(cost) + stats.Millis(slowExtra)
 }
+
+// fewestToMark returns how many more slow requests than usual mark a round of so many.
+func fewestToMark(requests float64) float64 { return math.Floor(requests*markingShare+1e-9) + 1 }
 
 // add counts some waits of the round.
 func (r *tailRound) add(waits []float64, beyond float64) {
@@ -49,7 +49,6 @@ func (r *tailRound) add(waits []float64, beyond float64) {
 		}
 	}
 	r.requests += float64(len(waits))
-	r.marked = r.slow > math.Floor(r.requests*markingShare+1e-9)
 }
 
 func tailRounds(waits []stats.Set, beyond float64) []tailRound {
@@ -63,16 +62,24 @@ func tailRounds(waits []stats.Set, beyond float64) []tailRound {
 // A tailSum is some rounds together.
 type tailSum struct{ requests, slow, rounds, marked float64 }
 
-func sumOf(rounds []tailRound) (s tailSum) {
-	for _, r := range rounds {
-		s.requests += r.requests
-		s.slow += r.slow
-		s.rounds++
-		if r.marked {
-			s.marked++
-		}
+func (t tail) sums() (before, now tailSum) {
+	var shares []float64
+	for _, r := range t.before {
+		shares = append(shares, r.slow/r.requests)
 	}
-	return s
+	usual := stats.Of(shares).Percentile(50)
+	sumOf := func(rounds []tailRound) (s tailSum) {
+		for _, r := range rounds {
+			s.requests += r.requests
+			s.slow += r.slow
+			s.rounds++
+			if math.Round(r.slow-usual*r.requests) >= fewestToMark(r.requests) {
+				s.marked++
+			}
+		}
+		return s
+	}
+	return sumOf(t.before), sumOf(t.now)
 }
 
 func (s tailSum) share() float64 { return s.slow / s.requests }
@@ -85,7 +92,7 @@ func riseOfShare(before, now tailSum, chance float64) Estimate {
 	_, most := stats.ShareInterval(now.slow, now.requests, passChance)
 	marking := max(now.rounds/now.requests, markingShare) // the least share of a round's requests that marks it
 
-	e := Estimate{Shift: now.share() - before.share(), High: most - before.share(), Noise: before.share()}
+	e := Estimate{Shift: now.share() - before.share(), High: most - before.share(), Noise: before.share() / 2}
 	e.Low = min((leastMarked-mostMarkedBefore)*marking, e.Shift)
 	if now.marked < minEvidence {
 		e.Low = min(e.Low, 0)
@@ -95,8 +102,8 @@ func riseOfShare(before, now tailSum, chance float64) Estimate {
 
 // tailGate holds the share of slow requests to its limit. Each look is judged as a last one, since so few
 // events cannot give a close bound, but an early FAIL must be surer.
-func (l Limits) tailGate(t tail, last bool) (g report.Gate, ok bool) {
-	before, now := sumOf(t.before), sumOf(t.now)
+func (l Limits) tailGate(t tail, old string, last bool) (g report.Gate, ok bool) {
+	before, now := t.sums()
 	if before.requests == 0 || now.requests == 0 {
 		return g, false
 	}
@@ -116,16 +123,8 @@ func (l Limits) tailGate(t tail, last bool) (g report.Gate, ok bool) {
 	if g.Result == report.Pass {
 		g.Limit = new(max(*g.Limit, before.share()+e.Noise))
 	}
-	if g.Result == report.Pass && *g.Value <= *g.Limit {
-		return g, true
-	}
-
-	old := "the baseline"
-	if t.paired {
-		old = "the reference"
-	}
-	g.Detail = fmt.Sprintf("%.0f of %.0f requests (%.1f%%) %s, in %.0f of %s; %s has %.1f%%, in %.0f of %.0f",
-		now.slow, now.requests, 100*now.share(), t.slow, now.marked, stats.Count(len(t.now), "round"), old, 100*before.share(), before.marked, before.rounds)
+	g.Detail = fmt.Sprintf("%.0f of %.0f requests (%.1f%%) %s, against %.1f%% in %s; %.0f of %s had more than is usual there, against %.0f of %.0f",
+		now.slow, now.requests, 100*now.share(), t.slow, 100*before.share(), old, now.marked, stats.Count(len(t.now), "round"), before.marked, before.rounds)
 	if g.Result == report.Inconclusive {
 		g.Detail += ", and it takes more rounds to tell that from chance"
 	}
@@ -135,31 +134,41 @@ func (l Limits) tailGate(t tail, last bool) (g report.Gate, ok bool) {
 // passesButForOneStall leaves out the slow requests of the worst round or, in a run too short for that, one
 // request. It does not hold a short run to what that cannot show.
 func (t tail) passesButForOneStall(limit float64) bool {
-	rest := sumOf(t.now)
+	before, rest := t.sums()
 	worst := slices.MaxFunc(t.now, func(a, b tailRound) int { return cmp.Compare(a.slow, b.slow) }).slow
 	if len(t.now) < minEvidence {
 		worst = min(worst, 1)
 	}
 	rest.slow -= worst
-	e := riseOfShare(sumOf(t.before), rest, markedChance)
+	e := riseOfShare(before, rest, markedChance)
 	_, unseen := stats.ShareInterval(0, rest.requests, passChance)
 	e.Low, e.Noise = min(e.Low, 0), max(e.Noise, unseen/2)
 	return e.Verdict(limit, Look{Last: true}) == report.Pass
 }
 
-// decideWithTails is decide, for gates and some tails. A PASS says how rare a stall it could have seen.
-func (l Limits) decideWithTails(gates []report.Gate, tails []tail, last bool) Decision {
-	requests := 0.0
+// decideWithTails is decide, for gates and some tails. Of two tails of one kind the worse stands, and old names
+// what they are set beside. A PASS says what it took for slow, and how rare a stall it could have seen.
+func (l Limits) decideWithTails(gates []report.Gate, tails []tail, old string, last bool) Decision {
+	figures, requests := len(gates), 0.0
 	for _, t := range tails {
-		if g, ok := l.tailGate(t, last); ok {
+		g, ok := l.tailGate(t, old, last)
+		if !ok {
+			continue
+		}
+		_, now := t.sums()
+		requests = max(requests, now.requests)
+		if i := len(gates) - 1; i < figures || gates[i].Metric != g.Metric {
 			gates = append(gates, g)
-			requests = max(requests, sumOf(t.now).requests)
+		} else if verdictOf([]report.Gate{gates[i], g}) != gates[i].Result {
+			gates[i] = g
 		}
 	}
 	d := decide(gates, last)
-	for _, g := range gates {
-		if g.Stage == TailStage && g.Result == report.Pass && g.Detail != "" {
+	for _, g := range gates[figures:] {
+		if g.Result == report.Pass && *g.Value > *g.Limit {
 			d.Notef("%s passes over its limit, since one stall is no evidence: %s", g.Metric, g.Detail)
+		} else if g.Result == report.Pass {
+			d.Routinef("%s: %s", g.Metric, g.Detail)
 		}
 	}
 	if d.Verdict == report.Pass && requests > 0 && requests < EnoughRequests {
@@ -167,3 +176,6 @@ func (l Limits) decideWithTails(gates []report.Gate, tails []tail, last bool) De
 	}
 	return d
 }
+
+// What a run is set beside.
+const theBaseline, theReference = "the baseline", "the reference"

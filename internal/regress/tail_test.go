@@ -6,25 +6,29 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
-// loaded returns a gate's Measure for rounds of 32 requests, whose first tokens take what s says.
+// loaded returns a gate's Measure for rounds of 32 requests, one a second, whose first tokens take what s says.
 func loaded(s server) func(context.Context, int) (metrics.LoadRound, error) {
 	pool := metrics.NewLoad(loadSettings())
 	return func(context.Context, int) (metrics.LoadRound, error) {
-		for range 32 {
-			ms := s()
-			pool.Add(new(answer(ms, ms+10, ms+20)))
+		for i := range 32 {
+			ms := 1000*float64(i) + s()
+			rec := answer(ms, ms+10, ms+20)
+			rec.Sent = rec.Sent.Add(time.Duration(i) * time.Second)
+			pool.Add(&rec)
 		}
 		return pool.EndRound(32), nil
 	}
@@ -94,10 +98,46 @@ func TestStallsAtRandom(t *testing.T) {
 	}
 }
 
+func TestAnOldBuildThatStalledToo(t *testing.T) {
+	longer := func() server { return cycle(append(slices.Repeat([]float64{40}, 49), 3040)...) }
+	for name, decide := range gates {
+		assert.Equal(t, pass, decide(everyNth(50), everyNth(50)).Verdict, name)
+		assert.Equal(t, fail, decide(everyNth(12), everyNth(50)).Verdict, "%s: more often", name)
+		assert.Equal(t, fail, decide(everyNth(12), everyNth(20)).Verdict, "%s: somewhat more often", name)
+		assert.Equal(t, fail, decide(longer(), everyNth(50)).Verdict, "%s: for longer", name)
+	}
+}
+
+func TestALongPromptHidesNoStallOfAShortOne(t *testing.T) {
+	mixed := func(msPerToken float64, stall server) func(context.Context, int) (metrics.LoadRound, error) {
+		pool := metrics.NewLoad(loadSettings())
+		return func(context.Context, int) (metrics.LoadRound, error) {
+			for i := range 32 {
+				tokens := []int{100, 300, 500, 800, 1200, 2000, 4000, 12000}[i%8]
+				rec := answer(stall() + msPerToken*float64(tokens))
+				rec.Usage.Prompt = &tokens
+				pool.Add(&rec)
+			}
+			return pool.EndRound(32), nil
+		}
+	}
+	stored, _ := unhurried(runner.LoadLoop(runner.LoadJudge(loadSettings(), regress.Baseline{Update: true}), mixed(0.1, cycle(40))))
+	_, stalling := unhurried(runner.LoadLoop(against(stored), mixed(0.1, everyNth(25))))
+	assert.Equal(t, fail, gateOf(stalling, report.TotalSlowFraction).Result)
+	_, slightlySlower := unhurried(runner.LoadLoop(against(stored), mixed(0.104, cycle(40))))
+	assert.Equal(t, pass, slightlySlower.Verdict)
+}
+
+func TestABusierHostHidesNoStall(t *testing.T) {
+	g := newGate(report.TTFT).withRepeats(36).recorded(inRounds(10, 11, 10, 12, 13, 10, 11)).on(host.Reading{Probe: 4 * quiet.Probe, Pressure: 0.95})
+	_, d := g.run(cycle(append(slices.Repeat([]float64{11}, 49), 311)...))
+	assert.Equal(t, fail, gateOf(d, report.TotalSlowFraction).Result)
+}
+
 func TestAStallIsNamedWithItsCounts(t *testing.T) {
 	d := runLoad(recordedLoad(cycle(40)), everyNth(50))
 	assert.Equal(t, []string{"tail: slow_fraction is FAIL: 10 of 512 requests (2.0%) waited over 100 ms for a first token (ttft_ms), " +
-		"in 10 of 16 rounds; the baseline has 0.0%, in 0 of 10"}, d.Reasons[:1])
+		"against 0.0% in the baseline; 10 of 16 rounds had more than is usual there, against 0 of 10"}, d.Reasons[:1])
 }
 
 func TestOneStallIsNoEvidence(t *testing.T) {
@@ -143,14 +183,14 @@ func TestABaselineFromBeforeTailsWereStoredGatesThemByItsP99(t *testing.T) {
 	judge := recordedLoad(cycle(40))
 	anchor := judge.Baseline.File.Runs[0].Series
 	for name := range anchor {
-		anchor[name] = anchor[name][:regress.BaselineRounds]
-		if strings.HasSuffix(name, " tail") || strings.HasSuffix(name, "_fraction") {
+		anchor[name] = anchor[name][:min(regress.BaselineRounds, len(anchor[name]))]
+		if strings.Contains(name, "_fraction") {
 			delete(anchor, name)
 		}
 	}
 	d := runLoad(judge, everyNth(50))
 	assert.Equal(t, fail, gateOf(d, report.TotalSlowFraction).Result)
-	assert.Contains(t, d.Notes, "the baseline has no long_gap_fraction, and gains them at its next passing update")
+	assert.Contains(t, d.Notes, "the baseline has no long_gap_fraction, which its next passing update adds")
 }
 
 func TestTheSlowestRequestsAreThoseOfTheFault(t *testing.T) {

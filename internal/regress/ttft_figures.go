@@ -1,8 +1,10 @@
 package regress
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
@@ -101,7 +103,7 @@ func (j TTFT) judgeSeries(rounds []metrics.Sequence, last bool) Decision {
 		reaches = append(reaches, ofLength[2].explained)
 	}
 	anchor := func(length int) samples { return storedSamples(file.Runs[0].Series[baseline.TTFTSeries(length)]) }
-	return adviseOnBaseline(j.Limits.decideWithTails(gates, j.tails(rounds, anchor, reaches), last), report.Paired)
+	return adviseOnBaseline(j.Limits.decideWithTails(gates, j.tails(rounds, anchor, reaches), theBaseline, last), report.Paired)
 }
 
 // judgePairs compares two servers that run all along.
@@ -115,7 +117,7 @@ func (j TTFT) judgePairs(rounds []metrics.Sequence, last bool) Decision {
 		p.key = keyAt(length, "p90")
 		gates = append(gates, j.Limits.gate(p.p90(), look))
 	}
-	return j.adviseOnPairs(j.Limits.decideWithTails(gates, j.pairedTails(rounds), last))
+	return j.adviseOnPairs(j.Limits.decideWithTails(gates, j.pairedTails(rounds), theReference, last))
 }
 
 // pairsIn returns the repeats of one length in which both sides gave a token.
@@ -144,7 +146,7 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 			figures = append(figures, pairs{keyAt(length, stat), candidate.byRound(stat), reference.byRound(stat)})
 		}
 	}
-	return j.Launches.advise(j.Limits.decideWithTails(j.Launches.gates(figures, j.Limits, last), j.pairedTails(rounds), last))
+	return j.Launches.advise(j.Limits.decideWithTails(j.Launches.gates(figures, j.Limits, last), j.pairedTails(rounds), theReference, last))
 }
 
 func (j TTFT) pairedTails(rounds []metrics.Sequence) []tail {
@@ -164,22 +166,26 @@ func (j TTFT) tails(rounds []metrics.Sequence, old func(length int) samples, rea
 	if j.Long {
 		return nil
 	}
-	t := tail{name: report.TotalSlowFraction, paired: j.Paired, now: make([]tailRound, len(rounds))}
-	t.slow = "waited too long for a first token (ttft_ms over"
-	for i, length := range j.Lengths {
-		before := old(length)
-		beyond := j.Limits.slowBeyond(keyAt(length, ""), before.byRound("p99"), reaches[i])
-		t.slow += " " + stats.Short(beyond) + " at " + strconv.Itoa(length) + " tokens,"
-		for n, waits := range before {
-			if n == len(t.before) {
-				t.before = append(t.before, tailRound{})
+	var tails []tail
+	for _, stat := range []string{"p90", "p99"} {
+		t := tail{name: report.TotalSlowFraction, now: make([]tailRound, len(rounds))}
+		var tooLong []string
+		for i, length := range j.Lengths {
+			before := old(length)
+			beyond := j.Limits.slowBeyond(keyAt(length, ""), before.byRound(stat), reaches[i])
+			tooLong = append(tooLong, fmt.Sprintf("%s ms at %d tokens", stats.Short(beyond), length))
+			for n, waits := range before {
+				if n == len(t.before) {
+					t.before = append(t.before, tailRound{})
+				}
+				t.before[n].add(waits, beyond)
 			}
-			t.before[n].add(waits, beyond)
+			for n, waits := range waitsOf(rounds, length, metrics.Candidate) {
+				t.now[n].add(waits, beyond)
+			}
 		}
-		for n, waits := range waitsOf(rounds, length, metrics.Candidate) {
-			t.now[n].add(waits, beyond)
-		}
+		t.slow = "waited too long for a first token (ttft_ms over " + strings.Join(tooLong, ", ") + ")"
+		tails = append(tails, t)
 	}
-	t.slow = t.slow[:len(t.slow)-1] + ")"
-	return []tail{t}
+	return tails
 }

@@ -97,6 +97,15 @@ func (r Turns) Fewest() int {
 	return 2 * minEvidence
 }
 
+// RoundsForALaunch returns how many rounds of so many requests a launch needs, so that the fewest launches
+// have EnoughRequests. A fault that comes with a server's 50th request would else never be met. A timed round has 0.
+func RoundsForALaunch(requests int) int {
+	if requests == 0 {
+		return 1
+	}
+	return min((EnoughRequests/minEvidence+requests-1)/requests, BaselineRounds)
+}
+
 // advise says what to do about a run of turns that did not pass.
 func (r Turns) advise(d Decision) Decision {
 	switch {

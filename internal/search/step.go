@@ -86,11 +86,11 @@ func saturation(s *Step, earlier []Step) string {
 	}
 	lightest, nearest := slices.MinFunc(lower, byLoad), slices.MaxFunc(lower, byLoad)
 	if wait := s.Figure(report.MetricTTFT, "mean") - lightest.Figure(report.MetricTTFT, "mean"); wait > waitShare*s.Figure(report.MetricE2E, "mean") {
-		return fmt.Sprintf("requests wait %s ms longer for their first token than with %s users", stats.Short(wait), stats.Short(lightest.Load))
+		return fmt.Sprintf("requests wait %s ms longer for their first token than with %s", stats.Short(wait), ByUsers.Words(lightest.Load))
 	}
 	served, before := s.Figure(report.TotalRequestsPerS, ""), nearest.Figure(report.TotalRequestsPerS, "")
 	if served/before-1 < gainShare*(s.Load/nearest.Load-1) {
-		return fmt.Sprintf("it serves %s requests/s, and %s with %s users", stats.Short(served), stats.Short(before), stats.Short(nearest.Load))
+		return fmt.Sprintf("it serves %s requests/s, and %s with %s", stats.Short(served), stats.Short(before), ByUsers.Words(nearest.Load))
 	}
 	return ""
 }

@@ -107,7 +107,7 @@ func (m *machine) stallsBetween(from, to clock.Time) iter.Seq2[clock.Time, clock
 	}
 }
 
-// A stallingConn holds back what arrives during a stall. The server keeps its schedule, and catches up.
+// A stallingConn holds back what arrives or is to leave during a stall. The server keeps its schedule, and catches up.
 type stallingConn struct {
 	net.Conn
 	machine *machine
@@ -117,6 +117,11 @@ func (c stallingConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	time.Sleep(time.Until(c.machine.runsAgain(time.Now())))
 	return n, err
+}
+
+func (c stallingConn) Write(p []byte) (int, error) {
+	time.Sleep(time.Until(c.machine.runsAgain(time.Now())))
+	return c.Conn.Write(p)
 }
 
 type listener struct {

@@ -90,6 +90,12 @@ var rows = []row{
 	{name: "is the same", build: steady, checks: allFour, claims: []claim{neverFails, passes(95)}},
 	{name: "is the same, and tare's host stalls every 5 s", build: steady, runner: runner{stallEach: 5 * time.Second}, checks: allFour, claims: []claim{neverFails}},
 	{name: "is the same, and tare's host stalls every second", build: steady, runner: runner{stallEach: time.Second}, checks: allFour, claims: []claim{neverFails}},
+	{name: "is the same at 85% of its capacity, and tare's host stalls every 3 s", build: steady, runner: runner{stallEach: 3 * time.Second}, checks: underLoad, claims: []claim{neverFails},
+		set: func(cfg *gates.Config) {
+			shortAnswers(cfg)
+			cfg.Serving.Rate, cfg.Serving.Arrival, cfg.Serving.Duration = 42, "constant", 3*time.Second
+		}},
+	{name: "stalls on every 10th request, and the old one on every 50th", old: steady.stalling(50, 300*ms), build: steady.stalling(10, 300*ms), checks: allFour, claims: []claim{fails(90)}},
 	{name: "stalls on every 100th request, as the old one did", old: steady.stalling(100, 300*ms), build: steady.stalling(100, 300*ms), checks: allFour, claims: []claim{neverFails}},
 	{name: "takes 15% longer for a token", build: steady.decoding(1.15), checks: underLoad, claims: []claim{failsIn(report.StageDecode, 99)}},
 	{name: "does that, and tare's host stalls every 5 s", build: steady.decoding(1.15), runner: runner{stallEach: 5 * time.Second}, checks: underLoad, claims: []claim{fails(90)}},
