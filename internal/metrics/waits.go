@@ -25,21 +25,18 @@ type Wait struct {
 // requests that fell due in it leave all at once, and a server at 95% of its capacity needs that long for them.
 const queueLife = 20
 
-// heldBack returns by how much stalls may have delayed the request before it was due.
-func (r *served) heldBack(stalls host.Stalls) (held time.Duration) {
-	if !r.openLoop {
-		return 0
-	}
-	for _, s := range stalls {
-		if length := min(s.To, r.due).Sub(s.From); length > 0 && r.due.Sub(s.To) < queueLife*length {
-			held += length
-		}
-	}
-	return held
+// isBehind reports whether the request may have met such a queue, so that its wait for a first token says nothing.
+func (r *served) isBehind(stalls host.Stalls) bool {
+	return r.openLoop && slices.ContainsFunc(stalls, func(s host.Stall) bool {
+		return s.From < r.due && r.due.Sub(s.To) < queueLife*s.To.Sub(s.From)
+	})
 }
 
 func (r *served) ttftWait(stalls host.Stalls) time.Duration {
-	return max(r.ttft-r.heldBack(stalls)-stalls.Within(r.due, r.due.Add(r.ttft)), 0)
+	if r.isBehind(stalls) {
+		return 0
+	}
+	return r.ttft - stalls.Within(r.due, r.due.Add(r.ttft))
 }
 
 func (r *served) gapWait(stalls host.Stalls) time.Duration {
@@ -47,7 +44,8 @@ func (r *served) gapWait(stalls host.Stalls) time.Duration {
 }
 
 func (r *served) e2eWait(stalls host.Stalls) time.Duration {
-	return max(r.e2e-r.heldBack(stalls)-stalls.Within(r.due, r.due.Add(r.e2e)), 0)
+	first, end := r.due.Add(r.ttft), r.due.Add(r.e2e)
+	return r.ttftWait(stalls) + end.Sub(first) - stalls.Within(first, end)
 }
 
 // waitsBy holds the waits by their metrics. That of itl_ms is the longest gap of an answer.
@@ -72,7 +70,9 @@ func (l *Load) waits(requests []served) map[string][]Wait {
 	hasGaps := slices.ContainsFunc(requests, func(r served) bool { return r.gapEnd != 0 })
 	for i := range requests {
 		r, first := &requests[i], l.FirstOutput()
-		waits[first] = append(waits[first], Wait{float32(stats.Millis(waitsBy[first](r, l.stalls))), r.read})
+		if !r.isBehind(l.stalls) {
+			waits[first] = append(waits[first], Wait{float32(stats.Millis(waitsBy[first](r, l.stalls))), r.read})
+		}
 		if hasGaps {
 			waits[report.MetricITL] = append(waits[report.MetricITL], Wait{MS: float32(stats.Millis(r.gapWait(l.stalls)))})
 		}

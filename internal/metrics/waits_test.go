@@ -42,7 +42,7 @@ func TestUnderARateAStallAlsoExplainsTheQueueThatItLeaves(t *testing.T) {
 		pool.Add(&rec)
 	}
 	pool.Stalled(host.Stalls{{From: at(100), To: at(250)}})
-	assert.Equal(t, []metrics.Wait{{MS: 10}, {MS: 30}, {MS: 180}}, pool.EndRound(3).Waits[report.MetricTTFT])
+	assert.Equal(t, []metrics.Wait{{MS: 10}, {MS: 180}}, pool.EndRound(3).Waits[report.MetricTTFT])
 }
 
 func TestALateFinishIsAGap(t *testing.T) {

@@ -103,7 +103,7 @@ func (c comparison) evidence(g report.Gate, passing float64, d report.Definition
 		return text
 	case math.IsInf(c.High, 1):
 		return text + ", too few to be sure"
-	case above(c.Low, 0) && above(c.Shift, passing):
+	case above(c.Shift, passing) && !above(c.Shift, c.Luck):
 		return text + ", but two launches of one build can differ by that much"
 	case !above(c.Shift, passing):
 		return text + ", which is within the limit, but the interval reaches over twice as far"

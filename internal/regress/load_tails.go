@@ -25,9 +25,17 @@ var waits = []wait{
 	{report.MetricITL, report.TotalLongGapFraction, "had a gap of over %s between chunks (itl_ms)"},
 }
 
-// isIn reports whether all rounds have this wait.
-func (w wait) isIn(rounds []metrics.LoadRound) bool {
-	return all(rounds, func(r metrics.LoadRound) bool { return len(r.Waits[w.metric]) > 0 })
+// isIn reports whether any round has this wait.
+func (w wait) isIn(rounds []metrics.LoadRound) bool { return len(w.roundsOf(rounds)) > 0 }
+
+// roundsOf returns the rounds that have this wait. A stall of tare's host can leave one with none.
+func (w wait) roundsOf(rounds []metrics.LoadRound) (with [][]metrics.Wait) {
+	for _, round := range rounds {
+		if len(round.Waits[w.metric]) > 0 {
+			with = append(with, round.Waits[w.metric])
+		}
+	}
+	return with
 }
 
 // perToken returns the time that a prompt token adds in a round: the slope between its shortest and its longest third.
@@ -55,9 +63,9 @@ func perToken(round []metrics.Wait) float64 {
 // beyondPrompts returns the waits of each round, less what each prompt may take at so many milliseconds a token.
 func (w wait) beyondPrompts(rounds []metrics.LoadRound, perToken float64) (s samples) {
 	const least = 0.001
-	for _, round := range rounds {
-		values := make([]float64, len(round.Waits[w.metric]))
-		for i, request := range round.Waits[w.metric] {
+	for _, round := range w.roundsOf(rounds) {
+		values := make([]float64, len(round))
+		for i, request := range round {
 			values[i] = max(float64(request.MS)-slowFactor*perToken*float64(request.Tokens), least)
 		}
 		s = append(s, stats.Of(values))
@@ -74,8 +82,8 @@ type waitProfile struct {
 
 func (l Limits) profileOf(w wait, rounds []metrics.LoadRound) (p waitProfile) {
 	var slopes []float64
-	for _, round := range rounds {
-		slopes = append(slopes, perToken(round.Waits[w.metric]))
+	for _, round := range w.roundsOf(rounds) {
+		slopes = append(slopes, perToken(round))
 	}
 	p.perToken = stats.Of(slopes).Percentile(50)
 	s := w.beyondPrompts(rounds, p.perToken)
@@ -114,7 +122,7 @@ func (w wait) storedProfile(anchor baseline.Run) waitProfile {
 // tails sets a wait of some rounds beside the old side's, by both measures of slow. lift is the cost that noise explains.
 func (l Limits) tails(w wait, old waitProfile, rounds []metrics.LoadRound, lift float64) (tails []tail) {
 	now := w.beyondPrompts(rounds, old.perToken)
-	requests := float64(len(now[0]))
+	requests := float64(len(slices.MaxFunc(now, func(a, b stats.Set) int { return len(a) - len(b) })))
 	add := func(usual []float64, slowIn func(round int, beyond float64) float64) {
 		beyond := l.slowBeyond(figure.Key{Metric: w.metric}, usual, lift)
 		tooLong := stats.Short(beyond) + " ms"

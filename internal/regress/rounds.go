@@ -95,7 +95,8 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 
 	e = Estimate{Shift: costOf(s.now, d) - before, Luck: launchLuck}
 	best, burst := slices.Min(costs), slices.Max(s.storedCosts())-level
-	e.Low = best - level - explained(len(costs))
+	excused := max(explained(len(costs)), launchLuck)
+	e.Low = best - level - excused
 	if later := costs[len(costs)/2:]; len(later) >= minEvidence && !isUpper(s.key.Stat) {
 		// A server that gets slower as it runs has a good first round.
 		e.Low = max(e.Low, slices.Min(later)-level-host.waiting-max(steady, burst, math.Log(creep)))
@@ -124,7 +125,7 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 		e.Doubt = "not in every round: the best had " + inUnit(ratioOf(best, d), d)
 	default:
 		e.Doubt = fmt.Sprintf("its best round had %s, and noise like the baseline's can take a whole run to %s",
-			inUnit(ratioOf(best, d), d), inUnit(ratioOf(level+explained(len(costs)), d), d))
+			inUnit(ratioOf(best, d), d), inUnit(ratioOf(level+excused, d), d))
 	}
 	return e, inFull
 }

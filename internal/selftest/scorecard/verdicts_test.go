@@ -148,7 +148,10 @@ func (r row) score(t *testing.T, check report.Check, seeds int) {
 	t.Log(line)
 	for _, c := range r.claims {
 		wrong := slices.DeleteFunc(slices.Clone(reports), c.holds)
-		mostWrong := int(math.Ceil(float64(seeds) * (100 - c.leastPct) / 100))
+		mostWrong := int(math.Round(float64(seeds) * (100 - c.leastPct) / 100))
+		if c.leastPct < 99 {
+			mostWrong = max(mostWrong, 1) // which a few seeds may well meet
+		}
 		if !assert.LessOrEqual(t, len(wrong), mostWrong, "want %s in %g%%", c.words, c.leastPct) {
 			t.Log("for example:", wrong[0].Verdict, wrong[0].Reasons)
 		}
