@@ -52,6 +52,25 @@ func TestGoldenRulesOnRecordedLaterRuns(t *testing.T) {
 	}
 }
 
+// These were recorded after the rule was fixed. Nothing may be fitted to them.
+func TestRulesOnRecordedFinalRuns(t *testing.T) {
+	testsupport.SkipShort(t)
+	for _, rec := range readRecordings(t, "", "final") {
+		t.Run(rec.name, func(t *testing.T) {
+			t.Parallel()
+			if rec.has("cold_ms") {
+				tapes := readTapes(t, rec)
+				rec.score(t, "golden", tapes.rates(report.TTFT))
+				rec.score(t, "paired", tapes.rates(report.Paired))
+				return
+			}
+			tape := readLoad(t, rec)
+			rec.score(t, "golden", tape.golden().rates())
+			rec.score(t, "paired", tape.paired().rates())
+		})
+	}
+}
+
 func TestClaimsOnRecordedNoise(t *testing.T) {
 	testsupport.SkipShort(t)
 	for _, rec := range readRecordings(t, "", ".", "host") {

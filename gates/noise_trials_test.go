@@ -44,12 +44,14 @@ var leastCaught = map[string]map[string]noiseRates{
 		"later/ttft.csv":           {caught30: 44, caught100: 80}, "later/ttft-fitted.csv": {caught30: 33, caught100: 80},
 		"later/load.csv": {caught100: 60}, "load/uneven.csv": {caught100: 60}, "load/beside-tests.csv": {caught100: 60},
 		"load/ordinary.csv": {caught100: 40}, "load/busy.csv": {caught100: 30}, "load/one-server.csv": {caught100: 50}, // without the host's state
+		"final/ttft.csv": {caught100: 80}, "final/load.csv": {caught100: 55},
 	},
 	"paired": {
 		"ordinary.csv": {caught10: 95}, "busy.csv": {caught10: 95}, "host/ordinary.csv": {caught10: 95}, "host/shifting.csv": {caught10: 87},
 		"host/quiet-then-busy.csv": {caught10: 75},
 		"load/ordinary.csv":        {caught10: 94}, "load/busy.csv": {caught10: 52}, "load/one-server.csv": {caught10: 95},
 		"load/uneven.csv": {caught10: 60}, "load/beside-tests.csv": {caught10: 84},
+		"final/ttft.csv": {caught10: 95}, "final/load.csv": {caught10: 88},
 	},
 }
 
