@@ -65,10 +65,10 @@ func (r Request) Size() int {
 
 // A Label is what a workload meant by a request. Each number is 0 where it is not known.
 type Label struct {
-	Session int  `json:"session,omitempty"` // from 1, over all shards
+	Session int  `json:"session,omitempty"` // from 1, over all shards; under 0 if it began before the window
 	Turn    int  `json:"turn,omitempty"`    // from 1
 	Turns   int  `json:"turns,omitempty"`   // that the session was to have
-	Rampup  bool `json:"rampup,omitempty"`  // the session began while the load was rising
+	Rampup  bool `json:"rampup,omitempty"`  // it was due while the load was rising
 
 	PlannedInput  int `json:"planned_input_tokens,omitempty"`
 	PlannedCached int `json:"planned_cached_tokens,omitempty"` // of those, what earlier requests began with too

@@ -19,6 +19,9 @@ type Record struct {
 	ID int `json:"id"`
 	Label
 
+	// Phase is set for a request that only kept the load up, around the window of a schedule.
+	Phase Phase `json:"phase,omitempty"`
+
 	// RequestID is the X-Request-Id that a built-in client made for it.
 	RequestID string `json:"request_id,omitempty"`
 
@@ -86,6 +89,18 @@ type Record struct {
 	textBytes    int  // of the output, which bounds the tokens that were shown
 	countedEarly bool // Usage.Completion was stated before any output
 }
+
+// A Phase is a part of a run that is not measured.
+type Phase string
+
+// The phases before a window, and after it.
+const (
+	Fill  Phase = "fill"
+	Drain Phase = "drain"
+)
+
+// Measured reports whether the request counts: it is of no ramp, fill or drain.
+func (r *Record) Measured() bool { return !r.Rampup && r.Phase == "" }
 
 // An Input is one paced segment of a request.
 type Input struct {

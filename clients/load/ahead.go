@@ -45,8 +45,10 @@ func (p *player) prepare(ctx context.Context) {
 	p.due = make(chan notice, waiting)
 	p.jobs = make(chan job, waiting)
 
-	if !p.OpenLoop {
-		for i := range p.slots {
+	for i := 0; !p.OpenLoop && i < p.slots; i++ {
+		if p.Starts != nil {
+			p.addArrival(p.Starts[i])
+		} else {
 			p.addArrival(p.Rampup / time.Duration(p.slots) * time.Duration(i))
 		}
 	}
@@ -118,7 +120,7 @@ func (p *player) buildFirst(ctx context.Context, sessions <-chan Session) (first
 
 func (p *player) build(s Session) job {
 	records := &sessionRecords{first: clients.Record{ID: s.First.ID, Label: s.First.Label, OpenLoop: p.OpenLoop}}
-	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, records: records}
+	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, rest: s.Rest, records: records}
 }
 
 func (p *player) enqueue(ctx context.Context, j job) {
@@ -175,7 +177,7 @@ func (p *player) connectAhead(ctx context.Context) {
 	tick := time.NewTicker(connectLead / 20)
 	defer tick.Stop()
 	for p.OpenLoop || int(p.dispatched.Load()) < p.slots {
-		if _, ok := receive(ctx, tick.C); !ok {
+		if _, ok := receive(p.opening, tick.C); !ok {
 			return
 		}
 		coming := p.timetable.dueBy(clock.Now().Sub(p.start)+connectLead) - int(p.dispatched.Load())

@@ -20,11 +20,16 @@ func Play(ctx context.Context, client clients.Client, s Schedule) []clients.Reco
 	helpers, stopHelpers := context.WithCancel(ctx)
 	defer p.helpers.Wait()
 	defer stopHelpers()
+	p.sending, p.stop = context.WithCancel(ctx)
+	defer p.stop()
+	var stopOpening context.CancelFunc
+	p.opening, stopOpening = context.WithCancel(p.sending)
+	defer stopOpening()
 
 	p.prepare(helpers)
-	opening := min(p.timetable.dueBy(connectLead), p.slots)
-	p.connect(ctx, opening)
-	for range min(opening, p.maxWorkers()) {
+	first := min(p.timetable.dueBy(connectLead), p.slots)
+	p.connect(ctx, first)
+	for range min(first, p.maxWorkers()) {
 		p.addWorker(ctx)
 	}
 	p.warm.Wait()
@@ -33,11 +38,17 @@ func Play(ctx context.Context, client clients.Client, s Schedule) []clients.Reco
 	if s.Start != nil {
 		p.start = s.Start()
 	}
-	p.helpers.Go(func() { p.schedule(helpers) })
+	p.window = p.keepWindow()
+	p.helpers.Go(func() { p.schedule(p.opening) })
 	p.helpers.Go(func() { p.connectAhead(helpers) })
 	played := p.dispatch(ctx)
+	stopOpening()
+	if p.sending.Err() != nil {
+		p.window.cut()
+	}
 	close(p.jobs)
 	p.workers.Wait()
+	p.window.cut()
 
 	records := make([]clients.Record, 0, len(played))
 	for _, turns := range played {
@@ -60,6 +71,11 @@ type player struct {
 	slots     int
 	timetable timetable
 	start     clock.Time
+	window    *windowKeeper // nil if the schedule has none
+
+	sending context.Context // ends when no more requests may leave
+	opening context.Context // ends when no more sessions may begin
+	stop    context.CancelFunc
 
 	prepared chan job           // builder to dispatcher
 	rising   chan job           // the same for RampupSessions; nil if there are none
@@ -84,6 +100,7 @@ type job struct {
 	at      time.Duration
 	call    clients.Call
 	next    func(*clients.Record) (clients.Request, time.Duration, bool)
+	rest    time.Duration
 	records *sessionRecords
 	rising  bool // it is one of RampupSessions
 }
@@ -123,18 +140,32 @@ func (p *player) isOver(due clock.Time) bool {
 	return p.Duration > 0 && due.Sub(p.start) >= p.Duration || p.hasEnough()
 }
 
-func (p *player) hasEnough() bool { return p.Enough != nil && p.Enough() }
+// hasEnough reports whether no more requests may leave. Sessions that pause are then woken.
+func (p *player) hasEnough() bool {
+	if p.Enough != nil && p.Enough() {
+		p.stop()
+	}
+	return p.sending.Err() != nil
+}
+
+// risesUntil returns the time from the start until which RampupSessions are taken.
+func (p *player) risesUntil() time.Duration {
+	if p.Window != nil {
+		return p.Window.Opens
+	}
+	return p.Rampup
+}
 
 // dispatch returns the records of the sessions that it handed to workers.
 func (p *player) dispatch(ctx context.Context) []*sessionRecords {
 	played := make([]*sessionRecords, 0, cap(p.prepared))
 	for next, more := receive(ctx, p.prepared); more; {
-		n, ok := receive(ctx, p.due)
+		n, ok := receive(p.sending, p.due)
 		if !ok || p.isOver(n.due) {
 			return played
 		}
 		j := next
-		if p.rising != nil && n.due.Sub(p.start) < p.Rampup {
+		if p.rising != nil && n.due.Sub(p.start) < p.risesUntil() {
 			if j, ok = receive(ctx, p.rising); !ok {
 				return played
 			}
@@ -142,13 +173,14 @@ func (p *player) dispatch(ctx context.Context) []*sessionRecords {
 		rec := &j.records.first
 		rec.Ready, rec.Noticed = n.due, n.noticed
 		if p.OpenLoop && int(p.dispatched.Load()) >= p.slots {
-			free, ok := receive(ctx, p.freed)
+			free, ok := receive(p.sending, p.freed)
 			if !ok || p.hasEnough() {
 				return played
 			}
 			rec.SlotWait = max(free.Sub(rec.Ready), 0)
 		}
 		time.Sleep(p.faults.SlowDispatcher)
+		p.window.enter(rec)
 		rec.Dispatched = clock.Now()
 		p.dispatched.Add(1)
 		inFlight := int(p.inFlight.Add(1))

@@ -23,6 +23,9 @@ type Session struct {
 	// Next, if set, returns the following turn, which is due think after prev ended.
 	// It is called after a failed turn too, and ends the session with false.
 	Next func(prev *clients.Record) (req clients.Request, think time.Duration, ok bool)
+
+	// Rest is the pause after the last answer, in a closed loop, until the slot's next session is due.
+	Rest time.Duration
 }
 
 // A Schedule says what to send, and when.
@@ -39,6 +42,9 @@ type Schedule struct {
 	// under way may finish.
 	Duration time.Duration
 
+	// Window, if set, is the part that is measured. It ends the schedule, in place of Duration.
+	Window *Window
+
 	// Enough, if set, ends the schedule as Duration does, once it returns true. It must be quick.
 	Enough func() bool
 
@@ -48,7 +54,12 @@ type Schedule struct {
 
 	// RampupSessions, if set, takes the place of Sessions in a closed loop until Rampup has passed.
 	// It must be endless. A turn of such a session that would be due after that is not sent.
+	// With a Window they are taken until that opens, and keep all their turns.
 	RampupSessions iter.Seq[Session]
+
+	// Starts, if set, says when the first session of each slot of a closed loop is due, in rising
+	// order and in place of an even spread over Rampup. It must have one for each slot.
+	Starts []time.Duration
 
 	Rampup  time.Duration // a closed loop's first sessions are spread over this
 	Workers int           // bounds the sessions being played; 0 is one for each slot

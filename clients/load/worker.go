@@ -25,6 +25,10 @@ func (p *player) addWorker(ctx context.Context) {
 		p.warm.Done()
 		for j := range p.jobs {
 			ended := p.playSession(ctx, watch, j)
+			if !p.OpenLoop && j.rest > 0 {
+				ended = ended.Add(j.rest)
+				_ = p.think(p.opening, ended, j.rest) // the dispatcher has returned if that ends
+			}
 			p.inFlight.Add(-1)
 			switch {
 			case !p.OpenLoop && p.Between != nil:
@@ -65,7 +69,7 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 			return end
 		}
 		call := p.client.Prepare(req)
-		if p.think(ctx, due, think) != nil || p.hasEnough() {
+		if p.think(p.sending, due, think) != nil || p.hasEnough() {
 			break
 		}
 		if p.Discard {
@@ -74,6 +78,7 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 		now := clock.Now()
 		j.records.later = append(j.records.later, clients.Record{ID: req.ID, Label: req.Label, OpenLoop: p.OpenLoop, Ready: due, Noticed: now, Dispatched: now})
 		rec = &j.records.later[len(j.records.later)-1]
+		p.window.enter(rec)
 		p.send(watch, call, rec)
 	}
 	return rec.Ended
@@ -81,7 +86,7 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 
 // limitOf returns the time from the start after which no turn of j is due, or 0.
 func (p *player) limitOf(j job) time.Duration {
-	if j.rising {
+	if j.rising && p.Window == nil {
 		return p.Rampup
 	}
 	return p.Duration
@@ -90,7 +95,9 @@ func (p *player) limitOf(j job) time.Duration {
 // think waits until a turn is due, and opens its connection meanwhile.
 func (p *player) think(ctx context.Context, due clock.Time, pause time.Duration) error {
 	if pause > 0 {
-		_ = p.clock.SleepUntil(ctx, due.Add(-connectLead)) // the wait below finds an ended ctx
+		if err := p.clock.SleepUntil(ctx, due.Add(-connectLead)); err != nil {
+			return err
+		}
 		defer p.waking.Add(-1)
 		p.connect(ctx, int(p.waking.Add(1)))
 	}
@@ -103,6 +110,7 @@ func (p *player) send(watch *watchdog, call clients.Call, rec *clients.Record) {
 	if p.Finished != nil {
 		p.Finished(rec)
 	}
+	p.window.leave(rec)
 }
 
 func callWithin(watch *watchdog, call clients.Call, rec *clients.Record) error {
