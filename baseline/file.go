@@ -92,6 +92,10 @@ type Run struct {
 	// Clock is tuned or portable. It is empty where that is not known.
 	Clock string `json:"clock,omitempty"`
 
+	// Steady marks a run with a fill before its window, or with users who pause after a session too. Timed
+	// runs, ramps and searches that lack the mark began on an empty server, and later runs take theirs likewise.
+	Steady bool `json:"steady,omitempty"`
+
 	// Answers describes the text that each round under load got.
 	Answers []Answers `json:"answers,omitempty"`
 

@@ -33,8 +33,11 @@ type Search struct {
 	// Highest load to try. 0 is no bound.
 	Max float64 `tare:"max" min:"0" max:"10000000"`
 
-	// How long a step starts requests. It should be many times as long as one takes.
+	// The window of a step, which slow or few requests lengthen. The result is confirmed over five times as long.
 	Step time.Duration `tare:"step_s" default:"20" min:"0.1" max:"86400"`
+
+	// The load to plan for, in the unit of the search. The report says how many replicas it takes.
+	Demand float64 `tare:"demand" min:"0" max:"1000000000"`
 }
 
 // TTFT holds the settings of the cold, warm and paired TTFT gates.
@@ -99,7 +102,7 @@ type Serving struct {
 	// file or a trace only if it is set.
 	NumRequests int `tare:"num_requests" default:"32" min:"1" max:"100000000" marks:"NumRequestsSet"`
 
-	// Start requests for this long in each round, after any ramp. 0 is no bound.
+	// Measure for this long in each round, after any ramp and the fill. 0 is no bound.
 	Duration time.Duration `tare:"duration_s" min:"0" max:"31536000"`
 
 	// The load rises over this time first. Those requests are shown apart, and are in no gated figure.
@@ -128,10 +131,10 @@ type Serving struct {
 
 	// Lengths of the prompts, in place of input_tokens: uniform(100,900), normal(512,128) or
 	// lognormal(512,300), the last two by mean and deviation; or a mix by weight, 128:70,2048:30.
-	InputLengths string `tare:"input_lengths" lengths:"true"`
+	InputLengths string `tare:"input_lengths" lengths:"tokens"`
 
 	// The same for the answers, in place of output_tokens.
-	OutputLengths string `tare:"output_lengths" lengths:"true"`
+	OutputLengths string `tare:"output_lengths" lengths:"tokens"`
 
 	// Length of a system prompt before the input.
 	PrefixTokens int `tare:"prefix_tokens" min:"0" max:"1048576"`
@@ -142,8 +145,14 @@ type Serving struct {
 	// Turns of a session. Each carries the server's answers so far.
 	Turns int `tare:"turns" default:"1" min:"1" max:"10000"`
 
-	// Pause between an answer and the next turn.
+	// Turns of the sessions, in place of turns, spelt as input_lengths is: lognormal(5,4).
+	SessionTurns string `tare:"session_turns" lengths:"turns"`
+
+	// Pause between an answer and the next turn. A user of a closed loop also pauses before the next session.
 	Think time.Duration `tare:"think_s" min:"0" max:"86400"`
+
+	// Pauses in seconds, in place of think_s, spelt as input_lengths is: lognormal(5,4).
+	ThinkTimes string `tare:"think_times" lengths:"seconds"`
 
 	// Whole requests or conversations to replay: JSONL or a JSON array, gzipped or not.
 	RequestsFile string `tare:"requests_file" path:"true"`

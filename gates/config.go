@@ -59,6 +59,9 @@ type Config struct {
 	// JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.
 	Limits map[string]string `tare:"limits"`
 
+	// What the server costs for an hour, in any currency. A run under load then says what a million output tokens cost.
+	CostPerHour float64 `tare:"cost_per_hour" min:"0" max:"1000000000"`
+
 	// Servers that tare starts and stops, and their Prometheus page.
 	Server config.Server `tare:"server"`
 

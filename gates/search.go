@@ -5,19 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/search"
 	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/target"
 	"github.com/tarebench/tare/internal/workload"
 )
 
@@ -47,8 +47,8 @@ type searchRun struct {
 	own   Workload
 
 	setLoad func(*config.Serving, float64)
-	alone   time.Duration   // that one request takes
-	pools   []*metrics.Load // of the steps
+	rounds  int             // that the steps have taken
+	pools   []*metrics.Load // of those in the steady state
 }
 
 // stepSettings returns cfg without what the search sets itself.
@@ -77,7 +77,10 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 	if err != nil {
 		return err
 	}
-	s := &searchRun{Search: search.Search{StepLength: cfg.Search.Step, Limits: runner.LoadLimits(cfg)}, first: loads[metrics.Candidate], own: own}
+	s := &searchRun{Search: search.Search{StepLength: cfg.Search.Step, Demand: cfg.Search.Demand, Limits: runner.LoadLimits(cfg)}, first: loads[metrics.Candidate], own: own}
+	if slo := cfg.Serving.SLO; slo != (config.SLO{Percentile: slo.Percentile}) {
+		s.Percentile = metrics.PercentileOf(slo)
+	}
 	sides, work := s.first.sides, s.first.work
 	defer work.Close()
 	key := searchKey(work, cfg)
@@ -91,7 +94,7 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 	}
 	aliases := sides.describe(&run.Report, key)
 	s.Baseline, err = run.OpenGolden("search-"+cfg.Serving.Pathway, aliases)
-	if err := cmp.Or(err, run.Golden.Require(s.Result().SeriesNames())); err != nil {
+	if err := cmp.Or(err, run.Golden.Require(s.SeriesNames())); err != nil {
 		return err
 	}
 	defer host.Settle(nil, work.Streams(), cfg.URL)()
@@ -102,8 +105,10 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 		if err != nil {
 			return err
 		}
-		s.Edge = s.newEdge()
-		return s.Run(func(load float64, tries int) (search.Step, error) { return s.measure(ctx, load, tries) })
+		s.Measure = func(plan search.Plan) (search.Step, error) { return s.measure(ctx, plan) }
+		s.TimeLeft = func() time.Duration { return runner.TimeLeft(ctx) }
+		announce(ctx, s.Begin(cfg.Search.Min, cfg.Search.Max, cfg.Serving.Rampup))
+		return s.Run()
 	})
 	run.Report.Rounds = s.Rows()
 	summary, passed := s.Summary()
@@ -111,14 +116,30 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 		summary.Add(certification(cfg, summary.Totals.PeakConcurrency))
 	}
 	if len(s.pools) > 0 {
-		summary.SetTimeline(s.pools[0].FirstOutput(), metrics.FirstTokens(s.pools...))
+		summary.SetLoadTimeline(s.pools...)
 	}
 	run.Summary = summary
 	if err == nil {
 		run.Decision = s.Decide()
-		run.Entry = s.Result().Entry(work.Sizes)
+		run.Entry = s.Entry(work.Sizes)
 	}
 	return err
+}
+
+// announce says how long a search is likely to take.
+func announce(ctx context.Context, d time.Duration) {
+	line := "the search will take about " + roughly(d)
+	if !runner.Fits(ctx, d) {
+		line += ", and its time limit leaves " + roughly(runner.TimeLeft(ctx))
+	}
+	progress.Say(ctx, line)
+}
+
+func roughly(d time.Duration) string {
+	if d < 2*time.Minute {
+		return fmt.Sprintf("%.0f seconds", d.Seconds())
+	}
+	return fmt.Sprintf("%.0f minutes", d.Minutes())
 }
 
 // chooseKind settles what the search raises.
@@ -137,9 +158,6 @@ func (s *searchRun) chooseKind() error {
 		s.setLoad = func(serving *config.Serving, speed float64) { serving.TraceSpeed = speed }
 	default:
 		s.Kind = search.ByRate
-		if cfg.Serving.Turns > 1 {
-			s.Kind = search.BySessionRate
-		}
 		s.setLoad = func(serving *config.Serving, rate float64) { serving.Rate = rate }
 	}
 	return nil
@@ -161,84 +179,68 @@ func searchKey(work *workload.Serving, cfg settings.Gates) map[string]string {
 	return key
 }
 
-// warmUp sizes the prompts, and times one request, from which the search starts.
+// warmUp sizes the prompts, samples the traffic and times a usual request, from which the search starts.
 func (s *searchRun) warmUp(ctx context.Context) (remark.List, error) {
-	first := s.first
+	first, work := s.first, s.first.work
 	remarks, err := first.warmUp(ctx, s.Baseline.Prompts())
 	if err != nil {
 		return remarks, err
 	}
-	for session := range first.work.Schedule(0).Sessions {
-		rec, err := first.conn().Probe(ctx, session.First)
-		if err != nil && !target.IsTransient(err) {
-			return remarks, err
-		}
-		s.alone = max(rec.Ended.Sub(rec.Sent), time.Millisecond)
-		break
+	if work.Pace == (workload.Pace{}) {
+		first.measurePace(ctx, nil)
 	}
-	return remarks, nil
+	s.Traffic, s.Pace = work.Traffic(), cmp.Or(work.Pace, workload.Pace{First: s.StepLength / 10})
+	if s.Total == report.TotalMaxRatePerS && s.Traffic.Turns > 1 {
+		s.Kind = search.BySessionRate
+	}
+	return remarks, context.Cause(ctx)
 }
 
-// newEdge starts at a load that the server could take one request at a time.
-func (s *searchRun) newEdge() search.Edge {
-	const (
-		maxLoad        = 1e7
-		slowestSpeed   = 1.0 / 64
-		fewestRequests = 2 // in a step
-	)
-	cfg := s.first.cfg
-	e := search.Edge{Start: 1, Min: 1, Max: cmp.Or(cfg.Search.Max, maxLoad), Whole: s.Closed}
-	switch {
-	case cfg.Search.Min > 0:
-		e.Start, e.Min = cfg.Search.Min, cfg.Search.Min
-	case s.first.work.Timed():
-		e.Min = slowestSpeed
-	case !s.Closed:
-		e.Min = fewestRequests / s.StepLength.Seconds()
-		e.Start = 1 / max(s.alone, time.Millisecond).Seconds() / float64(cfg.Serving.Turns)
-	}
-	return e
-}
-
-// measure takes one step. Those under way at its end finish, so the server has drained when it returns.
-func (s *searchRun) measure(ctx context.Context, load float64, tries int) (step search.Step, err error) {
+// measure takes one step. Its drain ends before it returns, so the next begins on an empty server.
+func (s *searchRun) measure(ctx context.Context, plan search.Plan) (step search.Step, err error) {
 	cfg, sides := s.first.cfg, s.first.sides
-	s.setLoad(&cfg.Serving, load)
-	cfg.Serving.Seed += tries // for other arrivals and lengths
-	needed := cfg.Serving.Rampup + s.StepLength*3/2 + 4*s.alone
-	if err := cmp.Or(runner.MustFit(ctx, needed), workload.CheckResources(cfg, 1, 1)); err != nil {
+	s.setLoad(&cfg.Serving, plan.Load)
+	cfg.Serving.Duration = plan.Length
+	if !plan.FromEmpty || s.rounds > len(s.pools) { // the baseline's first step had the seed itself
+		cfg.Serving.Seed += s.rounds // for other arrivals and lengths
+	}
+	if err := cmp.Or(runner.MustFit(ctx, cfg.Serving.Rampup+plan.Needs), workload.CheckResources(cfg, 1, 1)); err != nil {
 		return step, err
 	}
-	work, err := workload.NewServing(ctx, cfg, s.own, 0, 1)
+	work, err := s.first.work.NewStep(ctx, cfg, plan.Pace, plan.FromEmpty)
 	if err != nil {
 		return step, err
 	}
 	defer work.Close()
-	work.Loop = true
+	progress.SoFar(ctx, plan.SoFar)
+	if plan.Rest > 0 {
+		progress.Begin(ctx, "waiting for a rate limit to recover", 0)
+		_ = clock.Clock{Portable: true}.SleepUntil(ctx, clock.Now().Add(plan.Rest)) // the next request finds an ended ctx
+	}
 	one := newServerLoad(cfg, sides, metrics.Candidate, work, s.first.journal)
 	// The warm-up's request waits behind any that the server still holds after a time-out.
 	if _, _, err := one.sizePrompts(ctx, s.first.work.Sizes); err != nil {
 		return step, err
 	}
 	one.pool.IsStep = true
-	one.roundsBefore = len(s.Steps)
-	one.watch = &search.Watch{
-		Client: one.conn(), Length: s.StepLength, SLO: cfg.Serving.SLO, FailedFraction: s.Limits.FailedFraction,
-		Planned: work.Requests(), Alone: s.alone,
-	}
-	if s.own != nil && !s.Closed {
-		one.watch.Planned = int(math.Ceil(load * s.StepLength.Seconds()))
-	}
+	one.roundsBefore = s.rounds
+	s.rounds++
+	one.label = fmt.Sprintf("step %d, %s", s.rounds, s.Words(plan.Load))
+	one.watch = s.NewWatch(plan, cfg.Serving.SLO)
 	round, err := one.measureWithHost(ctx)
 	if err != nil && !errors.Is(err, errStoppedEarly) {
 		return step, err
 	}
 
-	s.pools = append(s.pools, one.pool)
+	if !plan.FromEmpty {
+		s.pools = append(s.pools, one.pool)
+	}
 	step = search.Step{
-		Summary: one.summarize(), Pooled: round.Pooled, Flow: one.pool.Flow(), Host: round.Host,
-		LateMS:   one.pool.OwnP99(report.MetricReadyToDispatch) + one.pool.OwnP99(report.MetricDispatchToPickup),
-		CutShort: one.watch.CutShort() || err != nil,
+		Summary: one.summarize(), Pooled: round.Pooled, Flow: one.pool.Flow(), Host: round.Host, Number: s.rounds,
+		LateMS: one.pool.OwnP99(report.MetricReadyToDispatch) + one.pool.OwnP99(report.MetricDispatchToPickup), CutShort: one.watch.Why(),
+	}
+	if err != nil {
+		step.CutShort = "requests timed out"
 	}
 	step.Add(work.Remarks())
 	if rounds := sides.pages(); len(rounds) > 0 {

@@ -40,7 +40,7 @@ func sendingTime(s config.Serving, own Workload) time.Duration {
 	case s.Rate <= 0:
 		return s.Rampup
 	}
-	seconds := min(float64((bound-1)/s.Turns)/s.Rate, cmp.Or(s.Duration, decade).Seconds())
+	seconds := min(float64((bound-1)/workload.MeanTurns(s))/s.Rate, cmp.Or(s.Duration, decade).Seconds())
 	return s.Rampup + time.Duration(seconds*float64(time.Second))
 }
 
@@ -97,6 +97,7 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		return err
 	}
 	var judge regress.Load
+	gated := l // whose rounds are held to the baseline
 	loop := runner.Loop[metrics.LoadRound]{
 		Measure: func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureRound(ctx) },
 		Judge:   regress.Shard{Index: place.Index, Count: place.Count, Update: cfg.Update, Reset: cfg.Reset}.Judge,
@@ -104,7 +105,7 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	if !place.sharded() {
 		aliases := l.sides.describe(&run.Report, l.work.Key())
 		judge, err = run.OpenLoadJudge(cfg, aliases)
-		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureWithHost(ctx) })
+		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return gated.measureWithHost(ctx) })
 		if err := cmp.Or(err, workload.CheckResources(cfg, 1, loop.MaxRounds)); err != nil {
 			return err
 		}
@@ -117,7 +118,10 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		if err == nil {
 			err = place.approach(ctx)
 		}
-		if err == nil {
+		if err == nil && judge.Baseline.IsFromEmpty() && l.work.IsSteady() {
+			gated, err = l.thenFromEmpty(ctx, judge.Limits)
+		}
+		if err == nil && gated != nil {
 			_, run.Decision, err = loop.Run(ctx)
 		}
 		return err
@@ -132,9 +136,34 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		run.Report.Shards = place.finished(run.Summary, l.pool.OwnP99(report.MetricReadyToSend), err == nil)
 		return err
 	}
-	if err == nil && regress.NeedsStages(run.Decision, judge.Baseline) {
-		l.timeAlone(ctx)
+	if gated != l && err == nil {
+		run.Decision = judge.WithSteadyRound(run.Decision, l.rounds[0])
 	}
-	run.AddLoadRounds(judge, l.rounds, l.profile(), l.work.Sizes)
+	if gated == nil {
+		return err
+	}
+	if gated != l {
+		run.Summary.Slowest = gated.summarize().Slowest
+	}
+	if err == nil && regress.NeedsStages(run.Decision, judge.Baseline) {
+		gated.timeAlone(ctx)
+	}
+	run.AddLoadRounds(judge, gated.rounds, gated.profile(), l.work.Sizes)
+	run.Entry.Steady = l.work.IsSteady()
 	return err
+}
+
+// thenFromEmpty takes one round in the steady state, for the report and the objectives. If it meets those, it
+// returns the load whose rounds compare with a baseline that is not Steady.
+func (l *serverLoad) thenFromEmpty(ctx context.Context, limits regress.Limits) (*serverLoad, error) {
+	round, err := l.measureRound(ctx)
+	if err != nil || limits.Objectives(round.Pooled).Verdict == report.Fail {
+		return nil, err
+	}
+	l.work.FromEmpty = true
+	cfg := l.cfg
+	cfg.Serving.SLO = config.SLO{} // they are for the steady state
+	next := newServerLoad(cfg, l.sides, l.side, l.work, l.journal)
+	next.roundsBefore = 1
+	return next, nil
 }

@@ -36,9 +36,11 @@ type serverLoad struct {
 	journal *runner.Journal
 	start   func() clients.Stamp // of the first round, if it has a time of its own
 
+	roundsBefore int // of the run, that were another load's
+
 	// In a step of a search.
-	watch        *search.Watch
-	roundsBefore int
+	watch *search.Watch
+	label string
 
 	pool             *metrics.Load
 	rounds           []metrics.LoadRound
@@ -46,6 +48,7 @@ type serverLoad struct {
 	hints            remark.List     // for each cause of failure, which setting may fix it
 	hinted           map[string]bool
 	measured, failed atomic.Int64 // requests, in all rounds
+	failedOutside    atomic.Int64 // of ramps, fills and drains
 
 	alone, shortest []time.Duration // as in baseline.Stages
 }
@@ -64,8 +67,17 @@ func (l *serverLoad) warmUp(ctx context.Context, sizes map[string]baseline.Promp
 	if err != nil || !l.cfg.Warmup || remarks.Warnings != nil {
 		return remarks, err
 	}
-	remarks.Add(l.warmUpBatch(ctx, l.expectedConcurrency(&last)))
-	return remarks, context.Cause(ctx)
+	batch, batchRemarks := l.warmUpBatch(ctx, l.expectedConcurrency(&last))
+	remarks.Add(batchRemarks)
+	if l.work.NeedsPace() {
+		l.measurePace(ctx, batch)
+	}
+	return remarks, cmp.Or(context.Cause(ctx), runner.MustFit(ctx, l.work.Span()))
+}
+
+// measurePace sends one usual request. Others that were sent together show what the load does to a token's time.
+func (l *serverLoad) measurePace(ctx context.Context, others []clients.Record) {
+	l.work.Pace = l.work.PaceOf(append(l.conn().Send(ctx, l.work.Traffic().Probe()), others...))
 }
 
 // sizePrompts returns the last request that it sent. It outlasts a failure that may pass, with a
@@ -108,45 +120,48 @@ func (l *serverLoad) expectedConcurrency(short *clients.Record) int {
 }
 
 // warmUpBatch sends n requests at once, since a server may prepare for a batch when it first has one.
-func (l *serverLoad) warmUpBatch(ctx context.Context, n int) (remarks remark.List) {
+func (l *serverLoad) warmUpBatch(ctx context.Context, n int) (records []clients.Record, remarks remark.List) {
 	if n < 2 {
-		return remarks
+		return nil, remarks
 	}
 	progress.Begin(ctx, fmt.Sprintf("warming up with %d requests at once", n), 0)
-	failed := slices.DeleteFunc(l.conn().Send(ctx, l.work.Batch(n)...), func(rec clients.Record) bool {
+	records = l.conn().Send(ctx, l.work.Batch(n)...)
+	failed := slices.DeleteFunc(slices.Clone(records), func(rec clients.Record) bool {
 		return rec.OK() || rec.Cause == clients.CauseNoOutput
 	})
 	if len(failed) > 0 {
 		remarks.Warnf("%d of the %d warm-up requests that were sent at once failed, such as with %s", len(failed), n, failed[0].Error)
 	}
-	return remarks
+	return records, remarks
 }
 
 func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error) {
 	n := len(l.rounds) + 1
-	round := runner.Round{Common: l.cfg.Common, Client: l.conn(), Workload: l.work, Number: l.roundsBefore + n,
+	round := runner.Round{Common: l.cfg.Common, Client: l.conn(), Workload: l.work, Number: l.roundsBefore + n, Label: l.label,
 		Check: func(rec *clients.Record) error { return l.validate(rec, n) }}
 	if n == 1 {
 		round.Start = l.start
 	}
 	if l.watch != nil {
-		round.Client, round.Enough = l.watch, l.watch.CannotPass
+		round.Enough = l.watch.CutShort
 	}
-	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()
+	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()+l.failedOutside.Load()
 	stopPolling := l.sides.poll(ctx, l.side)
 	stalls := host.WatchLongStalls(ctx)
-	err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
+	window, err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
 	l.pool.Stalled(stalls())
 	stopPolling()
-	scheduled := l.work.Requests()
-	if d := l.cfg.Serving.Duration; d > 0 {
-		if err == nil && l.work.OutlastsDuration(int(l.measured.Load()-measuredBefore)) && (l.watch == nil || !l.watch.CutShort()) {
-			l.pool.Lasted(d)
-		}
+	scheduled, d := l.work.Requests(), l.cfg.Serving.Duration
+	if window != nil {
+		l.pool.Window(window.Opened, window.Closed, window.Opens)
+	} else if d > 0 && err == nil && l.work.OutlastsDuration(int(l.measured.Load()-measuredBefore)) && (l.watch == nil || !l.watch.CutShort()) {
+		l.pool.Lasted(d)
+	}
+	if d > 0 {
 		scheduled = 0 // what was not due in time is not missed
 	}
 	l.rounds = append(l.rounds, l.pool.EndRound(scheduled))
-	if err == nil && l.failed.Load() > failedBefore {
+	if err == nil && l.failed.Load()+l.failedOutside.Load() > failedBefore {
 		err = l.conn().Died()
 	}
 	return l.rounds[n-1], err
@@ -158,7 +173,7 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 		rec := &records[i]
 		l.pool.Add(rec)
 		l.addHint(rec)
-		if l.side == metrics.Candidate && !rec.Rampup {
+		if l.side == metrics.Candidate && rec.Measured() {
 			l.work.Observe(rec)
 		}
 		line := metrics.NewLine(rec)
@@ -231,7 +246,7 @@ var errStoppedEarly = errors.New("stopped early, since more requests have failed
 
 // validate returns why a request of round n ends the run, if it does.
 func (l *serverLoad) validate(rec *clients.Record, n int) error {
-	if !rec.Rampup {
+	if rec.Measured() {
 		l.measured.Add(1)
 	}
 	if l.watch != nil {
@@ -243,8 +258,10 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	} else if rec.OK() {
 		return nil
 	}
-	if !rec.Rampup {
+	if rec.Measured() {
 		l.failed.Add(1)
+	} else {
+		l.failedOutside.Add(1)
 	}
 	all := cmp.Or(float64(l.work.Requests())/l.work.Share.Fraction(), math.MaxInt32) // a timed run may yet make up for any number
 	mayFail := l.cfg.Serving.MaxFailedFraction * float64(n) * all

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"sync/atomic"
@@ -57,6 +58,7 @@ func showLive(w io.Writer, name string, meter *progress.Meter) (stop func()) {
 		return decor.Any(func(decor.Statistics) string { return escape.Line(of(*status.Load())) })
 	}
 	lines := mpb.New(mpb.WithOutput(w), mpb.WithRefreshRate(period))
+	meter.Say = func(line string) { fmt.Fprintln(lines, escape.Line(line)) }
 	// A total of 0 never completes by itself. A run has several steps.
 	bar := lines.New(0, mpb.BarStyle(), mpb.BarWidth(barWidth),
 		mpb.PrependDecorators(decor.Name(escape.Line(name)+" ")),

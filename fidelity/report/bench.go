@@ -86,6 +86,9 @@ func (r *Report) benchFigures() (figures []benchFigure) {
 	if r.Check.Traits().FindsLoad { // its metrics belong to whichever load the search ended on
 		result := r.loadFound()
 		d := Define(result.Metric)
+		if result.Unit == sessionsUnit {
+			d.Unit = sessionsUnit
+		}
 		add(d, figure.Group{}, d.Unit, result.Value)
 		return figures
 	}

@@ -75,6 +75,10 @@ const (
 	TotalMaxConcurrency = "max_concurrency"
 	TotalMaxTraceSpeed  = "max_trace_speed"
 
+	TotalMaxRequestsPerS            = "max_requests_per_s"
+	TotalReplicas                   = "replicas"
+	TotalCostPerMillionOutputTokens = "cost_per_million_output_tokens"
+
 	TotalServerPreemptions           = "server_preemptions"
 	TotalServerCacheHitFraction      = "server_cache_hit_fraction"
 	TotalServerDraftAcceptedFraction = "server_draft_accepted_fraction"
@@ -169,4 +173,7 @@ var catalog = []Definition{
 		total: func(t Totals) *float64 { return t.ServerCacheHitFraction }},
 	{Name: TotalServerDraftAcceptedFraction, Source: FromServer, Unit: "fraction", HigherIsBetter: true,
 		total: func(t Totals) *float64 { return t.ServerDraftAcceptedFraction }},
+	{Name: TotalMaxRequestsPerS, Unit: "requests/s", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxRequestsPerS }},
+	{Name: TotalReplicas, Unit: "count", total: func(t Totals) *float64 { return t.Replicas }},
+	{Name: TotalCostPerMillionOutputTokens, Unit: "cost", total: func(t Totals) *float64 { return t.CostPerMillionOutputTokens }},
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarebench/tare/internal/chart"
 	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/table"
 )
 
@@ -24,7 +25,7 @@ func (r *Report) charts(runs []*Report) []*chart.Chart {
 			all[0], all[1] = all[1], all[0] // the gaps before the first tokens
 		}
 	}
-	all = slices.Concat(r.searchSteps().charts(), all, []*chart.Chart{trendChart(runs)})
+	all = slices.Concat(r.searchCharts(), all, []*chart.Chart{trendChart(runs)})
 	return slices.DeleteFunc(all, (*chart.Chart).Empty)
 }
 
@@ -178,6 +179,33 @@ func (r *Report) bandChart() *chart.Chart {
 		c.Dots(chart.Series(n), g.Stat, chart.Points{{X: x, Y: change(*g.Value)}})
 	}
 	return c
+}
+
+// searchCharts returns the curves of a search. The first is its main picture, and has its result.
+func (r *Report) searchCharts() []*chart.Chart {
+	s, result := r.searchSteps(), r.loadFound()
+	if result.Value == nil {
+		return s.charts()
+	}
+	const reach = 1.6 // a step far over the edge would squeeze the curve
+	all := len(s.rows)
+	if failed := r.Totals.MaxLoadHigh; failed != nil {
+		s.rows = slices.DeleteFunc(s.rows, func(row Round) bool { return row.Figures[StepLoad] > max(reach**result.Value, *failed+1) })
+	}
+	charts := s.charts()
+	if len(charts) == 0 {
+		return nil
+	}
+	curve := charts[0]
+	curve.Wide, curve.Lead = true, r.capacity()
+	if low, high := r.Totals.MaxLoadLow, r.Totals.MaxLoadHigh; low != nil && high != nil {
+		curve.Span(chart.Band, "90% interval", *low, *high)
+	}
+	curve.Upright(chart.Series(2), "highest load", *result.Value)
+	if left := all - len(s.rows); left > 0 {
+		curve.Note = "Not drawn: " + stats.Count(left, "step") + " far over the edge."
+	}
+	return charts
 }
 
 // charts draws latency against load, by the figure of each objective or else the medians, and the

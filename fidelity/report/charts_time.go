@@ -23,12 +23,25 @@ func (t *Timeline) charts() []*chart.Chart {
 			seconds.Reach = max(seconds.Reach, m.AtS)
 		}
 	}
+	if n := len(t.Counts); n > 0 {
+		seconds.Reach = max(seconds.Reach, t.Counts[n-1].AtS+t.SliceS)
+	}
 
+	trouble := &chart.Chart{Title: "Failures and missed objectives over the run", X: seconds, Y: chart.Axis{Label: "% of requests"}}
+	for _, c := range t.Counts {
+		failed, missed := 100*float64(c.Failed)/float64(c.Requests), 100*float64(c.Missed)/float64(c.Requests)
+		if failed > 0 {
+			trouble.Box(chart.Limit, "failed", c.AtS, c.AtS+t.SliceS, 0, failed)
+		}
+		if missed > 0 {
+			trouble.Box(chart.Series(1), "missed an objective", c.AtS, c.AtS+t.SliceS, failed, failed+missed)
+		}
+	}
 	throughput := &chart.Chart{Title: "Throughput over the run", X: seconds}
 	for _, name := range []string{TotalRequestsPerS, TotalOutputTokensPerS} {
 		if medians, _ := pointsOf(t.Load[name]); medians != nil {
 			throughput.Y.Label = Define(name).Unit
-			throughput.Line(chart.Series(0), throughput.Y.Label, medians)
+			throughput.OverTime(chart.Series(0), throughput.Y.Label, medians)
 		}
 	}
 	counts := &chart.Chart{Title: "The server's queue", X: seconds, Y: chart.Axis{Label: "requests"}}
@@ -39,11 +52,17 @@ func (t *Timeline) charts() []*chart.Chart {
 			c = shares
 		}
 		_, maxima := pointsOf(t.Server[d.Name])
-		c.Line(chart.Series(len(c.Legend)), shortName(strings.TrimPrefix(d.Name, "server_")), maxima)
+		c.OverTime(chart.Series(len(c.Legend)), shortName(strings.TrimPrefix(d.Name, "server_")), maxima)
+	}
+	latency := latencyOverTime("Over the course of the run", seconds, t.Metric, t.Points)
+	for _, c := range t.Counts {
+		if c.Failed > 0 {
+			latency.Span(chart.Wash, "requests failed", c.AtS, c.AtS+t.SliceS)
+		}
 	}
 	return []*chart.Chart{
-		latencyOverTime("Over the course of the run", seconds, t.Metric, t.Points),
-		latencyOverTime("Longest gap of each answer over the run", seconds, "longest gap", t.Load[MetricITL]), throughput,
+		latency,
+		latencyOverTime("Longest gap of each answer over the run", seconds, "longest gap", t.Load[MetricITL]), trouble, throughput,
 		latencyOverTime("Time per output token over the run", seconds, MetricTPOT, t.Load[MetricTPOT]), counts, shares,
 	}
 }
@@ -51,8 +70,8 @@ func (t *Timeline) charts() []*chart.Chart {
 func latencyOverTime(title string, seconds chart.Axis, metric string, moments []Moment) *chart.Chart {
 	c := &chart.Chart{Title: title, X: seconds, Y: latencyAxis}
 	medians, maxima := pointsOf(moments)
-	c.Line(chart.Series(1), "slowest", maxima)
-	c.Line(chart.Series(0), shortName(metric)+" p50", medians)
+	c.OverTime(chart.Series(1), "slowest", maxima)
+	c.OverTime(chart.Series(0), shortName(metric)+" p50", medians)
 	slices.Reverse(c.Legend)
 	return c
 }
@@ -86,7 +105,7 @@ func trendChart(runs []*Report) *chart.Chart {
 	}
 	newest := runs[len(runs)-1]
 	if result := newest.loadFound(); result.Metric != "" {
-		c.Y.Label = loadUnits[result.Metric]
+		c.Y.Label = result.loadUnit()
 		follow(0, shortName(result.Metric), func(r *Report) *float64 { return r.loadFound().Value })
 		return c
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarebench/tare/internal/chart"
 	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/table"
 )
 
@@ -115,7 +116,7 @@ func withoutMiddle(reason string) string {
 // headline gives the few figures that stand for r.
 func (r *Report) headline() string {
 	if result := r.loadFound(); result.Value != nil {
-		return table.Number(result.Value) + " " + loadUnits[result.Metric]
+		return r.capacity()
 	}
 	const most = 3
 	var parts []string
@@ -138,9 +139,49 @@ func (r *Report) headline() string {
 	return line
 }
 
+// capacity gives the result of a search of either kind, with what it serves, takes and costs.
+func (r *Report) capacity() string {
+	result, t := r.loadFound(), r.Totals
+	if result.Value == nil {
+		return ""
+	}
+	line := stats.Short(*result.Value) + " " + result.loadUnit()
+	switch {
+	case t.MaxLoadLow != nil && t.MaxLoadHigh != nil:
+		line += fmt.Sprintf(" (%s to %s)", stats.Short(*t.MaxLoadLow), stats.Short(*t.MaxLoadHigh))
+	case t.MaxLoadLow != nil:
+		line = "at least " + line
+	}
+	if t.MaxRequestsPerS != nil {
+		line += ", serving " + table.Rounded(t.MaxRequestsPerS) + " requests/s"
+	}
+	if t.Replicas != nil {
+		line += fmt.Sprintf("; %s for a demand of %s", stats.Count(int(*t.Replicas), "replica"), r.Settings["search.demand"])
+	}
+	return line + r.cost()
+}
+
+// cost ends a line with what tokens cost, if that is known.
+func (r *Report) cost() string {
+	if cost := r.Totals.CostPerMillionOutputTokens; cost != nil {
+		return "; a million output tokens cost " + stats.Short(*cost)
+	}
+	return ""
+}
+
 // loadUnits says in words what each result of a search counts.
 var loadUnits = map[string]string{
 	TotalCapacity: "streams", TotalMaxRatePerS: "requests/s", TotalMaxConcurrency: "users", TotalMaxTraceSpeed: "times the recorded speed",
+}
+
+// sessionsUnit is that of TotalMaxRatePerS where a session has several requests.
+const sessionsUnit = "max-sessions/s"
+
+func (g Gate) loadUnit() string {
+	if g.Unit == sessionsUnit {
+		return "sessions/s"
+	}
+	return loadUnits[g.Metric]
 }
 
 // loadFound returns the gate on the result of a search of either kind, or the zero Gate.

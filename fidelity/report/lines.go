@@ -20,6 +20,9 @@ func (r *Report) wholeLines() []string {
 		server += ", version " + r.ServerVersion
 	}
 	lines := []string{fmt.Sprintf("server: %s; %s clock; machine %s; revision %s", server, r.Clock, r.Machine, cmp.Or(r.Commit, "unknown"))}
+	if line := r.capacity(); line != "" && r.isSearch() {
+		lines = append(lines, "capacity: "+line)
+	}
 	if r.Requests.Scheduled > 0 {
 		lines = append(lines, "requests: "+r.requestCounts())
 	}
@@ -81,7 +84,7 @@ func (r *Report) loadReached() string {
 	}
 	line := fmt.Sprintf("; up to %d in flight", t.PeakConcurrency)
 	if underRate := r.Metrics[MetricSlotWait].N > 0; underRate && t.RatePerS != nil {
-		line += ", " + table.Rounded(t.RatePerS) + " offered a second"
+		line += ", " + table.Rounded(t.RatePerS) + " requests/s offered"
 	}
 	return line
 }
@@ -205,6 +208,9 @@ func (r *Report) throughput(show func(*float64) string) (line string) {
 	}
 	if t.Underruns != nil {
 		line += fmt.Sprintf("; %d playback underruns", *t.Underruns)
+	}
+	if !r.isSearch() { // whose capacity has it
+		line += r.cost()
 	}
 	return line
 }

@@ -17,6 +17,9 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	if r.Weak {
 		b.WriteString("⚠️ " + weakPass + ".\n\n")
 	}
+	if line := r.capacity(); line != "" && r.isSearch() {
+		b.WriteString("It takes " + escape.CodeSpan(line) + ".\n\n")
+	}
 	if q := r.Requests; q.Scheduled > 0 {
 		against := ""
 		if r.hasBaseline() {

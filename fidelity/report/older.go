@@ -22,6 +22,9 @@ func (r *Report) addNewerFields() {
 		r.Requests.Failures[i].OnReference = strings.HasSuffix(f.Cause, ", on the reference")
 	}
 	for i, g := range r.Gates {
+		if g.Metric == TotalMaxRatePerS && r.Workload["turns"] != "" {
+			r.Gates[i].Unit = sessionsUnit
+		}
 		if r.hasReference() && g.Band != nil && g.LowPct == nil { // the band of a ratio is its interval
 			r.Gates[i].LowPct, r.Gates[i].HighPct = Figure(100*(g.Band.Low-1)), Figure(100*(g.Band.High-1))
 		}

@@ -44,6 +44,8 @@ const (
 	StageDecode   = "decode"
 	StageQueue    = "queue"
 	StageCache    = "cache"
+
+	StageRateLimit = "rate limit" // in a search: the server refuses more, with http 429
 )
 
 // A Report is the result of one run of one check.
@@ -81,6 +83,7 @@ type Report struct {
 
 	Requests Requests          `json:"requests"`
 	Rampup   *Requests         `json:"rampup,omitempty"` // those of a ramp, which are in no other count
+	Window   *Window           `json:"window,omitempty"` // of a run in the steady state
 	Metrics  map[string]Metric `json:"metrics"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
@@ -121,6 +124,16 @@ type Requests struct {
 	Unsent    int       `json:"unsent,omitempty"`   // scheduled, but after a failed turn or an early end
 	Failures  []Failure `json:"failures,omitempty"` // most frequent first
 	Pairing   *Pairing  `json:"pairing,omitempty"`  // preflight only
+}
+
+// A Window says what lay around the measured part of a run in the steady state.
+type Window struct {
+	OpensS float64  `json:"opens_s"` // after the start of a round
+	Fill   Requests `json:"fill"`    // between any ramp and the window
+	Drain  Requests `json:"drain"`   // after it, until its own requests had ended
+
+	// StampsNS holds when the window of each round opened and closed, as the requests' stamps count.
+	StampsNS [][2]int64 `json:"stamps_ns"`
 }
 
 // A Failure is a group of requests that failed for one cause.
@@ -166,6 +179,13 @@ type Totals struct {
 	MaxConcurrency *float64 `json:"max_concurrency,omitempty"`
 	MaxTraceSpeed  *float64 `json:"max_trace_speed,omitempty"`
 
+	MaxRequestsPerS *float64 `json:"max_requests_per_s,omitempty"` // served at that load, whose rate is in sessions
+	MaxLoadLow      *float64 `json:"max_load_low,omitempty"`       // the 90% interval of the result
+	MaxLoadHigh     *float64 `json:"max_load_high,omitempty"`      // nil if no load failed
+	Replicas        *float64 `json:"replicas,omitempty"`           // that search.demand takes
+
+	CostPerMillionOutputTokens *float64 `json:"cost_per_million_output_tokens,omitempty"` // in the currency of cost_per_hour
+
 	// From the counters of the server's Prometheus page, over the run.
 	ServerPreemptions           *float64 `json:"server_preemptions,omitempty"`
 	ServerCacheHitFraction      *float64 `json:"server_cache_hit_fraction,omitempty"`
@@ -195,7 +215,7 @@ type Gate struct {
 	Reason string `json:"reason,omitempty"`
 
 	Baseline *float64 `json:"baseline,omitempty"`
-	Band     *Band    `json:"band,omitempty"`      // range of the baseline's rounds, a paired run's interval, or the range that noise leaves a search
+	Band     *Band    `json:"band,omitempty"`      // range of the baseline's rounds, a paired run's interval, or that of a search
 	DriftPct *float64 `json:"drift_pct,omitempty"` // of a fraction, in percentage points
 
 	// LowPct and HighPct are the interval of DriftPct. An end that there is too little data for is nil.
@@ -297,6 +317,10 @@ type Shard struct {
 type Timeline struct {
 	Metric string   `json:"metric"`
 	Points []Moment `json:"points"`
+	SliceS float64  `json:"slice_s,omitempty"` // the length of a slice
+
+	// Counts holds, under load, how the requests that were due in each slice went.
+	Counts []Count `json:"counts,omitempty"`
 
 	// Load holds, under load, the throughput, the time per output token and, as itl_ms, the longest gap
 	// of each answer on the same axis, by name.
@@ -304,6 +328,14 @@ type Timeline struct {
 
 	// Server holds the figures of the server's Prometheus page on the same axis, by name.
 	Server map[string][]Moment `json:"server,omitempty"`
+}
+
+// A Count is of the requests of one slice of a run.
+type Count struct {
+	AtS      float64 `json:"at_s"`
+	Requests int     `json:"requests"`
+	Failed   int     `json:"failed"`
+	Missed   int     `json:"missed"` // they succeeded, and missed an objective
 }
 
 // A Moment summarises the samples of one slice of a run.

@@ -11,8 +11,16 @@ import (
 	"github.com/tarebench/tare/internal/table"
 )
 
-// StepLoad names the load among the figures of a step.
-const StepLoad = "load"
+// These name figures of a step: its number, its load, the seconds of its window, and the requests that were due in that.
+const (
+	StepNumber   = "step"
+	StepLoad     = "load"
+	StepWindow   = "window_s"
+	StepRequests = "requests"
+)
+
+// FromEmpty is the Stat of the gate on a search whose steps had no fill, as those of an older baseline.
+const FromEmpty = "from-empty"
 
 // ObjectiveStage is the Stage of a gate on an objective.
 const ObjectiveStage = "objective"
@@ -127,7 +135,7 @@ func (r *Report) searchSteps() steps {
 		return steps{}
 	}
 	s := loadSteps("step", r.Gates)
-	s.axis = cmp.Or(loadUnits[r.loadFound().Metric], StepLoad)
+	s.axis = cmp.Or(r.loadFound().loadUnit(), StepLoad)
 	s.rows = slices.SortedStableFunc(slices.Values(r.Rounds), func(a, b Round) int { return cmp.Compare(a.Figures[StepLoad], b.Figures[StepLoad]) })
 	return s
 }

@@ -60,6 +60,9 @@ const briefSlowest = 5
 
 func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
 	writeList(b, "server", r.subject())
+	if r.isSearch() {
+		writeList(b, "takes", r.capacity())
+	}
 	if r.Requests.Scheduled > 0 {
 		writeFigures(b, r)
 	}

@@ -8,16 +8,19 @@ import (
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Chart is one plot. Each method that draws gives its label an entry in the Legend, unless
 // the label is empty or has one.
 type Chart struct {
-	Title, Note string
-	X, Y        Axis
-	Legend      []Entry
+	Title, Lead, Note string // the lead stands under the title, and the note under the plot
+	X, Y              Axis
+	Legend            []Entry
+	Wide              bool // it is the main picture, and takes the width of its page
 
 	marks []mark
+	spans []mark // behind those, from the foot of the chart to its top
 }
 
 // An Entry of a legend says what one ink stands for.
@@ -36,6 +39,7 @@ const (
 	gridInk
 	Limit
 	Band
+	Wash // a pale Limit
 	firstSeries
 )
 
@@ -65,6 +69,40 @@ func (c *Chart) Line(ink Ink, label string, points Points) {
 	} else {
 		c.add(label, mark{shape: solidLine, ink: ink, points: points})
 	}
+}
+
+// OverTime joins points that come at regular times, and leaves a gap where some are missing.
+func (c *Chart) OverTime(ink Ink, label string, points Points) {
+	const missing = 1.75 // times the usual distance
+	var distances []float64
+	for i := 1; i < len(points); i++ {
+		distances = append(distances, points[i].X-points[i-1].X)
+	}
+	usual, from := stats.Of(slices.Clone(distances)).Percentile(50), 0
+	for i, distance := range distances {
+		if distance > missing*usual {
+			c.Line(ink, label, points[from:i+1])
+			from = i + 1
+		}
+	}
+	c.Line(ink, label, points[from:])
+}
+
+// Span shades the whole height between two places, if anything else is drawn.
+func (c *Chart) Span(ink Ink, label string, left, right float64) {
+	c.addSpan(label, mark{shape: area, ink: ink, points: Points{{X: left}, {X: right}, {X: right, Y: 1}, {X: left, Y: 1}}})
+}
+
+// Upright draws a dashed line over the whole height, if anything else is drawn.
+func (c *Chart) Upright(ink Ink, label string, x float64) {
+	c.addSpan(label, mark{shape: dashedLine, ink: ink, points: Points{{X: x}, {X: x, Y: 1}}})
+}
+
+func (c *Chart) addSpan(label string, m mark) {
+	n := len(c.marks)
+	c.add(label, m)
+	c.spans = append(c.spans, c.marks[n:]...)
+	c.marks = c.marks[:n]
 }
 
 // Dots draws a dot at each point.

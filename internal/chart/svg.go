@@ -5,7 +5,9 @@ import (
 	"html"
 	"html/template"
 	"image/color"
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -62,10 +64,74 @@ type mark struct {
 	text   string
 }
 
-const chartWidth, chartHeight = 380, 220
+// size returns the width and the height in pixels.
+func size(wide bool) (width, height int) {
+	if wide {
+		return 900, 340
+	}
+	return 380, 220
+}
 
-// SVG returns c, which must not be Empty, as an element of a page.
+// SVG returns c, which must not be Empty, as an element of a page. One that is Wide is there twice, for wide and narrow windows.
 func (c *Chart) SVG() (template.HTML, error) {
+	var b strings.Builder
+	for _, wide := range []bool{false, true} {
+		if wide && !c.Wide {
+			break
+		}
+		body, err := c.body(wide)
+		if err != nil {
+			return "", err
+		}
+		width, height := size(wide)
+		fmt.Fprintf(&b, `<svg viewBox="0 0 %d %d" role="img" aria-label="%s">%s`, width, height, html.EscapeString(escape.Line(c.Title)), body)
+	}
+	return template.HTML(b.String()), nil
+}
+
+// WriteFile writes c, which must not be Empty, as a picture of its own. style is the style sheet that has the inks.
+func (c *Chart) WriteFile(w io.Writer, style string) error {
+	const margin, head = 16, 84
+	body, err := c.body(true)
+	if err != nil {
+		return err
+	}
+	width, height := size(true)
+	var legend strings.Builder
+	for _, e := range c.Legend {
+		sign := map[bool]string{false: "■", true: "╍"}[e.Dashed]
+		fmt.Fprintf(&legend, `<tspan dx="14" style="fill:var(--ink%d)">%s</tspan> %s`, e.Ink, sign, html.EscapeString(escape.Line(e.Label)))
+	}
+	picture := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" font-family="Liberation Sans, Arial, sans-serif" font-size="12">
+<rect width="100%%" height="100%%" style="fill:var(--card)"/>
+<text x="%[3]d" y="26" font-size="15" font-weight="bold" style="fill:var(--text)">%[4]s</text>
+<text x="%[3]d" y="46" font-size="13" style="fill:var(--text)">%[10]s</text>
+<text x="2" y="68" style="fill:var(--soft)">%[5]s</text>
+<svg x="%[3]d" y="%[6]d" width="%[7]d" height="%[8]d" overflow="visible">%[9]s</svg>
+`, width+2*margin, height+head+margin, margin, html.EscapeString(escape.Line(c.Title)), legend.String(), head, width, height, body, html.EscapeString(escape.Line(c.Lead)))
+	_, err = io.WriteString(w, inColours(picture, style))
+	return err
+}
+
+var (
+	colourUse        = regexp.MustCompile(`:var\((--\w+)\)`)
+	colourDefinition = regexp.MustCompile(`(--\w+): ([^;]+);`)
+)
+
+// inColours puts the first colour that a style sheet gives each variable in its place, since programs for slides know no variables.
+func inColours(picture, style string) string {
+	colours := map[string]string{}
+	for _, m := range slices.Backward(colourDefinition.FindAllStringSubmatch(style, -1)) {
+		colours[m[1]] = m[2]
+	}
+	for range 2 { // a variable may stand for another
+		picture = colourUse.ReplaceAllStringFunc(picture, func(use string) string { return ":" + colours[colourUse.FindStringSubmatch(use)[1]] })
+	}
+	return picture
+}
+
+// body returns all of the SVG element but its opening tag.
+func (c *Chart) body(wide bool) (string, error) {
 	style := text.Style{
 		Color: textInk, Handler: plot.DefaultTextHandler,
 		Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: 12},
@@ -84,10 +150,22 @@ func (c *Chart) SVG() (template.HTML, error) {
 	p.Add(grid)
 
 	var xs, ys []float64
-	for _, m := range c.marks {
+	for i, m := range slices.Concat(c.spans, c.marks) {
 		for _, point := range m.points {
 			xs = append(xs, point.X)
-			ys = append(ys, point.Y)
+			if i >= len(c.spans) {
+				ys = append(ys, point.Y)
+			}
+		}
+	}
+	c.Y.apply(&p.Y, ys, style)
+	foot, top := p.Y.Min, p.Y.Max
+	for i, m := range slices.Concat(c.spans, c.marks) {
+		if i < len(c.spans) {
+			m.points = slices.Clone(m.points)
+			for k := range m.points {
+				m.points[k].Y = foot + m.points[k].Y*(top-foot)
+			}
 		}
 		drawn, err := m.plotter(style)
 		if err != nil {
@@ -95,10 +173,11 @@ func (c *Chart) SVG() (template.HTML, error) {
 		}
 		p.Add(drawn)
 	}
+	p.Y.Min, p.Y.Max = foot, top
 	c.X.apply(&p.X, xs, style)
-	c.Y.apply(&p.Y, ys, style)
 
-	canvas := vgsvg.New(chartWidth, chartHeight)
+	width, height := size(wide)
+	canvas := vgsvg.New(vg.Length(width), vg.Length(height))
 	p.Draw(draw.Crop(draw.New(canvas), 3, -6, 3, -6))
 	var b strings.Builder
 	if _, err := canvas.WriteTo(&b); err != nil {
@@ -106,8 +185,7 @@ func (c *Chart) SVG() (template.HTML, error) {
 	}
 	// The XML prelude and the fixed size are dropped. vgsvg has escaped all text.
 	_, body, _ := strings.Cut(b.String(), "<g ")
-	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %d %d" role="img" aria-label="%s"><g %s`,
-		chartWidth, chartHeight, template.HTMLEscapeString(escape.Line(c.Title)), fitted(themed(body), style))), nil
+	return "<g " + fitted(themed(body), style), nil
 }
 
 func (m mark) plotter(style text.Style) (plot.Plotter, error) {

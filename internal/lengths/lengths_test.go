@@ -25,7 +25,7 @@ func TestDrawsHaveTheStatedMeanAndDeviation(t *testing.T) {
 		"128:0.7,2048:.3":        {"128:0.7,2048:0.3", 704, 880},
 		"64":                     {"64:1", 64, 0},
 	} {
-		d, err := lengths.Parse(text)
+		d, err := lengths.Tokens.Parse(text)
 		require.NoError(t, err)
 		assert.Equal(t, want.canonical, d.String())
 		random, draws := rand.New(rand.NewPCG(1, 2)), make([]float64, 20000)
@@ -40,7 +40,7 @@ func TestDrawsHaveTheStatedMeanAndDeviation(t *testing.T) {
 }
 
 func TestDrawsAreAtLeastOne(t *testing.T) {
-	d, err := lengths.Parse("normal(2,100)")
+	d, err := lengths.Tokens.Parse("normal(2,100)")
 	require.NoError(t, err)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {
@@ -54,7 +54,25 @@ func TestBadDistributionsAreRefused(t *testing.T) {
 		"uniform(1,000,2,000)": "want uniform", "normal(512,-1)": "want uniform", "uniform(900,100)": "shortest", "0": "from 1 to", "uniform(1,2000000)": "from 1 to",
 		"128:0": "above 0",
 	} {
-		_, err := lengths.Parse(text)
+		_, err := lengths.Tokens.Parse(text)
 		assert.ErrorContains(t, err, want, text)
 	}
+}
+
+func TestPausesAreNotRounded(t *testing.T) {
+	for text, want := range map[string]float64{"lognormal(5,4)": 5, "Uniform(0, 0.5)": 0.25, "0.125:50,0:50": 0.0625, ".5": 0.5, "normal(2.5;0.1)": 2.5} {
+		d, err := lengths.Seconds.Parse(text)
+		require.NoError(t, err)
+		random, draws := rand.New(rand.NewPCG(1, 2)), make([]float64, 20000)
+		for i := range draws {
+			draws[i] = d.DrawTime(random).Seconds()
+		}
+		assert.InEpsilon(t, want, stat.Mean(draws, nil), 0.02, text)
+	}
+	for text, want := range map[string]string{"0,5": "want seconds", "5s": "want seconds", "lognormal(0,3)": "above 0", "100000": "from 0 to 86400"} {
+		_, err := lengths.Seconds.Parse(text)
+		assert.ErrorContains(t, err, want, text)
+	}
+	_, err := lengths.Turns.Parse("2.5")
+	assert.ErrorContains(t, err, "want uniform(1,9)")
 }

@@ -28,8 +28,8 @@ func queued(arrivals []time.Duration, slots int, work func() time.Duration) metr
 	return pool.Flow()
 }
 
-func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
-	const seeds = 200
+func TestALongStepShowsWhetherTheServerKeepsUp(t *testing.T) {
+	const seeds = 100
 	random := rand.New(rand.NewPCG(1, 2))
 	fixed := func() time.Duration { return 100 * time.Millisecond }
 	varied := func() time.Duration {
@@ -42,11 +42,10 @@ func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
 		seconds     float64
 		least, most float64 // percentage of steps that fall behind
 	}{
-		"10% under":            {4, fixed, 36, 3, 0, 2},
-		"5% under":             {4, fixed, 38, 3, 0, 5},
-		"5% over":              {4, fixed, 42, 3, 60, 100},
-		"10% over":             {4, fixed, 44, 3, 85, 100},
-		"10% over, long":       {4, fixed, 44, 20, 100, 100},
+		"10% under":            {4, fixed, 36, 15, 0, 2},
+		"5% under":             {4, fixed, 38, 15, 0, 5},
+		"5% over":              {4, fixed, 42, 15, 60, 100},
+		"10% over":             {4, fixed, 44, 15, 100, 100},
 		"varied, 10% under":    {4, varied, 36, 20, 0, 5},
 		"varied, 10% over":     {4, varied, 44, 20, 95, 100},
 		"varied, light":        {4, varied, 5, 4, 0, 3},
@@ -61,7 +60,7 @@ func TestAShortStepShowsWhetherTheServerKeepsUp(t *testing.T) {
 		t.Logf("%s: %.1f%% fall behind", name, behind)
 		assert.InDelta(t, (c.least+c.most)/2, behind, (c.most-c.least)/2+0.001, name)
 	}
-	assert.InDelta(t, 40, queued(load.Constant(84, 42), 4, fixed).BusyPerS, 0.6)
+	assert.InDelta(t, 40, queued(load.Constant(84, 42), 4, fixed).ServedPerS(), 0.6)
 }
 
 // conversations returns the warnings of 200 sessions of four turns, on a server that takes 10 sessions a second.

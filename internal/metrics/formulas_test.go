@@ -100,7 +100,7 @@ func TestFallingBehind(t *testing.T) {
 		took func(i float64) float64
 		says string
 	}{
-		"a queue grows":                {1000, func(i float64) float64 { return 19 + 18*i }, "the server falls behind: 1000 requests/s were offered and 52."},
+		"a queue grows":                {1000, func(i float64) float64 { return 19 + 18*i }, "the server falls behind: 1000 requests/s were offered and about 52."},
 		"all are served at once":       {1000, func(float64) float64 { return 600 }, "too short to show"},
 		"long answers at an even pace": {10, func(float64) float64 { return 2000 }, ""},
 		"short ones":                   {10, func(i float64) float64 { return 10 + i }, ""},

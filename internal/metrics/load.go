@@ -1,15 +1,16 @@
 package metrics
 
 import (
-	"iter"
+	"cmp"
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/stats"
 )
 
 // A Load pools the samples of a run under load. It takes records one at a time, round after round,
@@ -24,12 +25,16 @@ type Load struct {
 	objectives []Objective
 	gaps       gaps
 	served     []served
+	failed     []failure
+	windows    windows
+	spans      []stretch // the measured time of each round
 	server     ServerTimings
 	sessions   sessions
 	stalls     host.Stalls
 
 	began     roundStart // of the round under way
-	lastRound int        // where the latest whole round begins in served
+	lastRound roundStart // of the latest whole one
+	unsent    int        // turns after a failed one, in the round under way
 
 	good      int // requests that met every objective
 	waited    int // requests that found no free slot
@@ -66,12 +71,11 @@ func (l *Load) FirstOutput() string {
 }
 
 // Add takes one record. A failed request gives no latency sample and no tokens, and one of a
-// ramp is kept apart.
+// ramp, a fill or a drain is kept apart.
 func (l *Load) Add(rec *clients.Record) {
-	if unsent := l.sessions.add(l.Samples, rec); l.cfg.Serving.Duration == 0 { // else they might never have been due
-		l.Unsent(unsent)
-	}
-	if rec.Rampup {
+	l.unsent += l.sessions.add(l.Samples, rec)
+	if !rec.Measured() {
+		l.addOutside(rec)
 		return
 	}
 	l.Tally.Add(rec)
@@ -82,6 +86,7 @@ func (l *Load) Add(rec *clients.Record) {
 		}
 	}
 	if !rec.OK() {
+		l.failed = append(l.failed, failure{cmp.Or(rec.Origin(), rec.Ready, rec.Ended), rec.Status == http.StatusTooManyRequests})
 		return
 	}
 	l.apply(loadFormulas, rec)
@@ -89,16 +94,22 @@ func (l *Load) Add(rec *clients.Record) {
 		l.apply(streamFormulas, rec)
 		l.gaps.add(rec)
 	}
-	request := servedOf(rec)
-	request.round = int32(l.began.rounds + 1)
+	request := l.servedOf(rec)
 	l.served = append(l.served, request)
 	l.server.Add(l.Samples, "", rec)
 	_, underruns := playback(rec)
 	l.underruns += underruns
-	l.good += count(!slices.ContainsFunc(l.objectives, func(o Objective) bool { return !o.isMetBy(rec) }))
+	l.good += count(request.good)
 	if l.pathway.MakesTokens {
 		l.addText(rec)
 	}
+}
+
+func (l *Load) servedOf(rec *clients.Record) served {
+	request := servedOf(rec)
+	request.round = int32(l.began.rounds + 1)
+	request.good = !slices.ContainsFunc(l.objectives, func(o Objective) bool { return !o.isMetBy(rec) })
+	return request
 }
 
 func (l *Load) apply(formulas map[string]formula, rec *clients.Record) {
@@ -131,18 +142,16 @@ func (l *Load) addText(rec *clients.Record) {
 func (l *Load) Summary() Summary {
 	s := l.Tally.Summary(l.pathway.MakesTokens)
 	s.Objectives = l.measuredObjectives()
-	l.sessions.complete(&s, l.cfg.Serving)
+	l.sessions.complete(&s, l.cfg.Serving, l.windows.Window != nil)
 	if l.pathway.Streams {
 		s.Metrics[report.MetricITL], s.Metrics[report.MetricTPOC] = l.gaps.summarize()
 	} else {
 		delete(s.Metrics, report.MetricRampupTTFT)
 	}
-	s.SetTimeline(l.FirstOutput(), FirstTokens(l))
-	l.addLoadTimeline(&s)
-	l.addGapTimeline(&s)
+	s.SetLoadTimeline(l)
 	s.Slowest = l.slowest()
 	if !l.IsStep {
-		s.Add(stallRemarks(l.stalls.Total()))
+		s.Add(stallRemarks(l.stalls.Total()), spells(s.Timeline))
 	}
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
@@ -150,7 +159,7 @@ func (l *Load) Summary() Summary {
 	}
 	s.Add(l.backlog())
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
-		s.Add(driftRemarks(l.served[l.lastRound:], l.pathway.Streams, l.cfg))
+		s.Add(driftRemarks(l.served[l.lastRound.served:], l.pathway.Streams, l.cfg))
 	}
 	if p := l.pathway; p.FirstOutput != "" {
 		s.Notef("ttft_ms is the time to the first %s, and itl_ms the gaps between %s", p.FirstOutput, p.Outputs)
@@ -165,25 +174,19 @@ func (l *Load) Summary() Summary {
 		s.Totals.InputTokens = l.input.total
 		s.Totals.InputTokensPerS, _ = l.input.figures(s.Totals.DurationS)
 	}
+	l.windows.complete(&s)
+	if !l.IsStep {
+		s.Add(l.windows.worth(&s, l.began.rounds))
+	}
+	if perS := s.Totals.OutputTokensPerS; perS != nil && l.cfg.CostPerHour > 0 {
+		s.Totals.CostPerMillionOutputTokens = report.Figure(l.cfg.CostPerHour / (*perS * time.Hour.Seconds()) * 1e6)
+	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
 	if l.waited > 0 {
 		s.Warnf("%d of %d requests waited for a slot, for up to %.1f ms, and their latencies include that: "+
 			"the server does not keep up with this rate at this serving.concurrency", l.waited, s.Requests.Scheduled, *s.Metrics[report.MetricSlotWait].Max)
 	}
 	return s
-}
-
-// FirstTokens yields when each successful request was due, and its TTFT in milliseconds.
-func FirstTokens(loads ...*Load) iter.Seq2[clients.Stamp, float64] {
-	return func(yield func(clients.Stamp, float64) bool) {
-		for _, l := range loads {
-			for _, r := range l.served {
-				if !yield(r.due, stats.Millis(r.ttft)) {
-					return
-				}
-			}
-		}
-	}
 }
 
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {

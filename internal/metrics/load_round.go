@@ -13,6 +13,8 @@ type roundStart struct {
 	samples                       map[string]int
 	scheduled, ok, tokens, chunks int
 	rounds, served                int
+	failed, outside               int
+	done                          work
 	answerTokens                  float64
 	duration                      time.Duration
 }
@@ -23,17 +25,25 @@ func (l *Load) Lasted(d time.Duration) { l.round.least = d }
 // EndRound closes a round that was to have so many requests, or 0 if it had no such number.
 func (l *Load) EndRound(requests int) LoadRound {
 	from := l.began
-	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
 	ended, requestsOfRound := l.round, l.served[from.served:]
+	if l.cfg.Serving.Duration == 0 && l.windows.Window == nil { // else they might never have been due
+		l.Unsent(l.unsent)
+	}
+	l.unsent = 0
+	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
+	l.spans = append(l.spans, ended.measured())
+	l.windows.done.add(ended.window, requestsOfRound)
+	l.windows.done.add(ended.window, l.windows.outside[from.outside:])
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
 	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
 	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
 
-	l.lastRound = from.served
+	l.lastRound = from
 	l.began = roundStart{
 		samples: map[string]int{}, scheduled: l.requests.Scheduled, ok: l.requests.OK, tokens: l.tokens, chunks: l.chunks,
 		rounds: from.rounds + 1, served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
+		failed: len(l.failed), outside: len(l.windows.outside), done: l.windows.done,
 	}
 	for name, values := range l.Samples {
 		l.began.samples[name] = len(values)
@@ -47,9 +57,13 @@ const smallestMS = 0.001
 // figuresSince returns what a golden file keeps of a round.
 func (l *Load) figuresSince(from roundStart) map[string]float64 {
 	seconds := (l.closed.duration - from.duration).Seconds()
-	totals := report.Totals{RequestsPerS: report.Figure(float64(l.requests.OK-from.ok) / seconds)}
+	done := work{requests: float64(l.requests.OK - from.ok), tokens: float64(l.tokens - from.tokens)}
+	if all := l.windows.done; l.windows.Window != nil {
+		done = work{requests: all.requests - from.done.requests, tokens: all.tokens - from.done.tokens}
+	}
+	totals := report.Totals{RequestsPerS: report.Figure(done.requests / seconds)}
 	if l.pathway.MakesTokens { // requests are the throughput only where no tokens are made
-		totals = report.Totals{OutputTokensPerS: report.Figure(float64(l.tokens-from.tokens) / seconds)}
+		totals = report.Totals{OutputTokensPerS: report.Figure(done.tokens / seconds)}
 	}
 	_, gaps := l.gaps.itl()
 	figures := map[string]float64{}

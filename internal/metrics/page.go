@@ -127,9 +127,9 @@ func (s *Summary) addSeries(series map[string][]stamped) {
 	}
 	s.Timeline.Server = map[string][]report.Moment{}
 	for name, points := range series {
-		s.Timeline.Server[name] = moments(s.timelineFrom, func(yield func(clients.Stamp, float64) bool) {
+		s.Timeline.Server[name] = s.axis.moments(func(yield func(clients.Stamp, float64) bool) {
 			for _, point := range points {
-				if point.at >= s.timelineFrom && !yield(point.at, point.value) {
+				if point.at >= s.axis.from && !yield(point.at, point.value) {
 					return
 				}
 			}

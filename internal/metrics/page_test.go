@@ -15,7 +15,7 @@ func TestCountersOfAPageGrowOverRoundsAndRestarts(t *testing.T) {
 			metrics.PageWaiting: waiting, metrics.PagePreemptions: preempted, metrics.PageCacheHits: hits, metrics.PageCacheAsked: asked,
 		}}
 	}
-	s := figures(defaults(), answer(0, 100))
+	s := figures(defaults(), answer(0, 12000))
 	s.AddPages([][]metrics.Page{
 		{page(0, 0, 100, 1000, 1000), page(1, 3, 101, 1010, 1100), page(2, 9, 2, 5, 50), page(3, 0, 2, 5, 50)},
 		{page(10, 0, 50, 500, 500), page(11, 6, 50, 535, 550), page(12, 0, 50, 535, 550)},

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/internal/stats"
 )
 
 // A served request is one that succeeded.
@@ -21,6 +20,8 @@ type served struct {
 	tpotMS    float32 // 0 if it has none
 	tokens    int32
 	read      int32 // prompt tokens that no cache served
+	input     int32 // all of them
+	good      bool  // it met every objective
 	openLoop  bool
 	later     bool // it is not the first turn of its session
 }
@@ -33,16 +34,35 @@ func servedOf(rec *clients.Record) served {
 	if u := rec.Usage; u.Prompt != nil {
 		s.read = int32(min(max(*u.Prompt-*cmp.Or(u.Cached, new(0)), 0), math.MaxInt32))
 	}
+	var in inputTokens
+	in.add(rec.Usage)
+	s.input = int32(min(in.total, math.MaxInt32))
 	if ms, ok := tpot(rec); ok {
 		s.tpotMS = float32(ms)
 	}
 	return s
 }
 
-func medianE2E(requests []served) float64 {
-	values := make([]time.Duration, len(requests))
-	for i, r := range requests {
-		values[i] = r.e2e
+// A failure is a request that failed.
+type failure struct {
+	due         clients.Stamp
+	rateLimited bool
+}
+
+// shareIn returns how much of the request's answer came in a stretch of time.
+func (r *served) shareIn(s stretch) float64 {
+	answer := stretch{r.due.Add(r.ttft), r.due.Add(r.e2e)}
+	if answer.length() == 0 {
+		return float64(count(s.holds(answer.from)))
 	}
-	return stats.OfDurations(values).Percentile(50)
+	return float64(answer.within(s).length()) / float64(answer.length())
+}
+
+// A stretch of time has its start, and not its end.
+type stretch struct{ from, to clients.Stamp }
+
+func (s stretch) length() time.Duration       { return max(s.to.Sub(s.from), 0) }
+func (s stretch) holds(at clients.Stamp) bool { return s.from <= at && at < s.to }
+func (s stretch) within(other stretch) stretch {
+	return stretch{max(s.from, other.from), min(s.to, other.to)}
 }

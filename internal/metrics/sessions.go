@@ -27,7 +27,7 @@ func (ss *sessions) add(to Samples, rec *clients.Record) (unsent int) {
 	case rec.Rampup:
 		ss.addRampup(to, rec)
 		return 0
-	case rec.Session == 0:
+	case rec.Session == 0, !rec.Measured():
 		return 0
 	}
 	ss.hasTurns = ss.hasTurns || rec.Turn > 1
@@ -65,7 +65,7 @@ func (ss *sessions) addRampup(to Samples, rec *clients.Record) {
 }
 
 // complete adds to s what there is to say of turns, the ramp and a trace.
-func (ss *sessions) complete(s *Summary, cfg config.Serving) {
+func (ss *sessions) complete(s *Summary, cfg config.Serving, inWindow bool) {
 	if !ss.hasTurns {
 		delete(s.Metrics, report.AtTurn(report.MetricTTFT, 1))
 		delete(s.Metrics, report.AtTurn(report.TotalCachedFraction, 1))
@@ -76,7 +76,7 @@ func (ss *sessions) complete(s *Summary, cfg config.Serving) {
 	if ss.unsent > 0 {
 		s.Warnf("%d turns were not sent, since a failed turn ends its session", ss.unsent)
 	}
-	if ss.unfinished > 0 {
+	if ss.unfinished > 0 && !inWindow {
 		s.Notef("%d sessions had turns left when the run ended, which were not sent", ss.unfinished)
 	}
 	if q := ss.rampup; q.Scheduled > 0 {

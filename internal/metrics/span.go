@@ -16,6 +16,8 @@ type span struct {
 	sent, ended      []clients.Stamp // of the requests that left
 	openLoop         bool
 	least            time.Duration // that it lasted
+	window           stretch       // its measured part, if it has one
+	around           []stretch     // the requests outside that, each from sent to ended
 }
 
 func (s *span) add(rec *clients.Record) {
@@ -30,9 +32,13 @@ func (s *span) add(rec *clients.Record) {
 	s.last = max(s.last, end)
 	s.completed = s.completed || rec.OK()
 	s.openLoop = rec.OpenLoop
-	if rec.Sent != 0 && rec.Ended != 0 {
-		s.sent = append(s.sent, rec.Sent)
-		s.ended = append(s.ended, max(rec.Ended, rec.Sent))
+	s.addInFlight(stretch{rec.Sent, rec.Ended})
+}
+
+func (s *span) addInFlight(request stretch) {
+	if request.from != 0 && request.to != 0 {
+		s.sent = append(s.sent, request.from)
+		s.ended = append(s.ended, max(request.to, request.from))
 	}
 }
 
@@ -45,9 +51,22 @@ type spanTotals struct {
 	peak     int
 }
 
+// measured returns the time that the span's throughput is of.
+func (s *span) measured() stretch {
+	if s.window != (stretch{}) {
+		return s.window
+	}
+	return stretch{s.first, max(s.last, s.first.Add(s.least))}
+}
+
 func (t *spanTotals) add(s *span) {
 	if s.completed && s.begun {
-		t.duration += max(s.last.Sub(s.first), s.least)
+		t.duration += s.measured().length()
+	}
+	if s.window != (stretch{}) {
+		for _, request := range s.around {
+			s.addInFlight(request)
+		}
 	}
 	last := len(s.sent) - 1
 	if last < 0 {
@@ -55,22 +74,27 @@ func (t *spanTotals) add(s *span) {
 	}
 	slices.Sort(s.sent)
 	slices.Sort(s.ended)
-	loaded := max(s.ended[last].Sub(s.sent[0]), s.least)
-	t.loaded += loaded
-	if s.openLoop {
-		t.sending += s.sent[last].Sub(s.sent[0])
-		t.sends += last
-	} else { // a closed loop sends in waves, so the gaps between its sends would overstate the rate
-		t.sending += loaded
-		t.sends += last + 1
-	}
-	over := 0
+	loaded := cmp.Or(s.window, stretch{s.sent[0], max(s.ended[last], s.sent[0].Add(s.least))})
+	t.loaded += loaded.length()
+	over, sends := 0, 0
 	for i, at := range s.sent {
-		t.inFlight += s.ended[i].Sub(at).Seconds()
+		inFlight := stretch{at, s.ended[i]}.within(loaded).length()
+		t.inFlight += inFlight.Seconds()
 		for over < i && s.ended[over] <= at {
 			over++
 		}
-		t.peak = max(t.peak, i+1-over)
+		counts := loaded != s.window || loaded.holds(at)
+		if counts || inFlight > 0 {
+			t.peak = max(t.peak, i+1-over)
+		}
+		sends += count(counts)
+	}
+	if s.openLoop && loaded != s.window {
+		t.sending += s.sent[last].Sub(s.sent[0])
+		t.sends += last
+	} else { // a closed loop sends in waves, so the gaps between its sends would overstate the rate
+		t.sending += loaded.length()
+		t.sends += sends
 	}
 }
 

@@ -4,7 +4,6 @@ package metrics
 
 import (
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/remark"
 )
@@ -16,6 +15,7 @@ type Summary struct {
 	Totals   report.Totals
 	Timeline *report.Timeline
 	Rampup   *report.Requests
+	Window   *report.Window
 	Slowest  map[string][]report.SlowRequest // by ttft_ms, and under load by itl_ms and e2e_ms too
 
 	Objectives []Objective      // of a run under load
@@ -23,7 +23,7 @@ type Summary struct {
 
 	remark.List
 
-	timelineFrom clients.Stamp
+	axis axis // of Timeline
 }
 
 // Figure returns a statistic of a metric, or a total, or 0 if s does not have it.

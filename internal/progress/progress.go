@@ -11,8 +11,12 @@ import (
 
 // A Meter holds the present step of a run. The zero Meter has none.
 type Meter struct {
-	step atomic.Pointer[Step]
-	more atomic.Int64
+	step  atomic.Pointer[Step]
+	more  atomic.Int64
+	soFar atomic.Pointer[string]
+
+	// Say, if set, shows a line that stays. Set it before the run begins.
+	Say func(line string)
 }
 
 // A Step is a number of requests with one purpose.
@@ -59,6 +63,20 @@ func BeginTimed(ctx context.Context, label string, total int, length time.Durati
 func Expect(ctx context.Context, more int) {
 	if m, ok := ctx.Value(key{}).(*Meter); ok {
 		m.more.Store(int64(more))
+	}
+}
+
+// SoFar says what the steps until now came to.
+func SoFar(ctx context.Context, words string) {
+	if m, ok := ctx.Value(key{}).(*Meter); ok {
+		m.soFar.Store(&words)
+	}
+}
+
+// Say shows a line at once, such as how long the run will take.
+func Say(ctx context.Context, line string) {
+	if m, ok := ctx.Value(key{}).(*Meter); ok && m.Say != nil {
+		m.Say(line)
 	}
 }
 

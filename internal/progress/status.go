@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 // A Status is a Meter at one moment.
 type Status struct {
 	Label               string
+	SoFar               string // what the steps before came to, if that is worth showing
 	Done, Total, Failed int
 	Share               float64       // of the step that is done, from 0 to 1
 	Left                time.Duration // with the steps that are known to follow; 0 if that is not known
@@ -28,7 +30,7 @@ func (m *Meter) Status() Status {
 		return Status{Label: "starting"}
 	}
 	s.mu.Lock()
-	now := Status{Label: s.label, Done: s.done, Total: s.total, Failed: s.failed}
+	now := Status{Label: s.label, SoFar: *cmp.Or(m.soFar.Load(), new("")), Done: s.done, Total: s.total, Failed: s.failed}
 	latest := s.latest
 	s.mu.Unlock()
 
@@ -72,12 +74,12 @@ func (s Status) Place() string {
 	return strings.Join(parts, ", ")
 }
 
-// Figures gives the rate, the failures and the running percentiles. It is empty until a request has ended.
+// Figures gives the verdicts so far, and once a request has ended the rate, the failures and the running percentiles.
 func (s Status) Figures() string {
 	if s.Done == 0 {
-		return ""
+		return s.SoFar
 	}
-	text := fmt.Sprintf("%.1f requests/s, %d failed", s.PerS, s.Failed)
+	text := strings.TrimPrefix(fmt.Sprintf("%s; %.1f requests/s, %d failed", s.SoFar, s.PerS, s.Failed), "; ")
 	if len(s.TTFT) > 0 {
 		text += fmt.Sprintf(", TTFT p50 %.1f p99 %.1f ms", s.TTFT.Percentile(50), s.TTFT.Percentile(99))
 	}

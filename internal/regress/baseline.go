@@ -23,6 +23,7 @@ type Entry struct {
 	Answers []baseline.Answers
 	Stages  baseline.Stages
 	Host    []baseline.Host
+	Steady  bool
 
 	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
 	Improved func(series string, history []baseline.Rounds) baseline.Rounds
@@ -43,6 +44,17 @@ func knownHosts(rounds []baseline.Host) []baseline.Host {
 
 // Recording reports whether the run is to start a baseline.
 func (b Baseline) Recording() bool { return b.File == nil && (b.Update || b.Reset) }
+
+// IsFromEmpty reports whether there is a file, and its runs were not measured in the steady state.
+func (b Baseline) IsFromEmpty() bool { return b.File != nil && !b.File.Runs[0].Steady }
+
+// FromEmptyRemarks says of such a file how it was held to, and advises a new one.
+func FromEmptyRemarks(what string) (remarks remark.List) {
+	remarks.Warnf("the baseline is from before tare measured the steady state, so further %s were taken as its own were, from an empty server; "+
+		"the gates compare those, and the other figures are of the steady state: reset it", what)
+	remarks.Advise(remark.Rerun("to gate the steady state", remark.On("reset")))
+	return remarks
+}
 
 // Prompts returns the stored sizes of the prompts, if there is a file.
 func (b Baseline) Prompts() map[string]baseline.Prompt {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/stats"
@@ -70,16 +71,21 @@ func (g growth) diagnose() Diagnosis {
 	}
 	waited := fmt.Sprintf("%s %s is %v", waitName, g.stat, wait)
 
+	slowerTokens := g.perToken.share() > 0.01 || !g.moreLoad
 	switch {
+	case g.failedWith("http 429"):
+		return diagnosis(report.StageRateLimit, "the server refused %d requests with http 429", g.failed.Failures[0].Count)
 	case g.preemptions > 0:
 		return diagnosis(report.StageCache, "the server preempted %.0f requests for want of room", g.preemptions)
 	case g.kvUsed >= fullShare:
 		return diagnosis(report.StageCache, "%.0f%% of it was in use", 100*g.kvUsed)
-	case len(g.failed.Failures) > 0:
+	case g.failedWith(clients.CauseTimeout, "http 503", "http 504", "http 529"):
 		return diagnosis(report.StageQueue, "the server failed %d requests, most with %s", g.failed.Failed, g.failed.Failures[0].Cause)
-	case g.slowTokens:
+	case len(g.failed.Failures) > 0:
+		return Diagnosis{}
+	case g.slowTokens && slowerTokens:
 		return diagnosis(report.StageDecode, "an output token takes %v", g.perToken)
-	case streams && !g.slowFirstToken && g.e2e.added() > max(2*g.ttft.added(), 0):
+	case streams && !g.slowFirstToken && slowerTokens && g.e2e.added() > max(2*g.ttft.added(), 0):
 		return diagnosis(report.StageDecode, "e2e_ms %s is %v, while the first token moved by %+.1f ms", g.stat, g.e2e, g.ttft.added())
 	case wait.added() <= 0:
 		return Diagnosis{}
@@ -103,13 +109,25 @@ func (g growth) diagnose() Diagnosis {
 	return diagnosis(report.StagePrefill, "a request alone takes %v, while the shortest prompt takes %v", g.alone, g.shortest)
 }
 
+// failedWith reports whether too many requests failed, most with one of some causes.
+func (g growth) failedWith(causes ...string) bool {
+	return len(g.failed.Failures) > 0 && slices.Contains(causes, g.failed.Failures[0].Cause)
+}
+
+// IsRateLimited reports whether some requests failed their gate, most of them with http 429.
+func IsRateLimited(q report.Requests, gates []report.Gate) bool {
+	return hasFailed(gates, report.TotalFailedFraction) && growth{failed: q}.failedWith("http 429")
+}
+
+func hasFailed(gates []report.Gate, metric string) bool {
+	return slices.ContainsFunc(gates, func(g report.Gate) bool { return g.Metric == metric && g.Result == report.Fail })
+}
+
 // Bottleneck names the stage that made a step of a search fail some gates, beside a lighter step.
 func Bottleneck(light, step metrics.Summary, gates []report.Gate) Diagnosis {
 	const stat = "p90"
 	grew := func(metric string) change { return changeOf(light.Figure(metric, stat), step.Figure(metric, stat)) }
-	failed := func(metric string) bool {
-		return slices.ContainsFunc(gates, func(g report.Gate) bool { return g.Metric == metric && g.Result == report.Fail })
-	}
+	failed := func(metric string) bool { return hasFailed(gates, metric) }
 	g := growth{
 		stat: stat, ttft: grew(report.MetricTTFT), e2e: grew(report.MetricE2E), perToken: cmp.Or(grew(report.MetricTPOT), grew(report.MetricITL)),
 		slowTokens: failed(report.MetricTPOT) || failed(report.MetricITL), slowFirstToken: failed(report.MetricTTFT),

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -13,6 +14,7 @@ import (
 // A comparison is one figure of a run beside a baseline's or a reference's.
 type comparison struct {
 	key         figure.Key
+	unit        string  // if it is not the catalogue's
 	now, before float64 // in the figure's unit
 	Estimate
 
@@ -21,6 +23,12 @@ type comparison struct {
 	paired    bool         // its gate holds a ratio
 	band      *report.Band // the range of the baseline's rounds
 	over      string       // what was measured, such as "3 rounds"
+}
+
+func (c comparison) definition() report.Definition {
+	d := report.Define(c.key.Metric)
+	d.Unit = cmp.Or(c.unit, d.Unit)
+	return d
 }
 
 // stageOf returns what the gate on a figure watches.
@@ -36,7 +44,7 @@ func stageOf(key figure.Key) string {
 
 // gate holds a comparison to its limit.
 func (l Limits) gate(c comparison, look Look) report.Gate {
-	d := report.Define(c.key.Metric)
+	d := c.definition()
 	g := report.Gate{Metric: figure.Key{Metric: c.key.Metric, Group: c.key.Group}.String(), Stat: c.key.Stat, Unit: d.Unit, Stage: stageOf(c.key), Blames: "server"}
 	if c.paired {
 		g.Unit = "ratio"

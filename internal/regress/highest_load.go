@@ -14,20 +14,20 @@ import (
 
 // A HighestLoad is the result of a search.
 type HighestLoad struct {
-	Name      string // of its total
-	Load      float64
-	Low, High float64 // up to Low no step failed, and from High on none passed; High may be infinite
-	Limits    Limits
+	Name, Unit string // of its total
+	Load       float64
+	Low, High  float64 // its interval; High may be infinite
+	Limits     Limits
+	Steady     bool
 
-	// Served holds the throughput of the steps that passed at Load, by the name of its total. It is nil
-	// under a rate, where the load is the throughput.
-	Served map[string][]float64
+	Served map[string][]float64 // the throughput at Load, by the name of its total
+	Blur   float64              // the share by which chance moves that, as one deviation
 
 	Hosts   []baseline.Host // of each step
 	Scatter float64         // of the server's pace at the lightest load, as a share
 }
 
-// rangeSeries holds, in a golden file, the loads up to which no step failed.
+// rangeSeries holds, in a golden file, the low end of the interval.
 const rangeSeries = "sure_load"
 
 // SeriesNames returns the series that a golden file must hold.
@@ -35,7 +35,7 @@ func (h HighestLoad) SeriesNames() []string { return []string{h.Name, rangeSerie
 
 // Judge holds the load, and the throughput at it, to the baseline.
 func (h HighestLoad) Judge(b Baseline) Decision {
-	g := report.Gate{Metric: h.Name, Unit: report.Define(h.Name).Unit, Value: &h.Load, Blames: "server"}
+	g := report.Gate{Metric: h.Name, Unit: h.Unit, Value: &h.Load, Blames: "server"}
 	d, look := b.decideWithoutFile(), Look{Last: true}
 	g.Result = d.Verdict
 	gates := []report.Gate{g}
@@ -63,25 +63,32 @@ func (h HighestLoad) Judge(b Baseline) Decision {
 	return d
 }
 
-// compareLoad takes the change as sure as far as the ranges of the two searches lie apart.
+// Stored returns the load that a file holds.
+func (h HighestLoad) Stored(file *baseline.File) float64 {
+	return middle(slices.Concat(file.History(h.Name)[0]...), report.Define(h.Name))
+}
+
+// compareLoad takes the change as sure as far as it lies beyond the intervals of the two searches.
 func (h HighestLoad) compareLoad(file *baseline.File) comparison {
-	before := middle(slices.Concat(file.History(h.Name)[0]...), report.Define(h.Name))
+	before := h.Stored(file)
 	sure := before * file.Runs[0].Series[rangeSeries][0][0] / file.Runs[0].Series[h.Name][0][0]
-	c := comparison{key: figure.Key{Metric: h.Name}, now: h.Load, before: before, over: stats.Count(len(h.Hosts), "step")}
-	c.Estimate = h.estimate(file, c, math.Log(before/sure)+math.Log(h.High/h.Load))
-	c.Noise = h.Limits.Cost(c.key, before) + math.Log(Resolution)
-	c.Luck = c.Noise
+	c := comparison{key: figure.Key{Metric: h.Name}, unit: h.Unit, now: h.Load, before: before, over: stats.Count(len(h.Hosts), "step")}
+	noise := math.Hypot(math.Log(before/sure), math.Log(h.High/h.Load))
+	c.Estimate = h.estimate(file, c, noise)
+	c.Luck = h.Limits.Cost(c.key, before) + math.Log(Resolution)
+	c.Noise = max(c.Luck, min(math.Log(before/sure), math.Log(Gross)))
+	c.High = max(c.High, c.Shift+math.Log(h.Load/h.Low))
 	if math.IsInf(h.High, 1) {
 		c.Doubt = "no higher load is known to fail"
 	}
 	return c
 }
 
-// compareServed allows for the throughput that fewer users alone would lose.
+// compareServed allows for the throughput that a lower load alone would lose.
 func (h HighestLoad) compareServed(file *baseline.File, name string, stored, values []float64, load comparison) comparison {
 	d := report.Define(name)
 	c := comparison{key: figure.Key{Metric: name}, now: middle(values, d), before: middle(stored, d), over: stats.Count(len(values), "step")}
-	noise := max(load.Shift, 0) + min(passDeviations*h.Scatter, math.Log(Gross))
+	noise := max(load.Shift, 0) + min(passDeviations*(h.Scatter+h.Blur), math.Log(Gross))
 	c.Estimate = h.estimate(file, c, noise)
 	c.Noise = noise
 	return c
@@ -94,7 +101,7 @@ func (h HighestLoad) estimate(file *baseline.File, c comparison, noise float64) 
 	excused := min(host.slower+passDeviations*host.deviation, mostExplained(h.Scatter))
 	e := Estimate{Shift: math.Log(c.before / c.now), Reach: noise + math.Log(Resolution) + excused}
 	e.Low, e.High = e.Shift-e.Reach, e.Shift+math.Log(Resolution)
-	e.Doubt = fmt.Sprintf("noise can take a search to %s", inUnit(c.before*math.Exp(-e.Reach), report.Define(c.key.Metric)))
+	e.Doubt = fmt.Sprintf("noise can take a search to %s", inUnit(c.before*math.Exp(-e.Reach), c.definition()))
 	if host.words != "" && e.Low+excused > 0 {
 		e.Doubt = hostExplains + host.words
 	}
@@ -104,7 +111,7 @@ func (h HighestLoad) estimate(file *baseline.File, c comparison, noise float64) 
 // Entry returns what a golden file keeps of the result.
 func (h HighestLoad) Entry(prompts map[string]baseline.Prompt) Entry {
 	e := Entry{
-		Prompts: prompts, Host: knownHosts(h.Hosts),
+		Prompts: prompts, Steady: h.Steady, Host: knownHosts(h.Hosts),
 		Series: map[string]baseline.Rounds{h.Name: {{h.Load}}, rangeSeries: {{cmp.Or(h.Low, h.Load/2)}}},
 		Improved: func(name string, history []baseline.Rounds) baseline.Rounds {
 			if name == rangeSeries {

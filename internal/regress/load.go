@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
@@ -28,6 +29,10 @@ type Load struct {
 	WholeAnswers bool // they have no first token
 	Baseline     Baseline
 	Merged       bool // it is one round of pooled shards, which cannot be repeated
+
+	// Unlike says that such a round is of the steady state, and its baseline is not. Its users have so long a Pause.
+	Unlike bool
+	Pause  time.Duration
 }
 
 // Judge is a Judge. Objectives are held on all rounds together, and a miss is final, so
@@ -56,6 +61,19 @@ func (j Load) Judge(rounds []metrics.LoadRound, last bool) Decision {
 	return d
 }
 
+// WithSteadyRound completes the decision on rounds that began on an empty server, for the sake of an old
+// baseline, with the objectives of one round in the steady state.
+func (j Load) WithSteadyRound(d Decision, steady metrics.LoadRound) Decision {
+	objectives := j.Limits.Objectives(steady.Pooled)
+	if objectives.Verdict == report.Fail {
+		objectives.Advise(mendFailures)
+		return objectives
+	}
+	d.Gates = append(slices.DeleteFunc(objectives.Gates, func(g report.Gate) bool { return g.Stage != ObjectiveStage }), d.Gates...)
+	d.Add(objectives.List, FromEmptyRemarks("rounds"))
+	return d
+}
+
 // judgeAgainstFile compares rounds with the baseline, in every figure that the baseline has
 // and that still means the same.
 func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
@@ -68,6 +86,9 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 	d := adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, theBaseline, last), report.PairedServing)
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
+	}
+	if j.Unlike {
+		d.Warnf("the baseline is from before tare measured the steady state, so its figures allow for the difference: reset it")
 	}
 	if unlike {
 		d.Notef("itl_ms is not compared, since %s; gaps compare only between like chunks", chunks)
@@ -173,9 +194,26 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 		if j.Merged { // a passing run is stored, and must not widen what passes
 			c.High, c.Noise = min(c.High, c.Shift+j.Limits.Cost(c.key, c.before)), 0
 		}
+		if j.Unlike {
+			allowed := j.allowance(c.key)
+			c.Low, c.Reach, c.Noise = c.Low-allowed, c.Reach+allowed, c.Noise+allowed
+		}
 		gates = append(gates, j.Limits.gate(c, look))
 	}
 	return gates
+}
+
+// allowance returns the cost that the steady state may add to a figure of an Unlike baseline, whose
+// server was still filling and whose users did not pause after a session.
+func (j Load) allowance(key figure.Key) float64 {
+	if !report.Define(key.Metric).HigherIsBetter {
+		return math.Log(Gross)
+	}
+	took := slices.Concat(j.anchor().Series[report.MetricE2E+" p50"]...)
+	if took == nil {
+		took = slices.Concat(j.anchor().Series[report.MetricTTFT+" p50"]...)
+	}
+	return math.Log1p(stats.Millis(j.Pause) / stats.Median(took))
 }
 
 // withoutHostStalls returns the rounds in which tare's host did not stand still. If those are too few it returns all

@@ -113,7 +113,11 @@ func (run *Run) writeFiles() error {
 }
 
 func writeReport(folder string, r *report.Report) error {
-	return errors.Join(
+	var errs []error
+	for _, f := range r.Files() {
+		errs = append(errs, Replace(filepath.Join(folder, f.Name), f.Write))
+	}
+	return errors.Join(errors.Join(errs...),
 		Replace(filepath.Join(folder, "report.txt"), r.WriteText),
 		Replace(filepath.Join(folder, "report.md"), r.WriteMarkdown),
 		Replace(filepath.Join(folder, "report.json"), r.WriteJSON), // last: a folder that has one is whole

@@ -156,7 +156,7 @@ func (g *Golden) write(r *report.Report, e regress.Entry) (remarks remark.List, 
 	if g.Reset {
 		write = g.store.Reset
 	}
-	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Clock: r.Clock, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
 	if err := write(g.key, e.Prompts, run); err != nil {
 		return remarks, err
 	}

@@ -13,44 +13,66 @@ import (
 	"github.com/tarebench/tare/internal/spool"
 )
 
-// A Journal is the RequestsFile of a run that writes its lines as it goes. Use it from one goroutine.
+// UnmeasuredFile has the requests of fills and drains, in the form of the RequestsFile.
+const UnmeasuredFile = "unmeasured.jsonl"
+
+// A Journal writes the lines of a run as it goes. Use it from one goroutine.
 type Journal struct {
+	run                  *Run
+	requests, unmeasured *lineFile // the second is made for its first line
+}
+
+// NewJournal opens the RequestsFile in the run's folder, or else a temporary one, and makes it one of the run's Files.
+func (run *Run) NewJournal() (*Journal, error) {
+	j := &Journal{run: run, requests: run.newLineFile(RequestsFile)}
+	return j, j.requests.err
+}
+
+// Add writes a line. A failure does not stop the run, and is reported with the other files.
+func (j *Journal) Add(line *metrics.Line) {
+	to := j.requests
+	if line.Phase != "" {
+		if j.unmeasured == nil {
+			j.unmeasured = j.run.newLineFile(UnmeasuredFile)
+		}
+		to = j.unmeasured
+	}
+	to.err = cmp.Or(to.err, to.lines.Encode(line))
+}
+
+// Flush hands the lines so far to the system, which keeps them if the process is killed.
+func (j *Journal) Flush() {
+	for _, f := range []*lineFile{j.requests, j.unmeasured} {
+		if f != nil {
+			f.err = cmp.Or(f.err, f.out.Flush())
+		}
+	}
+}
+
+type lineFile struct {
 	file  *os.File
 	out   *bufio.Writer
 	lines *json.Encoder
 	err   error
 }
 
-// NewJournal opens the file in the run's folder, or else a temporary one, and makes it one of the run's Files.
-func (run *Run) NewJournal() (j *Journal, err error) {
-	j = &Journal{}
+func (run *Run) newLineFile(name string) *lineFile {
+	f := &lineFile{}
 	if run.Folder != "" {
-		j.file, err = os.Create(filepath.Join(run.Folder, RequestsFile))
+		f.file, f.err = os.Create(filepath.Join(run.Folder, name))
+		run.Files = append(run.Files, File{Name: name, InPlace: true, Write: f.close})
 	} else {
-		j.file, err = spool.New()
+		f.file, f.err = spool.New()
+		run.Files = append(run.Files, File{Name: name, Write: f.copy})
 	}
-	if err != nil {
-		return nil, err
-	}
-	j.out = bufio.NewWriterSize(j.file, 256<<10)
-	j.lines = json.NewEncoder(j.out)
-	if run.Folder != "" {
-		run.Files = append(run.Files, File{Name: RequestsFile, InPlace: true, Write: j.close})
-	} else {
-		run.Files = append(run.Files, File{Name: RequestsFile, Write: j.copy})
-	}
-	return j, nil
+	f.out = bufio.NewWriterSize(f.file, 256<<10)
+	f.lines = json.NewEncoder(f.out)
+	return f
 }
 
-// Add writes a line. A failure does not stop the run, and is reported with the other files.
-func (j *Journal) Add(line *metrics.Line) { j.err = cmp.Or(j.err, j.lines.Encode(line)) }
+func (f *lineFile) close(io.Writer) error { return cmp.Or(f.err, f.file.Close()) }
 
-// Flush hands the lines so far to the system, which keeps them if the process is killed.
-func (j *Journal) Flush() { j.err = cmp.Or(j.err, j.out.Flush()) }
-
-func (j *Journal) close(io.Writer) error { return cmp.Or(j.err, j.file.Close()) }
-
-func (j *Journal) copy(w io.Writer) error {
-	_, err := io.Copy(w, io.NewSectionReader(j.file, 0, math.MaxInt64))
-	return cmp.Or(j.err, err)
+func (f *lineFile) copy(w io.Writer) error {
+	_, err := io.Copy(w, io.NewSectionReader(f.file, 0, math.MaxInt64))
+	return cmp.Or(f.err, err)
 }

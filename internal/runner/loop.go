@@ -89,7 +89,7 @@ func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int)
 
 // Run measures until there is a decision. After an error it returns the rounds so far.
 func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decision, err error) {
-	reserve := timeLeft(ctx) / 3 // for the checks that follow
+	reserve := TimeLeft(ctx) / 3 // for the checks that follow
 	var spent, sampled, stretched time.Duration
 	for needed := true; ; {
 		progress.Expect(ctx, max(l.Record-len(rounds)-1, 0))

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -19,7 +20,8 @@ type Round struct {
 	Common   config.Common
 	Client   clients.Client
 	Workload workload.Workload
-	Number   int // from 1
+	Number   int    // from 1
+	Label    string // in progress, in place of the number
 
 	// Start, Between and Enough are as in load.Schedule.
 	Start   func() clients.Stamp
@@ -40,7 +42,11 @@ func (r Round) Measure(ctx context.Context) ([]clients.Record, error) {
 func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Record, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	step := progress.BeginTimed(ctx, fmt.Sprintf("round %d", r.Number), r.Workload.Requests(), schedule.Duration)
+	requests, length := r.Workload.Requests(), schedule.Duration
+	if w := schedule.Window; w != nil && w.Length > 0 {
+		requests, length = w.Requests, w.Opens+w.Length
+	}
+	step := progress.BeginTimed(ctx, cmp.Or(r.Label, fmt.Sprintf("round %d", r.Number)), requests, length)
 	schedule.Timeout = r.Common.RequestTimeout
 	schedule.PortableClock = !clock.Named(r.Common.Clock).Tuned()
 	schedule.Start = r.Start
@@ -54,7 +60,7 @@ func (r Round) play(ctx context.Context, schedule load.Schedule) ([]clients.Reco
 		if retries.take(rec) {
 			return
 		}
-		if !rec.Rampup {
+		if rec.Measured() || requests == 0 {
 			step.Done(ForProgress(rec))
 		}
 		if err := r.Check(rec); err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -27,12 +28,18 @@ func LogProgress(w io.Writer, verbose bool) Display {
 	const first, growth, longestPause = 5 * time.Second, 4, 5 * time.Minute
 	return func(_ string, meter *progress.Meter) (stop func()) {
 		next := first
+		var mu sync.Mutex
+		meter.Say = func(line string) {
+			mu.Lock()
+			defer mu.Unlock()
+			fmt.Fprintln(w, escape.Line(line))
+		}
 		return Every(first, func(elapsed time.Duration) {
 			if elapsed < next && !verbose {
 				return
 			}
 			next = min(growth*next, next+longestPause)
-			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%v: %v", elapsed, meter.Status())))
+			meter.Say(fmt.Sprintf("%v: %v", elapsed, meter.Status()))
 		})
 	}
 }

@@ -143,7 +143,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 	r.Verdict, r.Reasons, r.Gates = d.Verdict, d.Reasons, d.Gates
 
 	s := run.Summary
-	r.Requests, r.Rampup, r.Totals, r.Timeline = s.Requests, s.Rampup, s.Totals, s.Timeline
+	r.Requests, r.Rampup, r.Window, r.Totals, r.Timeline = s.Requests, s.Rampup, s.Window, s.Totals, s.Timeline
 	r.Metrics = map[string]report.Metric{}
 	maps.Copy(r.Metrics, s.Metrics)
 	if run.Golden != nil {

@@ -22,7 +22,8 @@ const (
 
 // Stream is Measure for a round of any length. It hands the records to take as the round goes, a batch
 // at a time and from one goroutine. Plain requests come in the order of their ids, unless one is very slow.
-func (r Round) Stream(ctx context.Context, take func([]clients.Record)) error {
+// It returns the round's window, or nil if it had none.
+func (r Round) Stream(ctx context.Context, take func([]clients.Record)) (*load.Window, error) {
 	schedule, check, q := r.Workload.Schedule(r.Number), r.Check, &recordQueue{}
 	schedule.Discard = true
 	schedule.Sessions = q.expecting(schedule.Sessions)
@@ -48,7 +49,7 @@ func (r Round) Stream(ctx context.Context, take func([]clients.Record)) error {
 	_, err := r.play(ctx, schedule)
 	close(ended)
 	taker.Wait()
-	return err
+	return schedule.Window, err
 }
 
 // A recordQueue carries records from the workers, and puts plain ones back in order.

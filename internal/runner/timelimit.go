@@ -42,8 +42,8 @@ func needsTime(enough time.Duration, err error) error {
 // enoughFor returns a time limit with ample room for work that takes d.
 func enoughFor(d time.Duration) time.Duration { return (2*d + 10*time.Minute).Truncate(time.Minute) }
 
-// timeLeft is centuries where there is no deadline.
-func timeLeft(ctx context.Context) time.Duration {
+// TimeLeft returns the time until ctx ends. That is centuries where there is no deadline.
+func TimeLeft(ctx context.Context) time.Duration {
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		return math.MaxInt64
@@ -52,14 +52,14 @@ func timeLeft(ctx context.Context) time.Duration {
 }
 
 // Fits reports whether work that takes d can end before ctx does.
-func Fits(ctx context.Context, d time.Duration) bool { return timeLeft(ctx) > d }
+func Fits(ctx context.Context, d time.Duration) bool { return TimeLeft(ctx) > d }
 
 // MustFit returns an error that says how to raise the time limit, unless Fits.
 func MustFit(ctx context.Context, d time.Duration) error {
 	if Fits(ctx, d) {
 		return nil
 	}
-	limit, left := limitOf(ctx), max(timeLeft(ctx), 0)
+	limit, left := limitOf(ctx), max(TimeLeft(ctx), 0)
 	return needsTime(enoughFor(d), fmt.Errorf("this run needs about %v, and %s leaves %v: pass %s %v or more, or ask for less",
 		d.Round(time.Second), limit.Name, left.Round(time.Second), limit.Setter, enoughFor(d)))
 }

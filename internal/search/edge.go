@@ -19,74 +19,33 @@ type Trial struct {
 
 	Idle  bool    // it passed with no sign of strain, so the next load may be far higher
 	Limit float64 // if it failed, the load that the system seemed to manage; 0 if that is not known
+	Blur  float64 // the share by which chance moves the load that so short a try can take, as one deviation
 }
 
-// An Edge looks for the highest load that passes, where a trial can go either way by chance. A load
-// counts as most of its trials went, and the two on either side of the edge are tried at least twice.
+// An Edge looks for the highest load that passes. A stall can fail any load, so a pass overrules
+// the failures below it, and it takes two failures to bound the edge.
 type Edge struct {
 	Start, Min, Max float64
 	Whole           bool // loads are whole numbers
-	Rough           bool // each load is tried once, and the edge is found to within a tenth
+	Rough           bool // one failure is enough, and the edge is found to within a tenth
 
 	Trials []Trial
 }
 
-// votes returns how often a load passed and failed.
-func (e *Edge) votes(load float64) (passed, failed int) {
-	for _, t := range e.Trials {
-		switch {
-		case t.Load != load:
-		case t.Passed:
-			passed++
-		default:
-			failed++
-		}
-	}
-	return passed, failed
-}
-
-// Bounds returns the lowest load that fails, or infinity, and the highest below it that passes, or 0.
+// Bounds returns the highest load that passed, or 0, and the lowest above it that failed, or infinity.
 func (e *Edge) Bounds() (passes, fails float64) {
-	fails = math.Inf(1)
 	for _, t := range e.Trials {
-		if passed, failed := e.votes(t.Load); failed >= passed {
-			fails = min(fails, t.Load)
-		}
-	}
-	for _, t := range e.Trials {
-		if t.Load < fails {
+		if t.Passed {
 			passes = max(passes, t.Load)
 		}
 	}
+	fails = math.Inf(1)
+	for _, t := range e.Trials {
+		if t.Load > passes {
+			fails = min(fails, t.Load)
+		}
+	}
 	return passes, fails
-}
-
-// extremes returns the lowest load that ever failed, or infinity, and the highest that ever passed, or 0.
-func (e *Edge) extremes() (lowestFailure, highestPass float64) {
-	lowestFailure = math.Inf(1)
-	for _, t := range e.Trials {
-		if t.Passed {
-			highestPass = max(highestPass, t.Load)
-		} else {
-			lowestFailure = min(lowestFailure, t.Load)
-		}
-	}
-	return lowestFailure, highestPass
-}
-
-// Range returns what chance leaves open: up to low no load ever failed, and from high on none ever passed.
-func (e *Edge) Range() (low, high float64) {
-	lowestFailure, highestPass := e.extremes()
-	high = math.Inf(1)
-	for _, t := range e.Trials {
-		if t.Load < lowestFailure {
-			low = max(low, t.Load)
-		}
-		if t.Load > highestPass {
-			high = min(high, t.Load)
-		}
-	}
-	return low, high
 }
 
 // Next returns the load to try, or false when the search is over.
@@ -95,39 +54,29 @@ func (e *Edge) Next() (load float64, more bool) {
 		return e.fit(e.Start), true
 	}
 	passes, fails := e.Bounds()
-	if passed, failed := e.votes(fails); passed > 0 && passed == failed {
-		return fails, true
-	}
 	resolution := Resolution
 	if e.Rough {
 		resolution = roughResolution
 	}
 	load = e.between(passes, fails)
-	if narrows := load > passes && load < fails && fails > passes*resolution; narrows || e.Rough {
+	if narrows := load > passes && load < fails && fails > passes*resolution; narrows || e.Rough || math.IsInf(fails, 1) {
 		return load, narrows
 	}
-	for _, side := range []float64{passes, fails} {
-		if passed, failed := e.votes(side); passed+failed == 1 {
-			return side, true
+	const near = 1.25
+	failures := 0
+	for _, t := range e.Trials {
+		if t.Load >= fails && (t.Load <= max(near*fails, fails+e.unit()) || passes == 0) {
+			failures++
 		}
 	}
-	return e.closeRange()
+	if passes == 0 {
+		return fails, failures < 2
+	}
+	return e.fit(max(fails*Resolution, fails+e.unit())), failures < 2
 }
 
-// closeRange returns a load just beyond those that went both ways, if the next one tried is far off.
-func (e *Edge) closeRange() (load float64, more bool) {
-	const near = Resolution * Resolution
-	lowestFailure, highestPass := e.extremes()
-	if highestPass < lowestFailure {
-		return 0, false
-	}
-	low, high := e.Range()
-	if load = e.fit(max(highestPass*near, highestPass+e.unit())); load > highestPass && high > load*Resolution {
-		return load, true
-	}
-	load = e.fit(min(lowestFailure/near, lowestFailure-e.unit()))
-	return load, load < lowestFailure && low < load/Resolution
-}
+// below returns a load that is lower by some share, or the lowest.
+func (e *Edge) below(load, share float64) float64 { return e.fit(min(load*(1-share), load-e.unit())) }
 
 // unit returns the least that two loads differ by.
 func (e *Edge) unit() float64 {

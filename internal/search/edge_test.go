@@ -19,7 +19,7 @@ func explore(t *testing.T, e *search.Edge, try func(load float64) search.Trial) 
 	}
 }
 
-func TestAnEdgeIsFoundFromAnyStartAndConfirmed(t *testing.T) {
+func TestAnEdgeIsFoundFromAnyStart(t *testing.T) {
 	for _, edge := range []float64{0.7, 3, 40, 41.9, 555, 9000} {
 		for _, start := range []float64{1, 10, 1000} {
 			for _, limit := range []float64{0, edge, 0.8 * edge, 1.3 * edge} { // what an overloaded step suggests
@@ -29,8 +29,6 @@ func TestAnEdgeIsFoundFromAnyStartAndConfirmed(t *testing.T) {
 				})
 				passes, fails := e.Bounds()
 				assert.True(t, passes <= edge && edge < fails && fails <= passes*search.Resolution, "%v: %v", edge, e.Trials)
-				last := e.Trials[len(e.Trials)-2:]
-				assert.ElementsMatch(t, []float64{passes, fails}, []float64{last[0].Load, last[1].Load})
 				if limit == edge && edge == 40 {
 					assert.LessOrEqual(t, len(e.Trials), 9, e.Trials)
 				}
@@ -48,25 +46,32 @@ func TestAWholeEdgeIsExactWhenItIsSmall(t *testing.T) {
 	}
 }
 
-func TestOneUnluckyStepDoesNotMoveTheEdgeButWidensItsRange(t *testing.T) {
-	e := &search.Edge{Start: 10, Min: 1, Max: 1000}
-	explore(t, e, func(load float64) search.Trial { return search.Trial{Passed: load <= 100 && len(e.Trials) != 2} })
-	passes, _ := e.Bounds()
-	low, high := e.Range()
-	assert.InDelta(t, 98, passes, 3)
-	assert.True(t, 34 < low && low < 40, low)
-	assert.InDelta(t, 103, high, 3)
+func TestOneUnluckyStepDoesNotMoveTheEdge(t *testing.T) {
+	for unlucky := range 4 {
+		e := &search.Edge{Start: 10, Min: 1, Max: 1000}
+		explore(t, e, func(load float64) search.Trial {
+			return search.Trial{Passed: load <= 100 && len(e.Trials) != unlucky, Blur: 0.01}
+		})
+		passes, _ := e.Bounds()
+		assert.InDelta(t, 98, passes, 3, e.Trials)
+	}
 }
 
-func TestALuckyPassAtTheEdgeLeavesTheRangeNarrow(t *testing.T) {
-	for _, whole := range []bool{false, true} {
-		e := &search.Edge{Min: 1, Max: 1000, Whole: whole, Trials: []search.Trial{
-			{Load: 100, Passed: true}, {Load: 400}, {Load: 104}, {Load: 100, Passed: true}, {Load: 104, Passed: true},
-		}}
-		explore(t, e, func(load float64) search.Trial { return search.Trial{Passed: load <= 100} })
-		low, high := e.Range()
-		assert.Equal(t, []float64{100, 115}, []float64{low, high})
+func TestAnIntervalWidensWithFewRequestsAndWithStepsThatDisagree(t *testing.T) {
+	width := func(blur float64, more ...search.Trial) float64 {
+		e := search.Edge{Trials: append(more, search.Trial{Load: 50, Passed: true}, search.Trial{Load: 100, Passed: true}, search.Trial{Load: 104}, search.Trial{Load: 109})}
+		for i := range e.Trials {
+			e.Trials[i].Blur = blur
+		}
+		low, high := e.Interval()
+		assert.True(t, low < 100 && 100 < high, "%v to %v", low, high)
+		return high / low
 	}
+	steady := width(0.01)
+	assert.Less(t, steady, 1.12)
+	assert.Greater(t, width(0.1), 1.5)
+	assert.Greater(t, width(0.01, search.Trial{Load: 85}), 1.15)
+	assert.InDelta(t, steady, width(0.01, search.Trial{Load: 20}), 1e-9, "a stall at a low load")
 }
 
 func TestARoughEdgeTriesEachLoadOnceAndEndsWithinATenth(t *testing.T) {

@@ -3,33 +3,97 @@ package search
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strconv"
+	"time"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
 )
 
-// Result returns what the search found.
-func (s *Search) Result() regress.HighestLoad {
-	r := regress.HighestLoad{Name: s.Total, Limits: s.Limits}
-	r.Load, _ = s.Edge.Bounds()
-	r.Low, r.High = s.Edge.Range()
+// interval returns that of the edge, as short numbers that hold the result. Both are 0 if there is none.
+func (s *Search) interval() (low, high float64) {
+	best := s.best()
+	if best == nil {
+		return 0, 0
+	}
+	low, high = s.Edge.Interval()
+	if allowed := s.allowed(); !math.IsInf(allowed, 1) { // the steps show how much its burst forgives, and not the limit
+		high = allowed * (1 + behindShare)
+	}
+	short := func(load float64) float64 {
+		if s.Edge.Whole {
+			return math.Floor(load)
+		}
+		load, _ = strconv.ParseFloat(strconv.FormatFloat(load, 'g', 3, 64), 64) // reads what was just written
+		return load
+	}
+	return min(max(short(low), s.Edge.unit()), best.Load), max(short(high), best.Load)
+}
+
+// Summary returns the figures of the result's step, or else of the last one.
+func (s *Search) Summary() (summary metrics.Summary, passed bool) {
+	best := s.best()
+	if best == nil {
+		if len(s.Steps) > 0 {
+			summary = s.Steps[len(s.Steps)-1].Summary
+			summary.Totals.CostPerMillionOutputTokens = nil
+		}
+		return summary, false
+	}
+	summary = best.Summary
+	summary.Metrics = maps.Clone(summary.Metrics)
+	t := &summary.Totals
+	s.record(t, best.Load)
+	low, high := s.interval()
+	t.MaxRequestsPerS, t.MaxLoadLow, t.MaxLoadHigh = t.RequestsPerS, &low, report.Figure(high)
+	if s.Demand > 0 {
+		t.Replicas = new(s.replicas(best.Load))
+	}
+	return summary, true
+}
+
+func (s *Search) replicas(load float64) float64 { return max(math.Ceil(s.Demand/load-1e-9), 1) }
+
+// result returns what the search found.
+func (s *Search) result() regress.HighestLoad {
+	r := regress.HighestLoad{Name: s.Total, Unit: s.Unit, Limits: s.Limits, Steady: !s.fromEmpty}
+	best := s.best()
+	if best == nil {
+		return r
+	}
+	r.Load, r.Scatter = best.Load, s.lightest().scatter()
+	r.Low, r.High = s.interval()
+	if s.fromEmpty { // the rule of its baseline took the nearest steps
+		_, fails := s.Edge.Bounds()
+		r.Low, r.High = r.Load, min(fails, r.Load*Resolution)
+	}
+	name := report.TotalOutputTokensPerS
+	if best.Totals.OutputTokensPerS == nil {
+		name = report.TotalRequestsPerS
+	}
+	if s.Closed || !s.fromEmpty {
+		r.Served = map[string][]float64{name: {best.Figure(name, "")}}
+	}
+	r.Blur = best.blur()
 	for _, step := range s.Steps {
 		r.Hosts = append(r.Hosts, step.Host)
-		if s.Closed && step.Load == r.Load && step.Verdict == report.Pass {
-			name := report.TotalOutputTokensPerS
-			if step.Totals.OutputTokensPerS == nil {
-				name = report.TotalRequestsPerS
-			}
-			r.Served = map[string][]float64{name: append(r.Served[name], step.Figure(name, ""))}
-		}
-	}
-	if len(s.Steps) > 0 {
-		r.Scatter = s.lightest().scatter()
 	}
 	return r
+}
+
+// SeriesNames returns the series that a golden file must hold.
+func (s *Search) SeriesNames() []string { return s.result().SeriesNames() }
+
+// Entry returns what the golden file keeps of the search.
+func (s *Search) Entry(prompts map[string]baseline.Prompt) regress.Entry {
+	return cmp.Or(s.old, s).result().Entry(prompts)
 }
 
 // scatter returns how much the server's pace varied, as a share.
@@ -38,17 +102,19 @@ func (s *Step) scatter() float64 {
 	if s.Figure(metric, "p50") == 0 {
 		metric = report.MetricE2E
 	}
-	return (s.Figure(metric, "p90")/max(s.Figure(metric, "p50"), math.SmallestNonzeroFloat64) - 1) / 2
+	return max(s.Figure(metric, "p90")/max(s.Figure(metric, "p50"), math.SmallestNonzeroFloat64)-1, 0) / 2
 }
 
 // Decide says what the search found, and holds that to the baseline.
 func (s *Search) Decide() regress.Decision {
-	passes, fails := s.Edge.Bounds()
-	best, failed := s.at(passes, report.Pass), s.at(fails, report.Fail)
+	best := s.best()
 	if best == nil {
-		return s.decideOnNoPass(failed)
+		return s.decideOnNoPass()
 	}
-	d := s.Result().Judge(s.Baseline)
+	d := s.result().Judge(s.Baseline)
+	if s.Baseline.IsFromEmpty() {
+		d = s.decideFromEmpty()
+	}
 	if s.unfinished != "" && d.Verdict != report.Fail {
 		d.Verdict, d.Gates[0].Result = report.Inconclusive, report.Inconclusive
 		d.Reasons = []string{"the search did not finish, since " + s.unfinished}
@@ -56,27 +122,46 @@ func (s *Search) Decide() regress.Decision {
 	}
 	d.Gates = append(d.Gates, best.Gates...)
 
-	remarks := s.describe(best, failed)
-	var cause regress.Diagnosis
-	if failed != nil {
-		cause = regress.Bottleneck(s.lightest().Summary, failed.Summary, failed.Gates)
+	remarks := s.describe(best)
+	if failed := s.firstFailure(best.Load); failed != nil {
+		cause := regress.Bottleneck(s.lightest().Summary, failed.Summary, failed.Gates)
+		if d.Stage = cause.Stage; d.Stage != "" {
+			remarks.Notef("at %s the bottleneck is %s: %s", s.Words(failed.Load), cause.Stage, cause.Evidence)
+		}
 	}
-	if cause.Stage != "" {
-		d.Stage = cause.Stage
-		remarks.Notef("at %s the bottleneck is %s: %s", s.Words(fails), cause.Stage, cause.Evidence)
-	}
-	remarks.Routinef("the requests and metrics of this report are those of the last step at %s", s.Words(best.Load))
+	remarks.Add(s.worth(best))
+	remarks.Routinef("the requests and metrics of this report are those of step %d, at %s", best.Number, s.Words(best.Load))
 	remarks.Add(d.List)
 	d.List = remarks
 	return d
 }
 
+// decideFromEmpty opens with the result of the steady state, and takes its verdict from the steps that were like the baseline's.
+func (s *Search) decideFromEmpty() regress.Decision {
+	own := s.result().Judge(regress.Baseline{}).Gates[0]
+	var d regress.Decision
+	switch {
+	case s.old == nil: // the search is unfinished
+	case s.old.best() == nil:
+		d = s.old.decideOnNoPass()
+	default:
+		d = s.old.result().Judge(s.Baseline)
+	}
+	if s.old != nil {
+		d.Gates[0].Stat = report.FromEmpty
+		d.Add(regress.FromEmptyRemarks("steps"))
+	}
+	own.Result = d.Verdict
+	d.Gates = slices.Insert(d.Gates, 0, own)
+	return d
+}
+
 // decideOnNoPass takes the step at the lowest load that failed, if one did. A search that ended early
 // proves nothing, unless that step had no answer at all.
-func (s *Search) decideOnNoPass(failed *Step) regress.Decision {
-	d := regress.Decision{Verdict: report.Inconclusive, Gates: []report.Gate{{Metric: s.Total, Stage: "search"}}}
-	why := cmp.Or(s.unfinished, s.ceiling)
-	if failed == nil || why != "" && failed.Requests.OK > 0 {
+func (s *Search) decideOnNoPass() regress.Decision {
+	d := regress.Decision{Verdict: report.Inconclusive, Gates: []report.Gate{{Metric: s.Total, Unit: s.Unit, Stage: "search"}}}
+	failed, why := s.firstFailure(0), cmp.Or(s.unfinished, s.ceiling)
+	if failed == nil || why != "" && (failed.Requests.OK > 0 || failed.Requests.Failed == 0) {
 		d.Reasons = []string{"no load passed before the search ended, since " + why}
 	} else {
 		d.Verdict = report.Fail
@@ -88,25 +173,47 @@ func (s *Search) decideOnNoPass(failed *Step) regress.Decision {
 	return d
 }
 
-func (s *Search) describe(best, failed *Step) (remarks remark.List) {
-	low, high := s.Edge.Range()
+// describe gives the result, and what it means for the demand.
+func (s *Search) describe(best *Step) (remarks remark.List) {
+	low, high := s.interval()
+	bounded := !math.IsInf(high, 1)
 	switch {
-	case failed != nil && !math.IsInf(high, 1):
-		remarks.Notef("the highest load is %s; noise leaves a range from %s to %s", s.Words(best.Load), stats.Short(low), stats.Short(high))
-	case failed != nil:
-		remarks.Notef("the highest load is %s; noise leaves a range from %s up", s.Words(best.Load), stats.Short(low))
+	case bounded:
+		remarks.Notef("the highest load is %s, with a 90%% interval from %s to %s", s.Words(best.Load), stats.Short(low), stats.Short(high))
 	case s.ceiling != "":
 		remarks.Warnf("the server takes at least %s; a higher load could not be judged, since %s", s.Words(best.Load), s.ceiling)
 	case s.unfinished == "":
 		remarks.Warnf("the server takes at least %s, and the search stopped there, at search.max", s.Words(best.Load))
 	}
-	if o, thin := best.thinObjective(); thin {
-		remarks.Warnf("a step at %s has too few samples for a %s, only %d, so its slowest request decides: raise search.step_s", s.Words(best.Load), o.Stat, o.Samples)
+	if s.Demand == 0 {
+		return remarks
 	}
-	const requestsInAStep = 5 // one after another
-	if took := best.Figure(report.MetricE2E, "p50"); took*requestsInAStep > stats.Millis(s.StepLength) {
-		remarks.Warnf("a request takes %s ms, so a step is too short to show whether a queue grows: raise search.step_s to %.0f or more",
-			stats.Short(took), math.Ceil(took*requestsInAStep/1000))
+	replicas := stats.Count(int(s.replicas(best.Load)), "replica")
+	if fewest, most := s.replicas(high), s.replicas(low); !bounded {
+		replicas = "at most " + replicas
+	} else if fewest < most {
+		replicas += fmt.Sprintf(" (%.0f to %.0f, by the interval)", fewest, most)
+	}
+	remarks.Notef("a demand of %s takes %s, if the load is spread evenly and none is spare", s.Words(s.Demand), replicas)
+	return remarks
+}
+
+// worth warns of a result that rests on too little, and says what would settle it.
+func (s *Search) worth(best *Step) (remarks remark.List) {
+	const wide, wanted = 1.25, 1.1 // ratios of the interval's ends
+	if o, thin := best.thinObjective(); thin {
+		remarks.Warnf("the step at %s has too few samples for a %s, only %d, so its slowest request decides: raise search.step_s", s.Words(best.Load), o.Stat, o.Samples)
+	}
+	if low, high := s.interval(); high-s.Edge.unit() > wide*low && !math.IsInf(high, 1) {
+		longer := math.Pow(math.Log(high/low)/math.Log(wanted), 2)
+		step := time.Duration(longer * float64(s.window(best.Load, Narrowing)))
+		remarks.Warnf("the interval is wide, from %d requests in %v: to narrow it to about 5%% each way takes a long run of %v, with search.step_s %.0f",
+			best.Requests.Scheduled, best.Length.Round(time.Second), (confirmTimes * step).Round(time.Second), math.Ceil(step.Seconds()))
+	}
+	for _, step := range s.Steps {
+		if step.Verdict == report.Fail && step.Load*stray < best.Load {
+			remarks.Warnf("step %d failed at only %s (%s), so the server or its host is not steady", step.Number, s.Words(step.Load), step.Why)
+		}
 	}
 	return remarks
 }

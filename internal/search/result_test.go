@@ -2,7 +2,9 @@ package search
 
 import (
 	"io"
+	"math"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/workload"
 )
 
 // A stepped server has these figures at some load.
@@ -27,8 +30,8 @@ type stepped struct {
 func (c stepped) step() Step {
 	flat := func(v float64) report.Metric { return report.Summarize([]float64{v}) }
 	s := Step{Flow: c.flow, LateMS: c.lateMS}
-	s.Requests = report.Requests{Scheduled: 200, OK: 200}
-	s.Totals.ServerPreemptions = c.preempted
+	s.Requests = report.Requests{Scheduled: 5000, OK: 5000}
+	s.Totals.ServerPreemptions, s.Totals.RequestsPerS = c.preempted, new(100.0)
 	s.Metrics = map[string]report.Metric{
 		report.MetricTTFT: flat(c.ttft), report.MetricTPOT: flat(c.tpot), report.MetricE2E: flat(c.ttft + 100*c.tpot), report.MetricServerPrompt: flat(c.reading),
 	}
@@ -44,20 +47,25 @@ func (c stepped) step() Step {
 
 var healthy = stepped{ttft: 50, tpot: 10, reading: 40}
 
-// foundAt returns a search in which a load passed, and 4% more failed as over says.
+// foundAt returns a search of a server that takes a load, and fails any higher one as over says.
 func foundAt(load float64, over stepped) *Search {
 	s := byRate()
-	for at, step := range map[float64]Step{load: healthy.step(), 1.04 * load: over.step()} {
-		step.Load = at
-		step = s.judge(step)
-		s.Edge.Trials = append(s.Edge.Trials, s.trial(&step))
-		s.Steps = append(s.Steps, step)
+	s.Edge.Start = load
+	s.Measure = func(p Plan) (Step, error) {
+		if p.Load > load {
+			return over.step(), nil
+		}
+		return healthy.step(), nil
 	}
+	_ = s.Run() // Measure has no error
 	return s
 }
 
 func byRate() *Search {
-	return &Search{Kind: ByRate, Edge: Edge{Start: 10, Min: 1, Max: 1000}, StepLength: 20 * time.Second, Limits: regress.Limits{ThroughputPct: 5}}
+	return &Search{
+		Kind: ByRate, Edge: Edge{Start: 10, Min: 1, Max: 1000}, StepLength: 20 * time.Second, Limits: regress.Limits{ThroughputPct: 5},
+		Traffic: &workload.Traffic{Turns: 1, Tokens: 100}, Pace: workload.Pace{First: time.Second}, TimeLeft: func() time.Duration { return time.Hour },
+	}
 }
 
 func TestOneSentenceSaysWhatGaveWay(t *testing.T) {
@@ -65,7 +73,7 @@ func TestOneSentenceSaysWhatGaveWay(t *testing.T) {
 	for name, over := range map[string]stepped{
 		"queue":                      {ttft: 900, tpot: 11, reading: 45},
 		"queue, by its page":         {ttft: 900, tpot: 11, waiting: new(30.0)},
-		"queue, under the objective": {ttft: 400, tpot: 10, flow: metrics.Flow{OfferedPerS: 104, BusyPerS: 100, EarlyMS: 1000, LateMS: 1400}},
+		"queue, under the objective": {ttft: 400, tpot: 10, flow: metrics.Flow{OfferedPerS: 104, EarlyMS: 1000, LateMS: 1500, SendingMS: 20000, Requests: 5000, Turns: 1}},
 		"prefill":                    {ttft: 900, tpot: 11, reading: 800},
 		"prefill, by its page":       {ttft: 900, tpot: 11, waiting: new(0.0)},
 		"decode":                     {ttft: 70, tpot: 60},
@@ -74,7 +82,7 @@ func TestOneSentenceSaysWhatGaveWay(t *testing.T) {
 		d := foundAt(100, over).Decide()
 		assert.Equal(t, stages.FindString(name), d.Stage)
 		assert.Equal(t, stages.FindAllString(name, 1), stages.FindAllString(d.Notes[1], -1), d.Notes[1])
-		assert.Contains(t, d.Notes[0], "the highest load is 100 requests/s; noise leaves a range from 100 to 104")
+		assert.Contains(t, d.Notes[0], "the highest load is 100 requests/s, with a 90% interval from 9")
 	}
 }
 
@@ -84,23 +92,54 @@ func TestLatenessOfTareIsNotBlamedOnTheServer(t *testing.T) {
 	assert.Equal(t, report.Pass, byRate().judge(stepped{ttft: 400, tpot: 10, lateMS: 150}.step()).Verdict)
 }
 
+func TestAFigureThatImprovedIsNotBlamed(t *testing.T) {
+	over := stepped{ttft: 40, tpot: 9}.step()
+	over.Metrics[report.MetricE2E] = report.Summarize([]float64{9000}) // of longer answers
+	assert.Empty(t, regress.Bottleneck(healthy.step().Summary, over.Summary, []report.Gate{{Metric: report.MetricTPOT, Result: report.Fail}}).Stage)
+}
+
+func TestOnlyTheLongStepDecidesAndLowerOnesDrawTheCurve(t *testing.T) {
+	s := byRate()
+	s.Demand = 500
+	s.Measure = func(p Plan) (Step, error) {
+		if p.Load > 100 || p.Load > 85 && p.Length > time.Minute {
+			return stepped{ttft: 900, tpot: 10}.step(), nil
+		}
+		return healthy.step(), nil
+	}
+	require.NoError(t, s.Run())
+	summary, _ := s.Summary()
+	totals := summary.Totals
+	assert.InDelta(t, 81, *totals.MaxRatePerS, 4)
+	assert.True(t, *totals.MaxLoadLow <= 85 && 85 <= *totals.MaxLoadHigh, "%v to %v", *totals.MaxLoadLow, *totals.MaxLoadHigh)
+	assert.InDelta(t, math.Ceil(500 / *totals.MaxRatePerS), *totals.Replicas, 0)
+	onTheCurve := slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Load < 25 || step.Load > 75 })
+	assert.GreaterOrEqual(t, len(onTheCurve), 3)
+	assert.Regexp(t, `^PASS at 10, 40, .*; FAIL at .*160$`, s.Steps[len(s.Steps)-1].SoFar)
+}
+
 func TestAClearFallOfTheHighestLoadFails(t *testing.T) {
 	over := stepped{ttft: 900, tpot: 10}
-	file := &baseline.File{Runs: []baseline.Run{{Series: foundAt(100, over).Result().Entry(nil).Series}}}
+	file := &baseline.File{Runs: []baseline.Run{{Series: foundAt(100, over).Entry(nil).Series, Steady: true}}}
 	against := func(load float64) *Search {
 		s := foundAt(load, over)
 		s.Baseline.File = file
 		return s
 	}
-	for load, want := range map[float64]report.Verdict{200: report.Pass, 100: report.Pass, 91: report.Pass, 90: report.Fail, 50: report.Fail} {
+	for load, want := range map[float64]report.Verdict{200: report.Pass, 100: report.Pass, 92: report.Pass, 85: report.Fail, 50: report.Fail} {
 		assert.Equal(t, want, against(load).Decide().Verdict, load)
 	}
 	claimed := *against(100).Decide().Gates[0].DetectablePct
-	assert.Equal(t, report.Fail, against(100-claimed).Decide().Verdict)
+	assert.Equal(t, report.Fail, against(math.Floor(100-claimed)).Decide().Verdict)
 
-	noisy := against(80)
-	noisy.Edge.Trials = append(noisy.Edge.Trials, Trial{Load: 96, Passed: true}, Trial{Load: 99})
-	assert.Regexp(t, `INCONCLUSIVE: 80 requests/s against 100 requests/s .*, but noise can take a search to 76.96`, noisy.Decide().Reasons[0])
+	noisy := against(85)
+	noisy.Edge.Trials = append(noisy.Edge.Trials, Trial{Load: 110, Passed: true, Blur: 0.01}, Trial{Load: 115, Blur: 0.01})
+	noisy.Edge.Trials = slices.DeleteFunc(noisy.Edge.Trials, func(t Trial) bool { return !t.Passed && t.Load < 100 })
+	assert.Regexp(t, `INCONCLUSIVE: 85 requests/s against 100 requests/s .*, but noise can take a search to`, noisy.Decide().Reasons)
+
+	fewerTokens := against(100)
+	fewerTokens.best().Totals.RequestsPerS = new(50.0)
+	assert.Regexp(t, `requests_per_s is FAIL`, fewerTokens.Decide().Reasons)
 
 	unfinished := against(100)
 	unfinished.unfinished = "its time ran out"
@@ -125,12 +164,13 @@ func TestASearchThatIsCutShort(t *testing.T) {
 		"no time after only refusals": {&refusing, report.AbortTimeLimit, report.Fail},
 	} {
 		s := byRate()
-		err := s.Run(func(float64, int) (Step, error) {
+		s.Measure = func(Plan) (Step, error) {
 			if c.first != nil && len(s.Steps) == 0 {
 				return *c.first, nil
 			}
 			return Step{}, abort.With(c.cause, io.EOF)
-		})
+		}
+		err := s.Run()
 		if c.want == "" {
 			assert.Equal(t, c.cause, abort.Cause(err), name)
 			continue

@@ -10,19 +10,22 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/stats"
+	"github.com/tarebench/tare/internal/workload"
 )
 
 // A Step is one load of a search, with what it came to.
 type Step struct {
-	Load float64
+	Plan
 	metrics.Summary
 	Pooled metrics.Pooled
 	Flow   metrics.Flow
 	Host   baseline.Host
+	Number int // of its round, from 1
 
 	LateMS   float64 // p99 from a request being due to a worker taking it
-	CutShort bool    // it could no longer pass, and ended early
+	CutShort string  // why it could no longer pass, if it ended early
 
 	// What the search makes of it. INCONCLUSIVE means that tare could not time it.
 	Verdict report.Verdict
@@ -37,37 +40,50 @@ const behindShare = 0.02
 // lateLimitMS is the lateness of the harness up to which a step is always the server's doing.
 const lateLimitMS = 10
 
-// judge returns a step with its verdict. A step passes if it meets the objectives and the server keeps up.
+// judge returns a step with its verdict. A step passes if it meets the objectives and no wait grows.
 func (s *Search) judge(step Step) Step {
-	d := s.Limits.Objectives(step.Pooled)
 	step.Verdict = report.Fail
+	if step.Requests.Scheduled == 0 { // it ended in its fill, or the traffic was silent
+		step.Why = step.CutShort
+		if step.Why == "" {
+			step.Verdict = report.Pass
+		}
+		return step
+	}
+	d := s.Limits.Objectives(step.Pooled)
 	step.Gates = d.Gates
 	excessMS := math.Inf(1) // what lateness would have to explain
 	i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Result == report.Fail })
-	step.behind = !s.Closed && step.Flow.FallsBehind(behindShare)
-	switch {
+	tolerance := behindShare
+	if step.FromEmpty { // its waits grow as it fills
+		tolerance = metrics.ClearlyBehind * step.Flow.Turns
+	}
+	step.behind = !s.Closed && step.Flow.FallsBehind(tolerance)
+	switch f := step.Flow; {
+	case step.isRateLimited():
+		step.Why = fmt.Sprintf("a rate limit refused %d of %d requests, with http 429", step.Requests.Failures[0].Count, step.Requests.Scheduled)
 	case d.Verdict == report.Fail && (i < 0 || d.Gates[i].Stage != report.ObjectiveStage || d.Gates[i].Value == nil):
 		step.Why = d.Reasons[0]
-	case step.behind:
-		step.Why = fmt.Sprintf("falls behind: it serves at most %s of %s requests/s", stats.Short(step.Flow.BusyPerS), stats.Short(step.Flow.OfferedPerS))
-		excessMS = (step.Flow.LateMS - step.Flow.EarlyMS) / 2
 	case d.Verdict == report.Fail:
 		g := d.Gates[i]
 		step.Why = fmt.Sprintf("%s is %s, want at most %s", g.Label(), stats.Short(*g.Value), stats.Short(*g.Limit))
 		if !s.Closed && (g.Metric == report.MetricTTFT || g.Metric == report.MetricE2E) {
 			excessMS = *g.Value - *g.Limit
 		}
-	case step.CutShort:
-		step.Why = "too many requests were under way"
+	case step.behind:
+		step.Why = fmt.Sprintf("falls behind: a request's time grew from %s to %s ms", stats.Short(f.EarlyMS), stats.Short(f.LateMS))
+		excessMS = (f.LateMS - f.EarlyMS) / 2
+	case step.CutShort != "" && step.Totals.DurationS < step.Length.Seconds():
+		step.Why = step.CutShort
 		excessMS = step.Figure(report.MetricE2E, "p50") / 2
 	case s.Closed && len(step.Pooled.Objectives) == 0:
-		step.Why = saturation(&step, s.Steps)
+		step.Why = s.saturation(&step)
 	}
 	if step.Why == "" {
-		step.Verdict = report.Pass
+		step.Verdict, step.CutShort = report.Pass, ""
 	}
 	if s.Closed { // lateness is in no latency there, but lowers the load
-		excessMS = step.Figure(report.MetricE2E, "p50") / 2
+		excessMS = (step.Figure(report.MetricE2E, "p50") + stats.Millis(s.Traffic.Pause)) / 2
 	}
 	if step.LateMS > max(lateLimitMS, excessMS) && step.Requests.OK > 0 {
 		step.Verdict = report.Inconclusive
@@ -76,23 +92,57 @@ func (s *Search) judge(step Step) Step {
 	return step
 }
 
+// isRateLimited reports whether too many requests failed, most of them with http 429.
+func (s *Step) isRateLimited() bool { return regress.IsRateLimited(s.Requests, s.Gates) }
+
 // saturation says why users were added in vain, if they were. A closed loop never falls behind, so it
 // is over the edge when requests wait, or when more users bring hardly more throughput.
-func saturation(s *Step, earlier []Step) string {
+func (s *Search) saturation(step *Step) string {
 	const waitShare, gainShare = 0.15, 0.1
-	lower := slices.DeleteFunc(slices.Clone(earlier), func(e Step) bool { return e.Load >= s.Load || e.Verdict != report.Pass })
+	lower := slices.DeleteFunc(slices.Clone(s.Steps), func(e Step) bool {
+		return e.Load >= step.Load || e.Verdict != report.Pass || e.Requests.OK == 0
+	})
 	if len(lower) == 0 {
 		return ""
 	}
 	lightest, nearest := slices.MinFunc(lower, byLoad), slices.MaxFunc(lower, byLoad)
-	if wait := s.Figure(report.MetricTTFT, "mean") - lightest.Figure(report.MetricTTFT, "mean"); wait > waitShare*s.Figure(report.MetricE2E, "mean") {
-		return fmt.Sprintf("requests wait %s ms longer for their first token than with %s", stats.Short(wait), ByUsers.Words(lightest.Load))
+	wait := step.Figure(report.MetricTTFT, "mean") - lightest.Figure(report.MetricTTFT, "mean")
+	if wait > waitShare*step.Figure(report.MetricE2E, "mean") {
+		return fmt.Sprintf("requests wait %s ms longer for their first token than with %s", stats.Short(wait), s.Words(lightest.Load))
 	}
-	served, before := s.Figure(report.TotalRequestsPerS, ""), nearest.Figure(report.TotalRequestsPerS, "")
-	if served/before-1 < gainShare*(s.Load/nearest.Load-1) {
-		return fmt.Sprintf("it serves %s requests/s, and %s with %s", stats.Short(served), stats.Short(before), ByUsers.Words(nearest.Load))
+	// By Little's law, which the lengths that happened to come do not move as they do a count.
+	pause := stats.Millis(s.Traffic.Pause)
+	more, slower := step.Load/nearest.Load, (step.usualMS(s.Traffic)+pause)/(nearest.usualMS(s.Traffic)+pause)
+	if more/slower-1 < gainShare*(more-1) {
+		return fmt.Sprintf("it has %.0f%% more users than a step that passed, and each waits %.0f%% longer", 100*(more-1), 100*(slower-1))
 	}
 	return ""
+}
+
+// usualMS returns the mean time of a request whose answer has the mean length.
+func (s *Step) usualMS(traffic *workload.Traffic) float64 {
+	if perToken := s.Figure(report.MetricTPOT, "mean"); perToken > 0 {
+		return s.Figure(report.MetricTTFT, "mean") + perToken*(traffic.Tokens-1)
+	}
+	return s.Figure(report.MetricE2E, "mean")
+}
+
+func (s *Step) pace() workload.Pace {
+	first := s.Figure(report.MetricTTFT, "mean")
+	return workload.Pace{First: stats.FromMillis(first), Rest: stats.FromMillis(s.Figure(report.MetricE2E, "mean") - first)}
+}
+
+// blur is as in Trial. A step that ended early had failed for all the requests that it was to have.
+func (s *Step) blur() float64 {
+	const ofAHopelessFill = 0.05
+	if s.Requests.Scheduled == 0 && s.CutShort != "" {
+		return ofAHopelessFill
+	}
+	requests := float64(max(s.Requests.Scheduled, 1))
+	if s.CutShort != "" && s.Totals.DurationS > 0 {
+		requests *= max(s.Length.Seconds()/s.Totals.DurationS, 1)
+	}
+	return metrics.Blur(requests, s.spread)
 }
 
 func byLoad(a, b Step) int { return cmp.Compare(a.Load, b.Load) }
@@ -100,34 +150,41 @@ func byLoad(a, b Step) int { return cmp.Compare(a.Load, b.Load) }
 // trial returns what the edge learns from a step that was judged, and not inconclusive.
 func (s *Search) trial(step *Step) Trial {
 	const strain = 1.2
-	t := Trial{Load: step.Load, Passed: step.Verdict == report.Pass, Idle: true}
-	if len(s.Steps) > 0 {
-		t.Idle = step.Figure(report.MetricE2E, "p50") < strain*s.lightest().Figure(report.MetricE2E, "p50")
-	}
+	t := Trial{Load: step.Load, Passed: step.Verdict == report.Pass, Blur: step.blur()}
+	t.Idle = step.usualMS(s.Traffic) < strain*s.lightest().usualMS(s.Traffic)
 	if step.behind {
-		t.Limit = step.Load * step.Flow.BusyPerS / step.Flow.OfferedPerS
+		t.Limit = step.Load * step.Flow.ServedPerS() / step.Flow.OfferedPerS
 	}
 	return t
 }
 
-func (s *Search) lightest() *Step { return new(slices.MinFunc(s.Steps, byLoad)) }
+// lightest returns the step of the lowest load that has figures, if any has.
+func (s *Search) lightest() *Step {
+	return new(slices.MinFunc(s.Steps, func(a, b Step) int { return cmp.Or(min(b.Requests.OK, 1)-min(a.Requests.OK, 1), byLoad(a, b)) }))
+}
 
 // Rows returns the steps as a report shows them.
 func (s *Search) Rows() (rows []report.Round) {
-	for i, step := range s.Steps {
+	for _, step := range s.Steps {
 		var notes []string
-		if step.Why != "" {
-			notes = append(notes, step.Why)
+		note := func(holds bool, text string) {
+			if holds {
+				notes = append(notes, text)
+			}
 		}
-		if step.CutShort {
-			notes = append(notes, "ended early")
-		}
-		if o, thin := step.thinObjective(); thin {
-			notes = append(notes, fmt.Sprintf("%s of only %d samples", o.Stat, o.Samples))
-		}
+		o, thin := step.thinObjective()
+		note(step.Purpose == Confirming, "long run")
+		note(step.Why != "", step.Why)
+		note(step.CutShort != "", "ended early")
+		note(step.Verdict == report.Pass && step.Load > s.allowed(), "only within the burst of a rate limit")
+		note(step.Verdict == report.Pass && step.Requests.Scheduled == 0, "no request was due")
+		note(thin, fmt.Sprintf("%s of only %d samples", o.Stat, o.Samples))
 		figures := report.StepFigures(step.Metrics, step.Totals, step.Gates)
+		figures[report.StepNumber] = float64(step.Number)
 		figures[report.StepLoad] = step.Load
-		label := fmt.Sprintf("%s (step %d)", s.Words(step.Load), i+1)
+		figures[report.StepWindow] = step.Totals.DurationS
+		figures[report.StepRequests] = float64(step.Requests.Scheduled)
+		label := fmt.Sprintf("%s (step %d)", s.Words(step.Load), step.Number)
 		rows = append(rows, report.Round{Label: label, Verdict: step.Verdict, Figures: figures, Note: strings.Join(notes, "; ")})
 	}
 	return rows

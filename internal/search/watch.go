@@ -1,80 +1,127 @@
 package search
 
 import (
-	"cmp"
-	"context"
+	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/stats"
 )
 
-// A Watch ends a step early once it can no longer pass, so that the server is not buried. It
-// stands before the step's client, to count the requests under way.
+// A Watch ends a step early once its own requests show that it can no longer pass, so that the server is not buried.
 type Watch struct {
-	Client         clients.Client
-	Length         time.Duration // of the step
-	SLO            config.SLO
-	FailedFraction float64       // of the requests, that may fail
-	Planned        int           // requests; 0 in a closed loop
-	Alone          time.Duration // that one request takes with no other under way
+	slo            config.SLO
+	failedFraction float64
+	length         time.Duration // of the window
+	planned        float64       // requests in it; 0 if that is not known
+	tokens         float64       // of an answer, on average
+	openLoop       bool
 
-	began          atomic.Int64 // the stamp of the first measured request
-	started, ended atomic.Int64
-	missed         atomic.Int64 // an objective
-	failed         atomic.Int64
-	cutShort       atomic.Bool
+	why atomic.Pointer[string]
+
+	mu                    sync.Mutex
+	opened, firstFailure  clients.Stamp
+	ended, missed, failed int // in the window
+	climb                 climb
+}
+
+// NewWatch returns the watch of a step.
+func (s *Search) NewWatch(p Plan, slo config.SLO) *Watch {
+	return &Watch{
+		slo: slo, failedFraction: s.Limits.FailedFraction, length: p.Length, tokens: s.Traffic.Tokens, openLoop: !s.Closed,
+		planned: s.requestsPerS(p.Load) * p.Length.Seconds(),
+	}
 }
 
 // CutShort reports whether the watch has ended the step.
-func (w *Watch) CutShort() bool { return w.cutShort.Load() }
+func (w *Watch) CutShort() bool { return w.why.Load() != nil }
 
-// Prepare implements clients.Client.
-func (w *Watch) Prepare(req clients.Request) clients.Call {
-	call := w.Client.Prepare(req)
-	if req.Rampup {
-		return call
+// Why says why the watch ended the step, or nothing.
+func (w *Watch) Why() string {
+	if why := w.why.Load(); why != nil {
+		return *why
 	}
-	return func(ctx context.Context, rec *clients.Record) error {
-		w.began.CompareAndSwap(0, int64(rec.PickedUp))
-		w.started.Add(1)
-		return call(ctx, rec)
-	}
+	return ""
+}
+
+func (w *Watch) cut(format string, args ...any) {
+	w.why.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
 }
 
 // Finished takes the record of each request, from any goroutine.
 func (w *Watch) Finished(rec *clients.Record) {
-	if rec.Rampup {
-		return
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.openLoop && (rec.OK() || rec.Cause == clients.CauseTimeout) {
+		took := rec.Ended.Sub(rec.Ready)
+		if rec.OK() {
+			took = metrics.UsualTime(rec, w.tokens)
+		}
+		if from, to, steep := w.climb.add(rec.Ended, took, w.length); steep {
+			w.cut("falls behind: a request's time grew from %s to %s ms", stats.Short(stats.Millis(from)), stats.Short(stats.Millis(to)))
+		}
 	}
-	w.ended.Add(1)
-	switch {
-	case !rec.OK():
-		w.failed.Add(1)
-	case !metrics.MeetsObjectives(rec, w.SLO):
-		w.missed.Add(1)
+	if rec.Measured() {
+		w.count(rec)
 	}
 }
 
-// CannotPass reports whether the step can no longer pass.
-func (w *Watch) CannotPass() bool {
+func (w *Watch) count(rec *clients.Record) {
 	const fewest = 16 // requests that it takes to tell
-	began, step := clients.Stamp(w.began.Load()), w.Length
-	if began == 0 || w.cutShort.Load() {
-		return w.cutShort.Load()
+	if w.ended++; w.ended == 1 {
+		w.opened = rec.Ready
 	}
-	elapsed, ended := clock.Now().Sub(began), float64(w.ended.Load())
-	started := float64(w.started.Load())
-	// All that the step will have, at its pace so far if that is not known, and with room to spare.
-	all := cmp.Or(float64(w.Planned), 2*started*float64(step)/float64(max(elapsed, 1)))
-	mayMiss := 4 * all * (1 - metrics.PercentileOf(w.SLO)/100) // each of the objectives has its own share
-	underWay, idle := started-ended, 3*all*float64(w.Alone)/float64(step)
-	settled := elapsed > min(step/4, max(10*w.Alone, 2*time.Second)) // so that a stall is not taken for a queue
-	w.cutShort.Store(float64(w.failed.Load()) > max(fewest, w.FailedFraction*all) ||
-		float64(w.missed.Load()) > max(fewest, mayMiss) ||
-		w.Planned > 0 && underWay > fewest+idle && (underWay > all/4 || settled && underWay > 0.4*started))
-	return w.cutShort.Load()
+	switch {
+	case !rec.OK():
+		if w.failed++; w.failed == 1 {
+			w.firstFailure = rec.Ended
+		}
+	case !metrics.MeetsObjectives(rec, w.slo):
+		w.missed++
+	}
+	// All that the window will have, at its pace so far or as planned.
+	all := max(w.planned, float64(w.ended)*float64(w.length)/float64(max(rec.Ended.Sub(w.opened), 1)))
+	const objectives = 4 // each has its own share, and one more is room to spare
+	if float64(w.missed) > max(fewest, objectives*all*(1-metrics.PercentileOf(w.slo)/100)) {
+		w.cut("%d of its first %d requests missed an objective", w.missed, w.ended)
+	}
+	// Refusals go on for a while, to show what a rate limit lets through.
+	if float64(w.failed) > max(fewest, w.failedFraction*all) && rec.Ended.Sub(w.firstFailure) > w.length/4 {
+		w.cut("%d of its first %d requests failed", w.failed, w.ended)
+	}
+}
+
+// A climb follows the lower quartile of the time of each batch of requests that end. A growing queue
+// delays even those, batch after batch.
+type climb struct {
+	began clients.Stamp // the batch under way
+	batch []time.Duration
+
+	foot, top time.Duration // of the rises in a row
+	rises     int
+}
+
+// add reports whether the time has risen steadily, by a large part of a window.
+func (c *climb) add(ended clients.Stamp, took, window time.Duration) (from, to time.Duration, steep bool) {
+	const fewest, batchesInAWindow, fewestRises = 8, 20, 4
+	if len(c.batch) == 0 {
+		c.began = ended
+	}
+	c.batch = append(c.batch, took)
+	if len(c.batch) < fewest || ended.Sub(c.began) < window/batchesInAWindow {
+		return 0, 0, false
+	}
+	slices.Sort(c.batch)
+	quartile := c.batch[len(c.batch)/4]
+	c.rises++
+	if c.top == 0 || quartile <= c.top {
+		c.foot, c.rises = quartile, 0
+	}
+	c.top, c.batch = quartile, c.batch[:0]
+	return c.foot, c.top, c.rises >= fewestRises && c.top-c.foot > window/5
 }

@@ -11,7 +11,7 @@
 //	pathway   the one that a check_ setting turns on
 //	path      "true" for a file or folder: see [Path]
 //	shell     "true" for a command, which may have several lines
-//	lengths   "true" for a distribution of package lengths
+//	lengths   the unit of a distribution of package lengths: tokens, turns or seconds
 //	switch    "true" for a URL that may also be true or false
 //	marks     the field beside it that records whether it was given
 //	secret    "true" to hide the value, "url" to hide its password and query

@@ -60,6 +60,7 @@ type Gates struct {
 	Against        string                     `tare:"against" secret:"url"`
 	LifecycleWarn  time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
 	Limits         map[string]string          `tare:"limits"`
+	CostPerHour    float64                    `tare:"cost_per_hour" min:"0" max:"1000000000"`
 	Server         config.Server              `tare:"server"`
 	TTFT           config.TTFT                `tare:"ttft"`
 	Long           config.Long                `tare:"long"`
@@ -115,6 +116,7 @@ var helpTexts = map[string]string{
 	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
 	"Gates.Limits":                     "Limits of single figures, in place of the general ones and the noise floor, in every gate. A YAML or JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.",
+	"Gates.CostPerHour":                "What the server costs for an hour, in any currency. A run under load then says what a million output tokens cost.",
 	"Gates.Server":                     "Servers that tare starts and stops, and their Prometheus page.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
@@ -152,7 +154,8 @@ var helpTexts = map[string]string{
 	"Search.By":                        "What to raise. Setting it turns TestSearch on. For a trace or a requests file with times, rate finds the speed.",
 	"Search.Min":                       "Lowest load to try, and the first. 0 leaves it to the search.",
 	"Search.Max":                       "Highest load to try. 0 is no bound.",
-	"Search.Step":                      "How long a step starts requests. It should be many times as long as one takes.",
+	"Search.Step":                      "The window of a step, which slow or few requests lengthen. The result is confirmed over five times as long.",
+	"Search.Demand":                    "The load to plan for, in the unit of the search. The report says how many replicas it takes.",
 	"TTFT.Pathway":                     "Protocol of every gate that sends one request at a time.",
 	"TTFT.PromptLengths":               "Prompt lengths, in tokens as the server counts them.",
 	"TTFT.Repeats":                     "Samples of each length in a round.",
@@ -170,7 +173,7 @@ var helpTexts = map[string]string{
 	"Serving.Pathway":                  "Protocol to load.",
 	"Serving.BatchSize":                "Inputs in an embeddings request.",
 	"Serving.NumRequests":              "Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests file or a trace only if it is set.",
-	"Serving.Duration":                 "Start requests for this long in each round, after any ramp. 0 is no bound.",
+	"Serving.Duration":                 "Measure for this long in each round, after any ramp and the fill. 0 is no bound.",
 	"Serving.Rampup":                   "The load rises over this time first. Those requests are shown apart, and are in no gated figure.",
 	"Serving.Concurrency":              "Sessions under way, over all shards. Unset, it is 8 in a closed loop and unbounded under a rate.",
 	"Serving.Rate":                     "Sessions per second, over all shards. Unset or 0 is a closed loop.",
@@ -184,7 +187,9 @@ var helpTexts = map[string]string{
 	"Serving.PrefixTokens":             "Length of a system prompt before the input.",
 	"Serving.Prefixes":                 "Different system prompts that the sessions share.",
 	"Serving.Turns":                    "Turns of a session. Each carries the server's answers so far.",
-	"Serving.Think":                    "Pause between an answer and the next turn.",
+	"Serving.SessionTurns":             "Turns of the sessions, in place of turns, spelt as input_lengths is: lognormal(5,4).",
+	"Serving.Think":                    "Pause between an answer and the next turn. A user of a closed loop also pauses before the next session.",
+	"Serving.ThinkTimes":               "Pauses in seconds, in place of think_s, spelt as input_lengths is: lognormal(5,4).",
 	"Serving.RequestsFile":             "Whole requests or conversations to replay: JSONL or a JSON array, gzipped or not.",
 	"Serving.TraceFile":                "A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT.",
 	"Serving.TraceSpeed":               "How many times as fast as recorded the times of a trace or a requests file pass.",

@@ -161,7 +161,8 @@ func (s setting) checkString(x string) error {
 			return fmt.Errorf("%s is not a host:port, such as 127.0.0.1:9000", quote(secret.SafeURL(x)))
 		}
 	case s.tag.Get("lengths") != "":
-		_, err := lengths.Parse(x)
+		unit := map[string]lengths.Unit{"tokens": lengths.Tokens, "turns": lengths.Turns, "seconds": lengths.Seconds}[s.tag.Get("lengths")]
+		_, err := unit.Parse(x)
 		return err
 	case s.name == "sweep":
 		_, err := parseSweep(x)

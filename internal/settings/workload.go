@@ -16,6 +16,7 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 		"prompts_file": s.PromptsFile != "", "requests_file": s.RequestsFile != "", "trace_file": s.TraceFile != "",
 		"input_lengths": s.InputLengths != "", "output_lengths": s.OutputLengths != "", "prefix_tokens": s.PrefixTokens > 0,
 		"prefixes": s.Prefixes > 1, "turns": s.Turns > 1, "think_s": s.Think > 0, "rate": s.Rate > 0, "rampup_s": s.Rampup > 0,
+		"session_turns": s.SessionTurns != "", "think_times": s.ThinkTimes != "",
 		"burstiness": s.Burstiness != 1, "trace_speed": s.TraceSpeed != 1, "max_input_tokens": s.MaxInputTokens > 0,
 	}
 	excludes := func(name, why string, others ...string) {
@@ -30,10 +31,12 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 			errs = append(errs, fmt.Errorf("serving.%s has no effect without serving.%s", name, strings.Join(anyOf, " or serving.")))
 		}
 	}
-	excludes("trace_file", "a trace has its own requests", "requests_file", "prompts_file", "input_lengths", "output_lengths", "prefix_tokens", "turns")
-	excludes("trace_file", "a trace has its own times, which serving.trace_speed scales", "rate", "rampup_s", "think_s")
-	excludes("requests_file", "that file has its own requests", "prompts_file", "input_lengths", "prefix_tokens", "turns")
+	excludes("trace_file", "a trace has its own requests", "requests_file", "prompts_file", "input_lengths", "output_lengths", "prefix_tokens", "turns", "session_turns")
+	excludes("trace_file", "a trace has its own times, which serving.trace_speed scales", "rate", "rampup_s", "think_s", "think_times")
+	excludes("requests_file", "that file has its own requests", "prompts_file", "input_lengths", "prefix_tokens", "turns", "session_turns")
 	excludes("prompts_file", "the prompts have their own lengths", "input_lengths")
+	excludes("session_turns", "each gives the turns of a session", "turns")
+	excludes("think_times", "each gives the pause after an answer", "think_s")
 	needs("prefixes", "prefix_tokens")
 	if search.By != "rate" {
 		needs("burstiness", "rate")

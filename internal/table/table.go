@@ -3,6 +3,7 @@
 package table
 
 import (
+	"fmt"
 	"html"
 	"html/template"
 	"regexp"
@@ -128,7 +129,10 @@ func (t *Table) Markdown(mark Mark) string {
 	return strings.Join(lines, "|\n") + "|\n\n"
 }
 
-// HTML returns t as an element of a page. Verdicts move next to the names, where a narrow screen shows them.
+// besideProse is the most columns of a page's table that has its prose beside the rest.
+const besideProse = 3
+
+// HTML returns t as an element of a page. Verdicts move next to the names, and prose under the figures, where a narrow screen shows them.
 func (t *Table) HTML(mark Mark) template.HTML {
 	if t.Empty() {
 		return ""
@@ -137,20 +141,28 @@ func (t *Table) HTML(mark Mark) template.HTML {
 	if at := slices.IndexFunc(columns, func(c column) bool { return c.heading == Verdict }); at > 1 {
 		columns = slices.Concat(columns[:1], columns[at:at+1], columns[1:at], columns[at+1:])
 	}
-	lines := make([]string, 1+t.rows)
+	lines, words := make([]string, 1+t.rows), make([]string, 1+t.rows)
 	for i, c := range columns {
-		opening := "<td>"
-		if i > 0 && c.heading == "" {
-			opening = `<td class="prose">`
+		isProse := i > 0 && c.heading == ""
+		if !isProse || len(columns) <= besideProse {
+			lines[0] += "<th>" + html.EscapeString(escape.Bounded(c.heading)) + "</th>"
 		}
-		lines[0] += "<th>" + html.EscapeString(escape.Bounded(c.heading)) + "</th>"
 		for row, cell := range c.cells {
 			cell = html.EscapeString(escape.Bounded(cell))
-			if c.heading == Verdict {
-				cell = mark(row, cell)
+			switch {
+			case c.heading == Verdict:
+				lines[1+row] += "<td>" + mark(row, cell) + "</td>"
+			case !isProse:
+				lines[1+row] += "<td>" + cell + "</td>"
+			case len(columns) <= besideProse:
+				lines[1+row] += `<td class="prose">` + cell + "</td>"
+			case cell != "":
+				words[1+row] += fmt.Sprintf(`</tr><tr class="words"><td colspan="%d"><span>%s</span></td>`, len(columns)-1, cell)
 			}
-			lines[1+row] += opening + cell + "</td>"
 		}
+	}
+	for row := range lines {
+		lines[row] += words[row]
 	}
 	return template.HTML(`<div class="scroll"><table class="figures">` + "\n<tr>" + strings.Join(lines, "</tr>\n<tr>") + "</tr>\n</table></div>")
 }

@@ -25,7 +25,7 @@ func TestEachFormKeepsCellsAsTextAndDropsEmptyColumns(t *testing.T) {
 		"| Name | P50 | Verdict |  |\n| --- | ---: | --- | --- |\n"+
 		"| `é` | 1.5% | good | `<a>\\n¦` |\n"+
 		"| `b` | - | poor | - |\n\n", rows.Markdown(mark))
-	assert.Contains(t, rows.HTML(mark), `<tr><td>é</td><td>good</td><td>1.5%</td><td class="prose">&lt;a&gt;\n|</td></tr>`)
+	assert.Contains(t, rows.HTML(mark), `<tr><td>é</td><td>good</td><td>1.5%</td></tr><tr class="words"><td colspan="3"><span>&lt;a&gt;\n|</span></td></tr>`)
 }
 
 func TestNumbers(t *testing.T) {

@@ -16,12 +16,13 @@ import (
 type madeUp struct {
 	cfg           config.Serving
 	input, output lengths.Distribution
+	turns, pauses lengths.Distribution
 	texts         []string // the user's own, taken in turn; nil for varied text
 }
 
 func madeUpSource(in setup) source {
 	cfg := in.cfg
-	m := &madeUp{cfg, distribution(cfg.InputLengths, cfg.InputTokens), distribution(cfg.OutputLengths, cfg.OutputTokens), in.prompts}
+	m := &madeUp{cfg, inputLengths(cfg), outputLengths(cfg), sessionTurns(cfg), thinkTimes(cfg), in.prompts}
 	src := source{outlines: m.outlines, describe: m.describe, lengthSetting: m.lengthSetting(), remarks: m.remarks, setsAnswers: cfg.OutputLengths != ""}
 	if m.texts == nil {
 		src.leastTokens = plannedTokens
@@ -33,11 +34,12 @@ func madeUpSource(in setup) source {
 }
 
 func (m *madeUp) outlines(tag uint64, s scale) iter.Seq[outline] {
-	return endless(m.cfg.Turns, func(session int) script { return m.script(session, tag, s) })
+	turns := func(session int) int { return m.turns.Draw(drawsOf(m.cfg, session, drawsTurns)) }
+	return endless(turns, func(session int) script { return m.script(session, tag, s) })
 }
 
 func (m *madeUp) script(session int, tag uint64, s scale) script {
-	random, turn := seeded(uint64(m.cfg.Seed), uint64(session)), 0
+	random, pauses, turn := drawsOf(m.cfg, session, drawsLengths), drawsOf(m.cfg, session, drawsPauses), 0
 	var c conversation
 	if m.cfg.PrefixTokens > 0 {
 		// The first sessions take each in turn, so that all are used. After that a router must not find a pattern.
@@ -52,7 +54,7 @@ func (m *madeUp) script(session int, tag uint64, s scale) script {
 		var text string
 		switch {
 		case m.texts != nil:
-			text = Fresh(m.texts[(session*m.cfg.Turns+turn)%len(m.texts)])
+			text = Fresh(m.texts[(session*m.turns.Mean()+turn)%len(m.texts)])
 			tokens = countWords(text)
 		case turn == 0:
 			text = freshVaried(s.words(tokens - s.template()))
@@ -60,7 +62,7 @@ func (m *madeUp) script(session int, tag uint64, s scale) script {
 			text = freshVaried(s.words(tokens))
 		}
 		turn++
-		return c.say(prev, text, tokens, answerTokens), m.cfg.Think
+		return c.say(prev, text, tokens, answerTokens), m.pauses.DrawTime(pauses)
 	}
 }
 
@@ -68,7 +70,7 @@ func (m *madeUp) lengthSetting() string {
 	switch {
 	case m.texts != nil:
 		return promptsLength
-	case m.cfg.Turns > 1 || m.cfg.PrefixTokens > 0:
+	case hasTurns(m.cfg) || m.cfg.PrefixTokens > 0:
 		return "serving.turns, serving.prefix_tokens or the lengths of the turns"
 	case m.cfg.InputLengths != "":
 		return "serving.input_lengths"
@@ -93,8 +95,8 @@ func (m *madeUp) describe(key map[string]string) {
 }
 
 func (m *madeUp) remarks() (remarks remark.List) {
-	if m.cfg.Think > 0 && m.cfg.Turns == 1 {
-		remarks.Warnf("serving.think_s has no effect, since serving.turns is 1")
+	if hasPauses(m.cfg) && !hasTurns(m.cfg) && m.cfg.Rate > 0 {
+		remarks.Warnf("the pause after an answer has no effect, since under a rate a session ends with its last turn, and serving.turns is 1")
 	}
 	return remarks
 }

@@ -2,10 +2,12 @@ package workload
 
 import (
 	"iter"
+	"math/rand/v2"
 	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/lengths"
 )
 
@@ -28,26 +30,26 @@ func single(req clients.Request) script {
 }
 
 // endless yields sessions of so many turns, with no times.
-func endless(turns int, open func(session int) script) iter.Seq[outline] {
+func endless(turns func(session int) int, open func(session int) script) iter.Seq[outline] {
 	return func(yield func(outline) bool) {
 		for session := 0; ; session++ {
-			if !yield(outline{session: session, turns: turns, open: func() script { return open(session) }}) {
+			if !yield(outline{session: session, turns: turns(session), open: func() script { return open(session) }}) {
 				return
 			}
 		}
 	}
 }
 
-// toSession makes the first request of o. A failed turn ends the session.
-func (o outline) toSession(rampup bool) load.Session {
+// toSession makes the first request of o. A failed turn ends the session. An early one begins before the window.
+func (o outline) toSession(early bool) load.Session {
 	next, sent := o.open(), 0
 	take := func(prev *clients.Record) (clients.Request, time.Duration) {
 		req, think := next(prev)
 		req.ID = o.id + sent
 		sent++
-		req.Session, req.Turn, req.Turns, req.Rampup = o.session+1, o.before+sent, o.before+o.turns, rampup
+		req.Session, req.Turn, req.Turns, req.Rampup = o.session+1, o.before+sent, o.before+o.turns, early
 		req.KeepAnswer = req.KeepAnswer && sent < o.turns
-		if rampup { // apart from the measured ones
+		if early { // apart from those that begin in it
 			req.ID, req.Session = -1-req.ID, -req.Session
 		}
 		return req, think
@@ -90,10 +92,36 @@ func (c *conversation) say(prev *clients.Record, text string, tokens, answerToke
 	return req.After(c.history...)
 }
 
-// distribution returns that of a setting, or else of a fixed length.
-func distribution(setting string, fixed int) lengths.Distribution {
-	if d, err := lengths.Parse(setting); err == nil { // it has been validated, or is unset
-		return d
-	}
-	return lengths.Fixed(fixed)
+func inputLengths(s config.Serving) lengths.Distribution {
+	return lengths.Tokens.Or(s.InputLengths, float64(s.InputTokens))
+}
+
+func outputLengths(s config.Serving) lengths.Distribution {
+	return lengths.Tokens.Or(s.OutputLengths, float64(s.OutputTokens))
+}
+
+func sessionTurns(s config.Serving) lengths.Distribution {
+	return lengths.Turns.Or(s.SessionTurns, float64(s.Turns))
+}
+
+func thinkTimes(s config.Serving) lengths.Distribution {
+	return lengths.Seconds.Or(s.ThinkTimes, s.Think.Seconds())
+}
+
+// MeanTurns returns about how many turns the settings give a session.
+func MeanTurns(s config.Serving) int { return sessionTurns(s).Mean() }
+
+func hasTurns(s config.Serving) bool  { return s.Turns > 1 || s.SessionTurns != "" }
+func hasPauses(s config.Serving) bool { return s.Think > 0 || s.ThinkTimes != "" }
+
+// A session draws each of these from a generator of its own, so that one setting does not move the draws of another.
+const (
+	drawsLengths uint64 = iota << 40
+	drawsTurns
+	drawsPauses
+	drawsRest
+)
+
+func drawsOf(s config.Serving, session int, what uint64) *rand.Rand {
+	return seeded(uint64(s.Seed), what+uint64(session))
 }

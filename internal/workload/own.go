@@ -32,7 +32,7 @@ func (w *Serving) HasOwnLoad() bool {
 		return false
 	}
 	s := w.own.Schedule(0)
-	return s.OpenLoop || s.Concurrency > 0 || s.Duration > 0
+	return s.OpenLoop || s.Concurrency > 0 || s.Duration > 0 || s.Window != nil
 }
 
 func describeOwn(own Own, key map[string]string) {
@@ -48,6 +48,7 @@ func describeOwn(own Own, key map[string]string) {
 // ownSchedule labels the user's sessions, deals them to the shards, and gives them the load of the
 // settings unless they have their own.
 func ownSchedule(given load.Schedule, s config.Serving, share Share) load.Schedule {
+	const stretch = 32
 	paced := false
 	if given.OpenLoop || given.Concurrency > 0 {
 		share.AllSlots = given.Concurrency
@@ -61,7 +62,7 @@ func ownSchedule(given load.Schedule, s config.Serving, share Share) load.Schedu
 		if given.Sessions == nil {
 			return
 		}
-		place, gaps, at := 0, steadyGaps(s), time.Duration(0)
+		place, gaps, at := 0, steadyGaps(s, stretch, 0), time.Duration(0)
 		for session := range given.Sessions {
 			if paced {
 				session.At = at
@@ -73,23 +74,33 @@ func ownSchedule(given load.Schedule, s config.Serving, share Share) load.Schedu
 			place++
 		}
 	}
-	return load.Schedule{Sessions: sessions, OpenLoop: given.OpenLoop || paced, Concurrency: share.Slots(), Duration: cmp.Or(given.Duration, s.Duration), Rampup: given.Rampup, Workers: given.Workers}
+	schedule := load.Schedule{Sessions: sessions, OpenLoop: given.OpenLoop || paced, Concurrency: share.Slots(), Window: given.Window, Rampup: given.Rampup, Workers: given.Workers}
+	if given.Window == nil {
+		schedule.Duration = cmp.Or(given.Duration, s.Duration)
+	}
+	if len(given.Starts) >= schedule.Concurrency {
+		schedule.Starts = given.Starts
+	}
+	return schedule
 }
 
-// steadyGaps returns the gaps between arrivals whose number is not known. Each stretch of them has exactly the rate.
-func steadyGaps(s config.Serving) func() time.Duration {
-	const stretch = 32
-	var times []time.Duration
-	seed := uint64(s.Seed) << 32
-	return func() time.Duration {
-		if len(times) < 2 {
-			seed++
-			times = arrivals(s, stretch+1, seed)
+// repeated returns a round of own whose sessions begin again when they end.
+func repeated(own Own, round int) load.Schedule {
+	return load.Schedule{Sessions: func(yield func(load.Session) bool) {
+		for more := true; more; {
+			more = false
+			sessions := own.Schedule(round).Sessions
+			if sessions == nil {
+				return
+			}
+			for session := range sessions {
+				more = true
+				if !yield(session) {
+					return
+				}
+			}
 		}
-		gap := times[1] - times[0]
-		times = times[1:]
-		return gap
-	}
+	}}
 }
 
 func labelled(s load.Session, place int) load.Session {

@@ -18,7 +18,7 @@ func plainSource(in setup) source {
 		if texts == nil {
 			texts = []string{src.sample(s)}
 		}
-		return endless(1, func(session int) script {
+		return endless(func(int) int { return 1 }, func(session int) script {
 			return single(clients.Request{Prompt: Fresh(texts[session%len(texts)]), MaxTokens: in.cfg.OutputTokens})
 		})
 	}

@@ -29,6 +29,7 @@ type recorded struct {
 	file   *requestsFile
 	digest string // of the part that was known to be needed at first
 	output lengths.Distribution
+	pauses lengths.Distribution
 	limits bool // a body with no limit of its own gets one from output
 
 	mu       sync.Mutex
@@ -43,7 +44,7 @@ func openRecorded(ctx context.Context, in setup) (source, error) {
 		return source{}, fmt.Errorf("%s: %w", requestsSetting, err)
 	}
 	r := &recorded{
-		cfg: cfg, file: file, digest: file.digest(), output: distribution(cfg.OutputLengths, cfg.OutputTokens),
+		cfg: cfg, file: file, digest: file.digest(), output: outputLengths(cfg), pauses: thinkTimes(cfg),
 		limits: cfg.OutputLengths != "" || cfg.OutputTokensSet || cfg.OutputTokens != defaults.OutputTokens,
 	}
 	switch {
@@ -83,7 +84,7 @@ func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 			if steps == nil {
 				continue
 			}
-			o := outline{session: session, turns: len(steps), open: func() script { return r.script(steps, tagText(tag)) }}
+			o := outline{session: session, turns: len(steps), open: func() script { return r.script(i, steps, tagText(tag)) }}
 			o.at = r.dueAt(steps[0])
 			if !yield(o) {
 				return
@@ -102,7 +103,7 @@ func (r *recorded) dueAt(s step) time.Duration {
 
 // steps returns the requests of session i. A conversation ends before a turn that is too long.
 func (r *recorded) steps(i int, entries []spooled, s scale) (steps []step) {
-	random, tooLong := seeded(uint64(r.cfg.Seed), uint64(i)), 0
+	random, tooLong := drawsOf(r.cfg, i, drawsLengths), 0
 	for k := range entries {
 		e, tokens := &entries[k], s.template()
 		if !e.isBody() {
@@ -129,7 +130,8 @@ func (r *recorded) steps(i int, entries []spooled, s scale) (steps []step) {
 }
 
 // script makes a later entry with a time due then, or after the answer before it if that is later.
-func (r *recorded) script(steps []step, tag string) script {
+func (r *recorded) script(session int, steps []step, tag string) script {
+	pauses := drawsOf(r.cfg, session, drawsPauses)
 	var c conversation
 	var texts []string
 	var start clients.Stamp // of the schedule
@@ -140,7 +142,7 @@ func (r *recorded) script(steps []step, tag string) script {
 		if sent == 2 {
 			start = prev.Ready.Add(-r.dueAt(steps[0]))
 		}
-		think = r.cfg.Think
+		think = r.pauses.DrawTime(pauses)
 		if s.turn == 0 {
 			var err error
 			if texts, err = r.file.texts(s.spooled); err != nil {

@@ -34,7 +34,7 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 	const scheduleBytes = 16 // of each arrival of all shards
 	f := host.Footprint{
 		Requests: rounds * requests, InFlight: inFlight, Streamed: true,
-		Chunks: distribution(s.OutputLengths, s.OutputTokens).Mean(), OtherBytes: scheduleBytes * (float64(all) + s.Rate*s.Rampup.Seconds()),
+		Chunks: outputLengths(s).Mean(), OtherBytes: scheduleBytes * (float64(all) + s.Rate*s.Rampup.Seconds()),
 	}
 	if !pathway.Streams {
 		f.Chunks = 1
@@ -45,7 +45,7 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 		f.Segments = int(f.AudioBytes) / cfg.STT.InputChunkBytes
 		return abort.With(report.AbortHost, f.Check("serving.num_requests, stt.input_seconds or stt.sample_rate"))
 	case !pathway.TakesAudio && s.PromptsFile == "":
-		f.PromptWords = s.PrefixTokens + s.Turns*distribution(s.InputLengths, s.InputTokens).Mean()*max(s.BatchSize, 1)
+		f.PromptWords = s.PrefixTokens + MeanTurns(s)*inputLengths(s).Mean()*max(s.BatchSize, 1)
 	}
 	return abort.With(report.AbortHost, f.Check("serving.num_requests, serving.duration_s, serving.concurrency, serving.input_tokens or serving.output_tokens, or use more shards"))
 }
@@ -53,7 +53,7 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 // knownRequests returns the most requests of a round that the settings tell, or 0.
 func knownRequests(s config.Serving) int {
 	const absurd = 1e12
-	byTime := int(min(math.Ceil(s.Rate*s.Duration.Seconds())*float64(s.Turns), absurd))
+	byTime := int(min(math.Ceil(s.Rate*s.Duration.Seconds())*float64(MeanTurns(s)), absurd))
 	if bound := Bound(s); bound > 0 && (byTime == 0 || bound < byTime) {
 		return bound
 	}

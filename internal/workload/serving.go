@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
@@ -21,14 +22,23 @@ type Serving struct {
 	Share  Share                      // this shard's part
 	Sizes  map[string]baseline.Prompt // of the prompts, once WarmUp has sized them
 
-	// Loop makes a source with times begin again, for as long as the round lasts.
-	Loop bool
+	// Pace is how fast the server is taken to be, and sizes the fill. Unset, it is guessed from the length of a round.
+	Pace Pace
+
+	// FromEmpty makes a round as it was for a baseline that is not Steady: it is measured from its first
+	// request after any ramp, users start in step, and none pauses after a session.
+	FromEmpty bool
 
 	cfg     settings.Gates
 	pathway clients.Pathway
 	source  source
 	own     Own
 	plan    plan
+	traffic *Traffic // once it has been sampled
+
+	// step, if set, is the window of a step of a search. Any source is then measured in the steady state, and
+	// begins again when it ends.
+	step time.Duration
 
 	prompts     []string    // the user's own, or an empty one beside audio; nil for built-in text
 	origin      string      // of the prompts or audio, for the key
@@ -59,7 +69,9 @@ func shapeKey(s config.Serving) map[string]string {
 	set("duration", s.Duration > 0, s.Duration)
 	set("rampup", s.Rampup > 0, s.Rampup)
 	set("think", s.Think > 0, s.Think)
-	set("output_lengths", s.OutputLengths != "", distribution(s.OutputLengths, 0))
+	set("output_lengths", s.OutputLengths != "", outputLengths(s))
+	set("think_times", s.ThinkTimes != "", thinkTimes(s))
+	set("session_turns", s.SessionTurns != "", sessionTurns(s))
 	for name, v := range map[string]float64{"seed": float64(s.Seed), "burstiness": s.Burstiness, "trace_speed": s.TraceSpeed} {
 		if v != 1 {
 			key[name] = strconv.FormatFloat(v, 'f', -1, 64)
@@ -108,6 +120,20 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 		return nil, err
 	}
 	return w, nil
+}
+
+// NewStep returns the work of a step of the search that began with w. The duration of cfg is its window.
+func (w *Serving) NewStep(ctx context.Context, cfg settings.Gates, pace Pace, fromEmpty bool) (*Serving, error) {
+	window := cfg.Serving.Duration
+	if timing := w.Traffic().At(pace); w.Timed() && !fromEmpty { // its file is read as far as the duration reaches
+		cfg.Serving.Duration += timing.Fill(true, window) + timing.Drain(window)
+	}
+	step, err := NewServing(ctx, cfg, w.own, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	step.traffic, step.step, step.Pace, step.FromEmpty = w.Traffic(), window, pace, fromEmpty
+	return step, nil
 }
 
 // Timed reports whether the sessions have times of their own.

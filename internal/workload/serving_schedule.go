@@ -22,6 +22,7 @@ type plan struct {
 	sessions int             // of all shards; 0 if only time bounds them
 	runsOut  bool            // they are all due before a timed round ends
 	span     time.Duration   // until the last session is due
+	next     time.Duration   // under a rate, when one more would be
 }
 
 // makePlan counts the sessions of a round.
@@ -55,9 +56,10 @@ func (w *Serving) makePlan() error {
 	case s.Rate > 0:
 		w.plan.arrivals = arrivals(s, sessions, uint64(s.Seed))
 		span = w.plan.arrivals[sessions-1]
+		w.plan.next = max(time.Duration(min(float64(sessions)/s.Rate*float64(time.Second), math.MaxInt64/4)), span)
 	}
 	w.plan.span, w.plan.sessions = span, sessions
-	w.plan.runsOut = requests == Bound(s) || w.source.endsEarly && !w.Loop
+	w.plan.runsOut = requests == Bound(s) || w.source.endsEarly && w.step == 0
 	return nil
 }
 
@@ -68,7 +70,7 @@ func arrivals(s config.Serving, n int, seed uint64) []time.Duration {
 	return load.Gamma(n, s.Rate, s.Burstiness, seed)
 }
 
-// Requests implements Workload. In a timed run it is an upper bound, or 0 if there is none.
+// Requests implements Workload. In a timed run it is about so many, an upper bound, or 0 if there is none.
 func (w *Serving) Requests() int { return w.plan.requests }
 
 // OutlastsDuration reports whether a timed round of which so many requests were sent was ended by its
@@ -90,10 +92,21 @@ func (w *Serving) Streams() int {
 }
 
 // Span returns the least time that a round takes.
-func (w *Serving) Span() time.Duration { return w.cfg.Serving.Rampup + w.plan.span }
+func (w *Serving) Span() time.Duration {
+	switch {
+	case !w.hasWindow():
+		return w.cfg.Serving.Rampup + w.plan.span
+	case Bound(w.cfg.Serving) > 0:
+		return w.window().Opens + w.plan.span
+	}
+	return w.window().Opens + max(w.plan.span, w.windowLength())
+}
 
-func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
-	s := o.toSession(rampup)
+func (w *Serving) sessionOf(o outline, early bool) load.Session {
+	s := o.toSession(early)
+	if cfg := w.cfg.Serving; hasPauses(cfg) && !w.FromEmpty {
+		s.Rest = thinkTimes(cfg).DrawTime(drawsOf(cfg, s.First.Session, drawsRest))
+	}
 	if w.source.plain {
 		s.First.Label = clients.Label{}
 	}
@@ -104,7 +117,7 @@ func (w *Serving) sessionOf(o outline, rampup bool) load.Session {
 // outlines yields the sessions of all shards, up to so many requests unless that is 0. A file without
 // times begins again, with another tag, if the bound or the time asks for more than it has.
 func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
-	again := (!w.source.timed || w.Loop) && (bound > 0 || w.cfg.Serving.Duration > 0)
+	again := (!w.source.timed || w.step > 0) && (bound > 0 || w.cfg.Serving.Duration > 0)
 	return func(yield func(outline) bool) {
 		var begins time.Duration // the pass
 		for id, sessions := 0, 0; ; tag++ {
@@ -146,40 +159,36 @@ func (w *Serving) newTag() uint64 {
 
 // Schedule implements Workload.
 func (w *Serving) Schedule(round int) load.Schedule {
-	if w.source.schedule != nil {
+	switch {
+	case w.hasWindow():
+		return w.steadySchedule(round)
+	case w.source.schedule != nil:
 		return w.source.schedule(round, w.Share)
 	}
 	s, tag := w.cfg.Serving, w.newTag()
-	schedule := load.Schedule{OpenLoop: s.Rate > 0 || w.source.timed, Concurrency: w.Share.Slots()}
+	schedule := load.Schedule{OpenLoop: w.isOpenLoop(), Concurrency: w.Share.Slots()}
 	if s.Duration > 0 {
 		schedule.Duration = s.Rampup + s.Duration
 	}
-	measured := w.sessions(w.outlines(tag, Bound(s)), w.plan.arrivals, false)
-	schedule.Sessions = measured
-	if s.Rampup == 0 {
-		return schedule
+	if w.IsSteady() { // its users pause
+		schedule.Starts = w.starts(UsersPause(s))
 	}
-	rising := w.outlines(^tag/2, math.MaxInt) // far from the tags of any later pass
-	if !schedule.OpenLoop {
+	schedule.Sessions = w.sessions(timed(w.outlines(tag, Bound(s)), w.plan.arrivals), false)
+	switch rising := w.earlyOutlines(tag); {
+	case s.Rampup == 0:
+	case schedule.OpenLoop:
+		schedule.Sessions = chain(w.sessions(timed(rising, risingArrivals(s)), true), delayed(schedule.Sessions, s.Rampup))
+	default:
 		schedule.Rampup = s.Rampup
-		schedule.RampupSessions = w.sessions(rising, nil, true)
-		return schedule
-	}
-	schedule.Sessions = func(yield func(load.Session) bool) {
-		for session := range w.sessions(rising, risingArrivals(s), true) {
-			if !yield(session) {
-				return
-			}
-		}
-		for session := range measured {
-			session.At += s.Rampup
-			if !yield(session) {
-				return
-			}
-		}
+		schedule.RampupSessions = w.sessions(rising, true)
 	}
 	return schedule
 }
+
+func (w *Serving) isOpenLoop() bool { return w.cfg.Serving.Rate > 0 || w.source.timed }
+
+// earlyOutlines yields the endless sessions of a ramp or a fill, whose tags are far from those of any later pass.
+func (w *Serving) earlyOutlines(tag uint64) iter.Seq[outline] { return w.outlines(^tag/2, math.MaxInt) }
 
 // risingArrivals returns those of a rate that rises evenly from 0.
 func risingArrivals(s config.Serving) []time.Duration {
@@ -190,20 +199,50 @@ func risingArrivals(s config.Serving) []time.Duration {
 	return times
 }
 
-// sessions yields this shard's part of some outlines. If there are times, it ends with them.
-func (w *Serving) sessions(outlines iter.Seq[outline], times []time.Duration, rampup bool) iter.Seq[load.Session] {
-	return func(yield func(load.Session) bool) {
+// timed gives outlines their times, and ends with those. With none it leaves the outlines as they are.
+func timed(outlines iter.Seq[outline], times []time.Duration) iter.Seq[outline] {
+	return func(yield func(outline) bool) {
 		i := 0
 		for o := range outlines {
 			if times != nil {
 				o.at = times[i]
 			}
-			if w.Share.Has(o.session) && !yield(w.sessionOf(o, rampup)) {
-				return
-			}
-			if i++; i == len(times) {
+			if i++; !yield(o) || i == len(times) {
 				return
 			}
 		}
+	}
+}
+
+// sessions yields this shard's part of some outlines.
+func (w *Serving) sessions(outlines iter.Seq[outline], early bool) iter.Seq[load.Session] {
+	return func(yield func(load.Session) bool) {
+		for o := range outlines {
+			if w.Share.Has(o.session) && !yield(w.sessionOf(o, early)) {
+				return
+			}
+		}
+	}
+}
+
+func delayed(sessions iter.Seq[load.Session], by time.Duration) iter.Seq[load.Session] {
+	return func(yield func(load.Session) bool) {
+		for s := range sessions {
+			s.At += by
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func chain(first, then iter.Seq[load.Session]) iter.Seq[load.Session] {
+	return func(yield func(load.Session) bool) {
+		for s := range first {
+			if !yield(s) {
+				return
+			}
+		}
+		then(yield)
 	}
 }

@@ -55,9 +55,15 @@ type sent struct {
 	at, think time.Duration
 }
 
-// played returns the requests of a round, up to so many, if every answer is "ok" and comes at once.
+// played returns the requests of a round until its window closes, up to so many, if every answer is "ok" and comes at once.
 func played(s load.Schedule, most int) (all []sent) {
+	inWindow := 0
 	for session := range s.Sessions {
+		if w := s.Window; w != nil && s.OpenLoop && session.At >= w.Opens {
+			if inWindow++; session.At >= w.Opens+w.Length || w.Requests > 0 && inWindow > w.Requests {
+				break
+			}
+		}
 		all = append(all, sent{session.First, session.At, 0})
 		prev := &clients.Record{Outputs: []clients.Stamp{1}, Answer: "ok", Ready: clients.Stamp(session.At), Ended: clients.Stamp(session.At)}
 		for session.Next != nil {
@@ -171,9 +177,43 @@ func TestARateRisesEvenlyAndThenHolds(t *testing.T) {
 	perSecond := map[int]int{}
 	for _, r := range round(opened(t, configured(t, "rate=100", "arrival=constant", "rampup_s=2", "duration_s=3"), 0, 1)) {
 		perSecond[int(r.at.Seconds())]++
-		assert.Equal(t, r.at < 2*time.Second, r.Rampup)
 	}
-	assert.Equal(t, map[int]int{0: 25, 1: 75, 2: 100, 3: 100, 4: 100}, perSecond)
+	assert.InDeltaMapValues(t, map[int]int{0: 25, 1: 75, 2: 100, 3: 100, 4: 100, 5: 90}, perSecond, 1) // with a fill of 0.9 s
+}
+
+func TestTheWindowHasTheSameSessionsAndLaterTurnsWhateverTheFill(t *testing.T) {
+	nearWindow := func(pace time.Duration) (got []string) {
+		w := opened(t, configured(t, "rate=20", "duration_s=5", "session_turns=uniform(1,4)", "think_times=uniform(0,1)", "output_lengths=lognormal(50,40)"), 0, 1)
+		w.Pace = workload.Pace{First: pace}
+		s := w.Schedule(1)
+		for _, r := range played(s, 100_000) {
+			if at := r.at - s.Window.Opens; at > -1500*time.Millisecond {
+				got = append(got, fmt.Sprint(at, r.think, r.Session, r.Turns, r.MaxTokens))
+			}
+		}
+		return got
+	}
+	assert.Greater(t, len(nearWindow(time.Millisecond)), 250)
+	assert.Equal(t, nearWindow(time.Millisecond), nearWindow(3*time.Second))
+}
+
+func TestUsersOfAllShardsStartEvenlyOutOfStepWhateverTheRamp(t *testing.T) {
+	const cycle = 2 * time.Second
+	for _, ramp := range []string{"0", "1", "2", "6", "8", "24"} {
+		var phases []time.Duration
+		for index := range 3 {
+			w := opened(t, configured(t, "concurrency=12", "duration_s=5", "think_s=1.5", "rampup_s="+ramp), index, 3)
+			w.Pace = workload.Pace{First: cycle / 4}
+			for _, start := range w.Schedule(1).Starts {
+				phases = append(phases, start.Round(time.Millisecond)%cycle)
+			}
+		}
+		slices.Sort(phases)
+		require.Len(t, phases, 12)
+		for i, phase := range phases {
+			assert.InDelta(t, cycle*time.Duration(i)/12, phase, float64(2*time.Millisecond), "ramp %s", ramp)
+		}
+	}
 }
 
 func TestNumRequestsBoundsATimedRunOrAFileOnlyIfItIsSet(t *testing.T) {
@@ -182,7 +222,8 @@ func TestNumRequestsBoundsATimedRunOrAFileOnlyIfItIsSet(t *testing.T) {
 		50: {requests}, 32: {requests, "num_requests=32"}, 120: {requests, "num_requests=120"}, 1000: {requests, "duration_s=1"},
 		100: {"duration_s=10", "rate=10"}, 7: {"duration_s=10", "rate=10", "num_requests=7"},
 	} {
-		assert.Len(t, played(opened(t, configured(t, given...), 0, 1).Schedule(1), 1000), want, given)
+		measured := slices.DeleteFunc(played(opened(t, configured(t, given...), 0, 1).Schedule(1), 1000), func(r sent) bool { return r.Session < 0 })
+		assert.Len(t, measured, want, given)
 	}
 }
 

@@ -94,7 +94,7 @@ func Ends(s config.Serving) bool {
 // openSource returns the source that the settings choose. own may be nil.
 func openSource(ctx context.Context, in setup, k kind, own Own) (source, error) {
 	s := in.cfg
-	shapesInput := s.Turns > 1 || s.PrefixTokens > 0 || s.InputLengths != ""
+	shapesInput := hasTurns(s) || s.PrefixTokens > 0 || s.InputLengths != ""
 	shaped := shapesInput || s.OutputLengths != ""
 	switch {
 	case own != nil && (k.open != nil || shaped || s.PromptsFile != "" || s.Rampup > 0):

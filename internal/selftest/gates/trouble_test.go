@@ -28,7 +28,7 @@ func refusing(status int, message string) http.HandlerFunc {
 
 func TestBadInputEndsQuicklyAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	small := []string{"ttft.prompt_lengths=128", "ttft.repeats=1", "serving.num_requests=2", "serving.output_tokens=2"}
+	small := []string{"ttft.prompt_lengths=128", "ttft.repeats=1", "ttft.max_rounds=1", "serving.num_requests=2", "serving.output_tokens=2", "serving.max_rounds=1"}
 	stall := listing(func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		hang(r)
@@ -153,7 +153,7 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		u, output := testsupport.NewUser(t), ""
 		for _, apiKey := range []string{key, ""} {
 			output += u.Test("TestTTFT|TestServing|TestPaired", "url="+url, "against="+url, "api_key="+apiKey, "headers=X-Tenant: "+header, "update",
-				"ttft.prompt_lengths=32", "ttft.repeats=1", "ttft.max_rounds=1", "serving.num_requests=2").Output
+				"ttft.prompt_lengths=32", "ttft.repeats=1", "ttft.max_rounds=1", "serving.num_requests=2", "serving.max_rounds=1", "serving.max_turns=6").Output
 		}
 		require.Contains(t, output, "echo:")
 		files := contents(t, u.Dir)

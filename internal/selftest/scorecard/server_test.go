@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // A build says exactly how a simulated server behaves. Requests wait in one queue for a slot, and hold
@@ -26,6 +28,12 @@ type build struct {
 	freezeEvery, freeze time.Duration // all streams stop
 
 	slowsBy float64 // the share of its time that each request adds to the next one's
+
+	allowed, burst float64 // requests a second that a gateway lets through, and at once; 0 is no gateway
+
+	// exact makes every launch and request alike, as a known capacity needs. The tokens after the first
+	// then come in one chunk, at the time of the last, which saves simulating each.
+	exact bool
 }
 
 var steady = build{slots: 8, first: 10 * time.Millisecond, prefill: 20 * time.Microsecond, token: 10 * time.Millisecond}
@@ -76,20 +84,28 @@ type server struct {
 	pace     float64
 	arrivals int
 	epoch    time.Time // of the freezes
+	limiter  *rate.Limiter
 }
 
 // launch draws the pace, and how soon the first stall and the first freeze come.
 func (b build) launch(random *rand.Rand) *server {
-	return &server{
+	s := &server{
 		build: b, busy: make(chan struct{}, b.slots), random: rand.New(rand.NewPCG(random.Uint64(), 0)),
 		pace: math.Exp(launchSpread * random.NormFloat64()), arrivals: random.IntN(1 << 20), epoch: time.Now().Add(-scaled(time.Hour, random.Float64())),
 	}
+	if b.allowed > 0 {
+		s.limiter = rate.NewLimiter(rate.Limit(b.allowed), int(b.burst))
+	}
+	return s
 }
 
 // arrive returns the pace of a new request, and how long it stalls.
 func (s *server) arrive() (pace float64, stall time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.exact {
+		return 1, 0
+	}
 	s.arrivals++
 	s.pace *= 1 + s.slowsBy
 	if s.stallEvery > 0 && s.arrivals%s.stallEvery == 0 {
@@ -120,6 +136,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	if s.limiter != nil && !s.limiter.Allow() {
+		http.Error(w, "slow down", http.StatusTooManyRequests)
+		return
+	}
 	words := 0
 	for _, m := range req.Messages {
 		words += len(strings.Fields(m.Content))
@@ -131,11 +151,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	tokens, due := cmp.Or(req.MaxTokens, 16), time.Now()
 	work := scaled(s.first+time.Duration(words)*s.prefill, pace) + stall
-	for range tokens {
-		due = s.after(due, work)
+	for left, inChunk := tokens, 1; left > 0; left -= inChunk {
+		if s.exact && left < tokens {
+			inChunk = left
+		}
+		due = s.after(due, work*time.Duration(inChunk))
 		work = scaled(s.token, pace)
 		time.Sleep(time.Until(due))
-		if _, err := io.WriteString(w, `data: {"choices":[{"index":0,"delta":{"content":"word "}}]}`+"\n\n"); err != nil {
+		if _, err := io.WriteString(w, `data: {"choices":[{"index":0,"delta":{"content":"`+strings.Repeat("word ", inChunk)+`"}}]}`+"\n\n"); err != nil {
 			return
 		}
 		w.(http.Flusher).Flush()

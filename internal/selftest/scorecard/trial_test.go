@@ -2,20 +2,23 @@ package scorecard_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"hash/fnv"
 	"math/rand/v2"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/gates"
 )
 
 // trial returns the report of one check of the row's new build. The reference is the old build: beside
-// it for a paired check, and else in a baseline from an earlier launch, on a runner with no fault.
+// it for a paired check, and else in a baseline from an earlier launch, on a runner with no fault. An exact build needs none.
 func (r row) trial(t *testing.T, check report.Check, seed int) (result *report.Report) {
 	t.Helper()
 	name := fnv.New64()
@@ -28,6 +31,9 @@ func (r row) trial(t *testing.T, check report.Check, seed int) (result *report.R
 	cfg.Machine = "simulated"
 	cfg.Revision = "simulated"
 	cfg.BaselineDir = t.TempDir()
+	if r.build.exact { // where nothing else differs from one trial to the next
+		cfg.Serving.Seed = 1000 * seed
+	}
 	if r.set != nil {
 		r.set(&cfg)
 	}
@@ -45,12 +51,37 @@ func (r row) trial(t *testing.T, check report.Check, seed int) (result *report.R
 		require.False(t, result.Aborted, result.Reasons)
 		return result
 	}
-	if !check.Traits().Paired {
+	if !check.Traits().Paired && (!r.build.exact || r.stored != nil) {
 		recording := cfg
 		recording.Update = true
-		require.True(t, run(recording, runner{}, old).Baseline.Stored)
+		recorded := run(recording, runner{}, old).Baseline
+		require.True(t, recorded.Stored)
+		if r.stored != nil {
+			rewrite(t, recorded.Path, r.stored)
+		}
 	}
 	return run(cfg, r.runner, r.build)
+}
+
+// rewrite makes a golden file one that is not Steady, with other values in some series.
+func rewrite(t *testing.T, path string, series map[string]float64) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var file baseline.File
+	require.NoError(t, json.Unmarshal(data, &file))
+	file.Runs[0].Steady = false
+	for name, v := range series {
+		for _, round := range file.Runs[0].Series[name] {
+			round[0] = v
+		}
+		if v == 0 {
+			delete(file.Runs[0].Series, name)
+		}
+	}
+	data, err = json.Marshal(file)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, data, 0o600))
 }
 
 var realNow = time.Now().Round(0)

@@ -19,7 +19,10 @@ import (
 	"github.com/tarebench/tare/internal/stats"
 )
 
-var seeds = flag.Int("seeds", 2, "trials of each row and check")
+var (
+	seeds     = flag.Int("seeds", 2, "trials of each row and check")
+	firstSeed = flag.Int("first-seed", 0, "to score a change on seeds that did not shape it")
+)
 
 func TestMain(m *testing.M) { testsupport.Main(m) }
 
@@ -30,6 +33,7 @@ type row struct {
 	build  build
 	runner runner
 	set    func(*gates.Config)
+	stored map[string]float64 // what a release that had no fill stored of the old build; 0 for a series that it lacked
 
 	checks []report.Check
 	claims []claim
@@ -139,7 +143,7 @@ func (r row) score(t *testing.T, check report.Check, seeds int) {
 	var reports []*report.Report
 	verdicts, requests := map[report.Verdict]int{}, 0
 	for seed := range seeds {
-		result := r.trial(t, check, seed)
+		result := r.trial(t, check, seed+*firstSeed)
 		reports = append(reports, result)
 		verdicts[result.Verdict]++
 		requests += result.Requests.Scheduled
@@ -148,12 +152,17 @@ func (r row) score(t *testing.T, check report.Check, seeds int) {
 	t.Log(line)
 	for _, c := range r.claims {
 		wrong := slices.DeleteFunc(slices.Clone(reports), c.holds)
-		mostWrong := int(math.Round(float64(seeds) * (100 - c.leastPct) / 100))
-		if c.leastPct < 99 {
-			mostWrong = max(mostWrong, 1) // which a few seeds may well meet
-		}
-		if !assert.LessOrEqual(t, len(wrong), mostWrong, "want %s in %g%%", c.words, c.leastPct) {
+		if !assert.LessOrEqual(t, len(wrong), mostWrong(seeds, c.leastPct), "want %s in %g%%", c.words, c.leastPct) {
 			t.Log("for example:", wrong[0].Verdict, wrong[0].Reasons)
 		}
 	}
+}
+
+// mostWrong returns in how many of some seeds a claim may fail.
+func mostWrong(seeds int, leastPct float64) int {
+	most := int(math.Round(float64(seeds) * (100 - leastPct) / 100))
+	if leastPct < 99 {
+		return max(most, 1) // which a few seeds may well meet
+	}
+	return most
 }

@@ -53,7 +53,7 @@ func stored(t *testing.T, u *testsupport.User, name string) string {
 
 func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
 	takesLong(t)
-	u, given := testsupport.NewUser(t), []string{"--search.by=rate", "--serving.slo.ttft_ms=2000", "--server.metrics=true"}
+	u, given := testsupport.NewUser(t), []string{"--search.by=rate", "--serving.slo.ttft_ms=2000", "--server.metrics=true", "--search.demand=60", "--cost_per_hour=1"}
 	res := search(u, engine(t, 100*time.Millisecond).URL, append(given, "--update")...)
 	r := res.Report()
 	require.True(t, r.Baseline.Stored, res.Output)
@@ -61,7 +61,12 @@ func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
 	t.Logf("%g requests/s in %d steps", *r.Totals.MaxRatePerS, len(r.Rounds))
 	assert.Equal(t, report.StageQueue, r.Stage)
 	assert.Regexp(t, `the bottleneck is queue: up to \d+ requests waited`, res.Output)
-	assert.Contains(t, res.Output, "too few samples for a p99")
+	assert.Regexp(t, `the search will take about \d+`, res.Output)
+	assert.Regexp(t, `step \d+, [\d.]+ requests/s.*; PASS at \d+`, res.Output)
+	assert.Regexp(t, `takes: +[\d.]+ requests/s \([\d.]+ to [\d.]+\), serving [\d.]+ requests/s; 2 replicas for a demand of 60; a million output tokens cost \d`, res.Output)
+	for name, want := range map[string]string{"steps.csv": ",requests/s,FAIL,", "timeline.csv": "at_s,requests,failed,missed_objective,", "curve.svg": "90% interval"} {
+		assert.Contains(t, stored(t, u, filepath.Join(r.Dir, name)), want)
+	}
 	assert.Regexp(t, `BenchmarkSearch 1 [\d.]+ max-requests/s`, stored(t, u, "bench.txt"))
 	for _, want := range []string{"Latency against load", "ttft objective", "tokens/s per user", "The server&#39;s queue"} {
 		assert.Contains(t, stored(t, u, "index.html"), want)

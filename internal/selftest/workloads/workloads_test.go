@@ -252,10 +252,11 @@ func TestThePreflightCertifiesConversations(t *testing.T) {
 	assert.Equal(t, lines[0].Ended, lines[1].Ready, "the time to build a body counts as lateness")
 }
 
-func TestTheThroughputOfATimedRoundIsOverAllItsTime(t *testing.T) {
+func TestAWindowIsAtLeastAsLongAsAUsersPause(t *testing.T) {
 	t.Parallel()
-	r, _, output := serve(t, nil).run(t, "turns=4", "think_s=60", "duration_s=1", "output_tokens=2", "concurrency=4")
-	assert.Equal(t, 4, r.Requests.OK, output)
-	assert.GreaterOrEqual(t, r.Totals.DurationS, 1.0)
-	assert.Contains(t, output, "4 sessions had turns left")
+	r, lines, output := serve(t, nil).run(t, "turns=2", "think_s=1", "duration_s=0.01", "output_tokens=2", "concurrency=20")
+	assert.Positive(t, r.Requests.OK, output)
+	assert.Len(t, lines, r.Requests.Scheduled, "the fill has a file of its own")
+	assert.InDelta(t, 1, r.Totals.DurationS, 1e-9)
+	assert.Contains(t, output, "so the window was made 1s long")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/workload"
 )
 
 // Judge holds a pooled run, which is one round, to its objectives and its golden baseline.
@@ -21,9 +22,13 @@ func Judge(pooled *runner.Run, round metrics.LoadRound, cfg settings.Gates) {
 		return
 	}
 	judge.Merged = true
+	pause := workload.UsersPause(cfg.Serving)
+	steady := pooled.Summary.Window != nil || pause > 0
+	judge.Unlike, judge.Pause = steady && judge.Baseline.IsFromEmpty(), pause
 	rounds := []metrics.LoadRound{round}
 	pooled.Decision = withholdIfApart(judge.Judge(rounds, true), pooled.Report.Shards, pooled.Summary.Totals, cfg)
 	pooled.AddLoadRounds(judge, rounds, regress.Profile{Figures: round.Figures}, judge.Baseline.Prompts())
+	pooled.Entry.Steady = steady
 }
 
 // withholdIfApart takes back what a run cannot show because its shards did not

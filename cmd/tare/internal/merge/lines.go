@@ -20,11 +20,9 @@ import (
 	"github.com/tarebench/tare/internal/workload"
 )
 
-func (s shard) requestsPath() string { return filepath.Join(s.dir, runner.RequestsFile) }
-
-// read visits each line of s, with its stamps on the run's time base.
-func (s shard) read(visit func(*metrics.Line) error) error {
-	f, err := os.Open(s.requestsPath())
+// read visits each line of a file of s, with its stamps on the run's time base.
+func (s shard) read(name string, visit func(*metrics.Line) error) error {
+	f, err := os.Open(filepath.Join(s.dir, name))
 	if err != nil {
 		return err
 	}
@@ -86,7 +84,7 @@ func (s shard) expected(cfg settings.Gates) (lines int, check func(*metrics.Line
 func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates) error {
 	lines, check := s.expected(cfg)
 	own, n := metrics.NewLoad(cfg), 0
-	err := s.read(func(l *metrics.Line) error {
+	err := s.read(runner.RequestsFile, func(l *metrics.Line) error {
 		switch {
 		case n == lines:
 			return fmt.Errorf("request %d is beyond its share of %d requests", l.ID, n)
@@ -98,7 +96,13 @@ func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates
 		pool.Add(&l.Record)
 		return cmp.Or(check(l), context.Cause(ctx))
 	})
-	if d := cfg.Serving.Duration; s.report.Totals.DurationS >= d.Seconds() { // its time ended it
+	if s.report.Window != nil {
+		if err := s.addUnmeasured(own, pool); err != nil {
+			return fmt.Errorf("%v is damaged: %s: %w", s, runner.UnmeasuredFile, err)
+		}
+		opened, closed := s.window()
+		own.Window(opened, closed, 0)
+	} else if d := cfg.Serving.Duration; s.report.Totals.DurationS >= d.Seconds() { // its time ended it
 		own.Lasted(d)
 		pool.Lasted(d)
 	}
@@ -115,6 +119,44 @@ func (s shard) addTo(ctx context.Context, pool *metrics.Load, cfg settings.Gates
 		return fmt.Errorf("%v is damaged: %s and report.json disagree on %s, so one was changed after the run", s, runner.RequestsFile, what)
 	}
 	return nil
+}
+
+// window returns zeros if s had none.
+func (s shard) window() (opened, closed clients.Stamp) {
+	w := s.report.Window
+	if w == nil || len(w.StampsNS) == 0 {
+		return 0, 0
+	}
+	return clients.Stamp(w.StampsNS[0][0]).Add(s.offset), clients.Stamp(w.StampsNS[0][1]).Add(s.offset)
+}
+
+// unmeasured returns how many requests the fill and the drain of s had.
+func (s shard) unmeasured() int {
+	if w := s.report.Window; w != nil {
+		return w.Fill.Scheduled + w.Drain.Scheduled
+	}
+	return 0
+}
+
+func (s shard) addUnmeasured(pools ...*metrics.Load) error {
+	if s.unmeasured() == 0 {
+		return nil
+	}
+	n := 0
+	err := s.read(runner.UnmeasuredFile, func(l *metrics.Line) error {
+		if l.Phase == "" {
+			return fmt.Errorf("request %d is of no fill or drain", l.ID)
+		}
+		n++
+		for _, pool := range pools {
+			pool.Add(&l.Record)
+		}
+		return nil
+	})
+	if err == nil && n != s.unmeasured() {
+		return fmt.Errorf("it has %d of its %d requests", n, s.unmeasured())
+	}
+	return err
 }
 
 // disagreement names a figure of got that want does not have, if there is one.
@@ -141,13 +183,24 @@ func disagreement(got metrics.Summary, want *report.Report) string {
 	return ""
 }
 
-// WriteRequests writes the pooled requests.jsonl, shard after shard, with every
-// stamp on one time base. It holds one line at a time.
-func (run *Run) WriteRequests(w io.Writer) error {
+// Files returns the pooled files of requests.
+func (run *Run) Files() []runner.File {
+	file := func(name string, shards []shard) runner.File {
+		return runner.File{Name: name, Write: func(w io.Writer) error { return writeLines(w, name, shards) }}
+	}
+	files := []runner.File{file(runner.RequestsFile, run.shards)}
+	if filled := slices.DeleteFunc(slices.Clone(run.shards), func(s shard) bool { return s.unmeasured() == 0 }); len(filled) > 0 {
+		files = append(files, file(runner.UnmeasuredFile, filled))
+	}
+	return files
+}
+
+// writeLines writes one file of some shards, shard after shard, with every stamp on one time base. It holds one line at a time.
+func writeLines(w io.Writer, name string, shards []shard) error {
 	var readErr error
 	writeErr := metrics.Write(w, func(yield func(metrics.Line) bool) {
-		for _, s := range run.shards {
-			readErr = s.read(func(l *metrics.Line) error {
+		for _, s := range shards {
+			readErr = s.read(name, func(l *metrics.Line) error {
 				line := metrics.NewLine(&l.Record)
 				line.Round = 1
 				if !yield(line) {

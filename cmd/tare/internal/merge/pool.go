@@ -8,7 +8,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
@@ -21,7 +23,7 @@ import (
 var Inherited = []string{
 	"serving.slo.ttft_ms", "serving.slo.tpot_ms", "serving.slo.itl_ms", "serving.slo.e2e_ms", "serving.slo.percentile", "serving.max_failed_fraction",
 	"serving.latency_limit_pct", "serving.throughput_limit_pct", "ttft.noise_floor_ms", "limits",
-	"lifecycle_drift_warn_threshold_ms", "strict", "require_baseline", "target",
+	"lifecycle_drift_warn_threshold_ms", "strict", "require_baseline", "target", "cost_per_hour",
 }
 
 // Own names the settings that never come from the shards: a node's paths mean
@@ -31,6 +33,7 @@ var Own = []string{"update", "reset", "baseline_dir", "verbose"}
 // measured names the settings of the work that pooling depends on.
 var measured = []string{
 	"serving.pathway", "serving.num_requests", "serving.concurrency", "serving.rate", "serving.output_tokens", "serving.duration_s", "serving.trace_file",
+	"serving.think_s", "serving.think_times",
 }
 
 // Settings returns the settings to pool and judge by. given holds the merge's
@@ -72,6 +75,7 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*runner.Run, metr
 	if err := errors.Join(errs...); err != nil {
 		return nil, metrics.LoadRound{}, err
 	}
+	run.setWindow(pool)
 	round := pool.EndRound(0)
 	summary := pool.Summary()
 	summary.Add(remark.List{
@@ -82,12 +86,30 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*runner.Run, metr
 
 	pooled := run.begin(cfg)
 	pooled.Summary = summary
-	pooled.Files = []runner.File{{Name: runner.RequestsFile, Write: run.WriteRequests}}
+	pooled.Files = run.Files()
 	for _, s := range run.shards {
 		s.BeganNS += int64(s.offset)
 		pooled.Report.Shards = append(pooled.Report.Shards, s.Shard)
 	}
 	return pooled, round, nil
+}
+
+// setWindow gives the pool the time in which the windows of all shards were open or, if there was none, any.
+func (run *Run) setWindow(pool *metrics.Load) {
+	var opened, closed []clients.Stamp
+	for _, s := range run.shards {
+		if from, to := s.window(); to != 0 {
+			opened, closed = append(opened, from), append(closed, to)
+		}
+	}
+	if len(opened) < len(run.shards) {
+		return
+	}
+	from, to := slices.Max(opened), slices.Min(closed)
+	if from >= to {
+		from, to = slices.Min(opened), slices.Max(closed)
+	}
+	pool.Window(from, to, time.Duration(run.shards[0].report.Window.OpensS*float64(time.Second)))
 }
 
 // begin returns a run with the shards' names and settings, and those of the merge laid over them.

@@ -62,7 +62,7 @@ func TestShardsShareOneTimeBase(t *testing.T) {
 	assert.Empty(t, r.Warnings)
 
 	var file bytes.Buffer
-	require.NoError(t, run.WriteRequests(&file))
+	require.NoError(t, run.Files()[0].Write(&file))
 	ids := map[int]bool{}
 	require.NoError(t, metrics.Read(&file, func(l *metrics.Line) error {
 		ids[l.ID] = true
@@ -181,6 +181,6 @@ func BenchmarkTenMillionChunks(b *testing.B) {
 	for b.Loop() {
 		run, _, err := merged(b, dirs, nil)
 		require.NoError(b, err)
-		require.NoError(b, run.WriteRequests(io.Discard))
+		require.NoError(b, run.Files()[0].Write(io.Discard))
 	}
 }
