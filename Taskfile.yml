@@ -65,8 +65,8 @@ tasks:
     cmds: ["go run ./internal/selftest/bench {{.CLI_ARGS}}"]
 
   scorecard:
-    desc: Score the verdicts on a simulated server, over 100 seeds (about 20 minutes)
-    cmds: ["go test -v -count=1 -timeout 90m ./internal/selftest/scorecard -seeds 100 {{.CLI_ARGS}}"]
+    desc: Score the verdicts and capacities on a simulated server, over 100 seeds (about 3 hours of CPU time)
+    cmds: ["go test -v -count=1 -timeout 6h ./internal/selftest/scorecard -seeds 100 {{.CLI_ARGS}}"]
 
   test:
     desc: Run tare's own tests, which need only Go

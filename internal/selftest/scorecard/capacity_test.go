@@ -78,7 +78,7 @@ func TestCapacity(t *testing.T) {
 	for _, c := range capacities {
 		t.Run(strings.ReplaceAll(c.name, ",", ""), func(t *testing.T) {
 			t.Parallel()
-			c.score(t, *seeds)
+			c.score(t, cmp.Or(*seeds, 1))
 		})
 	}
 }
@@ -92,6 +92,7 @@ func (c capacity) score(t *testing.T, seeds int) {
 		result, low, high := *r.Gates[0].Value, *r.Totals.MaxLoadLow, *r.Totals.MaxLoadHigh
 		results, widths = append(results, result), append(widths, 100*(high-low)/result)
 		minutes = append(minutes, r.Timeline.SliceS) // a sixtieth of the search
+		t.Logf("seed %d: %g, from %g to %g, in %.1f minutes", seed+*firstSeed, result, low, high, r.Timeline.SliceS)
 		if result >= 0.88*c.truth && result <= 1.1*c.truth {
 			near++
 		}

@@ -3,6 +3,7 @@
 package scorecard_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -20,7 +21,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 2, "trials of each row and check")
+	seeds     = flag.Int("seeds", 0, "trials of each row and check; unset, 2 of a verdict and 1 of a capacity")
 	firstSeed = flag.Int("first-seed", 0, "to score a change on seeds that did not shape it")
 )
 
@@ -133,7 +134,7 @@ func TestVerdicts(t *testing.T) {
 		for _, check := range r.checks {
 			t.Run(strings.ReplaceAll(r.name, ",", "")+"/"+string(check), func(t *testing.T) {
 				t.Parallel()
-				r.score(t, check, *seeds)
+				r.score(t, check, cmp.Or(*seeds, 2))
 			})
 		}
 	}
