@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/clock"
@@ -186,10 +187,13 @@ func (s *searchRun) warmUp(ctx context.Context) (remark.List, error) {
 	if err != nil {
 		return remarks, err
 	}
+	if s.own != nil {
+		work.SampleOwn(func(req clients.Request) clients.Record { return first.sendOne(ctx, req) })
+	}
 	if work.Pace == (workload.Pace{}) {
 		first.measurePace(ctx, nil)
 	}
-	s.Traffic, s.Pace = work.Traffic(), cmp.Or(work.Pace, workload.Pace{First: s.StepLength / 10})
+	s.Traffic, s.Pace = work.Traffic(), cmp.Or(work.Pace, workload.Pace{First: s.StepLength / 10, Tokens: work.Traffic().Tokens})
 	if s.Total == report.TotalMaxRatePerS && s.Traffic.Turns > 1 {
 		s.Kind = search.BySessionRate
 	}

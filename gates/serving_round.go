@@ -77,7 +77,15 @@ func (l *serverLoad) warmUp(ctx context.Context, sizes map[string]baseline.Promp
 
 // measurePace sends one usual request. Others that were sent together show what the load does to a token's time.
 func (l *serverLoad) measurePace(ctx context.Context, others []clients.Record) {
-	l.work.Pace = l.work.PaceOf(append(l.conn().Send(ctx, l.work.Traffic().Probe()), others...))
+	l.work.Pace = l.work.PaceOf(l.sendOne(ctx, l.work.Traffic().Usual()), others)
+}
+
+// sendOne returns a failed record if ctx has ended.
+func (l *serverLoad) sendOne(ctx context.Context, req clients.Request) clients.Record {
+	for _, rec := range l.conn().Send(ctx, req) {
+		return rec
+	}
+	return clients.Record{Cause: clients.CauseOther}
 }
 
 // sizePrompts returns the last request that it sent. It outlasts a failure that may pass, with a

@@ -15,6 +15,7 @@ type Window struct {
 	Opens    time.Duration // from the start
 	Length   time.Duration // 0 is no bound
 	Requests int           // it closes when one more than these is due; 0 is no bound
+	Least    int           // it stays open past its Length until one more than these is due
 	Drain    time.Duration // for at most so long, requests are sent after it has closed
 
 	// Play sets these. They are equal if the schedule ended before the window opened.
@@ -44,7 +45,7 @@ func (p *player) keepWindow() *windowKeeper {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.Opened, w.Closed = p.start.Add(w.Opens), 0
-	if w.Length > 0 {
+	if w.Length > 0 && w.Least == 0 {
 		w.closeAt(w.Opened.Add(w.Length))
 	}
 	return w
@@ -64,20 +65,23 @@ func (w *windowKeeper) enter(rec *clients.Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	rec.Rampup = rec.Ready < w.rampEnds
-	isClosed := w.Closed != 0 && rec.Ready >= w.Closed
+	hasAll := w.Requests > 0 && w.taken == w.Requests
+	isPast := w.Length > 0 && w.taken >= w.Least && rec.Ready.Sub(w.Opened) >= w.Length
 	switch {
 	case rec.Rampup:
 	case rec.Ready < w.Opened:
 		rec.Phase = clients.Fill
-	case isClosed, w.taken > w.Requests && w.Requests > 0:
+	case hasAll, isPast:
 		rec.Phase = clients.Drain
-	case w.taken == w.Requests && w.Requests > 0:
-		rec.Phase = clients.Drain
-		w.taken++
-		w.closeAt(rec.Ready)
+		if w.Closed == 0 || rec.Ready < w.Closed {
+			w.closeAt(rec.Ready)
+		}
 	default:
 		w.taken++
 		w.underWay++
+		if w.Length > 0 && w.taken > w.Least && w.Closed == 0 {
+			w.closeAt(w.Opened.Add(w.Length))
+		}
 	}
 }
 

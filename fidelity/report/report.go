@@ -309,8 +309,9 @@ type Shard struct {
 	Requests        Requests `json:"requests"`
 	RatePerS        *float64 `json:"rate_per_s"`
 	PeakConcurrency int      `json:"peak_concurrency"`
-	DriftP99MS      *float64 `json:"drift_p99_ms"` // p99 of its own lifecycle_ready_to_send_ms
-	Complete        bool     `json:"complete"`     // false if it was interrupted or never began
+	DriftP99MS      *float64 `json:"drift_p99_ms"`     // p99 of its own lifecycle_ready_to_send_ms
+	Steady          bool     `json:"steady,omitempty"` // as in a baseline
+	Complete        bool     `json:"complete"`         // false if it was interrupted or never began
 }
 
 // A Timeline shows one metric over the course of a run.

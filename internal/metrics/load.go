@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"time"
 
@@ -86,7 +85,7 @@ func (l *Load) Add(rec *clients.Record) {
 		}
 	}
 	if !rec.OK() {
-		l.failed = append(l.failed, failure{cmp.Or(rec.Origin(), rec.Ready, rec.Ended), rec.Status == http.StatusTooManyRequests})
+		l.failed = append(l.failed, failure{cmp.Or(rec.Origin(), rec.Ready, rec.Ended), rec.Cause == CauseRateLimit})
 		return
 	}
 	l.apply(loadFormulas, rec)
@@ -176,7 +175,7 @@ func (l *Load) Summary() Summary {
 	}
 	l.windows.complete(&s)
 	if !l.IsStep {
-		s.Add(l.windows.worth(&s, l.began.rounds))
+		s.Add(l.windows.worth(&s, l.began.rounds, l.cfg.Serving.Duration))
 	}
 	if perS := s.Totals.OutputTokensPerS; perS != nil && l.cfg.CostPerHour > 0 {
 		s.Totals.CostPerMillionOutputTokens = report.Figure(l.cfg.CostPerHour / (*perS * time.Hour.Seconds()) * 1e6)

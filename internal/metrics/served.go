@@ -43,6 +43,9 @@ func servedOf(rec *clients.Record) served {
 	return s
 }
 
+// CauseRateLimit is that of a request which a rate limit refused.
+const CauseRateLimit = "http 429"
+
 // A failure is a request that failed.
 type failure struct {
 	due         clients.Stamp

@@ -93,12 +93,15 @@ func (w *windows) complete(s *Summary) {
 }
 
 // worth warns of a fill or a window that was short beside the requests.
-func (w *windows) worth(s *Summary, rounds int) (remarks remark.List) {
+func (w *windows) worth(s *Summary, rounds int, asked time.Duration) (remarks remark.List) {
 	const requestsInAWindow = 3 // one after another
 	if w.Window == nil || s.Requests.OK == 0 {
 		return remarks
 	}
 	took, length := s.Figure(report.MetricE2E, "mean")/1000, s.Totals.DurationS/float64(rounds)
+	if asked > 0 && length > 1.01*asked.Seconds() {
+		remarks.Notef("serving.duration_s was too short for a request of each user, so the window was made %s s long", stats.Short(length))
+	}
 	if took > w.OpensS {
 		remarks.Warnf("a request took %s s, and the window opened after only %s s, so the server may not have been in its steady state: "+
 			"set serving.rampup_s to %.0f or more", stats.Short(took), stats.Short(w.OpensS), 2*took+0.5)

@@ -73,7 +73,7 @@ func (g growth) diagnose() Diagnosis {
 
 	slowerTokens := g.perToken.share() > 0.01 || !g.moreLoad
 	switch {
-	case g.failedWith("http 429"):
+	case g.failedWith(metrics.CauseRateLimit):
 		return diagnosis(report.StageRateLimit, "the server refused %d requests with http 429", g.failed.Failures[0].Count)
 	case g.preemptions > 0:
 		return diagnosis(report.StageCache, "the server preempted %.0f requests for want of room", g.preemptions)
@@ -116,7 +116,7 @@ func (g growth) failedWith(causes ...string) bool {
 
 // IsRateLimited reports whether some requests failed their gate, most of them with http 429.
 func IsRateLimited(q report.Requests, gates []report.Gate) bool {
-	return hasFailed(gates, report.TotalFailedFraction) && growth{failed: q}.failedWith("http 429")
+	return hasFailed(gates, report.TotalFailedFraction) && growth{failed: q}.failedWith(metrics.CauseRateLimit)
 }
 
 func hasFailed(gates []report.Gate, metric string) bool {

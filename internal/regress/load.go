@@ -28,11 +28,14 @@ type Load struct {
 	AskedTokens  int  // of an answer
 	WholeAnswers bool // they have no first token
 	Baseline     Baseline
-	Merged       bool // it is one round of pooled shards, which cannot be repeated
+	Merged       bool    // it is one round of pooled shards, which cannot be repeated
+	Unlike       *Unlike // set if such a round is of the steady state, and its baseline is not
+}
 
-	// Unlike says that such a round is of the steady state, and its baseline is not. Its users have so long a Pause.
-	Unlike bool
-	Pause  time.Duration
+// Unlike describes the sessions of a run whose baseline had no pause after them.
+type Unlike struct {
+	Pause time.Duration // 0 under a rate
+	Turns int
 }
 
 // Judge is a Judge. Objectives are held on all rounds together, and a miss is final, so
@@ -87,7 +90,7 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}
-	if j.Unlike {
+	if j.Unlike != nil {
 		d.Warnf("the baseline is from before tare measured the steady state, so its figures allow for the difference: reset it")
 	}
 	if unlike {
@@ -194,9 +197,9 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 		if j.Merged { // a passing run is stored, and must not widen what passes
 			c.High, c.Noise = min(c.High, c.Shift+j.Limits.Cost(c.key, c.before)), 0
 		}
-		if j.Unlike {
+		if j.Unlike != nil {
 			allowed := j.allowance(c.key)
-			c.Low, c.Reach, c.Noise = c.Low-allowed, c.Reach+allowed, c.Noise+allowed
+			c.Low, c.Reach, c.Noise = min(c.Low, c.Shift-allowed), max(c.Reach, allowed), max(c.Noise, allowed)
 		}
 		gates = append(gates, j.Limits.gate(c, look))
 	}
@@ -213,7 +216,8 @@ func (j Load) allowance(key figure.Key) float64 {
 	if took == nil {
 		took = slices.Concat(j.anchor().Series[report.MetricTTFT+" p50"]...)
 	}
-	return math.Log1p(stats.Millis(j.Pause) / stats.Median(took))
+	pause, turns := stats.Millis(j.Unlike.Pause), float64(j.Unlike.Turns)
+	return math.Log1p(pause/(turns*(stats.Median(took)+pause)-pause)) + j.Limits.Cost(key, 1)
 }
 
 // withoutHostStalls returns the rounds in which tare's host did not stand still. If those are too few it returns all

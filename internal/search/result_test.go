@@ -64,7 +64,7 @@ func foundAt(load float64, over stepped) *Search {
 func byRate() *Search {
 	return &Search{
 		Kind: ByRate, Edge: Edge{Start: 10, Min: 1, Max: 1000}, StepLength: 20 * time.Second, Limits: regress.Limits{ThroughputPct: 5},
-		Traffic: &workload.Traffic{Turns: 1, Tokens: 100}, Pace: workload.Pace{First: time.Second}, TimeLeft: func() time.Duration { return time.Hour },
+		Traffic: &workload.Traffic{Turns: 1, Tokens: 100}, Pace: workload.Pace{First: time.Second, Tokens: 100}, TimeLeft: func() time.Duration { return time.Hour },
 	}
 }
 
@@ -116,6 +116,24 @@ func TestOnlyTheLongStepDecidesAndLowerOnesDrawTheCurve(t *testing.T) {
 	onTheCurve := slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Load < 25 || step.Load > 75 })
 	assert.GreaterOrEqual(t, len(onTheCurve), 3)
 	assert.Regexp(t, `^PASS at 10, 40, .*; FAIL at .*160$`, s.Steps[len(s.Steps)-1].SoFar)
+}
+
+func TestTheBurstOfARateLimitRaisesNoResult(t *testing.T) {
+	s := byRate()
+	s.Edge.Max = 40
+	s.Measure = func(p Plan) (Step, error) {
+		step := healthy.step()
+		if refused := int((p.Load-20)*p.Length.Seconds()) - 1200; refused > 0 {
+			step.Requests.Failed, step.Requests.OK = refused, step.Requests.OK-refused
+			step.Requests.Failures = []report.Failure{{Cause: metrics.CauseRateLimit, Count: refused}}
+			step.Pooled.Requests, step.Flow.AllowedPerS = step.Requests, 20
+		}
+		return step, nil
+	}
+	require.NoError(t, s.Run())
+	d := s.Decide()
+	assert.InDelta(t, 19.5, *d.Gates[0].Value, 0.5)
+	assert.Equal(t, report.StageRateLimit, d.Stage)
 }
 
 func TestAClearFallOfTheHighestLoadFails(t *testing.T) {

@@ -115,6 +115,9 @@ func (s *Search) confirm() error {
 		default:
 			fails = load
 		}
+		if fails = min(fails, math.Nextafter(s.allowed(), math.Inf(1))); passes >= fails {
+			passes = 0
+		}
 		switch {
 		case passes == 0:
 			load = s.stepDown(step, tries)
@@ -130,8 +133,11 @@ func (s *Search) confirm() error {
 func (s *Search) stepDown(failed *Step, tries int) float64 {
 	const leastShare, mostShare, patience, hopeful, mostBlurs = 0.03, 0.5, 3, 0.6, 3
 	least := min(leastShare*math.Pow(2, float64(max(tries+1-patience, 0))), mostShare)
+	if passes, _ := s.Edge.Bounds(); passes == 0 || s.allowed() < failed.Load {
+		return s.Edge.below(min(failed.Load, s.allowed()), leastShare)
+	}
 	share := min(1-s.Edge.quantiles()(hopeful)/failed.Load, mostBlurs*failed.blur(), mostShare)
-	return s.Edge.below(min(failed.Load, s.allowed()), max(share, least))
+	return s.Edge.below(failed.Load, max(share, least))
 }
 
 // drawCurve adds steps below the result, where there is none near.
@@ -163,6 +169,9 @@ func (s *Search) repeatBaseline() error {
 	old := *s
 	old.fromEmpty, old.Steps, old.ceiling = true, nil, ""
 	old.Edge = Edge{Start: stored, Min: min(s.Edge.Min, stored), Max: stored, Whole: s.Edge.Whole}
+	if s.Closed && s.Percentile == 0 { // such a step is judged by the lighter ones
+		old.Edge.Start = old.Edge.Min
+	}
 	s.old = &old
 	err := old.narrow()
 	s.unfinished = old.unfinished
@@ -234,7 +243,7 @@ func (s *Search) best() (best *Step) {
 	bound := s.allowed()
 	for i := range slices.Backward(s.Steps) {
 		switch step := &s.Steps[i]; {
-		case step.Purpose == Confirming && step.Verdict == report.Pass:
+		case step.Purpose == Confirming && step.Verdict == report.Pass && step.Load <= s.allowed():
 			return step
 		case step.Purpose == Confirming && step.Verdict == report.Fail:
 			bound = min(bound, math.Nextafter(step.Load, 0))

@@ -43,7 +43,7 @@ const lateLimitMS = 10
 // judge returns a step with its verdict. A step passes if it meets the objectives and no wait grows.
 func (s *Search) judge(step Step) Step {
 	step.Verdict = report.Fail
-	if step.Requests.Scheduled == 0 { // it ended in its fill, or the traffic was silent
+	if step.Requests.Scheduled == 0 { // it ended in its fill, or a recording was silent
 		step.Why = step.CutShort
 		if step.Why == "" {
 			step.Verdict = report.Pass
@@ -112,7 +112,7 @@ func (s *Search) saturation(step *Step) string {
 	}
 	// By Little's law, which the lengths that happened to come do not move as they do a count.
 	pause := stats.Millis(s.Traffic.Pause)
-	more, slower := step.Load/nearest.Load, (step.usualMS(s.Traffic)+pause)/(nearest.usualMS(s.Traffic)+pause)
+	more, slower := step.Load/nearest.Load, (step.usualMS(s.Pace)+pause)/(nearest.usualMS(s.Pace)+pause)
 	if more/slower-1 < gainShare*(more-1) {
 		return fmt.Sprintf("it has %.0f%% more users than a step that passed, and each waits %.0f%% longer", 100*(more-1), 100*(slower-1))
 	}
@@ -120,16 +120,16 @@ func (s *Search) saturation(step *Step) string {
 }
 
 // usualMS returns the mean time of a request whose answer has the mean length.
-func (s *Step) usualMS(traffic *workload.Traffic) float64 {
+func (s *Step) usualMS(pace workload.Pace) float64 {
 	if perToken := s.Figure(report.MetricTPOT, "mean"); perToken > 0 {
-		return s.Figure(report.MetricTTFT, "mean") + perToken*(traffic.Tokens-1)
+		return s.Figure(report.MetricTTFT, "mean") + perToken*max(pace.Tokens-1, 0)
 	}
 	return s.Figure(report.MetricE2E, "mean")
 }
 
 func (s *Step) pace() workload.Pace {
 	first := s.Figure(report.MetricTTFT, "mean")
-	return workload.Pace{First: stats.FromMillis(first), Rest: stats.FromMillis(s.Figure(report.MetricE2E, "mean") - first)}
+	return workload.Pace{First: stats.FromMillis(first), Rest: stats.FromMillis(s.Figure(report.MetricE2E, "mean") - first), Tokens: s.Answers.Tokens}
 }
 
 // blur is as in Trial. A step that ended early had failed for all the requests that it was to have.
@@ -151,7 +151,7 @@ func byLoad(a, b Step) int { return cmp.Compare(a.Load, b.Load) }
 func (s *Search) trial(step *Step) Trial {
 	const strain = 1.2
 	t := Trial{Load: step.Load, Passed: step.Verdict == report.Pass, Blur: step.blur()}
-	t.Idle = step.usualMS(s.Traffic) < strain*s.lightest().usualMS(s.Traffic)
+	t.Idle = step.Requests.OK > 0 && step.usualMS(s.Pace) < strain*s.lightest().usualMS(s.Pace)
 	if step.behind {
 		t.Limit = step.Load * step.Flow.ServedPerS() / step.Flow.OfferedPerS
 	}

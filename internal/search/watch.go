@@ -33,7 +33,7 @@ type Watch struct {
 // NewWatch returns the watch of a step.
 func (s *Search) NewWatch(p Plan, slo config.SLO) *Watch {
 	return &Watch{
-		slo: slo, failedFraction: s.Limits.FailedFraction, length: p.Length, tokens: s.Traffic.Tokens, openLoop: !s.Closed,
+		slo: slo, failedFraction: s.Limits.FailedFraction, length: p.Length, tokens: p.Pace.Tokens, openLoop: !s.Closed,
 		planned: s.requestsPerS(p.Load) * p.Length.Seconds(),
 	}
 }

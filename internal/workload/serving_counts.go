@@ -2,7 +2,6 @@ package workload
 
 import (
 	"strings"
-	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/remark"
@@ -87,9 +86,6 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	}
 	if slots := w.Share.AllSlots; hasSessions && !src.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
 		remarks.Warnf("a round has only %d sessions, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", w.plan.sessions, slots)
-	}
-	if length := w.windowLength(); s.Duration > 0 && length > s.Duration && w.step == 0 && !src.timed && src.outlines != nil {
-		remarks.Notef("serving.duration_s is shorter than a user's pause, so the window was made %v long", length.Round(time.Millisecond))
 	}
 	if src.endsEarly && w.step == 0 {
 		remarks.Notef("the file ends before serving.duration_s does, and the round with it")

@@ -93,13 +93,10 @@ func (w *Serving) Streams() int {
 
 // Span returns the least time that a round takes.
 func (w *Serving) Span() time.Duration {
-	switch {
-	case !w.hasWindow():
-		return w.cfg.Serving.Rampup + w.plan.span
-	case Bound(w.cfg.Serving) > 0:
+	if w.hasWindow() {
 		return w.window().Opens + w.plan.span
 	}
-	return w.window().Opens + max(w.plan.span, w.windowLength())
+	return w.cfg.Serving.Rampup + w.plan.span
 }
 
 func (w *Serving) sessionOf(o outline, early bool) load.Session {

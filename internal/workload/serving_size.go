@@ -54,14 +54,12 @@ func (w *Serving) sample(i int) string {
 	return variedSample(w.scale())
 }
 
-// batchTokens make an answer that is long enough to be made beside others, and to show its pace.
-const batchTokens = 32
-
-// Batch returns n unmeasured requests.
+// Batch returns n unmeasured requests, with answers long enough to be made side by side.
 func (w *Serving) Batch(n int) []clients.Request {
+	const maxTokens = 32
 	requests := make([]clients.Request, n)
 	for i := range requests {
-		requests[i] = w.batched(clients.Request{Prompt: Fresh(w.sample(i)), MaxTokens: min(w.cfg.Serving.OutputTokens, batchTokens)})
+		requests[i] = w.batched(clients.Request{Prompt: Fresh(w.sample(i)), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens)})
 	}
 	return requests
 }

@@ -34,22 +34,14 @@ func (w *Serving) timing() Timing {
 	return w.Traffic().At(cmp.Or(w.Pace, Pace{First: min(max(s.Duration, s.Rampup)/10, 10*time.Second)}))
 }
 
-// windowLength is at least a user's pause, in which each user has about one request. It is 0 if only a count bounds the window.
-func (w *Serving) windowLength() time.Duration {
-	s := w.cfg.Serving
-	if w.step > 0 || s.Duration == 0 {
-		return w.step
-	}
-	return max(s.Duration, UsersPause(s))
-}
-
 func (w *Serving) window() *load.Window {
 	s, timing := w.cfg.Serving, w.timing()
-	window := &load.Window{Opens: s.Rampup, Length: w.windowLength()}
+	window := &load.Window{Opens: s.Rampup, Length: cmp.Or(w.step, s.Duration)}
 	if Bound(s) > 0 || window.Length == 0 {
 		window.Requests = w.plan.requests
 	}
 	if !w.isOpenLoop() {
+		window.Least = w.Share.Slots()
 		window.Opens = max(s.Rampup, w.cycles(timing.Cycle())*timing.Cycle())
 	}
 	window.Opens += timing.Fill(w.isOpenLoop(), window.Length)

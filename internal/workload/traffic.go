@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -13,7 +14,10 @@ import (
 )
 
 // A Pace says how long a request of the mean length takes on a server.
-type Pace struct{ First, Rest time.Duration } // until its first output, and from that to its end
+type Pace struct {
+	First, Rest time.Duration // until its first output, and from that to its end
+	Tokens      float64       // that it has, which may be far fewer than it asks for
+}
 
 // Traffic describes a workload by a sample of its sessions.
 type Traffic struct {
@@ -21,7 +25,7 @@ type Traffic struct {
 	Tokens float64       // of an answer
 	Pause  time.Duration // after one
 
-	usual    clients.Request // of the median size; no round shares any text with it
+	usual    clients.Request // nearest to the mean lengths; no round shares any text with it
 	sessions [][]sampledTurn
 	bytes    float64 // of a prompt, on average
 }
@@ -31,64 +35,82 @@ type sampledTurn struct {
 	tokens, bytes int           // of its answer, and of its prompt
 }
 
-// Traffic samples the sessions, without sending any.
+// SampleOwn learns the traffic of a user's own workload by sending a few of its sessions, without their
+// pauses. Its code may act on each answer, and so must not be given a made-up one.
+func (w *Serving) SampleOwn(send func(clients.Request) clients.Record) {
+	w.traffic = w.sampleTraffic(repeated(w.own, 0).Sessions, sampler{sessions: 8, turns: 16, mostTurns: 256, answer: send})
+}
+
+// Traffic samples the sessions, without sending any. That of a user's own workload takes SampleOwn first.
 func (w *Serving) Traffic() *Traffic {
 	if w.traffic != nil {
 		return w.traffic
 	}
-	if w.own != nil {
-		w.traffic = sample(repeated(w.own, 0).Sessions, w.cfg.Serving.OutputTokens)
-		return w.traffic
+	madeUp := func(req clients.Request) clients.Record {
+		return clients.Record{Label: req.Label, Outputs: []clients.Stamp{1}, Answer: "Yes."}
 	}
-	w.traffic = sample(func(yield func(load.Session) bool) { // of all shards, which must agree
+	w.traffic = w.sampleTraffic(func(yield func(load.Session) bool) { // of all shards, which must agree
 		for o := range w.earlyOutlines(w.newTag() / 2) {
 			if !yield(w.sessionOf(o, true)) {
 				return
 			}
 		}
-	}, w.cfg.Serving.OutputTokens)
+	}, sampler{sessions: 512, turns: 4096, mostTurns: 16384, answer: madeUp})
 	return w.traffic
 }
 
-// sample takes a request with no limit of its own to have so many tokens.
-func sample(sessions iter.Seq[load.Session], tokens int) *Traffic {
-	const mostSessions, mostTurns, mostBytes = 512, 4096, 32 << 20
+// A sampler begins no session after so many sessions or turns, and takes no turn after mostTurns.
+type sampler struct {
+	sessions, turns, mostTurns int
+	answer                     func(clients.Request) clients.Record
+}
+
+func (w *Serving) sampleTraffic(sessions iter.Seq[load.Session], by sampler) *Traffic {
+	const mostBytes = 32 << 20
 	t := &Traffic{}
 	var firsts []clients.Request
 	var turns, bytes int
-	var pauses []float64
 	for s := range sessions {
 		firsts = append(firsts, s.First)
 		var session []sampledTurn
 		at := clients.Stamp(1).Add(s.At)
-		for req, pause, more := s.First, time.Duration(0), true; more && turns < mostTurns && bytes < mostBytes; turns++ {
-			session = append(session, sampledTurn{pause, cmp.Or(req.PlannedOutput, req.MaxTokens, tokens), req.Size()})
-			t.Tokens += float64(session[len(session)-1].tokens)
+		for req, pause, more := s.First, time.Duration(0), true; more && turns < by.mostTurns && bytes < 4*mostBytes; turns++ {
+			session = append(session, sampledTurn{pause, w.tokensOf(req), req.Size()})
+			t.Tokens += float64(w.tokensOf(req))
 			bytes += req.Size()
 			at = at.Add(pause)
 			if more = s.Next != nil; more {
-				req, pause, more = s.Next(&clients.Record{Label: req.Label, Ready: at, Sent: at, Outputs: []clients.Stamp{at}, Ended: at, Answer: "Yes."})
+				rec := by.answer(req)
+				rec.Ready, rec.Ended = cmp.Or(rec.Ready, at), cmp.Or(rec.Ended, at)
+				req, pause, more = s.Next(&rec)
 			}
 			if !more {
 				pause = s.Rest
 			}
-			pauses = append(pauses, stats.Millis(pause))
+			t.Pause += pause
 		}
 		t.sessions = append(t.sessions, session)
-		if len(t.sessions) == mostSessions || turns == mostTurns || bytes >= mostBytes {
+		if len(t.sessions) == by.sessions || turns >= by.turns || bytes >= mostBytes {
 			break
 		}
 	}
 	if turns == 0 {
 		return &Traffic{Turns: 1, Tokens: 1}
 	}
-	slices.SortFunc(firsts, func(a, b clients.Request) int { return a.Size() - b.Size() })
-	t.usual = firsts[len(firsts)/2]
 	t.Turns = float64(turns) / float64(len(t.sessions))
 	t.Tokens /= float64(turns)
 	t.bytes = float64(bytes) / float64(turns)
-	t.Pause = stats.FromMillis(stats.Of(pauses).Mean())
+	t.Pause /= time.Duration(turns)
+	distance := func(req clients.Request) float64 {
+		return math.Abs(math.Log(float64(w.tokensOf(req))/t.Tokens)) + math.Abs(math.Log(float64(req.Size()+1)/(t.bytes+1)))
+	}
+	t.usual = slices.MinFunc(firsts, func(a, b clients.Request) int { return cmp.Compare(distance(a), distance(b)) })
 	return t
+}
+
+// tokensOf takes a request with no known limit to have that of the settings.
+func (w *Serving) tokensOf(req clients.Request) int {
+	return cmp.Or(req.PlannedOutput, req.MaxTokens, w.cfg.Serving.OutputTokens)
 }
 
 // UsersPause returns the mean pause of the users of a closed loop, or 0 under a rate.
@@ -144,26 +166,29 @@ func (t Timing) Fill(openLoop bool, window time.Duration) time.Duration {
 // Drain returns for how long the load may go on after a window. Only an overloaded server needs more, and must not be buried.
 func (t Timing) Drain(window time.Duration) time.Duration { return 3*t.LongRequest + window/4 }
 
-// Probe returns an unmeasured request of the usual size, whose answer is short.
-func (t *Traffic) Probe() clients.Request {
-	req := t.usual
-	req.MaxTokens = min(req.MaxTokens, batchTokens)
-	return req
-}
+// Usual returns an unmeasured request of about the mean lengths.
+func (t *Traffic) Usual() clients.Request { return t.usual }
 
-// PaceOf returns the slowest pace that some answers show, or none if all failed. The first token is
-// that of the first, which was sent alone.
-func (w *Serving) PaceOf(records []clients.Record) (pace Pace) {
-	for _, rec := range records {
-		if !rec.OK() {
-			continue
-		}
-		pace.First = cmp.Or(pace.First, max(rec.Outputs[0].Sub(rec.Sent), time.Millisecond))
-		rest := rec.Ended.Sub(rec.Outputs[0])
-		if got := rec.OutputTokens(); w.pathway.MakesTokens && got > 1 && got <= batchTokens { // or it had no limit, and is whole
-			rest = time.Duration(float64(rest) * (w.Traffic().Tokens - 1) / float64(got-1))
-		}
-		pace.Rest = max(pace.Rest, rest)
+// PaceOf returns the pace that the answer to the usual request shows, or none if it failed. A token takes
+// as long as in the slowest of some other answers, if that is longer.
+func (w *Serving) PaceOf(usual clients.Record, others []clients.Record) (pace Pace) {
+	if !usual.OK() {
+		return pace
 	}
+	t := w.Traffic()
+	pace = Pace{First: max(usual.Outputs[0].Sub(usual.Sent), time.Millisecond), Rest: max(usual.Ended.Sub(usual.Outputs[0]), 0), Tokens: float64(usual.OutputTokens())}
+	if !w.pathway.MakesTokens {
+		return pace
+	}
+	if limit := t.usual.MaxTokens; limit > 0 && usual.OutputTokens() >= limit { // the limits set the lengths
+		pace.Tokens = t.Tokens
+	}
+	var perToken float64
+	for _, rec := range append(others, usual) {
+		if rec.OK() && rec.OutputTokens() > 1 {
+			perToken = max(perToken, float64(rec.Ended.Sub(rec.Outputs[0]))/float64(rec.OutputTokens()-1))
+		}
+	}
+	pace.Rest = time.Duration(perToken * max(pace.Tokens-1, 0))
 	return pace
 }

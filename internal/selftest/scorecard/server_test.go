@@ -29,6 +29,8 @@ type build struct {
 
 	slowsBy float64 // the share of its time that each request adds to the next one's
 
+	mostTokens int // after which an answer ends by itself; 0 is no bound
+
 	allowed, burst float64 // requests a second that a gateway lets through, and at once; 0 is no gateway
 
 	// exact makes every launch and request alike, as a known capacity needs. The tokens after the first
@@ -149,7 +151,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer func() { <-s.busy }()
 
 	w.Header().Set("Content-Type", "text/event-stream")
-	tokens, due := cmp.Or(req.MaxTokens, 16), time.Now()
+	tokens, due := min(cmp.Or(req.MaxTokens, 16), cmp.Or(s.mostTokens, math.MaxInt)), time.Now()
 	work := scaled(s.first+time.Duration(words)*s.prefill, pace) + stall
 	for left, inChunk := tokens, 1; left > 0; left -= inChunk {
 		if s.exact && left < tokens {

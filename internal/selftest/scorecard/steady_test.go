@@ -1,6 +1,7 @@
 package scorecard_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,10 +42,11 @@ func TestThroughputIsThatOfTheSteadyState(t *testing.T) {
 		set  func(*config.Serving)
 		want float64
 	}{
-		"a ramp of 2 s and then 8 s": {func(s *config.Serving) { s.Rampup, s.Duration = 2*time.Second, 8*time.Second }, streams},
-		"a ramp of many requests":    {func(s *config.Serving) { s.Rampup, s.Duration = 32*time.Second, 7*time.Second }, streams},
-		"no ramp":                    {func(s *config.Serving) { s.Duration = 7 * time.Second }, streams},
-		"a ramp and a count":         {func(s *config.Serving) { s.Rampup, s.NumRequests = 3*time.Second, 60 }, streams},
+		"a ramp of 2 s and then 8 s":      {func(s *config.Serving) { s.Rampup, s.Duration = 2*time.Second, 8*time.Second }, streams},
+		"a ramp of many requests":         {func(s *config.Serving) { s.Rampup, s.Duration = 32*time.Second, 7*time.Second }, streams},
+		"no ramp":                         {func(s *config.Serving) { s.Duration = 7 * time.Second }, streams},
+		"a ramp and a count":              {func(s *config.Serving) { s.Rampup, s.NumRequests = 3*time.Second, 60 }, streams},
+		"a window shorter than a request": {func(s *config.Serving) { s.Concurrency, s.Duration = new(1), time.Second/10 }, streams / 16},
 		"users who pause": {func(s *config.Serving) {
 			s.Turns, s.Think, s.Rampup, s.Duration = 3, 6*time.Second, 5*time.Second, 20*time.Second
 		}, 16 * 100 / 7.99},
@@ -60,6 +62,14 @@ func TestThroughputIsThatOfTheSteadyState(t *testing.T) {
 		assert.InEpsilon(t, c.want/100, *r.Totals.RequestsPerS, 0.01, name)
 		assert.InEpsilon(t, c.want/100*1.99, *r.Totals.MeanConcurrency, 0.01, name)
 	}
+}
+
+func TestALimitThatAnswersNeverReachDoesNotSizeTheFill(t *testing.T) {
+	t.Parallel()
+	server := exactly(8, 20*ms)
+	server.mostTokens = 100
+	r := row{build: server, set: func(cfg *gates.Config) { cfg.Serving.OutputTokens, cfg.Serving.Duration = 4096, 10*time.Second }}.trial(t, report.Serving, 0)
+	assert.InDelta(t, 6, r.Window.OpensS, 0.5) // three requests
 }
 
 // The stored values are what release 8e2cbc0 gave for such servers.
@@ -81,6 +91,9 @@ func TestABaselineFromBeforeTheSteadyStateGoesOnGating(t *testing.T) {
 			stored: map[string]float64{"max_rate_per_s": 24.1, "sure_load": 23, "output_tokens_per_s": 0}}, func(t report.Totals) *float64 { return t.MaxRatePerS }, 9.06},
 		"users, far too low": {report.Search, row{old: eightSlots, set: search("concurrency", 5, 5*time.Second),
 			stored: map[string]float64{"max_concurrency": 16, "sure_load": 16, "output_tokens_per_s": 0}}, func(t report.Totals) *float64 { return t.MaxConcurrency }, 273},
+		"users, with no objective": {report.Search, row{old: eightSlots, build: exactly(2, 10*ms), set: func(cfg *gates.Config) {
+			cfg.Search.By, cfg.Serving.OutputTokens = "concurrency", 16
+		}, stored: map[string]float64{"max_concurrency": 8, "sure_load": 8, "output_tokens_per_s": 0}}, func(t report.Totals) *float64 { return t.MaxConcurrency }, 8.5},
 		"a ramp": {report.Serving, row{old: exactly(noBound, 20*ms), stored: map[string]float64{"output_tokens_per_s": 647}, set: func(cfg *gates.Config) {
 			cfg.Serving.Concurrency, cfg.Serving.OutputTokens, cfg.Serving.Rampup, cfg.Serving.Duration = new(16), 100, 2*time.Second, 8*time.Second
 		}}, func(t report.Totals) *float64 { return t.OutputTokensPerS }, 804},
@@ -90,13 +103,14 @@ func TestABaselineFromBeforeTheSteadyStateGoesOnGating(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			worse := cmp.Or(c.row.build, c.row.old.slower(2))
 			c.row.build = c.row.old
 			same := c.row.trial(t, c.check, 0)
 			assert.Equal(t, report.Pass, same.Verdict, same.Reasons)
 			assert.InEpsilon(t, c.truth, *c.total(same.Totals), 0.1)
 			assert.Regexp(t, "(?i)reset", same.Next)
 
-			c.row.build = c.row.old.slower(2)
+			c.row.build = worse
 			assert.Equal(t, report.Fail, c.row.trial(t, c.check, 0).Verdict)
 		})
 	}

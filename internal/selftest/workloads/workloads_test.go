@@ -252,11 +252,11 @@ func TestThePreflightCertifiesConversations(t *testing.T) {
 	assert.Equal(t, lines[0].Ended, lines[1].Ready, "the time to build a body counts as lateness")
 }
 
-func TestAWindowIsAtLeastAsLongAsAUsersPause(t *testing.T) {
+func TestAWindowStaysOpenForARequestOfEachUser(t *testing.T) {
 	t.Parallel()
 	r, lines, output := serve(t, nil).run(t, "turns=2", "think_s=1", "duration_s=0.01", "output_tokens=2", "concurrency=20")
-	assert.Positive(t, r.Requests.OK, output)
+	assert.Equal(t, 20, r.Requests.OK, output)
 	assert.Len(t, lines, r.Requests.Scheduled, "the fill has a file of its own")
-	assert.InDelta(t, 1, r.Totals.DurationS, 1e-9)
-	assert.Contains(t, output, "so the window was made 1s long")
+	assert.Greater(t, r.Totals.DurationS, 0.5)
+	assert.Contains(t, output, "so the window was made ")
 }

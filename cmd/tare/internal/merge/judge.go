@@ -22,9 +22,10 @@ func Judge(pooled *runner.Run, round metrics.LoadRound, cfg settings.Gates) {
 		return
 	}
 	judge.Merged = true
-	pause := workload.UsersPause(cfg.Serving)
-	steady := pooled.Summary.Window != nil || pause > 0
-	judge.Unlike, judge.Pause = steady && judge.Baseline.IsFromEmpty(), pause
+	steady := pooled.Report.Shards[0].Steady
+	if steady && judge.Baseline.IsFromEmpty() {
+		judge.Unlike = &regress.Unlike{Pause: workload.UsersPause(cfg.Serving), Turns: cfg.Serving.Turns}
+	}
 	rounds := []metrics.LoadRound{round}
 	pooled.Decision = withholdIfApart(judge.Judge(rounds, true), pooled.Report.Shards, pooled.Summary.Totals, cfg)
 	pooled.AddLoadRounds(judge, rounds, regress.Profile{Figures: round.Figures}, judge.Baseline.Prompts())
