@@ -211,12 +211,15 @@ func (s *searchRun) measure(ctx context.Context, plan search.Plan) (step search.
 	if err := cmp.Or(runner.MustFit(ctx, cfg.Serving.Rampup+plan.Needs), workload.CheckResources(cfg, 1, 1)); err != nil {
 		return step, err
 	}
-	work, err := s.first.work.NewStep(ctx, cfg, plan.Pace, plan.FromEmpty)
+	work, err := s.first.work.NewStep(ctx, cfg, plan.Pace, search.ConfirmTimes*s.StepLength, plan.FromEmpty)
 	if err != nil {
 		return step, err
 	}
 	defer work.Close()
 	progress.SoFar(ctx, plan.SoFar)
+	if plan.Purpose == search.Confirming {
+		progress.Say(ctx, fmt.Sprintf("a long run at %s takes about %s; if it fails, a lower one follows", s.Words(plan.Load), roughly(plan.Needs)))
+	}
 	if plan.Rest > 0 {
 		progress.Begin(ctx, "waiting for a rate limit to recover", 0)
 		_ = clock.Clock{Portable: true}.SleepUntil(ctx, clock.Now().Add(plan.Rest)) // the next request finds an ended ctx

@@ -134,6 +134,7 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	run.Summary.Add(certification(cfg, run.Summary.Totals.PeakConcurrency), place.remarks())
 	if place.sharded() {
 		run.Report.Shards = place.finished(run.Summary, l.pool.OwnP99(report.MetricReadyToSend), err == nil)
+		run.Summary.Totals.CostPerMillionOutputTokens = nil // it had only a part of the server
 		run.Report.Shards[0].Steady = l.work.IsSteady()
 		return err
 	}

@@ -189,9 +189,10 @@ func (r *Report) searchCharts() []*chart.Chart {
 	}
 	const reach = 1.6 // a step far over the edge would squeeze the curve
 	all := len(s.rows)
-	if failed := r.Totals.MaxLoadHigh; failed != nil {
-		s.rows = slices.DeleteFunc(s.rows, func(row Round) bool { return row.Figures[StepLoad] > max(reach**result.Value, *failed+1) })
-	}
+	s.rows = slices.DeleteFunc(s.rows, func(row Round) bool {
+		load, high := row.Figures[StepLoad], r.Totals.MaxLoadHigh
+		return high != nil && load > *result.Value && (row.Verdict == Pass || load > max(reach**result.Value, *high+1))
+	})
 	charts := s.charts()
 	if len(charts) == 0 {
 		return nil
@@ -203,7 +204,7 @@ func (r *Report) searchCharts() []*chart.Chart {
 	}
 	curve.Upright(chart.Series(2), "highest load", *result.Value)
 	if left := all - len(s.rows); left > 0 {
-		curve.Note = "Not drawn: " + stats.Count(left, "step") + " far over the edge."
+		curve.Note = "Not drawn: " + stats.Count(left, "step") + " over the result, either far over or too short to fail."
 	}
 	return charts
 }

@@ -38,13 +38,22 @@ func (s steps) writeCSV(w io.Writer) error {
 	}
 	rows := [][]string{append(heading, "note")}
 	for _, row := range s.rows {
-		cells := slices.Concat([]string{numberCell(row.figure(StepNumber)), numberCell(row.figure(StepLoad))}, textCells(s.axis, string(row.Verdict)))
+		cells := slices.Concat([]string{shortCell(row.figure(StepNumber)), shortCell(row.figure(StepLoad))}, textCells(s.axis, string(row.Verdict)))
 		for _, name := range names {
-			cells = append(cells, numberCell(row.figure(name)))
+			cells = append(cells, shortCell(row.figure(name)))
 		}
 		rows = append(rows, append(cells, textCells(row.Note)...))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// shortCell keeps six significant digits.
+func shortCell(v *float64) string {
+	if v == nil {
+		return ""
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(*v, 'g', 6, 64), 64) // reads what was just written
+	return numberCell(&rounded)
 }
 
 func columnName(figure string) string { return strings.ReplaceAll(figure, " ", "_") }
@@ -85,7 +94,7 @@ func (t *Timeline) writeCSV(w io.Writer) error {
 	for slice := range last + 1 {
 		row := []string{strconv.FormatFloat(float64(slice)*t.SliceS, 'f', 3, 64)}
 		for _, column := range heading[1:] {
-			row = append(row, numberCell(Round{Figures: cells[slice]}.figure(column)))
+			row = append(row, shortCell(Round{Figures: cells[slice]}.figure(column)))
 		}
 		rows = append(rows, row)
 	}

@@ -154,9 +154,12 @@ func (r *Report) capacity() string {
 	}
 	if t.MaxRequestsPerS != nil {
 		line += ", serving " + table.Rounded(t.MaxRequestsPerS) + " requests/s"
+		if t.OutputTokensPerS != nil {
+			line += " and " + table.Rounded(t.OutputTokensPerS) + " tokens/s"
+		}
 	}
 	if t.Replicas != nil {
-		line += fmt.Sprintf("; %s for a demand of %s", stats.Count(int(*t.Replicas), "replica"), r.Settings["search.demand"])
+		line += fmt.Sprintf("; %s for %s %s", stats.Count(int(*t.Replicas), "replica"), r.Settings["search.demand"], result.loadUnit())
 	}
 	return line + r.cost()
 }
@@ -219,9 +222,9 @@ func (r *Report) mainLatencies() []namedMetric {
 // keyLatencies returns as many of the headline latencies as a line can show.
 func (r *Report) keyLatencies() []namedMetric {
 	const most = 4
-	metrics := slices.DeleteFunc(r.mainLatencies(), func(m namedMetric) bool {
+	metrics := slices.DeleteFunc(r.headlineMetrics(), func(m namedMetric) bool {
 		sameAsTPOT := m.name == MetricITL && r.Metrics[MetricTPOT].N > 0
-		return sameAsTPOT || m.key.Metric == MetricReferenceTTFT || m.key.Group.By == figure.ByTurn
+		return m.Unit != "ms" || sameAsTPOT || m.key.Metric == MetricReferenceTTFT || m.key.Group.By == figure.ByTurn
 	})
 	if len(metrics) > most {
 		metrics = append(metrics[:most-1], metrics[len(metrics)-1])

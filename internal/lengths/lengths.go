@@ -91,7 +91,7 @@ func (u Unit) parseNamed(text string) (d Distribution, err error) {
 	case d.a < u.least || max(d.a, d.b) > u.most:
 		return d, u.errSize()
 	case d.kind == "uniform" && d.b < d.a:
-		return d, errors.New("the shortest length comes first")
+		return d, errors.New("the shortest comes first")
 	case d.kind == "lognormal" && d.a == 0:
 		return d, errors.New("the mean comes first, and must be above 0")
 	}

@@ -17,6 +17,7 @@ type span struct {
 	openLoop         bool
 	least            time.Duration // that it lasted
 	window           stretch       // its measured part, if it has one
+	due              int           // requests that are measured
 	around           []stretch     // the requests outside that, each from sent to ended
 }
 
@@ -32,6 +33,7 @@ func (s *span) add(rec *clients.Record) {
 	s.last = max(s.last, end)
 	s.completed = s.completed || rec.OK()
 	s.openLoop = rec.OpenLoop
+	s.due++
 	s.addInFlight(stretch{rec.Sent, rec.Ended})
 }
 
@@ -76,25 +78,27 @@ func (t *spanTotals) add(s *span) {
 	slices.Sort(s.ended)
 	loaded := cmp.Or(s.window, stretch{s.sent[0], max(s.ended[last], s.sent[0].Add(s.least))})
 	t.loaded += loaded.length()
-	over, sends := 0, 0
+	over := 0
 	for i, at := range s.sent {
 		inFlight := stretch{at, s.ended[i]}.within(loaded).length()
 		t.inFlight += inFlight.Seconds()
 		for over < i && s.ended[over] <= at {
 			over++
 		}
-		counts := loaded != s.window || loaded.holds(at)
-		if counts || inFlight > 0 {
+		if inFlight > 0 || loaded != s.window {
 			t.peak = max(t.peak, i+1-over)
 		}
-		sends += count(counts)
 	}
-	if s.openLoop && loaded != s.window {
+	switch {
+	case loaded == s.window:
+		t.sending += loaded.length()
+		t.sends += s.due
+	case s.openLoop:
 		t.sending += s.sent[last].Sub(s.sent[0])
 		t.sends += last
-	} else { // a closed loop sends in waves, so the gaps between its sends would overstate the rate
+	default: // a closed loop sends in waves, so the gaps between its sends would overstate the rate
 		t.sending += loaded.length()
-		t.sends += sends
+		t.sends += last + 1
 	}
 }
 

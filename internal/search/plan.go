@@ -38,8 +38,8 @@ type Plan struct {
 	spread float64 // as for metrics.Blur
 }
 
-// A confirming step is so many times as long as a narrowing one.
-const confirmTimes = 5
+// ConfirmTimes is how many times as long as a narrowing step a confirming one is, at least.
+const ConfirmTimes = 5
 
 func (s *Search) plan(load float64, purpose Purpose) Plan {
 	p := Plan{Load: load, Purpose: purpose, Length: s.window(load, purpose), Pace: s.Pace, FromEmpty: s.fromEmpty, SoFar: s.soFar()}
@@ -75,8 +75,8 @@ func (s *Search) window(load float64, purpose Purpose) time.Duration {
 		requests = 2 * 100 / (100 - s.Percentile)
 	}
 	if purpose == Confirming {
-		times = confirmTimes
-		requests = max(confirmTimes*requests, math.Pow(metrics.Blur(1, s.spread(timing))/wantedBlur, 2))
+		times = ConfirmTimes
+		requests = max(ConfirmTimes*requests, math.Pow(metrics.Blur(1, s.spread(timing))/wantedBlur, 2))
 	}
 	window = times * max(window, toNarrow*timing.Request)
 	if perS := s.requestsPerS(load); perS > 0 {
@@ -139,9 +139,9 @@ func (s *Search) Begin(lowest, highest float64, rampup time.Duration) time.Durat
 	e.Min = min(e.Min, e.Max)
 	s.Edge = e
 
-	const usualGain = 8 // from that start to the edge
+	const usualGain = 4 // from that start to the edge
 	var total time.Duration
-	for purpose, steps := range map[Purpose]float64{Scouting: 3, Narrowing: 5, Confirming: 1.6, Drawing: 2} {
+	for purpose, steps := range map[Purpose]float64{Scouting: 3, Narrowing: 5, Confirming: 2, Drawing: 2} {
 		window := s.window(usualGain*e.Start, purpose)
 		total += time.Duration(steps * float64(rampup+window+s.around(window)))
 	}

@@ -126,7 +126,8 @@ func (s *Search) Decide() regress.Decision {
 	if failed := s.firstFailure(best.Load); failed != nil {
 		cause := regress.Bottleneck(s.lightest().Summary, failed.Summary, failed.Gates)
 		if d.Stage = cause.Stage; d.Stage != "" {
-			remarks.Notef("at %s the bottleneck is %s: %s", s.Words(failed.Load), cause.Stage, cause.Evidence)
+			name := map[string]string{report.StageRateLimit: "a rate limit"}[cause.Stage]
+			remarks.Notef("at %s the bottleneck is %s: %s", s.Words(failed.Load), cmp.Or(name, cause.Stage), cause.Evidence)
 		}
 	}
 	remarks.Add(s.worth(best))
@@ -208,12 +209,34 @@ func (s *Search) worth(best *Step) (remarks remark.List) {
 		longer := math.Pow(math.Log(high/low)/math.Log(wanted), 2)
 		step := time.Duration(longer * float64(s.window(best.Load, Narrowing)))
 		remarks.Warnf("the interval is wide, from %d requests in %v: to narrow it to about 5%% each way takes a long run of %v, with search.step_s %.0f",
-			best.Requests.Scheduled, best.Length.Round(time.Second), (confirmTimes * step).Round(time.Second), math.Ceil(step.Seconds()))
+			best.Requests.Scheduled, best.Length.Round(time.Second), (ConfirmTimes * step).Round(time.Second), math.Ceil(step.Seconds()))
 	}
 	for _, step := range s.Steps {
 		if step.Verdict == report.Fail && step.Load*stray < best.Load {
 			remarks.Warnf("step %d failed at only %s (%s), so the server or its host is not steady", step.Number, s.Words(step.Load), step.Why)
 		}
 	}
+	if slow, quick := s.changeOfPace(); slow != nil {
+		remarks.Warnf("the server's speed changed during the search, so the result may not hold for long: a token took %s ms in step %d, and %s in step %d with no less load; is its host shared?",
+			stats.Short(slow.perToken()), slow.Number, stats.Short(quick.perToken()), quick.Number)
+	}
 	return remarks
 }
+
+// changeOfPace returns two steps of which the one with no more load had far slower tokens, or nil.
+func (s *Search) changeOfPace() (slow, quick *Step) {
+	const fewest = 8 // requests
+	worst := regress.Gross
+	for i := range s.Steps {
+		for k := range s.Steps {
+			a, b := &s.Steps[i], &s.Steps[k]
+			alike := a.Load <= b.Load && min(a.Requests.OK, b.Requests.OK) >= fewest && b.perToken() > 0 && a.Flow.OfferedPerS <= 1.1*b.Flow.OfferedPerS
+			if alike && !a.behind && a.perToken()/b.perToken() > worst {
+				slow, quick, worst = a, b, a.perToken()/b.perToken()
+			}
+		}
+	}
+	return slow, quick
+}
+
+func (s *Step) perToken() float64 { return s.Figure(report.MetricTPOT, "p50") }

@@ -136,6 +136,13 @@ func TestTheBurstOfARateLimitRaisesNoResult(t *testing.T) {
 	assert.Equal(t, report.StageRateLimit, d.Stage)
 }
 
+func TestAServerWhoseSpeedChangesIsNamed(t *testing.T) {
+	assert.Empty(t, foundAt(100, stepped{ttft: 900, tpot: 40}).Decide().Warnings)
+	s := foundAt(100, stepped{ttft: 900, tpot: 10})
+	s.Steps[0].Metrics[report.MetricTPOT] = report.Summarize([]float64{20})
+	assert.Regexp(t, "speed changed during the search.* 20 ms .* and 10 in", s.Decide().Warnings)
+}
+
 func TestAClearFallOfTheHighestLoadFails(t *testing.T) {
 	over := stepped{ttft: 900, tpot: 10}
 	file := &baseline.File{Runs: []baseline.Run{{Series: foundAt(100, over).Entry(nil).Series, Steady: true}}}

@@ -165,6 +165,7 @@ func (s *Search) lightest() *Step {
 
 // Rows returns the steps as a report shows them.
 func (s *Search) Rows() (rows []report.Round) {
+	best := s.best()
 	for _, step := range s.Steps {
 		var notes []string
 		note := func(holds bool, text string) {
@@ -175,8 +176,11 @@ func (s *Search) Rows() (rows []report.Round) {
 		o, thin := step.thinObjective()
 		note(step.Purpose == Confirming, "long run")
 		note(step.Why != "", step.Why)
-		note(step.CutShort != "", "ended early")
-		note(step.Verdict == report.Pass && step.Load > s.allowed(), "only within the burst of a rate limit")
+		note(step.CutShort != "" && step.Requests.Scheduled > 0, "ended early")
+		note(step.CutShort != "" && step.Requests.Scheduled == 0, "ended early, before its window")
+		overruled := step.Verdict == report.Pass && best != nil && step.Load > best.Load
+		note(overruled && step.Load > s.allowed(), "only within the burst of a rate limit")
+		note(overruled && step.Load <= s.allowed(), "too short to show what a long run did")
 		note(step.Verdict == report.Pass && step.Requests.Scheduled == 0, "no request was due")
 		note(thin, fmt.Sprintf("%s of only %d samples", o.Stat, o.Samples))
 		figures := report.StepFigures(step.Metrics, step.Totals, step.Gates)

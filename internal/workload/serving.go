@@ -39,6 +39,7 @@ type Serving struct {
 	// step, if set, is the window of a step of a search. Any source is then measured in the steady state, and
 	// begins again when it ends.
 	step time.Duration
+	peak peak // of a source with times, in such a step
 
 	prompts     []string    // the user's own, or an empty one beside audio; nil for built-in text
 	origin      string      // of the prompts or audio, for the key
@@ -120,20 +121,6 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 		return nil, err
 	}
 	return w, nil
-}
-
-// NewStep returns the work of a step of the search that began with w. The duration of cfg is its window.
-func (w *Serving) NewStep(ctx context.Context, cfg settings.Gates, pace Pace, fromEmpty bool) (*Serving, error) {
-	window := cfg.Serving.Duration
-	if timing := w.Traffic().At(pace); w.Timed() && !fromEmpty { // its file is read as far as the duration reaches
-		cfg.Serving.Duration += timing.Fill(true, window) + timing.Drain(window)
-	}
-	step, err := NewServing(ctx, cfg, w.own, 0, 1)
-	if err != nil {
-		return nil, err
-	}
-	step.traffic, step.step, step.Pace, step.FromEmpty = w.Traffic(), window, pace, fromEmpty
-	return step, nil
 }
 
 // Timed reports whether the sessions have times of their own.

@@ -72,7 +72,7 @@ func (w *Serving) Observe(rec *clients.Record) {
 // Remarks says what was sent of the user's files, and how long the prompts were by the server's
 // count. It warns of prompts that seem to have been cut.
 func (w *Serving) Remarks() (remarks remark.List) {
-	remarks.Add(w.fileRemarks)
+	remarks.Add(w.fileRemarks, w.peak.remarks(w.cfg.Serving.TraceSpeed))
 	s, src := w.cfg.Serving, w.source
 	if src.remarks != nil {
 		remarks.Add(src.remarks())

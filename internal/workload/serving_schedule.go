@@ -116,14 +116,16 @@ func (w *Serving) sessionOf(o outline, early bool) load.Session {
 func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
 	again := (!w.source.timed || w.step > 0) && (bound > 0 || w.cfg.Serving.Duration > 0)
 	return func(yield func(outline) bool) {
-		var begins time.Duration // the pass
+		begins := -w.peak.skip // the pass
 		for id, sessions := 0, 0; ; tag++ {
 			before := sessions
 			n, span := 0, time.Duration(0)
 			for o := range w.source.outlines(tag, w.scale()) {
 				n++
 				span = o.at
-				o.at += begins
+				if o.at += begins; o.at < 0 {
+					continue
+				}
 				if d := w.cfg.Serving.Duration; d > 0 && o.at >= d {
 					return
 				}
@@ -141,7 +143,7 @@ func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
 			if !again || n == 0 || w.source.timed && span == 0 {
 				return
 			}
-			begins += span + span/time.Duration(max(n-1, 1))
+			begins += period(span, n)
 		}
 	}
 }

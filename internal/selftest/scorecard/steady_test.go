@@ -3,6 +3,7 @@ package scorecard_test
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,6 +71,26 @@ func TestALimitThatAnswersNeverReachDoesNotSizeTheFill(t *testing.T) {
 	server.mostTokens = 100
 	r := row{build: server, set: func(cfg *gates.Config) { cfg.Serving.OutputTokens, cfg.Serving.Duration = 4096, 10*time.Second }}.trial(t, report.Serving, 0)
 	assert.InDelta(t, 6, r.Window.OpensS, 0.5) // three requests
+}
+
+func TestASearchOnATracePlaysItsPeakWhereverThatIs(t *testing.T) {
+	testsupport.SkipShort(t)
+	t.Parallel()
+	for _, peakFrom := range []float64{0, 1500, 2400} {
+		trace := "Timestamp,Request tokens,Response tokens\n"
+		for at := 0.0; at < 3000; at += 0.1 {
+			if inPeak := at >= peakFrom && at < peakFrom+600; inPeak || int(math.Round(10*at))%5 == 0 {
+				trace += fmt.Sprintf("%.1f,8,16\n", at)
+			}
+		}
+		file := filepath.Join(t.TempDir(), "trace.csv")
+		require.NoError(t, os.WriteFile(file, []byte(trace), 0o600))
+		r := row{build: eightSlots, set: func(cfg *gates.Config) {
+			cfg.Search.By, cfg.Search.Step, cfg.Serving.TraceFile, cfg.Serving.SLO.TTFT = "rate", 5*time.Second, file, 300*ms
+		}}.trial(t, report.Search, 0)
+		assert.InEpsilon(t, 5, *r.Totals.MaxTraceSpeed, 0.1, "50 requests a second, over the 10 of a peak from %v s", peakFrom)
+		assert.Regexp(t, `busiest stretch of the file, from \w+ of its \w+, which has 2.8 times its mean rate`, r.Notes)
+	}
 }
 
 // The stored values are what release 8e2cbc0 gave for such servers.

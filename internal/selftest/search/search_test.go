@@ -63,7 +63,7 @@ func TestALooseObjectiveHidesNoQueueAndASlowerServerFails(t *testing.T) {
 	assert.Regexp(t, `the bottleneck is queue: up to \d+ requests waited`, res.Output)
 	assert.Regexp(t, `the search will take about \d+`, res.Output)
 	assert.Regexp(t, `step \d+, [\d.]+ requests/s.*; PASS at \d+`, res.Output)
-	assert.Regexp(t, `takes: +[\d.]+ requests/s \([\d.]+ to [\d.]+\), serving [\d.]+ requests/s; 2 replicas for a demand of 60; a million output tokens cost \d`, res.Output)
+	assert.Regexp(t, `takes: +[\d.]+ requests/s \([\d.]+ to [\d.]+\), serving [\d.]+ requests/s and [\d.]+ tokens/s; 2 replicas for 60 requests/s; a million output tokens cost \d`, res.Output)
 	for name, want := range map[string]string{"steps.csv": ",requests/s,FAIL,", "timeline.csv": "at_s,requests,failed,missed_objective,", "curve.svg": "90% interval"} {
 		assert.Contains(t, stored(t, u, filepath.Join(r.Dir, name)), want)
 	}
