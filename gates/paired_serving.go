@@ -53,6 +53,7 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	candidate, reference := loads[metrics.Candidate], loads[metrics.Reference]
 	work := candidate.work
 	defer work.Close()
+	run.Report.Steady = work.IsSteady()
 	p := &pairedRun{sides: candidate.sides, loads: loads}
 	defer p.sides.finish(run, work.Key())
 

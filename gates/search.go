@@ -74,6 +74,7 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 	}
 	cfg, remarks := stepSettings(cfg)
 	run.Remarks.Add(remarks)
+	run.Report.Steady = true
 	loads, err := openLoad(ctx, run, cfg, own, 0, 1)
 	if err != nil {
 		return err

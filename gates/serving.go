@@ -84,6 +84,7 @@ func measureServing(ctx context.Context, run *runner.Run, cfg settings.Gates, ow
 	defer l.work.Close()
 	defer l.sides.finish(run, l.work.Key())
 	l.start = place.start
+	run.Report.Steady = l.work.IsSteady()
 	err = l.gate(ctx, run, place)
 	run.Remarks.Add(l.work.Remarks())
 	return err
@@ -135,7 +136,6 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	if place.sharded() {
 		run.Report.Shards = place.finished(run.Summary, l.pool.OwnP99(report.MetricReadyToSend), err == nil)
 		run.Summary.Totals.CostPerMillionOutputTokens = nil // it had only a part of the server
-		run.Report.Shards[0].Steady = l.work.IsSteady()
 		return err
 	}
 	if gated != l && err == nil {

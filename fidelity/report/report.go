@@ -73,6 +73,10 @@ type Report struct {
 	// Weak marks a PASS that could not have caught a slowdown of 30%.
 	Weak bool `json:"weak,omitempty"`
 
+	// Steady marks a run with a fill before its window, or with users who pause after a session too. The same
+	// settings gave other figures in the releases that had neither.
+	Steady bool `json:"steady,omitempty"`
+
 	// Stage is the stage that got slower, such as StagePrefill, or that limits the load in a
 	// search. It is empty where nothing shows one.
 	Stage string `json:"stage,omitempty"`
@@ -309,9 +313,8 @@ type Shard struct {
 	Requests        Requests `json:"requests"`
 	RatePerS        *float64 `json:"rate_per_s"`
 	PeakConcurrency int      `json:"peak_concurrency"`
-	DriftP99MS      *float64 `json:"drift_p99_ms"`     // p99 of its own lifecycle_ready_to_send_ms
-	Steady          bool     `json:"steady,omitempty"` // as in a baseline
-	Complete        bool     `json:"complete"`         // false if it was interrupted or never began
+	DriftP99MS      *float64 `json:"drift_p99_ms"` // p99 of its own lifecycle_ready_to_send_ms
+	Complete        bool     `json:"complete"`     // false if it was interrupted or never began
 }
 
 // A Timeline shows one metric over the course of a run.

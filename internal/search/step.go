@@ -82,10 +82,12 @@ func (s *Search) judge(step Step) Step {
 	if step.Why == "" {
 		step.Verdict, step.CutShort = report.Pass, ""
 	}
-	if s.Closed { // lateness is in no latency there, but lowers the load
-		excessMS = (step.Figure(report.MetricE2E, "p50") + stats.Millis(s.Traffic.Pause)) / 2
+	late := step.LateMS > lateLimitMS && step.LateMS > excessMS
+	if s.Closed { // lateness is in no latency there, but its mean lowers the load
+		meanMS := step.Figure(report.MetricReadyToDispatch, "mean") + step.Figure(report.MetricDispatchToPickup, "mean")
+		late = meanMS > lateLimitMS && meanMS > (step.Figure(report.MetricE2E, "p50")+stats.Millis(s.Traffic.Pause))/10
 	}
-	if step.LateMS > max(lateLimitMS, excessMS) && step.Requests.OK > 0 {
+	if late && step.Requests.OK > 0 {
 		step.Verdict = report.Inconclusive
 		step.Why = fmt.Sprintf("tare itself was late, by %s ms at p99", stats.Short(step.LateMS))
 	}

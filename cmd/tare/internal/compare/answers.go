@@ -37,6 +37,22 @@ func (check *Check) markUnlikeAnswers(before, after []*report.Report) {
 	}
 }
 
+// markUnlikeMethods finds runs from both before and after tare measured the steady state. Only their time
+// for a token is still of the same thing.
+func (check *Check) markUnlikeMethods(runs []*report.Report) {
+	if !slices.ContainsFunc(runs, func(r *report.Report) bool { return r.Steady != runs[0].Steady }) {
+		return
+	}
+	var metrics []string
+	for _, c := range check.Changes {
+		if c.Metric != report.MetricTPOT && c.Metric != report.TotalFailedFraction {
+			metrics = append(metrics, c.Metric)
+		}
+	}
+	check.mark(metrics, "some runs are from before tare measured the steady state, so only the time for a token compares: measure those again")
+	check.workChanged = true
+}
+
 func (check *Check) mark(metrics []string, why string) {
 	check.Notes = append(check.Notes, why)
 	for i := range check.Changes {

@@ -160,6 +160,7 @@ func gather(name string, allBefore, allAfter []*report.Report) Check {
 		check.order = orderOf(before, after)
 		check.Changes = changes(before, after)
 		check.markUnlikeAnswers(before, after)
+		check.markUnlikeMethods(slices.Concat(before, after))
 	}
 	return check
 }

@@ -184,4 +184,10 @@ func TestUnlikeAnswers(t *testing.T) {
 	assertReading(t, res.Checks[0], "e2e_ms p50", compare.Inconclusive, "the work changed: an answer has 30 tokens before and 10 after")
 	assertReading(t, res.Checks[0], "output_tokens_per_s", compare.Inconclusive, "the work changed")
 	assert.Contains(t, lastLine(text), "INCONCLUSIVE: the work changed")
+
+	steady := runs(2, 3000, 3000, 1)
+	editAll(steady, func(r *report.Report) { r.Steady = true })
+	res, text = compared(t, before, steady)
+	assertReading(t, res.Checks[0], "output_tokens_per_s", compare.Inconclusive, "from before tare measured the steady state")
+	assert.Contains(t, lastLine(text), "INCONCLUSIVE")
 }

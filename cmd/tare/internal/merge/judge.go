@@ -22,7 +22,7 @@ func Judge(pooled *runner.Run, round metrics.LoadRound, cfg settings.Gates) {
 		return
 	}
 	judge.Merged = true
-	steady := pooled.Report.Shards[0].Steady
+	steady := pooled.Report.Steady
 	if steady && judge.Baseline.IsFromEmpty() {
 		judge.Unlike = &regress.Unlike{Pause: workload.UsersPause(cfg.Serving), Turns: cfg.Serving.Turns}
 	}

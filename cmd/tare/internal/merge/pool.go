@@ -117,7 +117,7 @@ func (run *Run) begin(cfg settings.Gates) *runner.Run {
 	first := run.shards[0].report
 	pooled := runner.Configured(runner.Job{Check: report.Serving}, cfg).Begin(first.Name)
 	r := &pooled.Report
-	r.Clock, r.Commit = first.Clock, first.Commit
+	r.Clock, r.Commit, r.Steady = first.Clock, first.Commit, first.Steady
 	r.Time = slices.MaxFunc(run.shards, byBeginning).BeganAt // in a folder that holds the shards too, it is then the newest
 
 	own := r.Settings
