@@ -155,7 +155,7 @@ func (tp tape) replay(check report.Check) replay {
 		references = candidates
 	}
 	files := map[int]*baseline.File{}
-	return replay{starts(len(tp.rounds), regress.MostRounds(recorder.BaselineRounds), recorder.MaxRounds), func(s start, f fault) regress.Decision {
+	decide := func(s start, f fault) regress.Decision {
 		if files[s.base] == nil && !recorder.Paired {
 			rounds, _ := replayed(runner.TTFTLoop(recorder, playing(references[s.base:], noFault.inSequence)))
 			files[s.base] = &baseline.File{Runs: []baseline.Run{runOf(recorder.Entry(rounds, nil))}}
@@ -163,6 +163,23 @@ func (tp tape) replay(check report.Check) replay {
 		judge := recorder
 		judge.Baseline = regress.Baseline{File: files[s.base]}
 		return decisionOf(runner.TTFTLoop(judge, playing(candidates[s.from:], f.inSequence)))
+	}
+	all := starts(len(tp.rounds), regress.MostRounds(recorder.BaselineRounds), recorder.MaxRounds)
+	if !recorder.Paired {
+		return replay{all, decide}
+	}
+	// A paired trial has no baseline, so those that begin at the same round are one.
+	type trial struct {
+		from int
+		fault
+	}
+	decided := map[trial]regress.Decision{}
+	return replay{all, func(s start, f fault) regress.Decision {
+		key := trial{s.from, f}
+		if _, known := decided[key]; !known {
+			decided[key] = decide(s, f)
+		}
+		return decided[key]
 	}}
 }
 

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/stat/combin"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -10,8 +11,8 @@ import (
 // Each end of an interval is wrong with at most the given chance. It is infinite if the samples are too few for that.
 
 // Interval bounds a quantile, such as 0.5, by order statistics. For the median that is the sign test.
-func (s Set) Interval(quantile, chance float64) (low, high float64) {
-	return s.between(BinomialRank(len(s), quantile, chance), BinomialRank(len(s), 1-quantile, chance))
+func (s Set) Interval(share, chance float64) (low, high float64) {
+	return s.between(BinomialRank(len(s), share, chance), BinomialRank(len(s), 1-share, chance))
 }
 
 // between returns the samples that have so many others below and above them.
@@ -42,14 +43,42 @@ func BinomialRank(n int, p, chance float64) int {
 
 // SignedRankInterval bounds the centre of a symmetric distribution, by Wilcoxon's test on the means of all pairs.
 func (s Set) SignedRankInterval(chance float64) (low, high float64) {
-	means := make([]float64, 0, len(s)*(len(s)+1)/2)
-	for i, a := range s {
-		for _, b := range s[i:] {
-			means = append(means, (a+b)/2)
+	rank := signedRank(len(s), chance)
+	if rank < 0 {
+		return math.Inf(-1), math.Inf(1)
+	}
+	return s.meanOfAPair(rank), s.meanOfAPair(len(s)*(len(s)+1)/2 - 1 - rank)
+}
+
+// meanOfAPair returns the mean that has so many below it, among those of all pairs. It halves the range of values,
+// since counting the means up to one takes a single pass, and to list them all takes the square of that.
+func (s Set) meanOfAPair(rank int) float64 {
+	low, high := s[0], s[len(s)-1]
+	for low < high {
+		middle := low + (high-low)/2
+		if middle == high { // they are neighbours among floats
+			middle = low
+		}
+		upTo, under, over := 0, low, high // the means up to the middle, and the nearest on each side of it
+		for i, j := 0, len(s)-1; i < len(s); i++ {
+			for j >= i && (s[i]+s[j])/2 > middle {
+				j--
+			}
+			if j >= i {
+				upTo += j - i + 1
+				under = max(under, (s[i]+s[j])/2)
+			}
+			if next := max(j+1, i); next < len(s) {
+				over = min(over, (s[i]+s[next])/2)
+			}
+		}
+		if upTo > rank {
+			high = under
+		} else {
+			low = over
 		}
 	}
-	rank := signedRank(len(s), chance)
-	return Of(means).between(rank, rank)
+	return low
 }
 
 // signedRank is BinomialRank for the sum of the ranks from 1 to n, each taken with the probability 1/2.
@@ -77,17 +106,33 @@ func signedRank(n int, chance float64) int {
 func ShareInterval(k, n, chance float64) (low, high float64) {
 	high = 1
 	if k > 0 {
-		low = distuv.Beta{Alpha: k, Beta: n - k + 1}.Quantile(chance)
+		low = quantile(distuv.Beta{Alpha: k, Beta: n - k + 1}, chance)
 	}
 	if k < n {
-		high = distuv.Beta{Alpha: k + 1, Beta: n - k}.Quantile(1 - chance)
+		high = quantile(distuv.Beta{Alpha: k + 1, Beta: n - k}, 1-chance)
 	}
 	return low, high
 }
 
 // StudentsT returns how many standard errors a mean exceeds with the given chance.
 func StudentsT(freedom, chance float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - chance)
+	return quantile(distuv.StudentsT{Sigma: 1, Nu: freedom}, 1-chance)
+}
+
+// quantiles keeps those that have been worked out. Each takes a search, and every look at a run asks for the same few.
+var quantiles sync.Map
+
+func quantile(of distuv.Quantiler, p float64) float64 {
+	type key struct {
+		of distuv.Quantiler
+		p  float64
+	}
+	q, known := quantiles.Load(key{of, p})
+	if !known {
+		q = of.Quantile(p)
+		quantiles.Store(key{of, p}, q)
+	}
+	return q.(float64)
 }
 
 // FisherP returns the one-sided p-value of Fisher's exact test: the chance that equal
