@@ -84,10 +84,11 @@ func (l *Load) waits(requests []served) map[string][]Wait {
 // A server may have worked on meanwhile, so the requests that no stall touched stand for the rest if they are the most.
 func (l *Load) netFigures(figures map[string]float64, requests []served, s span) map[string]float64 {
 	stalled := l.stalls.Within(s.first, s.last)
-	if stalled == 0 {
+	touched := func(r served) bool { return r.e2eWait(l.stalls) < r.e2e }
+	queueFromFill := s.window != (stretch{}) && slices.ContainsFunc(requests, touched)
+	if stalled == 0 && !queueFromFill {
 		return nil
 	}
-	touched := func(r served) bool { return r.e2eWait(l.stalls) < r.e2e }
 	if rest := slices.DeleteFunc(slices.Clone(requests), touched); 2*len(rest) >= len(requests) {
 		requests = rest
 	}

@@ -54,6 +54,9 @@ func (r row) trial(t *testing.T, check report.Check, seed int) (result *report.R
 	if !check.Traits().Paired && (!r.build.exact || r.stored != nil) {
 		recording := cfg
 		recording.Update = true
+		if r.stored != nil {
+			recording.Search.Max = 1 // since its figures are written over
+		}
 		recorded := run(recording, runner{}, old).Baseline
 		require.True(t, recorded.Stored)
 		if r.stored != nil {
