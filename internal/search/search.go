@@ -136,6 +136,9 @@ func (s *Search) stepDown(failed *Step, tries int) float64 {
 	if passes, _ := s.Edge.Bounds(); passes == 0 || s.allowed() < failed.Load {
 		return s.Edge.below(min(failed.Load, s.allowed()), leastShare)
 	}
+	if failed.behind && !slices.ContainsFunc(failed.Gates, func(g report.Gate) bool { return g.Result == report.Fail }) {
+		return s.Edge.below(failed.Load, min(max(1-failed.Flow.ServedPerS()/failed.Flow.OfferedPerS, least), mostShare)) // to what it served
+	}
 	share := min(1-s.Edge.quantiles()(hopeful)/failed.Load, mostBlurs*failed.blur(), mostShare)
 	return s.Edge.below(failed.Load, max(share, least))
 }

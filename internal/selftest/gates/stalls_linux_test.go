@@ -23,10 +23,10 @@ var quickLoad = []string{
 	"--limits=ttft_ms.p90=300ms,ttft_ms.p99=300ms,itl_ms=300ms,e2e_ms=10s,tpot_ms=10s",
 }
 
-func withBaseline(t *testing.T) (u *testsupport.User, with func(...string) []string) {
+func withBaseline(t *testing.T, work ...string) (u *testsupport.User, with func(...string) []string) {
 	t.Parallel()
 	u = testsupport.NewUser(t)
-	with = func(flags ...string) []string { return slices.Concat(quickLoad, flags) }
+	with = func(flags ...string) []string { return slices.Concat(quickLoad, work, flags) }
 	require.True(t, u.Tare(with("--update", "--serving.max_rounds=20")...).Report().Baseline.Stored)
 	return u, with
 }
@@ -38,7 +38,11 @@ func TestPlantedStallsAndFreezesFailWithTheirRequests(t *testing.T) {
 	} {
 		t.Run(gate, func(t *testing.T) {
 			testsupport.SkipShort(t)
-			u, with := withBaseline(t)
+			var work []string
+			if gate == report.TotalLongGapFraction { // an answer must outlast a period, or a freeze may only delay its start
+				work = []string{"--serving.output_tokens=1200"}
+			}
+			u, with := withBaseline(t, work...)
 			res := u.Tare(with(flags...)...)
 			r := res.Report()
 			require.Equal(t, 1, res.Status, res.Output)

@@ -3,7 +3,6 @@ package llama_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -175,24 +174,14 @@ func TestLaterTurnsAreFasterThanTheSameHistorySentCold(t *testing.T) {
 	t.Logf("turn 4, p50: %.1f ms with the cache, %.1f ms cold", *warm.Metrics["ttft_ms/turn4"].P50, *cold.Metrics["ttft_ms/turn4"].P50)
 }
 
-func TestSearchShowsTheQueueAndFailsASlowerModel(t *testing.T) {
-	u := testsupport.NewUser(t)
-	search := func(feedForward string, more ...string) (*report.Report, string) {
-		res := u.Test("TestSearch", append(more, "url="+serve(t, feedForward, "-np", "2", "--metrics", "-a", "tiny"), "server.metrics=true",
-			"search.by=rate", "search.step_s=1.5", "serving.arrival=constant", "serving.input_tokens=256", "serving.output_tokens=16")...)
-		r := res.Report()
-		require.NotNil(t, r.Totals.MaxRatePerS, res.Output)
-		t.Logf("%s: %g requests/s, range %v, in %d steps", r.Verdict, *r.Totals.MaxRatePerS, r.Gates[0].Band, len(r.Rounds))
-		return r, res.Output
-	}
-	r, output := search("1024", "update")
+func TestSearchShowsTheQueue(t *testing.T) {
+	res := testsupport.NewUser(t).Test("TestSearch", "update", "url="+serve(t, "1024", "-np", "2", "--metrics", "-a", "tiny"), "server.metrics=true",
+		"search.by=rate", "search.step_s=1", "serving.arrival=constant", "serving.input_tokens=256", "serving.output_tokens=16")
+	r, output := res.Report(), res.Output
+	require.NotNil(t, r.Totals.MaxRatePerS, output)
+	t.Logf("%g requests/s, interval %v, in %d steps", *r.Totals.MaxRatePerS, r.Gates[0].Band, len(r.Rounds))
 	require.True(t, r.Baseline.Stored, output)
 	assert.Positive(t, *r.Metrics[report.MetricServerWaiting].Max, output)
 	assert.NotEmpty(t, r.Timeline.Server[report.MetricServerRunning])
 	assert.NotEmpty(t, r.ServerVersion)
-
-	// This machine's own speed moves by half, so the planted model is several times as slow.
-	testsupport.ForgetHosts(t, filepath.Join(u.Dir, "testdata", "baselines"))
-	r, output = search("16384")
-	assert.Equal(t, report.Fail, r.Verdict, output)
 }

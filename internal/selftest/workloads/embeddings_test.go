@@ -30,7 +30,7 @@ func TestEveryGateUnderLoadHoldsEmbeddings(t *testing.T) {
 		assert.NotRegexp(t, "ttft_ms|itl_ms|tpot_ms|decode", res.Output)
 		return res
 	}
-	res := run("serving", "--url="+fast, "--update")
+	res := run("serving", "--url="+fast, "--update", "--serving.max_rounds=7")
 	require.True(t, res.Report().Baseline.Stored, res.Output)
 	assert.Equal(t, res.Report().Requests.OK*3*128, res.Report().Totals.InputTokens)
 
@@ -40,8 +40,8 @@ func TestEveryGateUnderLoadHoldsEmbeddings(t *testing.T) {
 		assert.Regexp(t, "e2e_ms p50( ratio)? is FAIL", res.Output)
 	}
 
-	res = run("search", "--url="+slow, "--search.by=concurrency", "--search.step_s=0.9", "--serving.slo.e2e_ms=550", "--search.min=4", "--search.max=5")
+	res = run("search", "--url="+slow, "--search.by=concurrency", "--search.step_s=0.9", "--serving.slo.e2e_ms=550", "--search.min=4", "--search.max=8")
 	require.NotNil(t, res.Report().Totals.MaxConcurrency, res.Output)
-	assert.Equal(t, 4.0, *res.Report().Totals.MaxConcurrency)
+	assert.InDelta(t, 5.5, *res.Report().Totals.MaxConcurrency, 1.5, "each user past the slots adds 75 ms, or more in step")
 	assert.Equal(t, report.StageQueue, res.Report().Stage)
 }

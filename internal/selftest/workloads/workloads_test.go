@@ -205,8 +205,8 @@ func TestEachWorkloadWorksInEveryGate(t *testing.T) {
 				require.Contains(t, want, res.Report().Verdict, res.Output)
 				return res.Report()
 			}
-			assert.True(t, expect(run("serving", "--update"), report.Info).Baseline.Stored)
-			whole := run("serving")
+			assert.True(t, expect(run("serving", "--update", "max_rounds=7"), report.Info).Baseline.Stored)
+			whole := run("serving", "max_rounds=7")
 			expect(whole, report.Pass)
 			assert.Contains(t, expect(run("serving", "slo.e2e_ms=0.5"), report.Fail).Reasons[0], "serving.slo.e2e_ms")
 			expect(run("paired-serving", "--against="+serve(t, nil).url, "max_turns=6"), report.Pass, report.Inconclusive)
@@ -217,8 +217,9 @@ func TestEachWorkloadWorksInEveryGate(t *testing.T) {
 				require.Zero(t, res.Status, res.Output)
 			}
 			merged := u.Tare("merge", "-o", u.OutputDir(), "shard0", "shard1")
-			assert.Equal(t, whole.Report().Requests, merged.Report().Requests, merged.Output)
-			assert.Equal(t, whole.Report().Totals.OutputTokens, merged.Report().Totals.OutputTokens)
+			rounds := len(whole.Report().Rounds)
+			assert.Equal(t, whole.Report().Requests.OK, rounds*merged.Report().Requests.OK, merged.Output)
+			assert.Equal(t, whole.Report().Totals.OutputTokens, rounds*merged.Report().Totals.OutputTokens)
 			assert.True(t, merged.Report().Baseline.Found)
 		})
 	}
