@@ -88,7 +88,7 @@ func TestTheREADMEInAFreshClone(t *testing.T) {
 	// Runs are short, and no stall can reach the limits under load.
 	u.Env = slices.Concat(u.Env, slowdownBeyondStalls, []string{
 		"TARE_SERVING_OUTPUT_TOKENS=8", "TARE_SERVING_LATENCY_LIMIT_PCT=1000", "TARE_SERVING_THROUGHPUT_LIMIT_PCT=100",
-		"TARE_SEARCH_STEP_S=1", "TARE_SEARCH_MAX=10",
+		"TARE_SEARCH_STEP_S=1", "TARE_SEARCH_MAX=10", "TARE_TTFT_MAX_ROUNDS=7", "TARE_SERVING_MAX_ROUNDS=7",
 	})
 	rest := u.Run(u.Command("sh", "-c", script.String()))
 

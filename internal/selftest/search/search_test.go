@@ -111,12 +111,12 @@ func TestTheSpeedOfATrace(t *testing.T) {
 
 func TestAHopelessStepEndsEarlyAndNoPassFails(t *testing.T) {
 	takesLong(t)
-	res := search(testsupport.NewUser(t), engine(t, 100*time.Millisecond).URL, "--search.by=rate", "--search.min=400", "--serving.slo.ttft_ms=50", "--search.step_s=30")
+	res := search(testsupport.NewUser(t), engine(t, 100*time.Millisecond).URL, "--search.by=rate", "--search.min=200", "--serving.slo.ttft_ms=50", "--search.step_s=10")
 	r := res.Report()
 	assert.Equal(t, report.Fail, r.Verdict)
-	assert.Contains(t, r.Reasons[0], "no load passed, down to 400 requests/s")
+	assert.Contains(t, r.Reasons[0], "no load passed, down to 200 requests/s")
 	assert.Contains(t, r.Rounds[0].Note, "ended early")
-	assert.Less(t, r.Requests.Scheduled, 2000)
+	assert.Less(t, r.Requests.Scheduled, 1200, "of 2,000")
 }
 
 func TestAStepThatTareCannotTimeIsNotTheServersFailure(t *testing.T) {
