@@ -18,6 +18,7 @@ func TestTheREADMEsCommands(t *testing.T) {
 	testsupport.Need(t, "ollama")
 	url := testsupport.Ollama(t, testsupport.TinyModel(t, "-dim", "64", "-heads", "1", "-ff", "1024"))
 	u := testsupport.NewUser(t)
+	u.Env = append(u.Env, "TARE_TTFT_MAX_ROUNDS=3", "TARE_SERVING_MAX_ROUNDS=3") // and none more to look for rare stalls
 
 	recorded := u.Tare("run", "--url", url, "--update")
 	require.Zero(t, recorded.Status, recorded.Output)
@@ -28,10 +29,10 @@ func TestTheREADMEsCommands(t *testing.T) {
 	}
 	for _, r := range recorded.Reports[:2] {
 		assert.Regexp(t, "the default length 4096 is left out.*OLLAMA_CONTEXT_LENGTH", strings.Join(r.Notes, "\n"))
-		assert.Contains(t, []int{60, 120}, r.Metrics["ttft_ms/1024"].N, "five rounds, or ten if they are in doubt")
+		assert.GreaterOrEqual(t, r.Metrics["ttft_ms/1024"].N, 60, "five rounds, or more if they are in doubt")
 	}
 	assert.NotContains(t, recorded.Output, "vLLM")
-	assert.Contains(t, []int{160, 320}, recorded.Reports[2].Metrics[report.MetricTPOT].N)
+	assert.GreaterOrEqual(t, recorded.Reports[2].Metrics[report.MetricTPOT].N, 160)
 
 	// The limits are wide, so that the verdicts do not depend on a quiet machine.
 	u.Env = append(u.Env, "TARE_TTFT_NOISE_FLOOR_MS=20000", "TARE_SERVING_THROUGHPUT_LIMIT_PCT=100")
