@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // A File is one of the files of a run's folder that only some runs have.
@@ -52,8 +54,7 @@ func shortCell(v *float64) string {
 	if v == nil {
 		return ""
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(*v, 'g', 6, 64), 64) // reads what was just written
-	return numberCell(&rounded)
+	return numberCell(new(stats.Round(*v, 6)))
 }
 
 func columnName(figure string) string { return strings.ReplaceAll(figure, " ", "_") }

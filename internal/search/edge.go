@@ -2,15 +2,18 @@ package search
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // Resolution is how near, as a ratio, Edge brings a load that passes and one that fails.
 const Resolution = regress.Resolution
 
 const roughResolution = 1.1
+
+// loadDigits is how many significant digits a load has.
+const loadDigits = 3
 
 // A Trial is what one try of a load showed.
 type Trial struct {
@@ -116,7 +119,7 @@ func (e *Edge) fit(load float64) float64 {
 	if e.Whole {
 		load = math.Round(load)
 	} else {
-		load, _ = strconv.ParseFloat(strconv.FormatFloat(load, 'g', 3, 64), 64) // reads what was just written
+		load = stats.Round(load, loadDigits)
 	}
 	return min(max(load, e.Min), e.Max)
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
@@ -31,8 +30,7 @@ func (s *Search) interval() (low, high float64) {
 		if s.Edge.Whole {
 			return math.Floor(load)
 		}
-		load, _ = strconv.ParseFloat(strconv.FormatFloat(load, 'g', 3, 64), 64) // reads what was just written
-		return load
+		return stats.Round(load, loadDigits)
 	}
 	return min(max(short(low), s.Edge.unit()), best.Load), max(short(high), best.Load)
 }
@@ -111,9 +109,11 @@ func (s *Search) Decide() regress.Decision {
 	if best == nil {
 		return s.decideOnNoPass()
 	}
-	d := s.result().Judge(s.Baseline)
+	var d regress.Decision
 	if s.Baseline.IsFromEmpty() {
 		d = s.decideFromEmpty()
+	} else {
+		d = s.result().Judge(s.Baseline)
 	}
 	if s.unfinished != "" && d.Verdict != report.Fail {
 		d.Verdict, d.Gates[0].Result = report.Inconclusive, report.Inconclusive

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // Absent stands for a figure that has no value.
@@ -35,7 +37,7 @@ func significant(v float64, digits int) string {
 	if v == 0 {
 		return "0"
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64) // it was just formatted
+	rounded := stats.Round(v, digits)
 	decimals := digits - 1 - int(math.Floor(math.Log10(math.Abs(rounded))))
 	return strconv.FormatFloat(v, 'f', min(max(decimals, 0), 3), 64)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/lengths"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
 )
@@ -33,6 +34,7 @@ type Serving struct {
 	pathway clients.Pathway
 	source  source
 	own     Own
+	pauses  lengths.Distribution // after an answer
 	plan    plan
 	traffic *Traffic // once it has been sampled
 
@@ -94,7 +96,7 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 	if err != nil {
 		return nil, err
 	}
-	w := &Serving{cfg: cfg, pathway: pathway, own: own, Client: clients.Config{
+	w := &Serving{cfg: cfg, pathway: pathway, own: own, pauses: thinkTimes(s), Client: clients.Config{
 		Pinned: true, Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
 		SampleRate: cfg.STT.SampleRate, SegmentBytes: cfg.STT.InputChunkBytes,
 	}}

@@ -102,7 +102,7 @@ func (w *Serving) Span() time.Duration {
 func (w *Serving) sessionOf(o outline, early bool) load.Session {
 	s := o.toSession(early)
 	if cfg := w.cfg.Serving; hasPauses(cfg) && !w.FromEmpty {
-		s.Rest = thinkTimes(cfg).DrawTime(drawsOf(cfg, s.First.Session, drawsRest))
+		s.Rest = w.pauses.DrawTime(drawsOf(cfg, s.First.Session, drawsRest))
 	}
 	if w.source.plain {
 		s.First.Label = clients.Label{}
