@@ -1,10 +1,6 @@
 package clients
 
-import (
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
+import "github.com/tidwall/gjson"
 
 // A keptAnswer gathers the text of an answer, for the next turn of its conversation.
 type keptAnswer struct {
@@ -15,7 +11,7 @@ type keptAnswer struct {
 // add takes one member of a choice: text, or a list of parts that hold some.
 func (k *keptAnswer) add(name string, v *gjson.Result) {
 	to := &k.content
-	if strings.HasPrefix(name, "reasoning") {
+	if isReasoning(name) {
 		to = &k.reasoning
 	}
 	*to = append(*to, v.Str...)

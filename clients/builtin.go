@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/oneof"
 	"github.com/tarebench/tare/internal/secret"
 )
@@ -25,6 +26,7 @@ type Pathway struct {
 
 	Paced          bool // its input leaves in timed segments, over a WebSocket
 	OptionalStream bool // it heeds Config.Unstreamed
+	TakesIgnoreEOS bool // some servers heed ignore_eos there, and so give answers of the length that was asked for
 
 	MinTokens int // a Request.MaxTokens above 0 is raised to this, the least that the API takes
 
@@ -90,6 +92,8 @@ type Builtin struct {
 	pool    *pool
 	hider   *secret.Hider
 	prepare func(Request) Call
+
+	answerers answerers
 }
 
 // New returns the client of the named pathway. Close it when done.
@@ -132,9 +136,10 @@ func (c *Builtin) Prepare(req Request) Call {
 	// Room for the stamps is made now, so that a chunk allocates nothing.
 	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
 	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)
-	asked, keepAnswer := c.extras.size(req), req.KeepAnswer
+	// The Call must not keep req, whose text may be large.
+	asked, keepAnswer, model, mostChunks := c.extras.size(req), req.KeepAnswer, req.Model, max(maxChunks, 2*req.MaxTokens)
 	return func(ctx context.Context, rec *Record) error {
-		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, max(maxChunks, 2*req.MaxTokens)
+		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, mostChunks
 		outputs, lags = nil, nil // they belong to rec, should the Call be made again
 		ctx = cheapest(ctx)
 		if keepAnswer {
@@ -145,6 +150,10 @@ func (c *Builtin) Prepare(req Request) Call {
 			rec.Answer, rec.kept = rec.kept.String(), nil
 		}
 		rec.FinishReason = c.safeFinish(rec.FinishReason)
+		if rec.Unknown != "" {
+			rec.Unknown = escape.Cut(c.hider.HideTruncated(rec.Unknown), maxFinishReason)
+		}
+		c.checkModel(rec, model)
 		if asked.choices == 1 && rec.choicesCountChunks() {
 			rec.Choices = nil
 		}
@@ -152,6 +161,8 @@ func (c *Builtin) Prepare(req Request) Call {
 		return c.explain(ctx, cmp.Or(err, badCount))
 	}
 }
+
+func (c *Builtin) modelOf(req Request) string { return cmp.Or(req.Model, c.cfg.Model) }
 
 // cheapest returns the context that package load keeps for all the calls of a worker,
 // if ctx stands for one. A Builtin may use it, since it keeps none past a call.

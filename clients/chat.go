@@ -8,7 +8,7 @@ import (
 const chatPath = "/chat/completions"
 
 func init() {
-	register(Pathway{Name: "chat", Kind: Text, path: chatPath, limit: "max_tokens", otherLimit: "max_completion_tokens", InputMember: "messages",
+	register(Pathway{Name: "chat", Kind: Text, TakesIgnoreEOS: true, path: chatPath, limit: "max_tokens", otherLimit: "max_completion_tokens", InputMember: "messages",
 		open: func(c *Builtin) func(Request) Call { return c.chat }})
 }
 

@@ -30,6 +30,8 @@ func readChunk(rec *Record, object gjson.Result, a arrival) error {
 		switch name.Str {
 		case "choices":
 			choices = v
+		case "model":
+			rec.readModel(v)
 		case "error":
 			isError = true
 		case "object": // older vLLM and TensorRT-LLM
@@ -66,6 +68,9 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 		position++
 		object.ForEach(func(name, v gjson.Result) bool { c.read(name.Str, &v); return true })
 		hasDelta = hasDelta || c.hasDelta
+		if c.rare != nil && !c.hasOutput {
+			c.readRare(a)
+		}
 		if err = c.keep(); err != nil {
 			return false
 		}
@@ -91,6 +96,7 @@ type choice struct {
 	hasDelta, hasOutput bool
 	finish              string
 	texts               []namedText // if the answer is kept; the index may come after them
+	rare                []namedText // members of the delta that count only if no usual one has output, which they may repeat
 }
 
 type namedText struct {
@@ -134,6 +140,26 @@ func (c *choice) readDelta(name string, v *gjson.Result) {
 		if hasContent(*v) {
 			c.addText(name, v)
 		}
+	case "role", "name", "channel", "reasoning_opaque": // labels
+	default:
+		if v.Type == gjson.String || v.Type == gjson.JSON {
+			c.rare = append(c.rare, namedText{name, *v})
+		}
+	}
+}
+
+func (c *choice) readRare(a arrival) {
+	for _, member := range c.rare {
+		text := textIn(member.value)
+		switch {
+		case member.name == "function_call" && hasContent(member.value):
+			c.addText(member.name, &member.value)
+		case !text.Exists():
+		case member.name == "reasoning_details":
+			c.addText(member.name, &text)
+		default:
+			c.rec.addUnknown(member.name, text.Str, a)
+		}
 	}
 }
 
@@ -144,6 +170,9 @@ func (c *choice) addText(name string, v *gjson.Result) {
 	if seen := c.rec.pieces; seen != nil {
 		seen.count++
 		seen.last = namedText{name, *v}
+	}
+	if !c.hasOutput && isReasoning(name) {
+		c.rec.ReasoningChunks++
 	}
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {
@@ -177,6 +206,14 @@ func (r *Record) addDelta(name string, piece gjson.Result, a arrival) error {
 	c.addText(name, &piece)
 	return cmp.Or(c.keep(), r.addOutput(a))
 }
+
+// addWhole takes a part of an answer that came at once.
+func (r *Record) addWhole(name string, part gjson.Result, a arrival) error {
+	r.WholeChunks++
+	return r.addDelta(name, part, a)
+}
+
+func isReasoning(name string) bool { return strings.HasPrefix(name, "reasoning") }
 
 // isBlank reports whether v is white space, or a list of parts whose text is.
 func isBlank(v gjson.Result) bool {

@@ -24,6 +24,9 @@ type Request struct {
 	// Prompt. Only the model, streaming, a MaxTokens above 0 and Config.ExtraBody are laid over it.
 	Body string
 
+	// Model, if set, is asked for in place of Config.Model, on a text or embeddings pathway.
+	Model string
+
 	// KeepAnswer asks a text pathway for the answer's text, in Record.Answer.
 	KeepAnswer bool
 

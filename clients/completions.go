@@ -5,7 +5,7 @@ import "strings"
 const completionsPath = "/completions"
 
 func init() {
-	register(Pathway{Name: "completions", Kind: Text, OptionalStream: true, path: completionsPath, limit: "max_tokens", InputMember: "prompt",
+	register(Pathway{Name: "completions", Kind: Text, TakesIgnoreEOS: true, OptionalStream: true, path: completionsPath, limit: "max_tokens", InputMember: "prompt",
 		open: func(c *Builtin) func(Request) Call { return c.completions }})
 }
 
@@ -32,7 +32,7 @@ func (c *Builtin) completions(req Request) Call {
 
 // readWholeAnswer gives one chunk for each choice, stamped when the whole body has arrived.
 func readWholeAnswer(rec *Record, resp response) error {
-	object, err := readObject(rec, resp)
+	object, err := readObject(rec, resp, maxJSONBody)
 	if err != nil {
 		return err
 	}

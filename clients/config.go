@@ -25,9 +25,10 @@ type Config struct {
 
 	PortableClock bool // stamp after the read and use plain timers, even on Linux
 	SendID        bool // send IDHeader, which only a mock reads
+	CallOnce      bool // each Call is made only once, so a large body is freed soon after it is sent
 
 	// Text pathways.
-	Pinned         bool   // also ask for top_k 1 and ignore_eos, so that every answer has the same length
+	Pinned         bool   // also ask for top_k 1 and, where the API has it, ignore_eos, so that every answer has the same length
 	MaxTokensField string // name of the length limit on chat; default max_tokens
 	Unstreamed     bool   // completions only: take the answer as one JSON body
 

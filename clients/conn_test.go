@@ -147,7 +147,7 @@ func TestTheLimitOfAWholeAnswer(t *testing.T) {
 	body, err := decode("gzip", strings.NewReader(gzipped("ab")))
 	require.NoError(t, err)
 	body.(*gzipBody).decoded = maxStream - 1
-	_, err = readAll(body)
+	_, err = readAll(body, maxJSONBody)
 	require.ErrorContains(t, err, "the answer is past the limit of 1024 MiB")
 }
 

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -29,6 +30,9 @@ var chatUsage = usageNames{"prompt_tokens", "completion_tokens", "prompt_tokens_
 func (r *Record) readUsage(usage gjson.Result, names usageNames) {
 	prompt, completion := usage.Get(names.prompt), usage.Get(names.completion)
 	cached, reasoning := usage.Get(names.cached), usage.Get(names.reasoning)
+	if !reasoning.Exists() { // SGLang's place for it
+		reasoning = usage.Get("reasoning_tokens")
+	}
 	if completion.Exists() && isPlaceholder(prompt) && isPlaceholder(completion) && isPlaceholder(cached) && isPlaceholder(reasoning) {
 		if r.Usage.Cached == nil {
 			setCount(&r.Usage.Cached, cached) // a stated 0 is never evidence of a cache
@@ -39,6 +43,7 @@ func (r *Record) readUsage(usage gjson.Result, names usageNames) {
 	setCount(&r.Usage.Completion, completion)
 	setCount(&r.Usage.Cached, cached)
 	setCount(&r.Usage.Reasoning, reasoning)
+	r.totalTokens = int(min(max(usage.Get("total_tokens").Num, 0), math.MaxInt32))
 	if completion.Exists() {
 		r.countedEarly = len(r.Outputs) == 0
 	}
@@ -112,15 +117,57 @@ func (e extras) size(req Request) requestSize {
 // checkCounts returns an error, and forgets the usage, if a count cannot be true.
 func (r *Record) checkCounts(asked requestSize) error {
 	u := &r.Usage
-	if u.Completion != nil && *u.Completion == 0 && len(r.Outputs) > 0 && (r.countedEarly || valueOf(u.Reasoning) > 0) {
-		u.Completion = nil // it was stated before the output, or leaves out the reasoning that was shown
+	if u.Completion != nil && *u.Completion == 0 && len(r.Outputs) > 0 && r.countedEarly {
+		u.Completion = nil
 	}
-	problem := r.badCount(asked)
-	if problem == "" {
-		return nil
+	r.addReasoningLeftOut()
+	if problem := r.badCount(asked); problem != "" {
+		r.Usage = Usage{}
+		return &Error{Cause: CauseBadCount, Text: problem}
 	}
-	r.Usage = Usage{}
-	return &Error{Cause: CauseBadCount, Text: problem}
+	r.holdCountToChunks(asked)
+	return nil
+}
+
+// refute replaces the server's count of the output.
+func (r *Record) refute(tokens int) {
+	r.Refuted = cmp.Or(r.Refuted, r.Usage.Completion)
+	r.Usage.Completion = &tokens
+}
+
+// clearlyMore reports whether there are more chunks than a count of tokens allows. A tool's name, or a mark, may have a chunk of its own.
+func clearlyMore(chunks, tokens int) bool { return chunks > tokens+tokens/10+2 }
+
+// addReasoningLeftOut completes a count of the output that is of the content alone. The total shows that, or the
+// reasoning is more than the count, or the chunks are.
+func (r *Record) addReasoningLeftOut() {
+	u := &r.Usage
+	if u.Completion == nil || *u.Completion < 0 {
+		return
+	}
+	counted, reasoning := *u.Completion, valueOf(u.Reasoning)
+	rest := r.totalTokens - valueOf(u.Prompt) - counted
+	if reasoning == 0 && rest > 0 && valueOf(u.Prompt) > 0 && rest != valueOf(u.Cached) && r.ReasoningChunks > 0 {
+		reasoning = rest
+	}
+	if reasoning > 0 && (rest == reasoning || reasoning > counted || r.ReasoningChunks > 0 && clearlyMore(len(r.Outputs), counted)) {
+		u.Reasoning = &reasoning
+		r.refute(counted + reasoning)
+	}
+}
+
+// holdCountToChunks takes each chunk for a token if the server counts fewer. A count of exactly the limit
+// stands if each chunk is one letter, as from a gateway that smooths a stream.
+func (r *Record) holdCountToChunks(asked requestSize) {
+	counted, chunks := r.Usage.Completion, len(r.Outputs)
+	if counted == nil || !clearlyMore(chunks, *counted) {
+		return
+	}
+	const quotedLetter = 3
+	inLetters := *counted == asked.limit && r.ReasoningChunks == 0 && r.textBytes <= quotedLetter*chunks+chunks/4
+	if !inLetters {
+		r.refute(chunks)
+	}
 }
 
 func (r *Record) badCount(asked requestSize) (problem string) {

@@ -9,7 +9,6 @@ import (
 	"math"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -126,11 +125,11 @@ func errorText(body string) string {
 		for _, path := range []string{"error.message", "error", "message", "detail"} {
 			if v := gjson.Get(body, path); v.Type == gjson.String && v.Str != "" {
 				if kind := gjson.Get(body, "error.type").Str; kind != "" {
-					return v.Str + " (" + kind + ")"
+					return escape.OneLine(v.Str + " (" + kind + ")")
 				}
-				return strings.Clone(v.Str)
+				return escape.OneLine(v.Str)
 			}
 		}
 	}
-	return strings.Clone(strings.TrimSpace(body))
+	return escape.OneLine(body)
 }

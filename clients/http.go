@@ -47,23 +47,41 @@ func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byt
 	var encoded bytes.Buffer
 	encoded.Grow(len(body) + 320)
 	err := req.Write(&encoded)
+	request := &outgoing{bytes: encoded.Bytes(), mayFree: c.cfg.CallOnce}
 	return func(ctx context.Context, rec *Record) error {
 		if err != nil {
 			return &Error{Cause: CauseOther, Text: "cannot encode the request: " + err.Error()}
 		}
-		err := c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, encoded.Bytes(), rec, read) })
+		err := c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, request, rec, read) })
 		return withPath(err, method, u.Path)
 	}
 }
 
-func (c *Builtin) roundTrip(cn *conn, request []byte, rec *Record, read func(*Record, response) error) (keep func(), err error) {
+// An outgoing request is encoded whole.
+type outgoing struct {
+	bytes   []byte
+	mayFree bool
+}
+
+// freeAfter drops a large request after a time, unless its result is called first. A server that stalls would
+// else leave all that it was sent in tare's memory.
+func (o *outgoing) freeAfter(d time.Duration) (keep func() bool) {
+	const large = 8 << 10
+	if !o.mayFree || len(o.bytes) < large {
+		return func() bool { return true }
+	}
+	return time.AfterFunc(d, func() { o.bytes = nil }).Stop
+}
+
+func (c *Builtin) roundTrip(cn *conn, request *outgoing, rec *Record, read func(*Record, response) error) (keep func(), err error) {
 	if cn.in == nil {
 		cn.in = bufio.NewReaderSize(cn, readSize)
 	}
 	rec.MarkSent()
 	// A server may refuse a long request and close before it is all written, so
 	// look for an answer even if the write fails.
-	_, writeErr := cn.writeRequest(request)
+	_, writeErr := cn.writeRequest(request.bytes)
+	defer request.freeAfter(cn.resendWithin())()
 	resp, err := readHead(cn.in) //nolint:bodyclose // the body is read through frame, and the connection is closed or kept as a whole
 	if err != nil {
 		if cn.received > 0 && cn.broke == nil && !errors.As(err, new(*Error)) {
@@ -131,24 +149,24 @@ func (c *Builtin) recycle(cn *conn, body *framedBody) {
 }
 
 // readAll reads a body that is parsed as a whole.
-func readAll(body io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(body, maxJSONBody+1))
-	if len(data) > maxJSONBody {
-		return "", pastLimit("the body", maxJSONBody)
+func readAll(body io.Reader, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	if len(data) > limit {
+		return "", pastLimit("the body", limit)
 	}
 	return view(data), err
 }
 
 // readObject reads an answer that is not streamed.
-func readObject(rec *Record, resp response) (gjson.Result, error) {
+func readObject(rec *Record, resp response, limit int) (gjson.Result, error) {
 	rec.Timings.readHeader(resp.header)
-	text, err := readAll(resp.body)
+	text, err := readAll(resp.body, limit)
 	if err != nil {
 		return gjson.Result{}, err
 	}
 	object, ok := parseObject(text)
 	if !ok {
-		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text)}
+		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text[:min(len(text), maxErrorBody)])}
 	}
 	return object, nil
 }

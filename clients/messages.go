@@ -3,6 +3,7 @@ package clients
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -68,9 +69,15 @@ func (c *Builtin) messages(req Request) Call {
 
 func readMessages(rec *Record, resp response) error { return readEvents(rec, resp, new(messageEvents)) }
 
-// messageEvents is the grammar of Anthropic's Messages API. It holds the latest counts of the two
-// parts of the prompt that were not read from the cache.
-type messageEvents struct{ plain, written *int }
+// messageEvents is the grammar of Anthropic's Messages API.
+type messageEvents struct {
+	plain, written *int // the latest counts of the two parts of the prompt that were not read from the cache
+
+	ending bool // a message_delta came, which is where the stop reason belongs
+
+	inCall        bool // the block under way calls a tool
+	outputsBefore int  // that block
+}
 
 func (*messageEvents) lastEvent() string { return "message_stop" }
 
@@ -78,7 +85,14 @@ func (g *messageEvents) read(rec *Record, event gjson.Result, a arrival) (last b
 	switch event.Get("type").Str {
 	case "content_block_delta":
 		return false, readBlockDelta(rec, event.Get("delta"), a)
+	case "content_block_start":
+		return false, g.startBlock(rec, event.Get("content_block"), a)
+	case "content_block_stop":
+		if g.inCall && len(rec.Outputs) == g.outputsBefore { // a call with no arguments, or all of them in its start
+			return false, rec.addWhole("content", gjson.Parse(`"{}"`), a)
+		}
 	case "message_start": // whose count of the output only holds a place
+		rec.readModel(event.Get("message.model"))
 		g.readInput(rec, event.Get("message.usage"))
 		return false, nil
 	case "message_delta":
@@ -86,21 +100,45 @@ func (g *messageEvents) read(rec *Record, event gjson.Result, a arrival) (last b
 		if output := event.Get("usage.output_tokens"); !isPlaceholder(output) {
 			setCount(&rec.Usage.Completion, output)
 		}
+		setCount(&rec.Usage.Reasoning, event.Get("usage.output_tokens_details.thinking_tokens"))
+		g.ending = true
 		return false, rec.addFinish(event.Get("delta.stop_reason").Str, a)
 	case "message_stop":
+		if g.ending && rec.FinishReason == "" { // as vLLM ends a request that it aborts
+			return true, &Error{Cause: CauseAborted, Text: "the answer ended with no stop_reason"}
+		}
 		return true, nil
 	}
 	return false, errorIn(event)
 }
 
+// startBlock takes the text of a block that comes with its start.
+func (g *messageEvents) startBlock(rec *Record, block gjson.Result, a arrival) error {
+	kind := block.Get("type").Str
+	g.inCall, g.outputsBefore = strings.HasSuffix(kind, "tool_use"), len(rec.Outputs)
+	switch text := block.Get("text"); {
+	case kind == "text" && text.Str != "":
+		return rec.addWhole("content", text, a)
+	case kind == "thinking" && block.Get("thinking").Str != "":
+		return rec.addWhole("reasoning", block.Get("thinking"), a)
+	}
+	return nil
+}
+
 func readBlockDelta(rec *Record, delta gjson.Result, a arrival) error {
-	switch delta.Get("type").Str {
+	switch kind := delta.Get("type").Str; kind {
 	case "text_delta":
 		return rec.addDelta("content", delta.Get("text"), a)
 	case "thinking_delta":
 		return rec.addDelta("reasoning", delta.Get("thinking"), a)
 	case "input_json_delta":
 		return rec.addDelta("content", delta.Get("partial_json"), a)
+	case "signature_delta", "citations_delta":
+	default:
+		if text := textIn(delta); text.Exists() {
+			rec.addUnknown(kind, text.Str, a)
+			return rec.addOther(a)
+		}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (c *Builtin) listAt(ctx context.Context, root string) (Listing, error) {
 	listing := Listing{Path: root + modelsPath}
 	header, _ := c.header(0, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
 	call := c.send(http.MethodGet, c.at(listing.Path), header, nil, func(_ *Record, resp response) error {
-		text, err := readAll(resp.body)
+		text, err := readAll(resp.body, maxJSONBody)
 		listing.Server = resp.header.Get("Server")
 		listing.Models = parseModels(text)
 		return err

@@ -56,6 +56,20 @@ type Record struct {
 	// was all reasoning, it is that.
 	Answer string `json:"-"`
 
+	// Model is the one that the answer names. InPlaceOf is set if the client's first answer named another.
+	Model     string `json:"model,omitempty"`
+	InPlaceOf string `json:"in_place_of_model,omitempty"`
+
+	// Unknown names a member or an event that tare does not know, and that had text. UnknownChunks of the outputs are its.
+	Unknown       string `json:"unknown_member,omitempty"`
+	UnknownChunks int    `json:"unknown_chunks,omitempty"`
+
+	ReasoningChunks int `json:"reasoning_chunks,omitempty"` // outputs that are reasoning
+	WholeChunks     int `json:"whole_chunks,omitempty"`     // outputs that are a part of the answer at once, with no deltas
+
+	// Refuted is the server's count of the output, if the answer itself shows it to be too low. Usage then has what was seen.
+	Refuted *int `json:"refuted_completion_tokens,omitempty"`
+
 	Blank         bool `json:"blank,omitempty"`          // all the text of the answer was white space
 	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not a JSON object
 
@@ -85,6 +99,8 @@ type Record struct {
 
 	kept         *keptAnswer // nil unless Answer is wanted
 	pieces       *pieces     // nil unless a textStream is reading an event
+	unknown      []unknownText
+	totalTokens  int // as the usage states it
 	mostChunks   int
 	textBytes    int  // of the output, which bounds the tokens that were shown
 	countedEarly bool // Usage.Completion was stated before any output

@@ -16,7 +16,7 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 			return &Error{Cause: CauseOther, Text: "the request's Body is not a JSON object"}
 		}
 	}
-	body["model"] = encode(c.cfg.Model)
+	body["model"] = encode(c.modelOf(req))
 	accept := "application/json"
 	if c.pathway.MakesTokens {
 		body["stream"], accept = encode(true), "text/event-stream"

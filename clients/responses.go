@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	register(Pathway{Name: "responses", Kind: Text, path: "/responses", limit: "max_output_tokens", MinTokens: 16,
+	register(Pathway{Name: "responses", Kind: Text, TakesIgnoreEOS: true, path: "/responses", limit: "max_output_tokens", MinTokens: 16,
 		InputMember: "input", SystemMember: "instructions",
 		open: func(c *Builtin) func(Request) Call { return c.responses }})
 }
@@ -38,25 +38,89 @@ func (c *Builtin) responses(req Request) Call {
 	return c.post(req, c.pathway.path, "text/event-stream", encode(body), readResponses)
 }
 
-func readResponses(rec *Record, resp response) error { return readEvents(rec, resp, responseEvents{}) }
+func readResponses(rec *Record, resp response) error {
+	return readEvents(rec, resp, new(responseEvents))
+}
 
-// responseEvents is the grammar of OpenAI's Responses API.
-type responseEvents struct{}
+// responseEvents is the grammar of OpenAI's Responses API. A part of an answer that had no deltas
+// counts as one chunk, when it is done.
+type responseEvents struct {
+	streamed [partKinds]bool
+	counted  bool // the item under way has had a whole part, which its own end repeats
+}
+
+type partKind int
+
+const (
+	textPart partKind = iota
+	reasoningPart
+	callPart
+	partKinds
+)
+
+func (k partKind) name() string { return [...]string{"content", "reasoning", "content"}[k] }
 
 var responsesUsage = usageNames{"input_tokens", "output_tokens", "input_tokens_details.cached_tokens", "output_tokens_details.reasoning_tokens"}
 
-func (responseEvents) lastEvent() string { return "response.completed" }
+func (*responseEvents) lastEvent() string { return "response.completed" }
 
-func (responseEvents) read(rec *Record, event gjson.Result, a arrival) (last bool, err error) {
+func (g *responseEvents) read(rec *Record, event gjson.Result, a arrival) (last bool, err error) {
 	switch kind := event.Get("type").Str; kind {
-	case "response.output_text.delta", "response.refusal.delta", "response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
-		return false, rec.addDelta("content", event.Get("delta"), a)
+	case "response.output_text.delta", "response.refusal.delta":
+		return false, g.addDelta(rec, textPart, event, a)
+	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta", "response.mcp_call_arguments.delta":
+		return false, g.addDelta(rec, callPart, event, a)
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta", "response.reasoning.delta":
-		return false, rec.addDelta("reasoning", event.Get("delta"), a)
+		return false, g.addDelta(rec, reasoningPart, event, a)
+	case "response.output_text.done", "response.refusal.done":
+		return false, g.addDone(rec, textPart, textIn(event), a)
+	case "response.function_call_arguments.done":
+		return false, g.addDone(rec, callPart, textIn(event), a)
+	case "response.output_item.done":
+		return false, g.addItem(rec, event.Get("item"), a)
 	case "response.completed", "response.incomplete", "response.failed":
-		return true, endResponse(rec, strings.TrimPrefix(kind, "response."), event.Get("response"), a)
+		answer := event.Get("response")
+		if len(rec.Outputs) == 0 {
+			for _, item := range answer.Get("output").ForEach {
+				err = cmp.Or(err, g.addItem(rec, item, a))
+			}
+		}
+		return true, cmp.Or(endResponse(rec, strings.TrimPrefix(kind, "response."), answer, a), err)
+	default:
+		if text := event.Get("delta").Str; text != "" {
+			rec.addUnknown(kind, text, a)
+			return false, rec.addOther(a)
+		}
 	}
 	return false, errorIn(event)
+}
+
+func (g *responseEvents) addDelta(rec *Record, kind partKind, event gjson.Result, a arrival) error {
+	delta := event.Get("delta")
+	g.streamed[kind] = g.streamed[kind] || delta.Str != ""
+	return rec.addDelta(kind.name(), delta, a)
+}
+
+func (g *responseEvents) addDone(rec *Record, kind partKind, text gjson.Result, a arrival) error {
+	if g.streamed[kind] || text.Str == "" {
+		return nil
+	}
+	g.counted = true
+	return rec.addWhole(kind.name(), text, a)
+}
+
+func (g *responseEvents) addItem(rec *Record, item gjson.Result, a arrival) (err error) {
+	switch kind := item.Get("type"); {
+	case g.counted:
+	case kind.Str == "message":
+		err = g.addDone(rec, textPart, textIn(item), a)
+	case kind.Str == "reasoning":
+		err = g.addDone(rec, reasoningPart, textIn(item), a)
+	case strings.HasSuffix(kind.Str, "_call"): // which may have no arguments
+		err = g.addDone(rec, callPart, kind, a)
+	}
+	g.counted = false
+	return err
 }
 
 func endResponse(rec *Record, ending string, answer gjson.Result, a arrival) error {
@@ -65,5 +129,6 @@ func endResponse(rec *Record, ending string, answer gjson.Result, a arrival) err
 	}
 	rec.readUsage(answer.Get("usage"), responsesUsage)
 	rec.Timings.read(answer.Get("metrics"))
+	rec.readModel(answer.Get("model"))
 	return rec.addFinish(cmp.Or(answer.Get("incomplete_details.reason").Str, answer.Get("status").Str, ending), a)
 }

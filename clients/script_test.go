@@ -97,7 +97,7 @@ func newScriptedConn(hang bool, writes []write) *scriptedConn {
 func replayOn(script *scriptedConn, read reader) *Record {
 	stamped := wire.Dialed(script, clock.Clock{Portable: true})
 	rec, c := &Record{mostChunks: maxChunks}, &Builtin{pool: &pool{}}
-	_, err := c.roundTrip(&conn{Conn: stamped, wire: stamped, pool: c.pool, limit: maxHeader}, nil, rec, read)
+	_, err := c.roundTrip(&conn{Conn: stamped, wire: stamped, pool: c.pool, limit: maxHeader}, new(outgoing), rec, read)
 	rec.Finish(err)
 	return rec
 }

@@ -99,7 +99,7 @@ func FuzzTypedEvents(f *testing.F) {
 	})
 }
 
-var typedGrammars = []func() grammar{func() grammar { return responseEvents{} }, func() grammar { return new(messageEvents) }}
+var typedGrammars = []func() grammar{func() grammar { return new(responseEvents) }, func() grammar { return new(messageEvents) }}
 
 func FuzzWAVHead(f *testing.F) {
 	fuzzReader(f, readAudio, wavHead+"sound", "RIF", "RIFX", wavHead[:30])

@@ -23,10 +23,13 @@ const (
 	soonestIdleClose = 20 * time.Millisecond // and none sooner than this
 )
 
+// resendWithin returns for how long after it began a request may yet be sent again.
+func (c *conn) resendWithin() time.Duration { return crossing + 2*c.roundTrip }
+
 // judge tells a connection that the server had closed from a request that it took and gave
 // up on. To take one for the other would hide a failure, or invent one.
 func (p *pool) judge(cn *conn) fate {
-	if cn.received > 0 || cn.idleSince == 0 || clock.Now().Sub(cn.began) > crossing+2*cn.roundTrip {
+	if cn.received > 0 || cn.idleSince == 0 || clock.Now().Sub(cn.began) > cn.resendWithin() {
 		return failed
 	}
 	reset := !cn.resetBefore && (cn.resetMidway || cn.broke != nil && !errors.Is(cn.broke, io.EOF))

@@ -28,9 +28,9 @@ type streamOptions struct {
 }
 
 func (c *Builtin) sampling(req Request) sampling {
-	s := sampling{Model: c.cfg.Model, Stream: true, StreamOptions: &streamOptions{true}, MaxTokens: req.MaxTokens}
+	s := sampling{Model: c.modelOf(req), Stream: true, StreamOptions: &streamOptions{true}, MaxTokens: req.MaxTokens}
 	if c.cfg.Pinned {
-		s.TopK, s.IgnoreEOS = 1, true
+		s.TopK, s.IgnoreEOS = 1, c.pathway.TakesIgnoreEOS
 	}
 	return s
 }
@@ -139,6 +139,7 @@ func (s *textStream) parse(p []byte, a arrival) (events int, err error) {
 
 // outcome returns that of a stream whose reading stopped with readErr.
 func (s *textStream) outcome(readErr error) error {
+	s.rec.settleUnknown()
 	switch {
 	case s.done || s.finished():
 		return nil

@@ -21,6 +21,9 @@ type Timings struct {
 	Prompt     *float64 `json:"prompt_ms,omitempty"`     // from the start of work to the first token, so without the queue
 	Decode     *float64 `json:"decode_ms,omitempty"`     // from the first token to the last
 
+	// Tokenization is TEI's, and part of Total. It, QueueWait and Execution are then means over the inputs of a batch.
+	Tokenization *float64 `json:"tokenization_ms,omitempty"`
+
 	TokensPerS       *float64 `json:"tokens_per_s,omitempty"`        // over Execution, so with the prompt
 	DecodeTokensPerS *float64 `json:"decode_tokens_per_s,omitempty"` // over Decode
 }
@@ -72,7 +75,7 @@ func (t *Timings) read(object gjson.Result) {
 	}
 }
 
-// readHeader takes the timings that TGI puts in headers.
+// readHeader takes the timings that TGI and TEI put in headers.
 func (t *Timings) readHeader(h http.Header) {
 	read := func(name string) *float64 {
 		if text := h.Get(name); text != "" {
@@ -84,4 +87,5 @@ func (t *Timings) readHeader(h http.Header) {
 	}
 	t.QueueWait, t.Execution = read("X-Queue-Time"), read("X-Inference-Time")
 	t.Total, t.Validation = read("X-Total-Time"), read("X-Validation-Time")
+	t.Tokenization = read("X-Tokenization-Time")
 }

@@ -110,6 +110,13 @@ type sessionRecords struct {
 	later []clients.Record
 }
 
+func (s *sessionRecords) last() *clients.Record {
+	if n := len(s.later); n > 0 {
+		return &s.later[n-1]
+	}
+	return &s.first
+}
+
 // schedule makes sessions ready by the timetable. In a closed loop that is only
 // the first of each slot, and the end of a session makes the next one ready.
 func (p *player) schedule(ctx context.Context) {

@@ -65,6 +65,9 @@ type Schedule struct {
 	Workers int           // bounds the sessions being played; 0 is one for each slot
 	Timeout time.Duration // of each request; 0 is none
 
+	// Patience is the longest that a user of a closed loop waits after a refusal with Retry-After. 0 is no wait.
+	Patience time.Duration
+
 	// Start, if set, is called when all is prepared, and returns when to start.
 	Start func() clients.Stamp
 

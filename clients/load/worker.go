@@ -25,9 +25,9 @@ func (p *player) addWorker(ctx context.Context) {
 		p.warm.Done()
 		for j := range p.jobs {
 			ended := p.playSession(ctx, watch, j)
-			if !p.OpenLoop && j.rest > 0 {
-				ended = ended.Add(j.rest)
-				_ = p.think(p.opening, ended, j.rest) // the dispatcher has returned if that ends
+			if rest := max(j.rest, p.backoff(j.records.last())); !p.OpenLoop && rest > 0 {
+				ended = ended.Add(rest)
+				_ = p.think(p.opening, ended, rest) // the dispatcher has returned if that ends
 			}
 			p.inFlight.Add(-1)
 			switch {
@@ -52,6 +52,7 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 		if !ok {
 			break
 		}
+		think = max(think, p.backoff(rec))
 		due := rec.Ended.Add(think)
 		if limit := p.limitOf(j); limit > 0 && due.Sub(p.start) >= limit {
 			if p.OpenLoop && p.slots == unbounded {
@@ -82,6 +83,18 @@ func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.
 		p.send(watch, call, rec)
 	}
 	return rec.Ended
+}
+
+// backoff returns how long the user of a closed loop waits after a request, at least. That is never past the schedule's end.
+func (p *player) backoff(rec *clients.Record) time.Duration {
+	if p.OpenLoop {
+		return 0
+	}
+	wait := min(rec.RetryAfter, p.Patience)
+	if p.Duration > 0 {
+		wait = min(wait, max(p.start.Add(p.Duration).Sub(rec.Ended), 0))
+	}
+	return wait
 }
 
 // limitOf returns the time from the start after which no turn of j is due, or 0.
