@@ -123,6 +123,9 @@ type Host struct {
 type Answers struct {
 	Tokens         float64 `json:"tokens"`
 	TokensPerChunk float64 `json:"tokens_per_chunk,omitempty"` // 0 where that is not known
+
+	// Unseen of the Tokens were reasoning that was not streamed. The time per token leaves out only these.
+	Unseen float64 `json:"unseen,omitempty"`
 }
 
 // Stages holds what tells the causes of a late first token apart. A time is 0 if it was not measured.

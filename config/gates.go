@@ -154,16 +154,29 @@ type Serving struct {
 	// Pauses in seconds, in place of think_s, spelt as input_lengths is: lognormal(5,4).
 	ThinkTimes string `tare:"think_times" lengths:"seconds"`
 
-	// Whole requests or conversations to replay: JSONL or a JSON array, gzipped or not.
+	// Whole requests or conversations to replay: JSONL, a JSON array or a table, gzipped or not.
 	RequestsFile string `tare:"requests_file" path:"true"`
 
-	// A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT.
+	// A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT, or any with serving.columns.
 	TraceFile string `tare:"trace_file" path:"true"`
+
+	// The file's own names for time, delay, session, input, output, blocks, prompt or body, as a map such as
+	// {time: ts, input: usage.prompt_tokens}. The name none says that it has no such column.
+	Columns Columns `tare:"columns"`
+
+	// Unit of the times and delays of a trace or a requests file. Unset, it comes from the file or its format.
+	TimeUnit string `tare:"time_unit" oneof:",s,ms,us,ns"`
+
+	// Tokens that one hash id of a trace stands for. 0 leaves it to the file or its format.
+	BlockTokens int `tare:"block_tokens" min:"0" max:"1048576"`
+
+	// Set to recorded, each entry of a requests file goes to the model that it names.
+	Models string `tare:"models" oneof:",recorded"`
 
 	// How many times as fast as recorded the times of a trace or a requests file pass.
 	TraceSpeed float64 `tare:"trace_speed" default:"1" min:"0.001" max:"1000000000"`
 
-	// Longer entries of a trace or a requests file are left out, and counted. 0 is no bound.
+	// Longer entries of a trace or a requests file are left out, and counted. Drawn lengths are capped to it. 0 is no bound.
 	MaxInputTokens int `tare:"max_input_tokens" min:"0"`
 
 	// Your own prompts: plain lines, JSON, JSONL or a table, gzipped or not. Each entry gives one user message.

@@ -83,10 +83,11 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 	if slo := cfg.Serving.SLO; slo != (config.SLO{Percentile: slo.Percentile}) {
 		s.Percentile = metrics.PercentileOf(slo)
 	}
-	sides, work := s.first.sides, s.first.work
-	defer work.Close()
-	key := searchKey(work, cfg)
-	defer sides.finish(run, key)
+	sides := s.first.sides
+	defer func() { // on the work that was sent, which may be an older baseline's
+		sides.finish(run, searchKey(s.first.work, cfg))
+		s.first.work.Close()
+	}()
 	if err := s.chooseKind(); err != nil {
 		return err
 	}
@@ -94,11 +95,14 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 	if err != nil {
 		return err
 	}
-	aliases := sides.describe(&run.Report, key)
-	s.Baseline, err = run.OpenGolden("search-"+cfg.Serving.Pathway, aliases)
+	err = s.first.openGolden(ctx, run, func() (err error) {
+		s.Baseline, err = run.OpenGolden("search-"+cfg.Serving.Pathway, sides.describe(&run.Report, searchKey(s.first.work, cfg)))
+		return err
+	})
 	if err := cmp.Or(err, run.Golden.Require(s.SeriesNames())); err != nil {
 		return err
 	}
+	work := s.first.work
 	defer host.Settle(nil, work.Streams(), cfg.URL)()
 
 	err = sides.watch(ctx, group, func(ctx context.Context) error {

@@ -60,6 +60,7 @@ func openLoad(ctx context.Context, run *runner.Run, cfg settings.Gates, own Work
 		return nil, err
 	}
 	sides.attach(run)
+	sayAccount(ctx, work)
 	loads := make([]*serverLoad, len(sides.all))
 	for of := range loads {
 		loads[of] = newServerLoad(cfg, sides, metrics.Side(of), work, journal)
@@ -81,8 +82,10 @@ func measureServing(ctx context.Context, run *runner.Run, cfg settings.Gates, ow
 		return err
 	}
 	l := loads[metrics.Candidate]
-	defer l.work.Close()
-	defer l.sides.finish(run, l.work.Key())
+	defer func() { // on the work that was sent, which may be an older baseline's
+		l.sides.finish(run, l.work.Key())
+		l.work.Close()
+	}()
 	l.start = place.start
 	run.Report.Steady = l.work.IsSteady()
 	err = l.gate(ctx, run, place)
@@ -104,8 +107,10 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		Judge:   regress.Shard{Index: place.Index, Count: place.Count, Update: cfg.Update, Reset: cfg.Reset}.Judge,
 	}
 	if !place.sharded() {
-		aliases := l.sides.describe(&run.Report, l.work.Key())
-		judge, err = run.OpenLoadJudge(cfg, aliases)
+		err = l.openGolden(ctx, run, func() (err error) {
+			judge, err = run.OpenLoadJudge(cfg, l.sides.describe(&run.Report, l.work.Key()))
+			return err
+		})
 		loop = runner.LoadLoop(judge, func(ctx context.Context, _ int) (metrics.LoadRound, error) { return gated.measureWithHost(ctx) })
 		if err := cmp.Or(err, workload.CheckResources(cfg, 1, loop.MaxRounds)); err != nil {
 			return err

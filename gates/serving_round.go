@@ -44,17 +44,16 @@ type serverLoad struct {
 
 	pool             *metrics.Load
 	rounds           []metrics.LoadRound
-	summary          metrics.Summary // once the rounds are over
-	hints            remark.List     // for each cause of failure, which setting may fix it
-	hinted           map[string]bool
-	measured, failed atomic.Int64 // requests, in all rounds
-	failedOutside    atomic.Int64 // of ramps, fills and drains
+	summary          metrics.Summary  // once the rounds are over
+	failures         []clients.Record // the first of each cause
+	measured, failed atomic.Int64     // requests, in all rounds
+	failedOutside    atomic.Int64     // of ramps, fills and drains
 
 	alone, shortest []time.Duration // as in baseline.Stages
 }
 
 func newServerLoad(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *serverLoad {
-	return &serverLoad{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg), hinted: map[string]bool{}}
+	return &serverLoad{cfg: cfg, sides: sides, side: side, work: work, journal: journal, pool: metrics.NewLoad(cfg)}
 }
 
 func (l *serverLoad) conn() *target.Conn { return l.sides.conn(l.side) }
@@ -172,6 +171,12 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 	if err == nil && l.failed.Load()+l.failedOutside.Load() > failedBefore {
 		err = l.conn().Died()
 	}
+	if err == nil {
+		err = l.work.CheckRoom(func(prompt string) (int, error) {
+			rec, err := l.conn().Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer})
+			return promptTokens(rec), err
+		})
+	}
 	return l.rounds[n-1], err
 }
 
@@ -180,7 +185,9 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 	for i := range records {
 		rec := &records[i]
 		l.pool.Add(rec)
-		l.addHint(rec)
+		if !rec.OK() && !slices.ContainsFunc(l.failures, func(f clients.Record) bool { return f.Cause == rec.Cause }) {
+			l.failures = append(l.failures, *rec)
+		}
 		if l.side == metrics.Candidate && rec.Measured() {
 			l.work.Observe(rec)
 		}
@@ -198,7 +205,7 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 func (l *serverLoad) summarize() metrics.Summary {
 	if len(l.rounds) > 0 {
 		l.summary = l.pool.Summary()
-		l.summary.Add(l.hints)
+		l.summary.Add(l.hints(), runner.LoadLimits(l.cfg).CheaperRounds(l.rounds))
 	}
 	return l.summary
 }
@@ -260,11 +267,13 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	if l.watch != nil {
 		l.watch.Finished(rec)
 	}
-	// The prompts were sized on the candidate, and another model may count them otherwise.
-	if rec.OK() && l.conn().Model == l.sides.conn(metrics.Candidate).Model {
+	if rec.OK() {
+		l.conn().Accepted()
+		// The prompts were sized on the candidate, and another model may count them otherwise.
+		if l.conn().Model != l.sides.conn(metrics.Candidate).Model || rec.InPlaceOf != "" {
+			return nil
+		}
 		return l.work.CheckRead(rec)
-	} else if rec.OK() {
-		return nil
 	}
 	if rec.Measured() {
 		l.failed.Add(1)
@@ -274,7 +283,7 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	all := cmp.Or(float64(l.work.Requests())/l.work.Share.Fraction(), math.MaxInt32) // a timed run may yet make up for any number
 	mayFail := l.cfg.Serving.MaxFailedFraction * float64(n) * all
 	switch {
-	case l.conn().RefusesMember(rec):
+	case l.conn().RefusesMember(rec) && !l.work.HasOwnBodies():
 		return l.conn().Explain("a request", rec)
 	case rec.OutOfFiles:
 		return abort.With(report.AbortHost, errors.New("host: too few file descriptors for the requests in flight, which is no fault of the server; "+
@@ -285,16 +294,16 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	return nil
 }
 
-func (l *serverLoad) addHint(rec *clients.Record) {
-	if rec.OK() || l.hinted[rec.Cause] {
-		return
+// hints says, for each cause of failure, which setting may fix it.
+func (l *serverLoad) hints() (remarks remark.List) {
+	for _, rec := range l.failures {
+		hint := l.conn().Hint(&rec)
+		if rec.Cause == clients.CauseNoOutput && l.work.SendsTone() {
+			hint = "; a tone has no words to transcribe: set serving.audio_file"
+		}
+		if hint != "" {
+			remarks.Warnf("%s%s", rec.Cause, hint)
+		}
 	}
-	l.hinted[rec.Cause] = true
-	hint := l.conn().Hint(rec)
-	if rec.Cause == clients.CauseNoOutput && l.work.SendsTone() {
-		hint = "; a tone has no words to transcribe: set serving.audio_file"
-	}
-	if hint != "" {
-		l.hints.Warnf("%s%s", rec.Cause, hint)
-	}
+	return remarks
 }

@@ -126,6 +126,9 @@ func (r *Report) cacheLine() string {
 	for _, g := range r.gatesWhere(Gate.isGoodCacheEvidence) {
 		parts = append(parts, g.Metric+" "+table.Number(g.Value))
 	}
+	if slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Result == Fail && g.key().Metric == GateCachedTokens }) {
+		return listed("as expected only in %s", parts)
+	}
 	return listed("as expected; %s", parts)
 }
 

@@ -59,8 +59,11 @@ type Report struct {
 	Verdict  Verdict  `json:"verdict"`
 	Reasons  []string `json:"reasons"`  // what happened, for every verdict but PASS
 	Next     []string `json:"next"`     // what to do about it
-	Warnings []string `json:"warnings"` // doubts that leave the verdict as it is
+	Warnings []string `json:"warnings"` // which leave the verdict as it is
 	Notes    []string `json:"notes"`    // what the run covers
+
+	// Doubts say why the run may not have measured what was meant. They withhold a PASS, and stand in Reasons or Warnings too.
+	Doubts []string `json:"doubts,omitempty"`
 
 	// Routine repeats those of Notes that a terminal shows only on request.
 	Routine []string `json:"-"`

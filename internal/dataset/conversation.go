@@ -46,6 +46,11 @@ type turn struct {
 func turnOf(v gjson.Result) turn {
 	ms := membersOf(v)
 	speaker := strings.ToLower(strings.TrimSpace(ms.get("role").Str + ms.get("from").Str))
+	for _, user := range []string{"human", "user"} { // a pair of a question and its answer
+		if m := ms.find(user); m != nil && speaker == "" && !ms.hasAny([]string{"content", "value", "text"}) {
+			speaker, m.name = user, "content"
+		}
+	}
 	return turn{speaker, v, ms}
 }
 
@@ -69,7 +74,7 @@ func (t turn) content() (c content, beside members, ok bool) {
 // isTurn tells a turn of a conversation from an entry that has a role beside its prompt.
 func isTurn(v gjson.Result) bool {
 	t := turnOf(v)
-	return t.speaker != "" && !t.members.hasAny(promptMembers)
+	return t.members.hasAny([]string{"role", "from"}) && t.speaker != "" && !t.members.hasAny(promptMembers)
 }
 
 // isConversation reports whether v is a list in which some turn names its speaker.

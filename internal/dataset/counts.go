@@ -31,7 +31,7 @@ func (cs *Counts) Add(what string, n int) {
 	case i >= 0:
 		(*cs)[i].N += n
 	case len(*cs) < maxKinds || what == otherKinds:
-		*cs = append(*cs, Count{what, n})
+		*cs = append(*cs, Count{strings.Clone(what), n})
 	default:
 		cs.Add(otherKinds, n)
 	}

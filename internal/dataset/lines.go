@@ -26,9 +26,6 @@ func readLines(r io.Reader, add func(line string, at Place) error) error {
 		if line == "" {
 			continue
 		}
-		if err := textfile.CheckUTF8(line, n); err != nil {
-			return err
-		}
 		if err := add(line, atLine(n)); err != nil {
 			return err
 		}

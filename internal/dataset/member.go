@@ -13,8 +13,12 @@ import (
 // A member is one of a JSON object, or a cell of a table with the name of its column.
 type member struct {
 	name  string // in lower case
+	key   string // as JSON has it; empty in a table
 	value gjson.Result
 	used  bool // it is sent, or its parts have been counted
+
+	isNamed bool // serving.columns says that it is the prompt
+	isExtra bool // it is from extra_body
 }
 
 type members []member
@@ -31,7 +35,7 @@ func membersOf(v gjson.Result) (all members) {
 		if len(all) == maxMembers {
 			return append(all, member{name: "the rest of a huge object", value: v})
 		}
-		all = append(all, member{name: strings.ToLower(strings.TrimSpace(key.Str)), value: value})
+		all = append(all, member{name: strings.ToLower(strings.TrimSpace(key.Str)), key: key.Raw, value: value})
 	}
 	return all
 }
@@ -86,8 +90,11 @@ var labelWords = []string{"id", "idx", "index", "uuid", "category", "dataset", "
 
 // matters reports whether a request is another one without m.
 func (m member) matters() bool {
-	lastWord := m.name[strings.LastIndexAny(m.name, "_ ")+1:]
-	return slices.Contains(requestMembers, m.name) || holdsText(m.value) && !slices.Contains(labelWords, lastWord)
+	return slices.Contains(requestMembers, m.name) || holdsText(m.value) && !m.isLabel()
+}
+
+func (m member) isLabel() bool {
+	return slices.Contains(labelWords, m.name[strings.LastIndexAny(m.name, "_ ")+1:])
 }
 
 // holdsText reports whether v may have a string in it.

@@ -16,7 +16,7 @@ var promptMembers = []string{"prompt", "messages", "conversations", "conversatio
 // turnMembers are those of them in which a list is one of turns, and not of parts.
 var turnMembers = []string{"messages", "conversations", "conversation", "turns"}
 
-var errNoPromptMember = fmt.Errorf("want a string, or an object with one of %s, or a list of messages", strings.Join(promptMembers, ", "))
+var errNoPromptMember = fmt.Errorf("want a string, or an object with one of %s, or a list of messages; for another name set serving.columns, as in {prompt: query}", strings.Join(promptMembers, ", "))
 
 // A prompt is the one user message of an entry, which may be blank, with all that came with it.
 type prompt struct {

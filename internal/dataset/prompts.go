@@ -6,6 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/textfile"
 )
@@ -40,9 +43,10 @@ type PromptFile struct {
 // Prompts reads a whole prompts file, and keeps its first prompts: at most keep, which
 // must be positive. The file, which may be gzipped, is plain text, JSONL, a JSON array or
 // a table. docs/workloads.md describes the forms and the limits.
-func Prompts(path string, keep int) (PromptFile, error) {
-	return textfile.Open(path, maxFileBytes, func(r io.Reader) (PromptFile, error) {
-		list := promptList{keep: keep}
+// column, if set, names where the prompts are.
+func Prompts(path, column string, keep int) (PromptFile, error) {
+	return open(path, maxFileBytes, func(r io.Reader) (PromptFile, error) {
+		list := promptList{keep: keep, column: column}
 		err := list.read(r, path)
 		return list.PromptFile, err
 	})
@@ -51,6 +55,7 @@ func Prompts(path string, keep int) (PromptFile, error) {
 // A promptList gathers prompts within the limits.
 type promptList struct {
 	PromptFile
+	column  string
 	keep    int
 	entries int
 	bytes   int
@@ -64,13 +69,16 @@ func (l *promptList) read(r io.Reader, path string) error {
 		return err
 	}
 	l.Form = formOf(path, head)
+	if l.Form == PlainLines && l.column != "" {
+		l.Form = Table
+	}
 	switch l.Form {
 	case Table:
 		err = l.readTable(text, head)
 	case PlainLines:
 		err = readLines(text, func(line string, at Place) error { return at.Wrap(l.addPlainLine(line)) })
 	default:
-		err = eachJSON(text, l.Form, parsePrompt, l.visit)
+		err = eachJSON(text, l.Form, l.parse, l.visit)
 	}
 	switch {
 	case err != nil || l.Total > 0:
@@ -81,8 +89,26 @@ func (l *promptList) read(r io.Reader, path string) error {
 	return errors.New("the file has no prompts: no line or entry has text")
 }
 
+func (l *promptList) parse(v gjson.Result) (prompt, error) {
+	if l.column == "" {
+		return parsePrompt(v)
+	}
+	ms := membersOf(v)
+	m := ms.pick(l.column)
+	if m == nil {
+		return prompt{}, fmt.Errorf("it has %s, and not the %s of serving.columns", ms.names(), quoted(l.column))
+	}
+	p, err := promptIn(members{{name: "prompt", value: m.value}}, []string{"prompt"})
+	p.members = ms
+	return p, err
+}
+
 // visit ends the reading at the first bad entry.
 func (l *promptList) visit(p prompt, err error, at Place) error {
+	if errors.Is(err, errCutShort) {
+		l.Skipped.Add("last lines that are cut short", 1)
+		return nil
+	}
 	if err == nil {
 		err = l.add(p)
 	}
@@ -90,6 +116,9 @@ func (l *promptList) visit(p prompt, err error, at Place) error {
 }
 
 func (l *promptList) addPlainLine(line string) error {
+	if !utf8.ValidString(line) {
+		return textfile.ErrNotUTF8
+	}
 	if l.Total == 0 && columnName(line) == "prompt" {
 		l.doubt("the first line, %q, is sent as a prompt; if it is a header, name the file .csv", line)
 	}

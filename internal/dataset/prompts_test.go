@@ -13,7 +13,7 @@ import (
 )
 
 func prompts(path string) ([]string, error) {
-	file, err := dataset.Prompts(path, 1000)
+	file, err := dataset.Prompts(path, "", 1000)
 	return file.Prompts, err
 }
 
@@ -88,7 +88,7 @@ func TestAllThatIsNotSentIsCounted(t *testing.T) {
 {"prompt": "lost", "Prompt": "g"}
 {"messages": [{"role": "assistant", "content": "alone"}]}
 {"prompt": " "}
-""`), 2)
+""`), "", 2)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b"}, file.Prompts)
 	assert.Equal(t, 5, file.Total)
@@ -103,14 +103,14 @@ func TestEndlessNamesAreCountedTogether(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintf(&text, `{"prompt": "a", "%d%s": "b"}`+"\n", i, strings.Repeat("x", 500))
 	}
-	file, err := dataset.Prompts(write(t, "p", text.String()), 1)
+	file, err := dataset.Prompts(write(t, "p", text.String()), "", 1)
 	require.NoError(t, err)
 	assert.Equal(t, 1000, file.Dropped.Sum())
 	assert.Less(t, len(file.Dropped.String()), 2000)
 }
 
 func TestTheRestOfAHugeObjectIsCountedAsOne(t *testing.T) {
-	file, err := dataset.Prompts(write(t, "p", `{"prompt": "a"`+strings.Repeat(`, "x": 0`, 20_000)+"}"), 1)
+	file, err := dataset.Prompts(write(t, "p", `{"prompt": "a"`+strings.Repeat(`, "x": 0`, 20_000)+"}"), "", 1)
 	require.NoError(t, err)
 	assert.Equal(t, `"the rest of a huge object" (1)`, file.Dropped.String())
 }

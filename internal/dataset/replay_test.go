@@ -44,7 +44,7 @@ func TestTraceFormats(t *testing.T) {
 		"Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,9,1,10,API log\n6.5,ChatGPT,1200,7,1207,API log\n": "BurstGPT",
 		"sep=;\nTimestamp;Request tokens;Response tokens\n5;9;1\nTimestamp;Request tokens;Response tokens\n6,5;1200;7\n":                  "BurstGPT",
 	} {
-		entries, errs := entriesOf(t, dataset.Trace, text)
+		entries, errs := entriesOf(t, new(dataset.Reader).Trace, text)
 		require.Empty(t, errs, text)
 		require.Len(t, entries, 2, text)
 		e := entries[1]
@@ -63,9 +63,9 @@ func TestABadTraceEntryIsNamedByItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		line + "\n{broken\n" + line:                                  "line 3: not valid JSON",
 		line + `{"timestamp":1,"input_length":-9,"output_length":1}`: `line 2: the input length "-9" is not a count`,
-		line + `{"timestamp":1,"input_length":9}`:                    "line 2: want an object that has timestamp",
+		line + `{"timestamp":1,"input_length":9}`:                    `line 2: it has "timestamp", "input_length": want the lengths`,
 		strings.Replace(line, "}", `,"hash_ids":7}`, 1):              "line 1: hash_ids is",
-		"[\n" + line + ",\n{\n}]":                                    "line 4, entry 2: want an object",
+		"[\n" + line + ",\n{\n}]":                                    "line 4, entry 2: it has no members",
 		azure + "11/12/2023 18:15:46,9,1":                            `line 2: the timestamp "11/12/2023 18:15:46" is not a date with its year first`,
 		azure + "15:46.7,9,1":                                        "line 2: the timestamp",
 		azure + "45246.76,9,1":                                       "line 2: the timestamp",
@@ -76,7 +76,7 @@ func TestABadTraceEntryIsNamedByItsLine(t *testing.T) {
 		"time,in,out\n1,2,3":                                         "neither JSON nor the header of a trace",
 		"":                                                           "the file is empty",
 	} {
-		_, errs := entriesOf(t, dataset.Trace, text)
+		_, errs := entriesOf(t, new(dataset.Reader).Trace, text)
 		require.Len(t, errs, 1, text)
 		assert.Contains(t, errs[0], want)
 	}
@@ -87,9 +87,9 @@ func TestRequestEntries(t *testing.T) {
 	for text, want := range map[string]dataset.Request{
 		messages: {Body: `{"messages":` + messages + "}"},
 		`{"Messages": ` + messages + `, "z": 1.50, "max_tokens": 5.0, "session_id": 7, "timestamp": "1970-01-01T00:00:02Z"}`: {
-			Body: `{"messages":` + messages + `,"z":1.50,"max_tokens":5}`, HasLimit: true, Session: "7", Timed: true, At: 2 * time.Second},
+			Body: `{"messages":` + messages + `,"z":1.50,"max_tokens":5}`, HasLimit: true, Timing: dataset.Timing{Session: "7", Timed: true, At: 2 * time.Second}},
 		`{"custom_id":"1","url":"/v1/completions","timestamp":1.5,"body":{"prompt":"Hi","output_length":3}}`: {
-			Body: `{"prompt":"Hi"}`, URL: "/v1/completions", MaxTokens: 3, Exact: true, Timed: true, At: 1500 * time.Millisecond},
+			Body: `{"prompt":"Hi"}`, URL: "/v1/completions", MaxTokens: 3, Exact: true, Timing: dataset.Timing{Timed: true, At: 1500 * time.Millisecond}},
 		`{"id":"x","conversations":[{"from":"system","value":"S"},{"from":"gpt","value":"0"},{"from":"human","value":"1"},{"from":"gpt","value":"2"},{"from":"human","value":"3"}]}`: {
 			Conversation: dataset.Conversation{System: "S", Turns: []string{"1", "3"}}},
 		`{"turns":["1","2"],"max_tokens":9,"tools":[1]}`: {Conversation: dataset.Conversation{Turns: []string{"1", "2"}}, MaxTokens: 9, Ignored: []string{`"tools"`}},
@@ -97,10 +97,10 @@ func TestRequestEntries(t *testing.T) {
 		`{"conversations":[]}`:                           {Skip: "conversations with no user turn"},
 	} {
 		for _, file := range []string{text, "[\n" + text + "\n]"} {
-			entries, errs := entriesOf(t, dataset.Requests, file)
+			entries, errs := entriesOf(t, new(dataset.Reader).Requests, file)
 			require.Empty(t, errs, file)
 			require.Len(t, entries, 1, file)
-			entries[0].Where = nil
+			entries[0].Where, entries[0].Recorded = nil, ""
 			assert.Equal(t, want, entries[0], file)
 		}
 	}
@@ -109,16 +109,16 @@ func TestRequestEntries(t *testing.T) {
 func TestABadRequestIsNamedByItsLineAndMoreFollow(t *testing.T) {
 	const good = `{"prompt":"Hi"}` + "\n"
 	for bad, want := range map[string]string{
-		`{"prompt":`:                                "not valid JSON",
-		`{"question":"Hi"}`:                         "want a request body",
-		`"Hi"`:                                      "want a request body",
-		`{"prompt":[1,2]}`:                          "prompt is not a string",
-		`{"messages":[]}`:                           "messages is not a list",
-		`{"messages":[{"from":"human"}]}`:           `message 1 has no "role"`,
-		`{"prompt":"Hi","max_tokens":"a"}`:          "max_tokens is",
-		`{"prompt":"Hi","timestamp":1700000000000}`: "is it in a smaller unit?",
+		`{"prompt":`:                               "not valid JSON",
+		`{"question":"Hi"}`:                        "want a request body",
+		`"Hi"`:                                     "want a request body",
+		`{"prompt":["a","b"]}`:                     "prompt is not a string",
+		`{"messages":[]}`:                          "messages is not a list",
+		`{"messages":[{"from":"human"}]}`:          `message 1 has no "role"`,
+		`{"prompt":"Hi","max_tokens":"a"}`:         "max_tokens is",
+		`{"prompt":"Hi","timestamp":100000000000}`: "set serving.time_unit",
 	} {
-		entries, errs := entriesOf(t, dataset.Requests, good+bad+"\n"+good)
+		entries, errs := entriesOf(t, new(dataset.Reader).Requests, good+bad+"\n"+good)
 		assert.Len(t, entries, 2, bad)
 		require.Len(t, errs, 1, bad)
 		assert.Regexp(t, "^line 2: .*"+regexp.QuoteMeta(want), errs[0])
@@ -130,11 +130,11 @@ func FuzzTraceAndRequests(f *testing.F) {
 	f.Add("Timestamp,Request tokens,Response tokens\n1,2,3")
 	f.Add(`[{"body":{"messages":[{"role":"user"}]}},{"turns":["a",{"text":"b"}]}]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		traced, _ := entriesOf(t, dataset.Trace, text)
+		traced, _ := entriesOf(t, new(dataset.Reader).Trace, text)
 		for _, e := range traced {
 			require.GreaterOrEqual(t, min(e.Input, e.Output, int(e.At)), 0)
 		}
-		requests, _ := entriesOf(t, dataset.Requests, text)
+		requests, _ := entriesOf(t, new(dataset.Reader).Requests, text)
 		for _, r := range requests {
 			require.True(t, r.Skip != "" || r.Turns != nil || json.Valid([]byte(r.Body)), r.Body)
 		}

@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ var errStopped = errors.New("no more entries are wanted")
 // names the file and the line. More entries follow a bad one, unless the file cannot be read past it.
 func stream[E any](path string, parse func(text *bufio.Reader, head []byte, visit visitor[E]) error) iter.Seq2[E, error] {
 	return func(yield func(E, error) bool) {
-		none, err := textfile.Open(path, maxFileBytes, func(r io.Reader) (none E, err error) {
+		none, err := open(path, maxFileBytes, func(r io.Reader) (none E, err error) {
 			text, head, err := openText(r)
 			if err != nil {
 				return none, err
@@ -77,7 +78,7 @@ func stream[E any](path string, parse func(text *bufio.Reader, head []byte, visi
 	}
 }
 
-// eachJSON visits what parse makes of each entry of a JSON file.
+// eachJSON visits what parse makes of each entry of a JSON file. A last line that breaks off gives errCutShort.
 func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, error), visit visitor[E]) error {
 	var none E
 	add := func(data []byte, at Place) error {
@@ -90,11 +91,29 @@ func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, err
 	if form == JSONArray || form == JSONValues {
 		return readJSON(text, form == JSONArray, add)
 	}
-	return readLines(text, func(line string, at Place) error {
-		data := []byte(line)
-		if !json.Valid(data) {
-			return visit(none, fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage))), at)
+	var cut func(error) error // visits the latest line, if that is cut short, once it is known whether it is the last
+	lines := 0
+	err := readLines(text, func(line string, at Place) error {
+		if cut != nil {
+			if err := cut(nil); err != nil {
+				return err
+			}
 		}
-		return add(data, at)
+		cut = nil
+		lines++
+		data := []byte(line)
+		if json.Valid(data) {
+			return add(data, at)
+		}
+		invalid := fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
+		if lines > 1 && errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
+			cut = func(why error) error { return visit(none, cmp.Or(why, invalid), at) }
+			return nil
+		}
+		return visit(none, invalid, at)
 	})
+	if err == nil && cut != nil {
+		return cut(errCutShort)
+	}
+	return err
 }

@@ -23,7 +23,11 @@ type table struct {
 
 // readTable reads CSV or TSV from r, whose text begins with head.
 func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
-	h, err := findHeader(head)
+	wanted := promptMembers
+	if l.column != "" {
+		wanted = []string{columnName(l.column)}
+	}
+	h, err := findHeader(head, wanted)
 	if err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
 	var short, firstShort int
 	err = eachRow(r, h, func(cells []string, line int) (err error) {
 		if t.names == nil {
-			t, err = newTable(cells)
+			t, err = newTable(cells, wanted)
 			return atLine(line).Wrap(err)
 		}
 		if len(cells) < len(t.names) && hasText(t.names[len(cells):]) {
@@ -40,7 +44,7 @@ func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
 			firstShort = cmp.Or(firstShort, line)
 		}
 		switch {
-		case t.isHeader(cells):
+		case repeatsHeader(cells, t.names):
 			l.Ignored.Add("repeats of the header", 1)
 		case cells[0] == codeFence && !hasText(cells[1:]):
 			l.Ignored.Add("code fences", 1)
@@ -56,9 +60,9 @@ func (l *promptList) readTable(r *bufio.Reader, head []byte) error {
 	return err
 }
 
-func newTable(header []string) (table, error) {
+func newTable(header, wanted []string) (table, error) {
 	t := table{names: columnNames(header)}
-	t.prompt = promptColumn(t.names)
+	t.prompt = promptColumn(t.names, wanted)
 	first := slices.Index(t.names, t.prompt)
 	if t.prompt == "" {
 		return t, errors.New("the header has no column of prompts: name that column prompt")
@@ -67,12 +71,6 @@ func newTable(header []string) (table, error) {
 		return t, fmt.Errorf("the columns %q and %q could both hold the prompts: rename one", header[first], header[first+1+second])
 	}
 	return t, nil
-}
-
-// isHeader finds the header again where files were joined.
-func (t table) isHeader(cells []string) bool {
-	const maxNameBytes = 256
-	return slices.EqualFunc(cells, t.names, func(cell, name string) bool { return len(cell) <= maxNameBytes && columnName(cell) == name })
 }
 
 func (t table) promptOf(cells []string) (prompt, error) {

@@ -52,9 +52,9 @@ func columnNames(cells []string) []string {
 	return names
 }
 
-// promptColumn returns the name of the column that has the prompts, or "".
-func promptColumn(names []string) string {
-	for _, name := range promptMembers {
+// promptColumn returns the first of the wanted names that there is, or "".
+func promptColumn(names, wanted []string) string {
+	for _, name := range wanted {
 		if slices.Contains(names, name) {
 			return name
 		}
@@ -86,7 +86,7 @@ func (h header) hasOnlyNames() bool {
 
 // findHeader returns the first line of head that names a column of prompts. A line with
 // that name alone is a title, if a fuller header follows.
-func findHeader(head []byte) (header, error) {
+func findHeader(head []byte, wanted []string) (header, error) {
 	separators := []rune{',', ';', '\t'}
 	var found, here header
 	quotes := 0 // since found; an odd number means that a cell is open
@@ -97,8 +97,8 @@ func findHeader(head []byte) (header, error) {
 		case stated != nil && here.titles == 0:
 			separators = []rune{rune(stated[1][0])}
 		case len(bytes.Trim(line, "\",;\t \n")) > 0:
-			h := splitHeader(here, line, separators)
-			first := found.names == nil && (here.titles == 0 || slices.Contains(h.names, "prompt"))
+			h := splitHeader(here, line, separators, wanted)
+			first := found.names == nil && (here.titles == 0 || slices.Contains(h.names, wanted[0]))
 			if quotes%2 == 0 && h.named() > found.named() && (first || h.hasOnlyNames()) {
 				found = h
 			}
@@ -120,7 +120,7 @@ func findHeader(head []byte) (header, error) {
 
 // splitHeader returns h with the separator that gives most columns, one of them of
 // prompts. If none does, h gets no names.
-func splitHeader(h header, line []byte, separators []rune) header {
+func splitHeader(h header, line []byte, separators []rune, wanted []string) header {
 	const maxHeaderBytes = 64 << 10
 	if len(line) > maxHeaderBytes {
 		return h
@@ -128,7 +128,7 @@ func splitHeader(h header, line []byte, separators []rune) header {
 	for _, separator := range separators {
 		cells, _ := newCSVReader(bytes.NewReader(line), separator).Read() // a line that fails has no names
 		names := columnNames(cells)
-		if promptColumn(names) != "" && len(names) > len(h.names) {
+		if promptColumn(names, wanted) != "" && len(names) > len(h.names) {
 			h.names = names
 			h.separator = separator
 		}
@@ -147,14 +147,14 @@ func noHeaderError(head []byte) error {
 		return textfile.CheckUTF8(string(first), line)
 	}
 	return fmt.Errorf("line %d: %.60q is not a header with a column of prompts, and none follows: "+
-		"name that column prompt, and separate the columns by commas, semicolons or tabs", line, first)
+		"name that column prompt, or give its name in serving.columns, and separate the columns by commas, semicolons or tabs", line, first)
 }
 
 // isTable recognises a table whose file name does not say so, such as the tab-separated
 // .txt of a spreadsheet. Its header must have several names, and its rows as many cells.
 func isTable(head []byte) bool {
 	const sampleRows = 20
-	h, err := findHeader(head)
+	h, err := findHeader(head, promptMembers)
 	if err != nil || h.named() < 2 || !h.hasOnlyNames() {
 		return false
 	}

@@ -58,7 +58,7 @@ func TestColumnsAreJoinedAsMembersAre(t *testing.T) {
 }
 
 func TestWhatATableLeavesOutIsCounted(t *testing.T) {
-	file, err := dataset.Prompts(write(t, "p.csv", "A title\nid,prompt,System,Max Tokens,\n1,a,s,5,\n2,,s,5,\n3,b,,,note\n4,c\n"), 9)
+	file, err := dataset.Prompts(write(t, "p.csv", "A title\nid,prompt,System,Max Tokens,\n1,a,s,5,\n2,,s,5,\n3,b,,,note\n4,c\n"), "", 9)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b", "c"}, file.Prompts)
 	assert.Equal(t, "entries with an empty prompt (1)", file.Skipped.String())

@@ -1,152 +1,129 @@
 package dataset
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc64"
 	"iter"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// A TraceFormat is one of the public layouts of a trace.
+// A TraceFormat is one of the public layouts of a trace, or that of any other.
 type TraceFormat struct {
-	Name        string
-	Unit        time.Duration // of its timestamps; 0 if they are dates
-	BlockTokens int           // that one hash id stands for; 0 if it has none
+	Name        string // empty for any other
+	BlockTokens int    // that one hash id usually stands for; 0 if it has none
 
-	input, output string // names of its columns, without spaces or underscores
-	session       string
+	unit           timeUnit
+	input, session string // its columns
 }
 
 var (
-	mooncake = &TraceFormat{"Mooncake", time.Millisecond, 512, "inputlength", "outputlength", "sessionid"}
-	bailian  = &TraceFormat{"Qwen-Bailian", time.Second, 16, "inputlength", "outputlength", "chatid"}
-	azure    = &TraceFormat{"Azure", 0, 0, "contexttokens", "generatedtokens", "sessionid"}
-	burstGPT = &TraceFormat{"BurstGPT", time.Second, 0, "requesttokens", "responsetokens", "sessionid"}
+	// Many tools write Mooncake's names, and not all in its unit.
+	mooncake = &TraceFormat{"Mooncake", 512, timeUnit{time.Millisecond, false}, "input_length", "session_id"}
+	bailian  = &TraceFormat{"Qwen-Bailian", 16, timeUnit{time.Second, true}, "input_length", "chat_id"}
+	azure    = &TraceFormat{"Azure", 0, timeUnit{}, "context_tokens", "session_id"}
+	burstGPT = &TraceFormat{"BurstGPT", 0, timeUnit{time.Second, true}, "request_tokens", "session_id"}
+	anyOther = &TraceFormat{"", 512, timeUnit{time.Second, false}, "", "session_id"}
+
+	inputNames  = []string{mooncake.input, azure.input, burstGPT.input, "prompt_tokens", "input_tokens"}
+	outputNames = []string{"output_length", "generated_tokens", "response_tokens", "completion_tokens", "output_tokens"}
 )
 
-const traceColumns = "timestamp with input_length and output_length, with ContextTokens and GeneratedTokens, or with Request tokens and Response tokens"
+const traceColumns = "the lengths of a request and its answer, such as input_length and output_length; for other names set serving.columns, as in {time: ts, input: n_in, output: n_out}"
 
 // A TraceEntry is one request of a trace.
 type TraceEntry struct {
-	Format        *TraceFormat
-	At            time.Duration // from an origin of the file's own
-	Input, Output int           // tokens; either may be 0, for a request that failed
-	Blocks        []uint64      // equal values stand for equal text
+	Format *TraceFormat
+	Timing
+	Input, Output int      // tokens; either may be 0, for a request that failed
+	Blocks        []uint64 // equal values stand for equal text
 
-	// Session names the conversation, if the trace does. Where Parent is set, it names only
-	// this turn, which follows the one that Parent names.
-	Session, Parent string
+	// Where Parent is set, Session names only this turn, which follows the one that Parent names.
+	Parent string
+
+	Where Place // with the file
 }
 
 // Trace yields the entries of a trace, which may be gzipped. docs/workloads.md describes the
 // formats. After a bad entry, whose error names the file and the line, more may follow.
-func Trace(path string) iter.Seq2[TraceEntry, error] {
-	return stream(path, func(text *bufio.Reader, head []byte, visit visitor[TraceEntry]) error {
-		start := bytes.TrimSpace(head)
-		switch {
-		case bytes.HasPrefix(start, []byte("[")):
-			return eachJSON(text, JSONArray, new(traceReader).ofJSON, visit)
-		case beginsSpread.Match(head):
-			return eachJSON(text, JSONValues, new(traceReader).ofJSON, visit)
-		case bytes.HasPrefix(start, []byte("{")) || beginsLaterLine.Match(head):
-			return eachJSON(text, JSONLines, new(traceReader).ofJSON, visit)
-		}
-		return readTraceTable(text, head, visit)
+func (rd *Reader) Trace(path string) iter.Seq2[TraceEntry, error] {
+	r := &traceReader{Reader: rd}
+	return entries(rd, path, logReader[TraceEntry]{
+		what: "a trace", wanted: traceColumns, parse: r.entryOf,
+		isHeader: func(ms members) bool { return r.formatOf(ms) != nil },
+		ofCell:   func(cell string) gjson.Result { return gjson.Result{Type: gjson.String, Str: cell} },
 	})
-}
-
-// beginsLaterLine finds JSONL under a first line that is not, which is then the one to blame.
-var beginsLaterLine = regexp.MustCompile(`(?m)^\s*\{\s*"`)
-
-func traceName(name string) string { return strings.ReplaceAll(columnName(name), "_", "") }
-
-// formatWith returns the format that has these columns, or nil.
-func formatWith(names []string) *TraceFormat {
-	has := func(name string) bool { return slices.Contains(names, name) }
-	for _, f := range []*TraceFormat{bailian, mooncake, azure, burstGPT} {
-		if has("timestamp") && has(f.input) && has(f.output) && (f != bailian || has(f.session)) {
-			return f
-		}
-	}
-	return nil
 }
 
 // A traceReader holds a file to the format of its first entry.
 type traceReader struct {
-	format       *TraceFormat
-	decimalComma bool // may be written, as in a table that commas do not separate
+	*Reader
+	format *TraceFormat
 }
 
-func (r *traceReader) ofJSON(v gjson.Result) (TraceEntry, error) {
-	var names, cells []string
-	for _, m := range membersOf(v) {
-		names = append(names, traceName(m.name))
-		cells = append(cells, scalar(m.value))
+// formatOf returns nil unless both lengths are among the members.
+func (r *traceReader) formatOf(ms members) *TraceFormat {
+	input := ms.pick(r.Columns.Input, inputNames...)
+	if input == nil || ms.pick(r.Columns.Output, outputNames...) == nil {
+		return nil
 	}
-	format := formatWith(names)
-	r.format = cmp.Or(r.format, format)
-	switch {
-	case format == nil:
-		return TraceEntry{}, errors.New("want an object that has " + traceColumns)
-	case format != r.format:
-		return TraceEntry{}, fmt.Errorf("it has the members of a %s trace, and the first entry those of a %s one", format.Name, r.format.Name)
-	}
-	return r.entryOf(names, cells)
-}
-
-func (r *traceReader) entryOf(names, cells []string) (e TraceEntry, err error) {
-	cell := func(name string) string {
-		if i := slices.Index(names, name); i >= 0 && i < len(cells) {
-			return cells[i]
+	for _, f := range []*TraceFormat{bailian, mooncake, azure, burstGPT} {
+		if sameName(input.name, f.input) && (f != bailian || ms.reach(f.session) != nil) {
+			return f
 		}
-		return ""
 	}
-	f := r.format
-	e = TraceEntry{Format: f, Session: strings.Clone(cell(f.session))}
-	if f == bailian && cell("parentchatid") != "-1" {
-		e.Parent = strings.Clone(cell("parentchatid"))
+	return anyOther
+}
+
+func (r *traceReader) entryOf(ms members, where Place) (e TraceEntry, err error) {
+	f, isFirst := r.formatOf(ms), r.format == nil
+	r.format = cmp.Or(r.format, f)
+	switch {
+	case f == nil:
+		return e, fmt.Errorf("it has %s: want %s", ms.names(), traceColumns)
+	case f != r.format:
+		return e, fmt.Errorf("it has %s, which are not the members of the first entry", ms.names())
 	}
-	if e.At, err = r.timeOf(cell("timestamp")); err != nil {
-		return e, fmt.Errorf("the timestamp %w", err)
+	e = TraceEntry{Format: f, Where: where}
+	if e.Timing, err = r.timingOf(ms, f.unit, where, f.session); err != nil {
+		return e, err
 	}
-	if e.Input, err = r.countOf(cell(f.input)); err != nil {
+	if f == bailian && r.Columns.Session == "" {
+		if parent, _ := r.picked(ms, AsSession, "", "parent_chat_id"); parent != "-1" {
+			e.Parent = strings.Clone(parent)
+		}
+	}
+	if e.Input, err = r.countOf(ms, AsInput, r.Columns.Input, inputNames); err != nil {
 		return e, fmt.Errorf("the input length %w", err)
 	}
-	if e.Output, err = r.countOf(cell(f.output)); err != nil {
+	if e.Output, err = r.countOf(ms, AsOutput, r.Columns.Output, outputNames); err != nil {
 		return e, fmt.Errorf("the output length %w", err)
 	}
-	if f.BlockTokens > 0 {
-		e.Blocks, err = blocksOf(cell("hashids"))
+	if f.BlockTokens > 0 || r.Columns.Blocks != "" {
+		list, _ := r.picked(ms, AsBlocks, r.Columns.Blocks, "hash_ids")
+		e.Blocks, err = blocksOf(list)
 	}
-	return e, err
+	r.countRest(ms)
+	if err != nil || !isFirst {
+		return e, err
+	}
+	if doubt := r.UnreadTime(); doubt != "" {
+		return e, errors.New(doubt)
+	}
+	return e, ms.checkNamedOnce()
 }
 
-// threeDecimals may be a fraction or thousands, where either sign may stand for either.
-var threeDecimals = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-
-func (r *traceReader) timeOf(text string) (time.Duration, error) {
+// countOf takes a null in JSON for 0, as a log has for a request that failed.
+func (r *traceReader) countOf(ms members, as Use, name string, usual []string) (int, error) {
+	text, _ := r.picked(ms, as, name, usual...)
 	switch {
-	case r.format.Unit == 0 || strings.Contains(text, ":"):
-		return parseDate(text)
-	case r.decimalComma && threeDecimals.MatchString(text):
-		return 0, fmt.Errorf("%q could have a fraction or thousands: separate the columns by commas, and write no sign between thousands", text)
-	case r.decimalComma:
-		text = strings.Replace(text, ",", ".", 1)
-	}
-	return parseOffset(text, r.format.Unit)
-}
-
-func (r *traceReader) countOf(text string) (int, error) {
-	if r.decimalComma && strings.HasSuffix(text, ",000") {
+	case text == "" && r.Form != Table:
+		return 0, nil
+	case r.times.decimalComma && strings.HasSuffix(text, ",000"):
 		return 0, fmt.Errorf("%q could be two counts: write it with digits alone", text)
 	}
 	return parseCount(text)

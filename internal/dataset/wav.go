@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/tarebench/tare/internal/textfile"
 )
 
 const (
@@ -22,7 +20,7 @@ const (
 // WAV returns the samples of a mono 16-bit PCM file, little-endian, and how many
 // make a second. The file may have 256 MiB.
 func WAV(path string) (pcm []byte, sampleRate int, err error) {
-	c, err := textfile.Open(path, maxWAVBytes, parseWAV)
+	c, err := open(path, maxWAVBytes, parseWAV)
 	return c.pcm, c.sampleRate, err
 }
 

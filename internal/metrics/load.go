@@ -45,6 +45,7 @@ type Load struct {
 	offSize      int     // those with more or fewer
 	cached       int     // prompts of which a cache served more than half, though they share nothing
 	unseen       int     // answers with reasoning that was not streamed
+	unseenTokens int     // of that
 }
 
 // NewLoad returns an empty Load.
@@ -134,7 +135,8 @@ func (l *Load) addText(rec *clients.Record) {
 	l.askedTokens += asked
 	l.offSize += count(asked > 0 && tokens != float64(asked))
 	l.cached += count(isPlain && u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64))
-	l.unseen += count(u.Reasoning != nil && *u.Reasoning > 0 && len(rec.Outputs) <= rec.OutputTokens()-*u.Reasoning)
+	l.unseen += count(unseenTokens(rec) > 0)
+	l.unseenTokens += unseenTokens(rec)
 }
 
 // Summary returns what all rounds come to. Call it after EndRound.
@@ -181,6 +183,9 @@ func (l *Load) Summary() Summary {
 		s.Totals.CostPerMillionOutputTokens = report.Figure(l.cfg.CostPerHour / (*perS * time.Hour.Seconds()) * 1e6)
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
+	if a := l.anomalies; a.toldToWait > 0 {
+		s.Warnf("%d requests were refused with Retry-After, and their users waited as they were told, up to %v in all: the load was that much lower", a.toldToWait, a.waited.Round(time.Millisecond))
+	}
 	if l.waited > 0 {
 		s.Warnf("%d of %d requests waited for a slot, for up to %.1f ms, and their latencies include that: "+
 			"the server does not keep up with this rate at this serving.concurrency", l.waited, s.Requests.Scheduled, *s.Metrics[report.MetricSlotWait].Max)
@@ -189,10 +194,13 @@ func (l *Load) Summary() Summary {
 }
 
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
-	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens, s.Totals.Chunks
+	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens-l.unseenTokens, s.Totals.Chunks
 	if l.offSize > 0 {
-		remarks.Warnf("%d of %d answers differ from the %d tokens asked for, with %.1f on average: "+
-			"the server may not honour ignore_eos or the length limit", l.offSize, l.sized, l.askedTokens/l.sized, s.Answers.Tokens)
+		why := "the server may not honour ignore_eos or the length limit"
+		if !l.pathway.TakesIgnoreEOS {
+			why = "the " + l.pathway.Name + " API has no ignore_eos, so an answer ends where the model ends it"
+		}
+		remarks.Warnf("%d of %d answers differ from the %d tokens asked for, with %.1f on average: %s", l.offSize, l.sized, l.askedTokens/l.sized, s.Answers.Tokens, why)
 	}
 	// An answer's last token is often an end mark that no chunk carries.
 	if tokens > chunks+ok+chunks/50 {
@@ -202,7 +210,7 @@ func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 		remarks.Warnf("a cache served most of %d prompts, though each began with a new tag: does the chat template have a long system prompt?", l.cached)
 	}
 	if l.unseen > 0 {
-		remarks.Warnf("%d of %d answers count reasoning tokens that seem not to be streamed: their time is in ttft_ms, and makes tpot_ms too low", l.unseen, ok)
+		remarks.Warnf("%d of %d answers count reasoning tokens that seem not to be streamed: their time is in ttft_ms, and tpot_ms is of the tokens that were", l.unseen, ok)
 	}
 	return remarks
 }

@@ -12,6 +12,7 @@ import (
 type roundStart struct {
 	samples                       map[string]int
 	scheduled, ok, tokens, chunks int
+	unseenTokens                  int
 	rounds, served                int
 	failed, outside               int
 	done                          work
@@ -37,13 +38,13 @@ func (l *Load) EndRound(requests int) LoadRound {
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
 	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
-	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
+	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, ModelChanges: l.anomalies.changesOfModel(l.requests.OK), Objectives: l.measuredObjectives()}
 
 	l.lastRound = from
 	l.began = roundStart{
 		samples: map[string]int{}, scheduled: l.requests.Scheduled, ok: l.requests.OK, tokens: l.tokens, chunks: l.chunks,
 		rounds: from.rounds + 1, served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
-		failed: len(l.failed), outside: len(l.windows.outside), done: l.windows.done,
+		failed: len(l.failed), outside: len(l.windows.outside), done: l.windows.done, unseenTokens: l.unseenTokens,
 	}
 	for name, values := range l.Samples {
 		l.began.samples[name] = len(values)
@@ -94,6 +95,7 @@ func (l *Load) answersSince(from roundStart) baseline.Answers {
 	return baseline.Answers{
 		Tokens:         (l.answerTokens - from.answerTokens) / float64(ok),
 		TokensPerChunk: float64(l.tokens-from.tokens) / float64(l.chunks-from.chunks),
+		Unseen:         float64(l.unseenTokens-from.unseenTokens) / float64(ok),
 	}
 }
 

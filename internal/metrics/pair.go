@@ -69,6 +69,10 @@ func SummarizePair(candidate, reference Summary) Summary {
 			s.Warnf("on the reference: %s", warning)
 		}
 	}
+	s.Doubts = slices.Clone(s.Doubts)
+	for _, doubt := range reference.Doubts {
+		s.Doubtf("on the reference: %s", doubt)
+	}
 	if s.Requests.Scheduled > 0 {
 		s.Notef("the counts of requests are of both servers, and the duration and throughput the candidate's")
 	}

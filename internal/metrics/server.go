@@ -48,7 +48,11 @@ func (st *ServerTimings) Add(s Samples, suffix string, rec *clients.Record) {
 		}
 	}
 	if t.Total != nil && t.QueueWait != nil && t.Execution != nil {
-		if sum := *t.QueueWait + *t.Execution + orZero(t.Validation); math.Abs(sum-*t.Total) > roundingMS+*t.Total/1000 {
+		excess := *t.QueueWait + *t.Execution + orZero(t.Validation) + orZero(t.Tokenization) - *t.Total
+		if t.Tokenization == nil { // else the parts are means over a batch, which takes longer
+			excess = math.Abs(excess)
+		}
+		if excess > roundingMS+*t.Total/1000 {
 			problem = fmt.Sprintf("queue wait %g + execution %g is not the total, %g ms", *t.QueueWait, *t.Execution, *t.Total)
 		}
 	}

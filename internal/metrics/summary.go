@@ -52,6 +52,8 @@ type Pooled struct {
 	Requests   report.Requests
 	Dropped    int
 	Objectives []Objective
+
+	ModelChanges []string // in words
 }
 
 // LoadRows returns a report's row for each round.

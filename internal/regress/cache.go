@@ -20,6 +20,9 @@ const (
 	// clearlyFaster is the most that warm TTFT may be of its priming request's, to show
 	// a cache where the server states no count.
 	clearlyFaster = 0.7
+
+	// hostedLeast is the largest of the least lengths that hosted APIs cache.
+	hostedLeast = 4096
 )
 
 // judgeCache weighs the evidence that a warm run was served by the cache, and a cold
@@ -56,12 +59,18 @@ func (j TTFT) cacheGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 	}
 	all := slices.Concat(byLength...)
 	if !slices.ContainsFunc(all, func(use metrics.CacheUse) bool { return use.Stated }) {
-		return j.speedGates(rounds, side)
+		return j.withoutCounts(rounds, side)
+	}
+	if j.Warm && !anyHit(all) {
+		if g := j.speedGate(rounds, side); g.Result == report.Pass {
+			remarks.Notef("the server states 0 cached tokens in every answer, and yet warm requests are clearly faster than their priming ones: the evidence of a cache is speed alone")
+			return []report.Gate{g}, remarks
+		}
 	}
 	for i, length := range j.Lengths {
 		g := j.countGate(byLength[i], length, side)
 		if j.Warm && g.Result == report.Fail && isBelowCacheUnit(byLength[i], length, byLength[:i], slices.Concat(byLength[i+1:]...)) {
-			remarks.Notef("%s: nothing was cached, while longer prompts were: the cache works in blocks larger than this prompt, so its warm TTFT is that of a cold one", g.Stage)
+			remarks.Notef("%s: nothing was cached, while longer prompts were: the cache has a least length, or blocks, larger than this prompt, so its warm TTFT is that of a cold one", g.Stage)
 			g.Result, g.Detail = "", ""
 		}
 		gates = append(gates, g)
@@ -79,8 +88,8 @@ func anyHit(uses []metrics.CacheUse) bool {
 	return slices.ContainsFunc(uses, func(use metrics.CacheUse) bool { return use.Cached > 0 })
 }
 
-// isBelowCacheUnit reports whether prompts got no hit only because the cache keeps whole
-// blocks, which the hits of longer prompts show to be larger.
+// isBelowCacheUnit reports whether prompts got no hit only because they are too short for the cache. Hosted APIs keep
+// nothing under a least length, and a local server keeps whole blocks, whose size the hits of longer prompts show.
 func isBelowCacheUnit(uses []metrics.CacheUse, length int, shorter [][]metrics.CacheUse, longer []metrics.CacheUse) bool {
 	if anyHit(uses) || slices.ContainsFunc(shorter, anyHit) || !anyHit(longer) {
 		return false
@@ -89,15 +98,9 @@ func isBelowCacheUnit(uses []metrics.CacheUse, length int, shorter [][]metrics.C
 	for _, use := range longer {
 		unit = gcd(unit, use.Cached)
 	}
-	// Blocks are whole pages of a server's cache. Hosted APIs also keep nothing under a minimum.
-	const page, hostedStep, hostedMinimum = 16, 64, 1024
-	if unit%page != 0 {
-		return false
-	}
-	if unit%hostedStep == 0 {
-		unit = max(unit, hostedMinimum)
-	}
-	return cmp.Or(uses[0].Tokens, length) <= unit // the last token is never cached
+	const page = 16 // blocks are whole pages of a server's cache
+	tokens := cmp.Or(uses[0].Tokens, length)
+	return tokens <= hostedLeast || unit%page == 0 && tokens <= unit // the last token is never cached
 }
 
 func gcd(a, b int) int {
@@ -138,7 +141,7 @@ func (j TTFT) countGate(uses []metrics.CacheUse, length int, side metrics.Side) 
 	g.Limit = new(float64(limit))
 	switch {
 	case wrong > 0 && j.Warm:
-		g.Detail = fmt.Sprintf("the cache did not serve %d of %d warm requests: want at least %d cached tokens, and the median is %.0f; is the server's prefix cache on, and are its blocks shorter than the prompt?", wrong, len(counts), limit, *g.Value)
+		g.Detail = fmt.Sprintf("the cache did not serve %d of %d warm requests: want at least %d cached tokens, and the median is %.0f; is the server's prefix cache on, and are its blocks and its least length shorter than the prompt?", wrong, len(counts), limit, *g.Value)
 	case wrong > 0:
 		g.Detail = fmt.Sprintf("the cache served %d of %d cold requests: want at most %d cached tokens, and the median is %.0f; does a long system prompt come first?", wrong, len(counts), limit, *g.Value)
 	}
@@ -148,11 +151,23 @@ func (j TTFT) countGate(uses []metrics.CacheUse, length int, side metrics.Side) 
 	return g
 }
 
-// speedGates stand in for a count in a warm run: no count is not a count of 0.
-func (j TTFT) speedGates(rounds []metrics.Sequence, side metrics.Side) (gates []report.Gate, remarks remark.List) {
+// withoutCounts lets speed stand in for a count in a warm run: no count is not a count of 0.
+func (j TTFT) withoutCounts(rounds []metrics.Sequence, side metrics.Side) (gates []report.Gate, remarks remark.List) {
 	if !j.Warm {
 		return nil, remarks
 	}
+	g := j.speedGate(rounds, side)
+	if g.Result == report.Pass {
+		remarks.Notef("the server states no cached token count, so the evidence of a cache is speed alone%s", j.CountHint)
+	} else {
+		g.Detail = "the server states no cached token count, and warm requests are not clearly faster than their priming ones, " +
+			"so nothing shows that the cache served them" + j.CountHint
+	}
+	return []report.Gate{g}, remarks
+}
+
+// speedGate passes if warm requests of the greatest length are clearly faster than their priming ones.
+func (j TTFT) speedGate(rounds []metrics.Sequence, side metrics.Side) report.Gate {
 	length := j.Lengths[len(j.Lengths)-1]
 	var ratios []float64
 	for _, round := range rounds {
@@ -170,10 +185,6 @@ func (j TTFT) speedGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 	g.Limit = new(clearlyFaster)
 	if g.Value == nil || *g.Value > clearlyFaster {
 		g.Result = report.Inconclusive
-		g.Detail = "the server states no cached token count, and warm requests are not clearly faster than their priming ones, " +
-			"so nothing shows that the cache served them" + j.CountHint
-	} else {
-		remarks.Notef("the server states no cached token count, so the evidence of a cache is speed alone%s", j.CountHint)
 	}
-	return []report.Gate{g}, remarks
+	return g
 }

@@ -79,14 +79,18 @@ func (j Load) WithSteadyRound(d Decision, steady metrics.LoadRound) Decision {
 
 // judgeAgainstFile compares rounds with the baseline, in every figure that the baseline has
 // and that still means the same.
-func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) Decision {
+func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) (d Decision) {
+	rounds, rescaled := j.withTimePerTokenAsStored(rounds)
+	if rescaled {
+		defer d.Warnf("the baseline's tpot_ms counts reasoning that was not streamed, so its gates do too: reset it")
+	}
 	if change, changed := j.workChange(rounds); changed {
 		return j.decideOnOtherWork(rounds, change, last)
 	}
 	chunks, unlike := j.chunkChange(rounds)
 	chosen := func(d report.Definition) bool { return !unlike || d.Name != report.MetricITL }
 	tails := j.tails(rounds, chosen, j.look(rounds, last))
-	d := adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, theBaseline, last), report.PairedServing)
+	d = adviseOnBaseline(j.Limits.decideWithTails(j.judgeFigures(rounds, last, chosen), tails, theBaseline, last), report.PairedServing)
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}

@@ -156,7 +156,8 @@ func TestCacheEvidence(t *testing.T) {
 		"warm with a third missed":     {true, first(8), 1000, report.Fail, "did not serve 4 of 12"},
 		"no count, clearly faster":     {true, first(0), 100, report.Pass, "speed alone"},
 		"no count, not clearly so":     {true, first(0), 99, report.Inconclusive, "nothing shows that the cache served them"},
-		"a count of 0 is not no count": {true, all(0), 1000, report.Fail, "did not serve 12 of 12"},
+		"a count of 0 is not no count": {true, all(0), 99, report.Fail, "did not serve 12 of 12"},
+		"always 0, and clearly faster": {true, all(0), 1000, report.Pass, "states 0 cached tokens in every answer"},
 	} {
 		run := writtenRun(check{Kind: report.TTFT, Warm: c.warm})
 		run.addRound(func(s metrics.Step) clients.Record {
@@ -200,8 +201,8 @@ func TestLengthsBelowTheCachesUnit(t *testing.T) {
 		"blocks of 2,096":          {blocks(2096, 0), report.Pass, 2},
 		"nothing under 1,025":      {blocks(128, 1025), report.Pass, 2},
 		"no hit at any length":     {blocks(8320, 0), report.Fail, 0},
-		"small blocks, yet a miss": {blocks(16, 300), report.Fail, 0},
-		"tokens, yet a miss":       {blocks(1, 2000), report.Fail, 0},
+		"small blocks, from 300":   {blocks(16, 300), report.Pass, 1},
+		"exact counts, from 4,096": {blocks(1, 4096), report.Pass, 2},
 		"a miss between two hits":  {func(n int) int { return map[bool]int{true: n - 64}[n != 1024] }, report.Fail, 0},
 	} {
 		judge := runner.TTFTJudge(settings.Defaults[settings.Gates](), report.TTFT.Traits(), true)
@@ -214,6 +215,6 @@ func TestLengthsBelowTheCachesUnit(t *testing.T) {
 		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: judge.Entry([]metrics.Sequence{round}, nil).Series}}}
 		d := judge.Judge([]metrics.Sequence{round}, true)
 		assert.Equal(t, c.want, d.Verdict, name)
-		assert.Equal(t, c.noted, strings.Count(strings.Join(d.Notes, ""), "blocks larger than this prompt"), name)
+		assert.Equal(t, c.noted, strings.Count(strings.Join(d.Notes, ""), "larger than this prompt"), name)
 	}
 }

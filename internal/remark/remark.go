@@ -12,7 +12,8 @@ import (
 type List struct {
 	Notes    []string // what the run covers
 	Routine  []string // those of Notes that say nothing a reader must see at once
-	Warnings []string // doubts that leave the verdict as it is
+	Warnings []string // which leave the verdict as it is
+	Doubts   []string // why the run may not have measured what was meant, and so cannot pass
 	Advice   []Advice // what to do next
 }
 
@@ -61,6 +62,11 @@ func (l *List) Warnf(format string, args ...any) {
 	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
 }
 
+// Doubtf adds a doubt.
+func (l *List) Doubtf(format string, args ...any) {
+	l.Doubts = append(l.Doubts, fmt.Sprintf(format, args...))
+}
+
 // Advise adds a, unless advice for the same reason has been given.
 func (l *List) Advise(a Advice) {
 	if !slices.ContainsFunc(l.Advice, func(given Advice) bool { return given.Why == a.Why }) {
@@ -74,6 +80,7 @@ func (l *List) Add(others ...List) {
 		l.Notes = slices.Concat(l.Notes, other.Notes)
 		l.Routine = slices.Concat(l.Routine, other.Routine)
 		l.Warnings = slices.Concat(l.Warnings, other.Warnings)
+		l.Doubts = slices.Concat(l.Doubts, other.Doubts)
 		l.Advice = slices.Concat(l.Advice, other.Advice)
 	}
 }

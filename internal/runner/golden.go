@@ -135,7 +135,7 @@ func (g *Golden) remarks(run *Run) (remarks remark.List) {
 
 // save stores a run, if that was asked for and it may be kept.
 func (g *Golden) save(run *Run) (remarks remark.List, err error) {
-	verdict := run.Decision.Verdict
+	verdict := run.Verdict()
 	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(run.Report.Time) }
 	switch {
 	case !g.Update && !g.Reset:

@@ -107,7 +107,21 @@ func (run *Run) Verdict() report.Verdict {
 	if run.Err != nil {
 		return report.Fail
 	}
-	return run.Decision.Verdict
+	return run.decision().Verdict
+}
+
+func (run *Run) doubts() []string { return slices.Concat(run.Remarks.Doubts, run.Summary.Doubts) }
+
+// decision withholds the PASS of a run in doubt. One that makes a baseline has compared nothing, and is only warned.
+func (run *Run) decision() regress.Decision {
+	d, doubts := run.Decision, run.doubts()
+	makesBaseline := run.Golden != nil && run.Golden.Recording()
+	if d.Verdict == report.Pass && doubts != nil && !makesBaseline {
+		d.Verdict, d.Reasons = report.Inconclusive, doubts
+	} else {
+		d.Warnings = slices.Concat(doubts, d.Warnings)
+	}
+	return d
 }
 
 // Conclude stores the run in its golden file, if that was asked for and it may be kept, and completes its Report.
@@ -132,7 +146,7 @@ func failed(d regress.Decision, err error) regress.Decision {
 // Draft returns the report of the run as it stands. It is the only place that builds one, and it does no I/O.
 func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 	r := run.Report
-	d := run.Decision
+	d := run.decision()
 	if run.Err != nil {
 		d = failed(d, run.Err)
 		r.Aborted = true
@@ -156,6 +170,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 		remarks.Warnf("%s", d.Weak)
 	}
 	r.Notes, r.Routine, r.Warnings = remarks.Notes, remarks.Routine, remarks.Warnings
+	r.Doubts = run.doubts()
 	for _, a := range run.advice(&r) {
 		if a.NoCommand {
 			r.Next = append(r.Next, a.Why)

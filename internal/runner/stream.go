@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/clients/load"
+	"github.com/tarebench/tare/internal/metrics"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 // It returns the round's window, or nil if it had none.
 func (r Round) Stream(ctx context.Context, take func([]clients.Record)) (*load.Window, error) {
 	schedule, check, q := r.Workload.Schedule(r.Number), r.Check, &recordQueue{}
-	schedule.Discard = true
+	schedule.Discard, schedule.Patience = true, metrics.Patience
 	schedule.Sessions = q.expecting(schedule.Sessions)
 	r.Check = func(rec *clients.Record) error {
 		q.add(rec)

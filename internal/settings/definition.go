@@ -85,7 +85,7 @@ func define(group setting) (d definition) {
 		if !f.Anonymous {
 			s.name, s.field = dotted(group.name, f.Tag.Get("tare")), dotted(group.field, f.Name)
 		}
-		if f.Type.Kind() == reflect.Struct && f.Type != reflect.TypeFor[time.Time]() {
+		if f.Type.Kind() == reflect.Struct && f.Type != reflect.TypeFor[time.Time]() && f.Type != columnsType {
 			d = append(d, define(s)...)
 		} else {
 			d = append(d, s)
@@ -153,6 +153,8 @@ func nameEnd(name string) int { return strings.IndexAny(name+" ", ":= \t\n") }
 
 // quote makes a user's text fit for an error.
 func quote(s string) string { return `"` + escape.Line(escape.Cut(s, 80)) + `"` }
+
+func (s setting) isMap() bool { return s.typ.Kind() == reflect.Map || s.typ == columnsType }
 
 // in returns the field of the Config that c points to.
 func (s setting) in(c any) reflect.Value { return reflect.ValueOf(c).Elem().FieldByIndex(s.index) }

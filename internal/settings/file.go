@@ -147,7 +147,7 @@ func (s setting) flatten(n *yaml.Node) (string, error) {
 		return flattenHeaders(n)
 	case s.name == "sweep":
 		return flattenSweep("", n)
-	case s.typ.Kind() == reflect.Map:
+	case s.isMap():
 		return toJSON(n)
 	case s.typ.Kind() == reflect.Slice:
 		return "", errorAt(n.Line, "%s: want a list of numbers", s.name)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,15 +18,23 @@ var (
 	errLimitsForm = errors.New("want a map from figures to limits, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}")
 
 	// A flag is often typed as tpot_ms.p50=3%, or without the space that YAML wants.
-	limitSeparator = regexp.MustCompile(`\s*[=:]\s*`)
+	pairSeparator = regexp.MustCompile(`\s*[=:]\s*`)
 )
 
-// parseLimits reads a map, whose braces may be left out. A figure may have a map of its percentiles.
-func parseLimits(text string) (map[string]string, error) {
+// parseTypedMap reads a map as it is typed in a flag, where its braces may be left out.
+func parseTypedMap(text string) (*yaml.Node, error) {
+	if json.Valid([]byte(text)) {
+		return parseYAML(text)
+	}
 	if !strings.HasPrefix(text, "{") {
 		text = "{" + strings.NewReplacer(";", ",", "\n", ",").Replace(text) + "}"
 	}
-	root, err := parseYAML(limitSeparator.ReplaceAllString(text, ": "))
+	return parseYAML(pairSeparator.ReplaceAllString(text, ": "))
+}
+
+// parseLimits reads a map in which a figure may have a map of its percentiles.
+func parseLimits(text string) (map[string]string, error) {
+	root, err := parseTypedMap(text)
 	if err != nil {
 		return nil, errLimitsForm
 	}
@@ -58,11 +67,11 @@ func addLimits(to map[string]string, metric string, n *yaml.Node) error {
 	return nil
 }
 
-func formatLimits(limits map[string]string) string {
-	if len(limits) == 0 {
+func formatMap(m map[string]string) string {
+	if len(m) == 0 {
 		return ""
 	}
-	return marshal(limits)
+	return marshal(m)
 }
 
 // checkLimitLengths refuses a limit at a prompt length that no gate measures.

@@ -3,7 +3,6 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -134,5 +133,5 @@ func parseAxis(part string) (axis, error) {
 // sweepable rules out what a test's name must not show, what commas would cut
 // apart, and what is read before the sweep is.
 func (s setting) sweepable() bool {
-	return s.tag.Get("secret") != "true" && s.typ.Kind() != reflect.Map && s.name != "config" && s.name != "sweep"
+	return s.tag.Get("secret") != "true" && !s.isMap() && s.name != "config" && s.name != "sweep"
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/secret"
 )
 
@@ -56,6 +57,8 @@ func (s setting) parse(text string) (reflect.Value, error) {
 		*p, err = parseMembers(text)
 	case *map[string]string:
 		*p, err = parseLimits(text)
+	case *config.Columns:
+		*p, err = parseColumns(text)
 	default:
 		panic("settings: " + s.name + " has a type that cannot be read")
 	}
@@ -96,7 +99,9 @@ func (s setting) format(v reflect.Value) string {
 	case map[string]json.RawMessage:
 		return formatMembers(x)
 	case map[string]string:
-		return formatLimits(x)
+		return formatMap(x)
+	case config.Columns:
+		return formatMap(namedColumns(x))
 	default:
 		return fmt.Sprint(x)
 	}

@@ -18,6 +18,7 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 		"prefixes": s.Prefixes > 1, "turns": s.Turns > 1, "think_s": s.Think > 0, "rate": s.Rate > 0, "rampup_s": s.Rampup > 0,
 		"session_turns": s.SessionTurns != "", "think_times": s.ThinkTimes != "",
 		"burstiness": s.Burstiness != 1, "trace_speed": s.TraceSpeed != 1, "max_input_tokens": s.MaxInputTokens > 0,
+		"columns": s.Columns != config.Columns{}, "time_unit": s.TimeUnit != "", "block_tokens": s.BlockTokens > 0, "models": s.Models != "",
 	}
 	excludes := func(name, why string, others ...string) {
 		for _, other := range others {
@@ -32,7 +33,7 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 		}
 	}
 	excludes("trace_file", "a trace has its own requests", "requests_file", "prompts_file", "input_lengths", "output_lengths", "prefix_tokens", "turns", "session_turns")
-	excludes("trace_file", "a trace has its own times, which serving.trace_speed scales", "rate", "rampup_s", "think_s", "think_times")
+	excludes("trace_file", "a trace has its own pauses, which serving.trace_speed scales", "think_s", "think_times")
 	excludes("requests_file", "that file has its own requests", "prompts_file", "input_lengths", "prefix_tokens", "turns", "session_turns")
 	excludes("prompts_file", "the prompts have their own lengths", "input_lengths")
 	excludes("session_turns", "each gives the turns of a session", "turns")
@@ -42,7 +43,18 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 		needs("burstiness", "rate")
 	}
 	needs("trace_speed", "trace_file", "requests_file")
-	needs("max_input_tokens", "trace_file", "requests_file")
+	needs("max_input_tokens", "trace_file", "requests_file", "input_lengths", "turns", "session_turns")
+	excludes("prompts_file", "the prompts have their own lengths", "max_input_tokens")
+	if set["max_input_tokens"] && s.PrefixTokens >= s.MaxInputTokens {
+		errs = append(errs, errors.New("serving.prefix_tokens leaves no room for a prompt within serving.max_input_tokens"))
+	}
+	needs("columns", "trace_file", "requests_file", "prompts_file")
+	needs("time_unit", "trace_file", "requests_file")
+	needs("block_tokens", "trace_file")
+	needs("models", "requests_file")
+	if err := checkColumns(s); err != nil {
+		errs = append(errs, err)
+	}
 	if set["burstiness"] && s.Arrival == "constant" {
 		errs = append(errs, errors.New("serving.burstiness is set, but serving.arrival is constant: set it to gamma"))
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -31,7 +32,9 @@ type Conn struct {
 
 	cfg           settings.Gates
 	names         SettingNames
+	pathway       string
 	pinned        bool
+	accepted      atomic.Bool // it has answered a request
 	hider         *secret.Hider
 	host          string
 	product       product
@@ -50,6 +53,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	}
 	client := o.Client
 	client.URL = at.url
+	client.CallOnce = true
 	client.TLS = tlsConfig
 	client.APIKey = cfg.APIKey
 	client.Headers = cfg.Headers
@@ -59,7 +63,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
 
 	c := &Conn{
-		Label: at.label, role: o.role, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
+		Label: at.label, role: o.role, cfg: cfg, names: o.Names, pathway: o.Pathway, pinned: client.Pinned, host: at.host,
 		hider: secret.NewHider(client.Secrets), readyBy: time.Now().Add(cfg.WaitReady),
 	}
 	lister, err := clients.New(o.Pathway, client)

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -88,19 +89,38 @@ func keyHint(status int) string {
 	return ""
 }
 
-var tooLong = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|too (long|large|many tokens)|max(imum)?[ _](model|seq\w*|input|prompt|num)[ _]|must (have less than|be <=) \d+`)
+var (
+	tooLong = regexp.MustCompile(`(?i)context[ _](size|length|window|limit)|(prompt|input|sequence|message)[^.]{0,40} too long|too many (input )?tokens|` +
+		`max(imum)?[ _](model|seq\w*|input|prompt|num)[ _]|must (have less than|be <=) \d+`)
 
+	// otherLimit matches a refusal that speaks of a length, but is about another limit than the context.
+	otherLimit = regexp.MustCompile(`(?i)batch[ _]size|per (minute|day)|rate.?limit|out of memory`)
+)
+
+// isTooLong reports whether the server's own words blame its context.
 func isTooLong(rec *clients.Record) bool {
 	if rec.Status == http.StatusTooManyRequests || rec.Status == 0 && rec.Cause != clients.CauseServer {
 		return false // a rate limit also speaks of too many tokens, and tare's own limits of things too long
 	}
-	return rec.Status == http.StatusRequestEntityTooLarge || tooLong.MatchString(rec.Error)
+	return tooLong.MatchString(rec.Error) && !otherLimit.MatchString(rec.Error)
 }
 
 // ReasonedUnseen reports whether an answer had no output because reasoning that the server
 // does not stream used up its tokens.
 func ReasonedUnseen(rec *clients.Record) bool {
 	return rec.Cause == clients.CauseNoOutput && rec.Usage.Reasoning != nil && *rec.Usage.Reasoning > 0
+}
+
+// lessReasoning holds, by pathway, the member that asks for it.
+var lessReasoning = map[string]string{
+	"chat": `{"reasoning_effort":"low"}`, "responses": `{"reasoning":{"effort":"low"}}`, "messages": `{"output_config":{"effort":"low"}}`,
+}
+
+// Accepted notes that the server has answered a request. Any goroutine may call it.
+func (c *Conn) Accepted() {
+	if !c.accepted.Load() { // a store would be fought over
+		c.accepted.Store(true)
+	}
 }
 
 // Hint says which setting may fix a failed request. It is empty, or continues the error's text.
@@ -114,11 +134,13 @@ func (c *Conn) Hint(rec *clients.Record) string {
 	switch {
 	case ReasonedUnseen(rec), rec.Cause == clients.CauseNoOutput && rec.FinishReason == "length":
 		return fmt.Sprintf("; it used up its tokens with none streamed, as a model does that reasons unseen: raise %s to %d or more, "+
-			`and ask for less reasoning in extra_body, such as {"reasoning_effort":"low"}`, c.names.Answer, reasoningTokens)
-	case rec.Status == http.StatusNotFound:
-		return "; check url and model"
+			`and ask for less reasoning in extra_body, such as %s`, c.names.Answer, reasoningTokens, cmp.Or(lessReasoning[c.pathway], lessReasoning["chat"]))
 	case rec.Cause == clients.CauseConnect:
 		return connectionHint(rec.Error)
+	case c.accepted.Load(): // so the address, the model and the key are right
+		return ""
+	case rec.Status == http.StatusNotFound:
+		return "; check url and model"
 	}
 	return keyHint(rec.Status)
 }

@@ -32,7 +32,7 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 		return listing, fmt.Errorf("%s lists no model at %s: check url, or set model", c.Label, path)
 	case failure == nil:
 		return listing, nil
-	case !needsList && lacksRoute(failure):
+	case !needsList && (lacksRoute(failure) || withholdsList(failure)):
 		c.Notef("GET %s gave %s, so the model's name could not be checked", path, failure.Cause)
 		return listing, nil
 	}
@@ -41,6 +41,9 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 		waited = fmt.Sprintf(" after waiting %v", c.cfg.WaitReady)
 	}
 	hint := listHint(failure)
+	if withholdsList(failure) && !lacksRoute(failure) {
+		hint += "; with model set, tare needs no list"
+	}
 	if waited != "" {
 		hint = "; check that it listens there, or raise wait_ready_s"
 	}
@@ -51,11 +54,16 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 	return listing, c.Blame(cause, fmt.Errorf("%s is not ready%s: GET %s: %w%s", c.Label, waited, path, failure, hint))
 }
 
-// lacksRoute reports whether a server that is up has no list of models, or none for this key.
+// lacksRoute reports whether a server that is up has no list of models.
 func lacksRoute(e *clients.Error) bool {
 	return slices.Contains([]int{
 		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone, http.StatusNotImplemented,
 	}, e.Status)
+}
+
+// withholdsList reports whether a server is up, and its list fails for a reason that need not hold for requests.
+func withholdsList(e *clients.Error) bool {
+	return e.Status >= http.StatusBadRequest && e.Status != http.StatusGatewayTimeout && !isStarting(e)
 }
 
 // isLoading also counts silence: a server may listen long before it answers.

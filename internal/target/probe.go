@@ -28,6 +28,7 @@ func (c *Conn) Probe(ctx context.Context, req clients.Request) (clients.Record, 
 		switch {
 		case rec.OK() || rec.Cause == clients.CauseNoOutput:
 			c.readyBy = time.Time{} // it has started
+			c.Accepted()
 			return rec, nil
 		case starting && time.Now().Before(c.readyBy):
 			pause(ctx, retryPause)

@@ -26,6 +26,7 @@ type fix struct {
 
 var (
 	identifier   = regexp.MustCompile(`\w+`)
+	unsupported  = regexp.MustCompile(`(?i)unsupported|not support|only the default|deprecated`)
 	extraMembers = regexp.MustCompile(`(?i)extra (inputs|fields)|unknown (field|parameter)|unrecognized (request )?(argument|field|key)`)
 
 	// extensions are members that OpenAI's API does not have. A server that refuses one
@@ -33,16 +34,17 @@ var (
 	extensions = []string{"top_k", "ignore_eos", "chat_template_kwargs"}
 )
 
-// fixFor returns the fix of a request that was refused for one of its members.
+// fixFor returns the fix of a request that was refused for one of tare's own members. Once the server has
+// answered a request with those, a refusal is the fault of its request alone.
 func (c *Conn) fixFor(rec *clients.Record) (f fix, ok bool) {
-	if rec.Status != http.StatusBadRequest && rec.Status != http.StatusUnprocessableEntity || isTooLong(rec) {
+	if rec.Status != http.StatusBadRequest && rec.Status != http.StatusUnprocessableEntity || isTooLong(rec) || c.accepted.Load() {
 		return f, false
 	}
 	words, sent := identifier.FindAllString(rec.Error, -1), c.optionalMembers()
 	named := slices.DeleteFunc(slices.Clone(sent), func(member string) bool { return !slices.Contains(words, member) })
 	wantsOtherLimit := slices.Contains(words, "max_completion_tokens") && c.cfg.MaxTokensField != "max_completion_tokens"
 	// These two refusals are those of a reasoning model, which has the other too.
-	reasons := wantsOtherLimit || slices.Contains(named, "temperature")
+	reasons := wantsOtherLimit || slices.Contains(named, "temperature") && unsupported.MatchString(rec.Error)
 
 	drop := slices.Clone(named)
 	if reasons {
@@ -70,7 +72,7 @@ func isExtension(member string) bool { return slices.Contains(extensions, member
 
 // optionalMembers returns the members that requests have and can do without.
 func (c *Conn) optionalMembers() []string {
-	members := map[string]bool{"temperature": true, "stream_options": true, "encoding_format": true, "top_k": c.pinned, "ignore_eos": c.pinned}
+	members := map[string]bool{"temperature": true, "stream_options": true, "encoding_format": true, "top_k": c.pinned, "ignore_eos": c.pinned && c.pathway != "messages"}
 	for name, value := range c.cfg.ExtraBody {
 		members[name] = len(value) > 0 && strings.TrimSpace(string(value)) != "null"
 	}

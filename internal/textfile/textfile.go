@@ -41,18 +41,25 @@ func Open[T any](path string, limit int64, parse func(io.Reader) (T, error)) (T,
 	}
 	defer f.Close()
 
-	tooLarge := fmt.Errorf("the file is larger than the limit of %s", Size(limit))
-	// Pipes and devices have no size, so the reader is bounded as well.
 	if info, err := f.Stat(); err == nil && info.IsDir() {
 		return none, fmt.Errorf("%s: is a folder, not a file", path)
 	} else if err == nil && info.Size() > limit {
-		return none, fmt.Errorf("%s: %w", path, tooLarge)
+		return none, fmt.Errorf("%s: %w", path, tooLarge(limit))
 	}
-	v, err := parse(&Bounded{R: f, Left: limit, Err: tooLarge})
+	return Parse(path, f, limit, parse)
+}
+
+// Parse is Open for a file that is open, and may have no size, as a pipe or a device has none.
+func Parse[T any](path string, r io.Reader, limit int64, parse func(io.Reader) (T, error)) (none T, err error) {
+	v, err := parse(&Bounded{R: r, Left: limit, Err: tooLarge(limit)})
 	if err != nil {
 		return none, fmt.Errorf("%s: %w", path, err)
 	}
 	return v, nil
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the file is larger than the limit of %s", Size(limit))
 }
 
 // A Bounded reader fails with Err where an io.LimitedReader would feign the end.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -54,6 +55,45 @@ func checkFits(r dataset.Request, p clients.Pathway) error {
 			member, p.Name, pathwaysThat(func(q clients.Pathway) bool { return q.InputMember == member }))
 	case !p.MakesTokens && (gjson.Get(r.Body, "input.0").IsObject() || pathwaysThat(hasSystem) != ""):
 		return fmt.Errorf("it has messages or instructions, which the %s pathway cannot send", p.Name)
+	case member == "prompt" && gjson.Get(r.Body, member).IsArray() && p.InputMember != member && !p.Batches:
+		return fmt.Errorf("its prompt is token ids, which the %s pathway cannot send: set serving.pathway to completions", p.Name)
+	}
+	return cmp.Or(checkAllIsRead(r.Body, member, p), checkDialect(r.Body, p))
+}
+
+// checkAllIsRead refuses a part of the prompt that the server would ignore.
+func checkAllIsRead(body, input string, p clients.Pathway) error {
+	for name := range gjson.Parse(body).ForEach {
+		name := strings.ToLower(name.Str)
+		if name == input || name == p.SystemMember || !slices.Contains(dataset.UnsentText, name) || gjson.Get(body, name).Raw == "null" {
+			continue
+		}
+		remedy := "put it into the messages, or name the prompt in serving.columns to send that alone"
+		if others := pathwaysThat(func(q clients.Pathway) bool { return q.SystemMember == name }); others != "" {
+			remedy = "set serving.pathway to " + others + ", or put it into the messages"
+		} else if name == "context" && input != "messages" {
+			remedy = "give the file as serving.prompts_file, which sends both"
+		}
+		return fmt.Errorf("it has %s beside its %s, which a server ignores on the %s pathway: %s", name, input, p.Name, remedy)
+	}
+	return nil
+}
+
+// ownParts holds the kinds of part that only one of the two APIs with messages has.
+var ownParts = map[string][]string{"chat": {"image_url", "input_audio"}, "messages": {"tool_use", "tool_result"}}
+
+// checkDialect tells a body of chat from one of Messages, where its tools or its parts show that.
+func checkDialect(body string, p clients.Pathway) error {
+	other := map[string]string{"chat": "messages", "messages": "chat"}[p.Name]
+	if other == "" {
+		return nil
+	}
+	shown := gjson.Get(body, map[string]string{"chat": "tools.0.function", "messages": "tools.0.input_schema"}[other]).Exists()
+	for _, kind := range gjson.Get(body, "messages.#.content.#.type|@flatten").ForEach {
+		shown = shown || slices.Contains(ownParts[other], kind.Str)
+	}
+	if shown {
+		return fmt.Errorf("its tools or the parts of its messages are not those of the %s pathway: set serving.pathway to %s", p.Name, other)
 	}
 	return nil
 }
@@ -76,10 +116,6 @@ func textOf(body string) string {
 	return b.String()
 }
 
-func splice(text string, at, cut int, insert string) string {
-	return text[:at] + insert + text[at+cut:]
-}
-
 // withInputIn returns a compact body with any bare prompt moved to the named member.
 func withInputIn(body, member string) string {
 	const name = `"prompt":`
@@ -91,61 +127,7 @@ func withInputIn(body, member string) string {
 	if member == "messages" {
 		input = `[{"role":"user","content":` + input + "}]"
 	}
-	return splice(body, prompt.Index-len(name), len(name)+len(prompt.Raw), `"`+member+`":`+input)
-}
-
-// withTag opens what the server reads first with a tag that needs no escaping. Each text of a batch gets
-// it, and token ids get none.
-func withTag(body, tag string, p clients.Pathway) string {
-	input := gjson.Get(body, p.InputMember)
-	switch first := input.Get("0"); {
-	case p.SystemMember != "" && gjson.Get(body, p.SystemMember).Type != gjson.Null:
-		return tagContent(body, p.SystemMember, tag, "text")
-	case input.Type == gjson.String:
-		return tagContent(body, p.InputMember, tag, "text")
-	case p.Batches:
-		return tagEach(body, input, tag)
-	case !first.Get("role").Exists(): // such as the result of a tool
-		return splice(body, input.Index+1, 0, `{"role":"user","content":"`+tag+`"},`)
-	case !first.Get("content").Exists():
-		return splice(body, first.Index+1, 0, `"content":"`+tag+`",`)
-	case p.InputMember == "input":
-		return tagContent(body, "input.0.content", tag, "input_text")
-	}
-	return tagContent(body, "messages.0.content", tag, "text")
-}
-
-// tagEach opens each text of a list in the body, and copies the body once.
-func tagEach(body string, list gjson.Result, tag string) string {
-	var b strings.Builder
-	copied := 0
-	for _, text := range list.Array() {
-		if text.Type == gjson.String {
-			b.WriteString(body[copied : text.Index+1])
-			b.WriteString(tag)
-			copied = text.Index + 1
-		}
-	}
-	b.WriteString(body[copied:])
-	return b.String()
-}
-
-// tagContent opens the text, or the list of parts, at a path.
-func tagContent(body, at, tag, partType string) string {
-	content := gjson.Get(body, at)
-	if text := gjson.Get(body, at+".0.text"); text.Type == gjson.String {
-		content = text
-	}
-	part := `{"type":"` + partType + `","text":"` + tag + `"}`
-	switch {
-	case content.Type == gjson.String:
-		return splice(body, content.Index+1, 0, tag)
-	case content.Raw == "[]":
-		return splice(body, content.Index+1, 0, part)
-	case content.IsArray():
-		return splice(body, content.Index+1, 0, part+",")
-	}
-	return splice(body, content.Index, len(content.Raw), `"`+tag+`"`)
+	return edited(body, edit{prompt.Index - len(name), len(name) + len(prompt.Raw), `"` + member + `":` + input})
 }
 
 // withExactLength asks for the whole length limit, unless the body says otherwise.
@@ -153,5 +135,5 @@ func withExactLength(body string) string {
 	if gjson.Get(body, "ignore_eos").Exists() {
 		return body
 	}
-	return splice(body, 1, 0, `"ignore_eos":true,`)
+	return edited(body, edit{1, 0, `"ignore_eos":true,`})
 }

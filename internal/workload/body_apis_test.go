@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +24,7 @@ func TestTheTagOpensWhatEachAPIReadsFirst(t *testing.T) {
 	} {
 		p, err := clients.Find(c.pathway)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, withTag(withInputIn(c.body, p.InputMember), "T ", p))
+		assert.Equal(t, c.want, strings.ReplaceAll((&renewal{pathway: p}).withTag(withInputIn(c.body, p.InputMember)), tagText(0), "T "))
 	}
 }
 

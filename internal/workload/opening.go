@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -22,7 +23,12 @@ const (
 type tally struct {
 	skipped, unreplayed dataset.Counts
 
-	misfits    int // entries whose ids do not fit their length
+	models     dataset.Counts // that the entries name
+	fixedMedia dataset.Counts // which cannot be varied, by kind
+
+	media      int // that can
+	renewed    int // bodies that take more than a tag at their very start to be new
+	continuing int // bodies that ask for an answer to go on
 	unlimited  int // bodies with no limit on their answer
 	withPrompt int // bodies with no messages
 }
@@ -30,19 +36,27 @@ type tally struct {
 func (t *tally) add(other tally) {
 	t.skipped.AddAll(other.skipped)
 	t.unreplayed.AddAll(other.unreplayed)
-	t.misfits += other.misfits
+	t.models.AddAll(other.models)
+	t.fixedMedia.AddAll(other.fixedMedia)
+	t.media += other.media
+	t.renewed += other.renewed
+	t.continuing += other.continuing
 	t.unlimited += other.unlimited
 	t.withPrompt += other.withPrompt
 }
 
 // An opening decides how much of a file a round needs.
 type opening struct {
+	dataset.Reader
 	cfg     config.Serving
 	setting string // that names the file
 
 	requests int           // the bound on them, or 0
 	span     time.Duration // the bound on the file's own time, or 0
 	lazy     bool          // how much is needed shows only under load
+
+	timed   bool                     // the first entry has a time
+	orphans map[string]time.Duration // the times of skipped entries, by their session
 
 	entries, turns    int
 	earliest, latest  time.Duration
@@ -54,10 +68,67 @@ type opening struct {
 	pending tally // of those after the last such, and of the next entry
 }
 
-func newOpening(ctx context.Context, cfg config.Serving, setting string) opening {
+var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+
+func newOpening(ctx context.Context, in setup, setting string) *opening {
 	progress.Begin(ctx, "reading "+setting, 0)
 	const century = float64(100 * 365 * 24 * time.Hour)
-	return opening{cfg: cfg, setting: setting, requests: Bound(cfg), span: time.Duration(min(float64(cfg.Duration)*cfg.TraceSpeed, century))}
+	cfg := in.cfg
+	return &opening{
+		Reader: dataset.Reader{Columns: cfg.Columns, Unit: timeUnits[cfg.TimeUnit], AsBefore: in.asBefore}, orphans: map[string]time.Duration{},
+		cfg: cfg, setting: setting, requests: Bound(cfg), span: time.Duration(min(float64(cfg.Duration)*cfg.TraceSpeed, century)),
+	}
+}
+
+// skip counts an entry that gives no request.
+func (o *opening) skip(kind string, t dataset.Timing) {
+	o.pending.skipped.Add(kind, 1)
+	if t.Timed && t.Session != "" {
+		o.orphans[t.Session] = t.At
+	}
+}
+
+// admit returns why an entry cannot be played with the others, if it cannot. One that was to follow a skipped entry takes its time.
+func (o *opening) admit(t *dataset.Timing, inSession bool) error {
+	if at, isOrphan := o.orphans[t.Session]; isOrphan && !t.Timed && !inSession {
+		t.Timed, t.At = true, at
+	}
+	if o.entries == 0 {
+		o.timed = t.Timed
+	}
+	switch {
+	case t.Timed && !o.timed:
+		return errors.New("it has a timestamp, and the first entry has none: give all one, or none")
+	case !t.Timed && o.timed && !inSession:
+		return errors.New("it has no timestamp, and the first entry has one: give one to all that begin a session, or to none")
+	case t.Delay > 0 && !inSession:
+		o.pending.unreplayed.Add("delays before the first request of a session", 1)
+	}
+	return nil
+}
+
+// check returns the error of a file that lacks a column, or gave no entry.
+func (o *opening) check(path string) error {
+	switch err := o.CheckColumns(); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
+	case o.entries > 0:
+		return nil
+	case o.skipped != nil:
+		return fmt.Errorf("%s has no request to send, only %v", path, o.skipped)
+	}
+	return fmt.Errorf("%s has no request to send", path)
+}
+
+// checkLoad refuses settings that the file's own times, or its lack of them, would leave without effect.
+func (o *opening) checkLoad() error {
+	switch cfg := o.cfg; {
+	case o.timed && (cfg.Rate > 0 || cfg.Rampup > 0):
+		return fmt.Errorf("%s has times of its own, which serving.trace_speed scales: unset serving.rate and serving.rampup_s, or set serving.columns to {time: none}", o.setting)
+	case !o.timed && o.DelayUnit == 0 && cfg.TraceSpeed != 1:
+		return fmt.Errorf("serving.trace_speed has no effect, since the entries of %s have no timestamp", o.setting)
+	}
+	return nil
 }
 
 // isBeyond reports whether an entry that follows so many requests lies past the bounds.
@@ -78,14 +149,16 @@ func (o *opening) end() {
 	}
 }
 
-func (o *opening) endsEarly() bool { return o.whole && o.span > 0 && o.latest-o.earliest < o.span }
+func (o *opening) endsEarly() bool {
+	return o.timed && o.whole && o.span > 0 && o.latest-o.earliest < o.span
+}
 
 // add counts an entry, and reports whether enough has been read.
-func (o *opening) add(at time.Duration, turns, bytes int) (enough bool) {
+func (o *opening) add(at time.Duration, ownTime bool, turns, bytes int) (enough bool) {
 	if o.entries == 0 {
 		o.earliest, o.latest = at, at
 	}
-	o.unsorted = o.unsorted || at < o.latest
+	o.unsorted = o.unsorted || at < o.latest && ownTime
 	o.earliest, o.latest = min(o.earliest, at), max(o.latest, at)
 	beyond := o.isBeyond(at, o.turns)
 	if !beyond {
@@ -102,21 +175,42 @@ func (o *opening) add(at time.Duration, turns, bytes int) (enough bool) {
 	return o.spare >= lookaheadEntries || o.spareBytes >= lookaheadBytes
 }
 
-// remarks says what was read of the file.
+// remarks gives the account of how the file was read.
 func (o *opening) remarks(form string) (remarks remark.List) {
 	extent := fmt.Sprintf("it has %d entries to send", o.entries)
 	if !o.whole {
 		extent = fmt.Sprintf("only its first %d entries were read", o.entries)
 	}
-	if span := o.latest - o.earliest; span > 0 {
-		extent += fmt.Sprintf(", which span %v as recorded", span.Round(time.Millisecond))
+	span := o.latest - o.earliest
+	switch {
+	case !o.timed:
+		extent += ", with no times, so the settings give the load"
+	case o.TimeUnit == 0:
+		extent += fmt.Sprintf(", which span %v as recorded, by their dates", span.Round(time.Millisecond))
+	default:
+		extent += fmt.Sprintf(", which span %v as recorded, with times in %s", span.Round(time.Millisecond), dataset.UnitName(o.TimeUnit))
 	}
-	remarks.Notef("%s is read as %s: %s", o.setting, form, extent)
+	if o.DelayUnit > 0 {
+		extent += "; delays are in " + dataset.UnitName(o.DelayUnit)
+	}
+	remarks.Notef("%s is read as %s, from %s: %s", o.setting, form, o.Form, extent)
+	remarks.Routinef("the members of %s: %s", o.setting, o.Uses())
+	for _, doubt := range []string{o.UnitDoubt(o.entries, span), o.UnreadTime()} {
+		if doubt != "" {
+			remarks.Warnf("%s: %s", o.setting, doubt)
+		}
+	}
+	if o.CutLine != "" {
+		remarks.Warnf("%s breaks off within its last entry, on %s, which is skipped", o.setting, o.CutLine)
+	}
 	if o.cfg.InputTokens != defaults.InputTokens {
 		remarks.Notef("serving.input_tokens is not used, since the file has its own lengths")
 	}
 	if o.skipped != nil {
 		remarks.Warnf("%s has entries that are skipped: %v", o.setting, o.skipped)
+	}
+	if o.unreplayed != nil {
+		remarks.Warnf("%s has these, which are not replayed: %v", o.setting, o.unreplayed)
 	}
 	switch {
 	case o.unsorted && o.whole:
@@ -129,13 +223,10 @@ func (o *opening) remarks(form string) (remarks remark.List) {
 
 // scaled returns when an entry is due, at the speed that the settings give.
 func (o *opening) scaled(at time.Duration) time.Duration {
-	return time.Duration(min(float64(at-o.earliest)/o.cfg.TraceSpeed, math.MaxInt64/4))
+	return o.paused(at - o.earliest)
 }
 
-// nothingToSend returns the error of a file that gave no entry.
-func (o *opening) nothingToSend(path string) error {
-	if o.skipped != nil {
-		return fmt.Errorf("%s has no request to send, only %v", path, o.skipped)
-	}
-	return fmt.Errorf("%s has no request to send", path)
+// paused returns how long a time of the file lasts at that speed.
+func (o *opening) paused(d time.Duration) time.Duration {
+	return time.Duration(min(float64(d)/o.cfg.TraceSpeed, math.MaxInt64/4))
 }

@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/lengths"
-	"github.com/tarebench/tare/internal/remark"
 )
 
 const requestsSetting = "serving.requests_file"
@@ -25,41 +23,39 @@ func init() {
 
 // recorded replays a requests file.
 type recorded struct {
-	cfg    config.Serving
-	file   *requestsFile
-	digest string // of the part that was known to be needed at first
-	output lengths.Distribution
-	pauses lengths.Distribution
-	limits bool // a body with no limit of its own gets one from output
+	cfg     config.Serving
+	file    *requestsFile
+	digest  string // of the part that was known to be needed at first
+	renews  bool   // that part takes more than a tag at its very start to be new
+	output  lengths.Distribution
+	pauses  lengths.Distribution
+	usualID int  // of that part
+	limits  bool // a body with no limit of its own gets one from output
 
 	mu       sync.Mutex
-	filtered int // sessions that have been held to serving.max_input_tokens
-	tooLong  int // requests left out of them
+	filtered int   // sessions that have been held to serving.max_input_tokens
+	tooLong  int   // requests left out of them
+	unvaried error // the first failure to vary a medium
 }
 
 func openRecorded(ctx context.Context, in setup) (source, error) {
 	cfg := in.cfg
-	file, err := openRequests(ctx, cfg, in.pathway)
+	file, err := openRequests(ctx, in)
 	if err != nil {
 		return source{}, fmt.Errorf("%s: %w", requestsSetting, err)
 	}
 	r := &recorded{
-		cfg: cfg, file: file, digest: file.digest(), output: outputLengths(cfg), pauses: thinkTimes(cfg),
-		limits: cfg.OutputLengths != "" || cfg.OutputTokensSet || cfg.OutputTokens != defaults.OutputTokens,
+		cfg: cfg, file: file, digest: file.digest(), renews: file.read.renewed > 0 && !in.asBefore, output: outputLengths(cfg), pauses: thinkTimes(cfg),
+		usualID: cmp.Or(file.usualID, leastUsualID),
+		limits:  cfg.OutputLengths != "" || cfg.OutputTokensSet || cfg.OutputTokens != defaults.OutputTokens,
 	}
-	switch {
-	case file.timed && (cfg.Rate > 0 || cfg.Rampup > 0):
-		err = errors.New("serving.requests_file has times of its own, which serving.trace_speed scales: unset serving.rate and serving.rampup_s")
-	case !file.timed && cfg.TraceSpeed != 1:
-		err = errors.New("serving.trace_speed has no effect, since the entries of serving.requests_file have no timestamp")
-	}
-	if err != nil {
+	if err := file.read.checkLoad(); err != nil {
 		file.close()
 		return source{}, err
 	}
 	src := source{
 		outlines: r.outlines, describe: r.describe, remarks: r.remarks, close: file.close, lengthSetting: "serving.max_input_tokens",
-		timed: file.timed, endsEarly: file.timed && file.read.endsEarly(), setsAnswers: cfg.OutputLengths != "",
+		timed: file.read.timed, endsEarly: file.read.endsEarly(), sharesText: true, ownBodies: true, setsAnswers: cfg.OutputLengths != "",
 	}
 	if cfg.MaxInputTokens > 0 {
 		src.learn = r.learn
@@ -75,6 +71,8 @@ type step struct {
 
 func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 	return func(yield func(outline) bool) {
+		fresh := &renewal{tag: tag, pathway: r.file.pathway, usualID: r.usualID, textOnly: r.file.read.AsBefore}
+		fresh.media.failed = r.noteUnvaried
 		for i, session := 0, 0; ; i++ {
 			entries := r.file.session(i)
 			if entries == nil {
@@ -84,7 +82,7 @@ func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 			if steps == nil {
 				continue
 			}
-			o := outline{session: session, turns: len(steps), open: func() script { return r.script(i, steps, tagText(tag)) }}
+			o := outline{session: session, turns: len(steps), open: func() script { return r.script(i, steps, fresh) }}
 			o.at = r.dueAt(steps[0])
 			if !yield(o) {
 				return
@@ -94,8 +92,14 @@ func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 	}
 }
 
+func (r *recorded) noteUnvaried(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unvaried = cmp.Or(r.unvaried, err)
+}
+
 func (r *recorded) dueAt(s step) time.Duration {
-	if !r.file.timed {
+	if !r.file.read.timed {
 		return 0
 	}
 	return r.file.read.scaled(s.at)
@@ -105,7 +109,8 @@ func (r *recorded) dueAt(s step) time.Duration {
 func (r *recorded) steps(i int, entries []spooled, s scale) (steps []step) {
 	random, tooLong := drawsOf(r.cfg, i, drawsLengths), 0
 	for k := range entries {
-		e, tokens := &entries[k], s.template()
+		e := &entries[k]
+		tokens := s.template() + int(e.ids)
 		if !e.isBody() {
 			tokens += s.tokens(int(e.texts[0].words))
 		}
@@ -130,8 +135,9 @@ func (r *recorded) steps(i int, entries []spooled, s scale) (steps []step) {
 }
 
 // script makes a later entry with a time due then, or after the answer before it if that is later.
-func (r *recorded) script(session int, steps []step, tag string) script {
-	pauses := drawsOf(r.cfg, session, drawsPauses)
+func (r *recorded) script(session int, steps []step, fresh *renewal) script {
+	r.varyAhead(steps[1:], fresh)
+	pauses, tag := drawsOf(r.cfg, session, drawsPauses), tagText(fresh.tag)
 	var c conversation
 	var texts []string
 	var start clients.Stamp // of the schedule
@@ -148,12 +154,13 @@ func (r *recorded) script(session int, steps []step, tag string) script {
 			if texts, err = r.file.texts(s.spooled); err != nil {
 				return clients.Request{Body: err.Error()}, 0 // it fails, as no JSON
 			}
-			if r.file.timed && prev != nil {
+			think = max(think, r.file.read.paused(s.delay))
+			if r.file.read.timed && prev != nil {
 				think = max(think, start.Add(r.dueAt(s)).Sub(prev.Ended))
 			}
 		}
 		if s.isBody() {
-			return r.body(s, texts[0], tag), think
+			return r.body(s, texts[0], fresh), think
 		}
 		text := texts[1+s.turn]
 		if s.turn == 0 {
@@ -164,18 +171,34 @@ func (r *recorded) script(session int, steps []step, tag string) script {
 				c.addSystem(tag+texts[0], int(s.texts[0].words))
 			}
 		}
-		return c.say(prev, text, int(s.texts[1+s.turn].words), s.answerTokens), think
+		req = c.say(prev, text, int(s.texts[1+s.turn].words), s.answerTokens)
+		req.Model = s.model
+		return req, think
 	}
 }
 
-func (r *recorded) body(s step, body, tag string) clients.Request {
+// varyAhead readies the media of a session's later requests, whose bodies are built only when they are nearly due.
+func (r *recorded) varyAhead(steps []step, fresh *renewal) {
+	for _, s := range steps {
+		if !s.hasMedia || fresh.textOnly {
+			continue
+		}
+		if texts, err := r.file.texts(s.spooled); err == nil { // else its turn fails
+			fresh.withOtherMedia(texts[0])
+		}
+	}
+}
+
+func (r *recorded) body(s step, body string, fresh *renewal) clients.Request {
 	pathway := r.file.pathway
-	req := clients.Request{Body: withTag(withInputIn(body, pathway.InputMember), tag, pathway)}
+	req := clients.Request{Body: fresh.renew(withInputIn(body, pathway.InputMember), s.hasMedia), Model: s.model}
 	req.PlannedInput = int(s.texts[0].words)
 	switch {
 	case !pathway.MakesTokens:
 	case s.exact:
-		req.Body = withExactLength(req.Body)
+		if pathway.TakesIgnoreEOS {
+			req.Body = withExactLength(req.Body)
+		}
 		req.MaxTokens, req.PlannedOutput = s.maxTokens, s.maxTokens
 	case r.limits && !s.hasLimit:
 		req.MaxTokens = s.answerTokens
@@ -198,31 +221,13 @@ func (r *recorded) learn(server Server) (scale, error) {
 
 func (r *recorded) describe(key map[string]string) {
 	key["input"] = "requests " + r.digest
+	if r.renews {
+		key["renewal"] = "2"
+	}
 	if r.limits {
 		key["limit"] = "on every body"
 	}
 	if r.cfg.MaxInputTokens > 0 {
 		key["max_input_tokens"] = strconv.Itoa(r.cfg.MaxInputTokens)
 	}
-}
-
-func (r *recorded) remarks() remark.List {
-	f := r.file
-	remarks := f.read.remarks("whole requests")
-	if r.tooLong > 0 {
-		remarks.Warnf("%s has entries that are skipped: requests over serving.max_input_tokens, by an estimate (%d)", requestsSetting, r.tooLong)
-	}
-	if f.read.unreplayed != nil {
-		remarks.Warnf("%s has these, which are not replayed: %v", requestsSetting, f.read.unreplayed)
-	}
-	if f.bad > 0 {
-		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", requestsSetting, f.bad, f.firstBad)
-	}
-	if n := f.read.unlimited; n > 0 && !r.limits && f.pathway.MakesTokens {
-		remarks.Notef("%d bodies of %s have no length limit, and are sent with none: set serving.output_tokens to give them one", n, requestsSetting)
-	}
-	if n := f.read.withPrompt; n > 0 && f.pathway.MakesTokens && f.pathway.InputMember != "prompt" {
-		remarks.Notef("%d bodies of %s have a prompt, which is sent as a user's message: set serving.pathway to completions to send it as it is", n, requestsSetting)
-	}
-	return remarks
 }

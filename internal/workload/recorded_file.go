@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash/crc64"
 	"iter"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
-	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/dataset"
 	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/spool"
@@ -33,11 +31,11 @@ type requestsFile struct {
 	spool    *os.File
 	size     int64
 	sessions [][]spooled
-	read     opening
-	timed    bool
+	read     *opening
 	trimmed  bool // it has all that a round can use
 
 	sample   string          // of the user's own text
+	usualID  int             // the median of the first list of token ids
 	named    map[string]bool // the sessions of earlier batches
 	bad      int             // entries that were met under load
 	firstBad error
@@ -45,10 +43,14 @@ type requestsFile struct {
 
 // A spooled entry has its texts in a row: a body, or a system prompt and the user's turns.
 type spooled struct {
-	at              time.Duration
+	at, delay       time.Duration
 	offset          int64
 	texts           []spooledText
-	sum             uint64 // of the texts
+	sum             uint64 // of the texts, as recorded
+	leftOut         int32  // bytes of those that are not in the spool
+	ids             int32  // tokens, if its input has no text
+	model           string // if it is to be asked for
+	hasMedia        bool
 	maxTokens       int
 	exact, hasLimit bool
 	unused          bool
@@ -62,16 +64,17 @@ func (e *spooled) isBody() bool { return len(e.texts) == 1 }
 func (e *spooled) turns() int   { return max(len(e.texts)-1, 1) }
 
 // openRequests reads as much of the file as is known to be needed. A bad entry there is an error.
-func openRequests(ctx context.Context, cfg config.Serving, pathway clients.Pathway) (*requestsFile, error) {
+func openRequests(ctx context.Context, in setup) (*requestsFile, error) {
+	cfg := in.cfg
 	file, err := spool.New()
 	if err != nil {
 		return nil, err
 	}
-	f := &requestsFile{pathway: pathway, spool: file, read: newOpening(ctx, cfg, requestsSetting), named: map[string]bool{}}
-	f.next, f.stop = iter.Pull2(dataset.Requests(settings.Path(cfg.RequestsFile)))
+	f := &requestsFile{pathway: in.pathway, spool: file, read: newOpening(ctx, in, requestsSetting), named: map[string]bool{}}
+	f.next, f.stop = iter.Pull2(f.read.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
-	if err == nil && len(f.sessions) == 0 {
-		err = f.read.nothingToSend(cfg.RequestsFile)
+	if err == nil {
+		err = f.read.check(cfg.RequestsFile)
 	}
 	if err != nil {
 		f.close()
@@ -112,7 +115,12 @@ func (f *requestsFile) digest() string {
 	sum := sha256.New()
 	for place, session := range f.sessions {
 		for _, e := range session {
-			fmt.Fprintln(sum, place, (e.at - f.read.earliest).Round(time.Millisecond), e.sum, e.maxTokens, e.exact, e.texts)
+			texts := slices.Clone(e.texts)
+			texts[0].bytes += e.leftOut
+			fmt.Fprintln(sum, place, (e.at - f.read.earliest).Round(time.Millisecond), e.sum, e.maxTokens, e.exact, texts)
+			if e.delay > 0 || e.model != "" {
+				fmt.Fprintln(sum, e.delay, e.model)
+			}
 		}
 	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
@@ -130,7 +138,7 @@ func (f *requestsFile) close() {
 func (f *requestsFile) session(i int) []spooled {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i >= len(f.sessions) && !f.read.whole && !f.timed && !f.trimmed {
+	for i >= len(f.sessions) && !f.read.whole && !f.read.timed && !f.trimmed {
 		f.read.lazy = true
 		if err := f.readBatch(f.countBad); err != nil {
 			_ = f.countBad(err)
@@ -164,7 +172,7 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 		}
 		place, known := places[r.Session]
 		if bad == nil && r.Skip == "" {
-			bad = r.Where.Wrap(f.admit(r, known))
+			bad = r.Where.Wrap(f.admit(&r, known))
 		}
 		if err := check(bad); err != nil {
 			return err
@@ -182,7 +190,7 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 		}
 		e := f.write(out, r)
 		batch[place] = append(batch[place], e)
-		enough = f.read.add(e.at, e.turns(), int(f.size-e.offset))
+		enough = f.read.add(e.at, r.Timed, e.turns(), int(f.size-e.offset))
 	}
 	if err := out.Flush(); err != nil {
 		return fmt.Errorf("cannot keep the requests in a temporary file: %w", err)
@@ -192,25 +200,25 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 }
 
 // admit returns why an entry cannot be sent with the others, if it cannot.
-func (f *requestsFile) admit(r dataset.Request, inSession bool) error {
+func (f *requestsFile) admit(r *dataset.Request, inSession bool) error {
+	err := f.read.admit(&r.Timing, inSession)
 	if f.read.entries == 0 {
-		f.timed = r.Timed
-		f.read.lazy = !f.timed && f.read.span > 0 && f.read.requests == 0
+		f.read.lazy = !f.read.timed && f.read.span > 0 && f.read.requests == 0
 	}
-	switch {
-	case r.Timed && !f.timed:
-		return errors.New("it has a timestamp, and the first entry has none: give all one, or none")
-	case !r.Timed && f.timed && !inSession:
-		return errors.New("it has no timestamp, and the first entry has one: give all one, or none")
-	}
-	return checkFits(r, f.pathway)
+	return cmp.Or(err, checkFits(*r, f.pathway))
 }
 
 // count notes what is not sent as it is, and reports whether r gives a request.
 func (f *requestsFile) count(r dataset.Request) bool {
 	if r.Skip != "" {
-		f.read.pending.skipped.Add(r.Skip, 1)
+		f.read.skip(r.Skip, r.Timing)
 		return false
+	}
+	if r.Model != "" {
+		f.read.pending.models.Add(r.Model, 1)
+	}
+	if r.Continues {
+		f.read.pending.continuing++
 	}
 	for _, what := range r.Ignored {
 		f.read.pending.unreplayed.Add(what, 1)
@@ -226,18 +234,22 @@ func (f *requestsFile) count(r dataset.Request) bool {
 
 func (f *requestsFile) write(out *bufio.Writer, r dataset.Request) spooled {
 	const sampleBytes = 1024
-	e := spooled{at: r.At, offset: f.size, maxTokens: r.MaxTokens, exact: r.Exact, hasLimit: r.HasLimit}
+	e := spooled{at: r.At, delay: r.Delay, leftOut: int32(len(r.Recorded) - len(r.Body)), offset: f.size, maxTokens: r.MaxTokens, exact: r.Exact, hasLimit: r.HasLimit}
 	texts := append([]string{r.System}, r.Turns...)
 	if r.Body != "" {
 		texts = []string{r.Body}
+		f.survey(&e, r.Body)
+	}
+	if f.read.cfg.Models != "" {
+		e.model = r.Model
 	}
 	for _, text := range texts {
 		_, _ = out.WriteString(text) // Flush has the error
-		e.sum = crc64.Update(e.sum, sumTable, []byte(text))
+		e.sum = crc64.Update(e.sum, sumTable, []byte(cmp.Or(r.Recorded, text)))
 		f.size += int64(len(text))
 		said := text
 		if r.Body != "" {
-			said = textOf(text)
+			said = textOf(r.Recorded)
 		}
 		e.texts = append(e.texts, spooledText{int32(len(text)), int32(countWords(said))})
 		if room := sampleBytes - len(f.sample); room > 0 {
@@ -245,6 +257,28 @@ func (f *requestsFile) write(out *bufio.Writer, r dataset.Request) spooled {
 		}
 	}
 	return e
+}
+
+// survey finds what else than its text a server could cache of a body.
+func (f *requestsFile) survey(e *spooled, body string) {
+	counts, mediaBefore := &f.read.pending, f.read.pending.media
+	for _, m := range mediaOf(body) {
+		e.hasMedia = true
+		if why := m.whyFixed(); why != "" {
+			counts.fixedMedia.Add(why, 1)
+		} else {
+			counts.media++
+		}
+	}
+	for _, list := range idLists(body) {
+		e.ids += int32(list.Get("#").Int())
+		if f.usualID == 0 {
+			f.usualID = usualID(list)
+		}
+	}
+	if counts.media > mediaBefore || e.ids > 0 || opensWithHeader(body) {
+		counts.renewed++
+	}
 }
 
 func (f *requestsFile) addSessions(batch [][]spooled, names map[string]int) {

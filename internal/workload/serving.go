@@ -30,13 +30,14 @@ type Serving struct {
 	// request after any ramp, users start in step, and none pauses after a session.
 	FromEmpty bool
 
-	cfg     settings.Gates
-	pathway clients.Pathway
-	source  source
-	own     Own
-	pauses  lengths.Distribution // after an answer
-	plan    plan
-	traffic *Traffic // once it has been sampled
+	cfg      settings.Gates
+	pathway  clients.Pathway
+	source   source
+	own      Own
+	asBefore bool
+	pauses   lengths.Distribution // after an answer
+	plan     plan
+	traffic  *Traffic // once it has been sampled
 
 	// step, if set, is the window of a step of a search. Any source is then measured in the steady state, and
 	// begins again when it ends.
@@ -48,6 +49,7 @@ type Serving struct {
 	fileRemarks remark.List // what is sent of the user's prompts, and what is not
 	remedy      remedy
 	counts      promptCounts
+	shortfalls  shortfalls
 }
 
 var defaults = settings.Defaults[settings.Gates]().Serving
@@ -91,12 +93,35 @@ func IsPlain(key map[string]string) bool { return key[sessionsKey] == "" }
 
 // NewServing returns the work of shard index of count. It reads the user's files. own may be nil.
 func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count int) (*Serving, error) {
+	return newServing(ctx, cfg, own, Share{Index: index, Count: count}, false)
+}
+
+// AsBefore returns the work that the releases without an account made of the same file, for the sake of their
+// baselines. It is nil if that is the same as w, or they had none.
+func (w *Serving) AsBefore(ctx context.Context) *Serving {
+	s := w.cfg.Serving
+	if !Ends(s) || s.Columns != (config.Columns{}) || s.TimeUnit != "" || s.BlockTokens > 0 || s.Models != "" {
+		return nil
+	}
+	before, err := newServing(ctx, w.cfg, w.own, w.Share, true)
+	if err != nil {
+		return nil
+	}
+	if maps.Equal(before.Key(), w.Key()) {
+		before.Close()
+		return nil
+	}
+	return before
+}
+
+func newServing(ctx context.Context, cfg settings.Gates, own Own, share Share, asBefore bool) (*Serving, error) {
+	index, count := share.Index, share.Count
 	s := cfg.Serving
 	pathway, err := clients.Find(s.Pathway)
 	if err != nil {
 		return nil, err
 	}
-	w := &Serving{cfg: cfg, pathway: pathway, own: own, pauses: thinkTimes(s), Client: clients.Config{
+	w := &Serving{cfg: cfg, pathway: pathway, own: own, asBefore: asBefore, pauses: thinkTimes(s), Client: clients.Config{
 		Pinned: true, Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
 		SampleRate: cfg.STT.SampleRate, SegmentBytes: cfg.STT.InputChunkBytes,
 	}}
@@ -110,7 +135,7 @@ func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count i
 	if err := w.loadInputs(); err != nil {
 		return nil, err
 	}
-	w.source, err = openSource(ctx, setup{s, pathway, w.prompts}, k, own)
+	w.source, err = openSource(ctx, setup{s, pathway, w.prompts, asBefore}, k, own)
 	if err != nil {
 		return nil, err
 	}
@@ -167,6 +192,18 @@ func (w *Serving) Key() map[string]string {
 
 // LengthSetting names what sets the length of the prompts.
 func (w *Serving) LengthSetting() string { return w.source.lengthSetting }
+
+// HasOwnBodies reports whether a server may refuse one request for a member that the others lack.
+func (w *Serving) HasOwnBodies() bool { return w.source.ownBodies }
+
+// Account says how the user's file was read, if there is one. It needs no server.
+func (w *Serving) Account() (remarks remark.List) {
+	remarks.Add(w.fileRemarks)
+	if Ends(w.cfg.Serving) {
+		remarks.Add(w.source.remarks())
+	}
+	return remarks
+}
 
 // SendsTone reports whether the audio to transcribe has no words.
 func (w *Serving) SendsTone() bool {

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/remark"
@@ -33,15 +34,73 @@ func (w *Serving) countedInInput(rec *clients.Record) *int {
 	return new(*counted / w.batchSize())
 }
 
+// shortfalls holds the prompts that were counted short, though a cache may have had the rest. Some servers
+// leave cached tokens out of their count and state none, which only a prompt that no cache has can tell from a cut.
+type shortfalls struct {
+	mu      sync.Mutex
+	n       int
+	longest int  // of those, as planned
+	whole   int  // the longest fresh prompt that was counted whole
+	settled bool // they are taken for cuts
+}
+
+// isShort reports whether the server counted clearly less of a prompt than it has, and how much that is if it is known.
+func (w *Serving) isShort(rec *clients.Record, counted *int) (short bool, want int) {
+	if w.source.leastTokens != nil {
+		want = w.source.leastTokens(rec, w.scale())
+	}
+	return isTruncated(counted, want), want
+}
+
+func hasFewerTokensThanWords(counted *int, words int) bool {
+	return counted != nil && 4**counted < 3*words
+}
+
+func (w *Serving) mayBeCached(rec *clients.Record) bool {
+	return w.source.sharesText && w.pathway.MakesTokens && (rec.Usage.Cached == nil || *rec.Usage.Cached == 0)
+}
+
 // CheckRead returns an error if the server read less of a prompt than it was sized to have. It may be
 // called from any goroutine.
 func (w *Serving) CheckRead(rec *clients.Record) error {
-	if w.source.leastTokens == nil {
+	counted := w.countedInInput(rec)
+	short, want := w.isShort(rec, counted)
+	if (short || hasFewerTokensThanWords(counted, rec.PlannedInput)) && w.mayBeCached(rec) {
+		s := &w.shortfalls
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.n++
+		s.longest = max(s.longest, rec.PlannedInput)
 		return nil
 	}
-	counted, want := w.countedInInput(rec), w.source.leastTokens(rec, w.scale())
-	if isTruncated(counted, want) {
+	if short {
 		return w.remedy.truncated(*counted, want)
+	}
+	return nil
+}
+
+// CheckRoom settles the shortfalls that CheckRead let pass, by sending one fresh prompt as long as the longest. Call it between rounds.
+func (w *Serving) CheckRoom(count func(prompt string) (tokens int, err error)) error {
+	s, size := &w.shortfalls, w.scale()
+	if s.longest <= s.whole || s.settled {
+		return nil
+	}
+	words := s.longest
+	if w.source.leastTokens != nil {
+		words = size.words(s.longest - size.template())
+	}
+	counted, err := count(freshVaried(words))
+	short, want := w.isShort(&clients.Record{Label: clients.Label{PlannedInput: s.longest}}, &counted)
+	switch {
+	case err != nil: // a server that refuses a long prompt does not cut it, and any other failure shows nothing
+		s.settled = !doesNotFit(err)
+	case short:
+		return w.remedy.truncated(counted, want)
+	default:
+		s.settled = hasFewerTokensThanWords(&counted, words)
+	}
+	if !s.settled {
+		s.whole = s.longest
 	}
 	return nil
 }
@@ -64,7 +123,7 @@ func (w *Serving) Observe(rec *clients.Record) {
 			words = len(strings.Fields(w.sample(rec.ID)))
 		}
 	}
-	if 4**counted < 3*words {
+	if hasFewerTokensThanWords(counted, words) && !w.mayBeCached(rec) {
 		c.cut++
 	}
 }
@@ -99,6 +158,11 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	}
 	if c.n > 0 && (w.prompts != nil || !src.plain) {
 		remarks.Routinef("prompt tokens by the server's count: from %d to %d", c.least, c.most)
+	}
+	if short := &w.shortfalls; short.whole > 0 && short.whole == short.longest {
+		remarks.Warnf("the server counted %d prompts short, and a fresh one as long in full: it leaves cached tokens out of its count, so input_tokens is too low", short.n)
+	} else {
+		c.cut = min(c.cut+short.n, c.n)
 	}
 	if c.cut > 0 {
 		remarks.Warnf("the server counts far fewer tokens than words in %d of %d prompts, so it seems to cut them short: %v", c.cut, c.n, w.remedy)

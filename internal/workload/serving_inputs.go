@@ -50,7 +50,7 @@ func (w *Serving) loadAudio() (err error) {
 func (w *Serving) loadPrompts() error {
 	const keptForATimedRun = 100_000
 	requests := Bound(w.cfg.Serving)
-	file, err := dataset.Prompts(settings.Path(w.cfg.Serving.PromptsFile), cmp.Or(requests, keptForATimedRun))
+	file, err := dataset.Prompts(settings.Path(w.cfg.Serving.PromptsFile), w.cfg.Serving.Columns.Prompt, cmp.Or(requests, keptForATimedRun))
 	if err != nil {
 		return fmt.Errorf("serving.prompts_file: %w", err)
 	}

@@ -18,7 +18,7 @@ func (w *Serving) NewStep(ctx context.Context, cfg settings.Gates, pace Pace, lo
 	if seeksPeak {
 		read.Serving.Duration, read.Serving.NumRequests = 0, peakRequests
 	}
-	step, err := NewServing(ctx, read, w.own, 0, 1)
+	step, err := newServing(ctx, read, w.own, w.Share, w.asBefore)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,8 @@ type source struct {
 	timed       bool // its outlines have times
 	endsEarly   bool // those all come before the end of a timed round
 	setsAnswers bool // the lengths of the answers are its own, and not those of the settings
+	sharesText  bool // a request may begin as another does
+	ownBodies   bool // each request has members of its own
 	plain       bool // its requests belong to no session, and share no text
 }
 
@@ -53,6 +55,8 @@ type setup struct {
 	cfg     config.Serving
 	pathway clients.Pathway
 	prompts []string // the user's own; nil for built-in text
+
+	asBefore bool // as in dataset.Reader
 }
 
 // A kind is a source that a setting of its own chooses, in place of the traffic that the other settings describe.
@@ -62,7 +66,7 @@ type kind struct {
 	open    func(context.Context, setup) (source, error)
 
 	ends      bool // it has a last session, so serving.num_requests bounds it only if that is set
-	timed     bool // it is known to have times before it is opened
+	timed     bool // it usually has times
 	needsText bool // it needs a pathway that makes tokens, and not only one that reads them
 }
 

@@ -7,9 +7,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -30,73 +30,91 @@ type trace struct {
 	cfg      config.Serving
 	format   *dataset.TraceFormat
 	requests []traced // in the order of their times
-	read     opening
+	read     *opening
+
+	blockTokens int
 }
 
 type traced struct {
-	at                    time.Duration
+	at, delay             time.Duration
 	input, output, cached int32
 	session, turn         int32 // from 0
+	next                  int32 // the request that follows its answer, or 0
+	follows               bool  // it is due its delay after the answer before it
 	blocks                []uint64
 }
 
 func openTrace(ctx context.Context, in setup) (source, error) {
-	t := &trace{cfg: in.cfg, read: newOpening(ctx, in.cfg, traceSetting)}
+	t := &trace{cfg: in.cfg, read: newOpening(ctx, in, traceSetting)}
 	if err := t.readOpening(ctx); err != nil {
 		return source{}, fmt.Errorf("%s: %w", traceSetting, err)
+	}
+	if err := t.read.checkLoad(); err != nil {
+		return source{}, err
 	}
 	slices.SortStableFunc(t.requests, func(a, b traced) int { return cmp.Compare(a.at, b.at) })
 	digest := t.keepUsed()
 	t.numberSessions()
+	t.chooseBlockTokens(in.asBefore)
 	t.findPrefixes()
+	describe := func(key map[string]string) {
+		key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, digest)
+		if t.blockTokens != t.format.BlockTokens && t.read.Members[dataset.AsBlocks] != nil {
+			key["block_tokens"] = strconv.Itoa(t.blockTokens)
+		}
+	}
 	return source{
-		outlines: t.outlines, learn: t.learn, leastTokens: plannedTokens, remarks: t.remarks, lengthSetting: "serving.max_input_tokens",
-		describe: func(key map[string]string) { key["input"] = fmt.Sprintf("varied %s, trace %s", variedVersion, digest) },
-		timed:    true, endsEarly: t.read.endsEarly(), setsAnswers: true,
+		outlines: t.outlines, learn: t.learn, leastTokens: plannedTokens, remarks: t.remarks, lengthSetting: "serving.max_input_tokens", describe: describe,
+		timed: t.read.timed, endsEarly: t.read.endsEarly(), setsAnswers: true, sharesText: t.read.Members[dataset.AsBlocks] != nil,
 	}, nil
 }
 
 func (t *trace) readOpening(ctx context.Context) error {
 	sessions := map[string]int32{}
-	for e, err := range dataset.Trace(settings.Path(t.cfg.TraceFile)) {
+	enough := false
+	for e, err := range t.read.Trace(settings.Path(t.cfg.TraceFile)) {
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		enough := t.add(e, sessions)
-		if enough {
-			return nil
+		if enough, err = t.add(e, sessions); err != nil {
+			return e.Where.Wrap(err)
+		} else if enough {
+			break
 		}
 	}
-	t.read.end()
-	if len(t.requests) == 0 {
-		return t.read.nothingToSend(t.cfg.TraceFile)
+	if !enough {
+		t.read.end()
 	}
-	return nil
+	return t.read.check(t.cfg.TraceFile)
 }
 
-// add reports whether enough has been read. sessions holds, for each name, the place of its first request.
-func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough bool) {
+// add reports whether enough has been read. sessions holds, for each name, the place of its latest request.
+func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough bool, err error) {
 	t.format = e.Format
+	before, known := sessions[cmp.Or(e.Parent, e.Session)]
 	switch {
 	case e.Output == 0 || e.Input == 0:
-		t.read.pending.skipped.Add("failed requests, with 0 tokens", 1)
-		return false
+		t.read.skip("failed requests, with 0 tokens", e.Timing)
+		return false, nil
 	case t.cfg.MaxInputTokens > 0 && e.Input > t.cfg.MaxInputTokens:
-		t.read.pending.skipped.Add("entries over serving.max_input_tokens", 1)
-		return false
+		t.read.skip("entries over serving.max_input_tokens", e.Timing)
+		return false, nil
 	}
-	session, known := sessions[cmp.Or(e.Parent, e.Session)]
-	if !known {
-		session = int32(len(t.requests))
+	if err := t.read.admit(&e.Timing, known); err != nil {
+		return false, err
+	}
+	r := traced{at: e.At, input: int32(e.Input), output: int32(e.Output), session: int32(len(t.requests)), blocks: e.Blocks}
+	if known {
+		r.session = t.requests[before].session
+	}
+	if known && !e.Timed {
+		r.at, r.delay, r.follows = t.requests[before].at, e.Delay, true
 	}
 	if e.Session != "" {
-		sessions[e.Session] = session
+		sessions[e.Session] = int32(len(t.requests))
 	}
-	if size := e.Format.BlockTokens; e.Blocks != nil && (len(e.Blocks) < e.Input/size || len(e.Blocks) > e.Input/size+1) {
-		t.read.pending.misfits++
-	}
-	t.requests = append(t.requests, traced{at: e.At, input: int32(e.Input), output: int32(e.Output), session: session, blocks: e.Blocks})
-	return t.read.add(e.At, 1, 8*len(e.Blocks))
+	t.requests = append(t.requests, r)
+	return t.read.add(r.at, e.Timed, 1, 8*len(e.Blocks)), nil
 }
 
 // keepUsed leaves out the requests past the bounds, and returns the digest of the rest.
@@ -113,14 +131,17 @@ func (t *trace) keepUsed() (digest string) {
 		for _, n := range append([]uint64{uint64(r.input), uint64(r.output), uint64(len(r.blocks))}, r.blocks...) {
 			row = binary.AppendUvarint(row, n)
 		}
+		if r.follows {
+			row = binary.AppendVarint(binary.AppendVarint(row, int64(r.session)), r.delay.Milliseconds())
+		}
 		sum.Write(row)
 	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
-// numberSessions numbers the sessions in the order in which they begin, and their turns.
+// numberSessions numbers the sessions in the order in which they begin, and their turns, and links those that follow.
 func (t *trace) numberSessions() {
-	type progress struct{ number, turns int32 }
+	type progress struct{ number, turns, latest int32 }
 	byPlace, begun := make([]progress, t.read.entries), int32(0)
 	for i := range t.requests {
 		r := &t.requests[i]
@@ -129,49 +150,47 @@ func (t *trace) numberSessions() {
 			p.number = begun
 			begun++
 		}
+		if r.follows {
+			t.requests[p.latest].next = int32(i)
+		}
 		r.session, r.turn = p.number, p.turns
 		p.turns++
+		p.latest = int32(i)
 	}
 }
 
-// findPrefixes sets how much of each request a cache without bounds would have.
-func (t *trace) findPrefixes() {
-	held := map[uint64]int32{} // tokens, by the hash of the ids up to a block
-	size := int32(t.format.BlockTokens)
-	for i := range t.requests {
-		r := &t.requests[i]
-		var prefix uint64
-		for k, id := range r.blocks {
-			start := int32(k) * size
-			if start >= r.input {
-				break
-			}
-			prefix = bits.RotateLeft64(prefix*0x9e3779b97f4a7c15, 32) + id + 1
-			tokens := min(size, r.input-start)
-			if r.cached == start {
-				r.cached += min(held[prefix], tokens)
-			}
-			held[prefix] = max(held[prefix], tokens)
-		}
-	}
-}
-
+// outlines joins each request that has no time of its own to the one that it follows.
 func (t *trace) outlines(tag uint64, s scale) iter.Seq[outline] {
 	return func(yield func(outline) bool) {
 		for i := range t.requests {
-			r := &t.requests[i]
-			open := func() script { return single(t.request(r, tag, s)) }
-			if !yield(outline{at: t.read.scaled(r.at), session: int(r.session), before: int(r.turn), turns: 1, open: open}) {
+			first, turns := &t.requests[i], 1
+			if first.follows {
+				continue
+			}
+			for r := first; r.next > 0; r = &t.requests[r.next] {
+				turns++
+			}
+			open := func() script { return t.script(first, tag, s) }
+			if !yield(outline{at: t.read.scaled(first.at), session: int(first.session), before: int(first.turn), turns: turns, open: open}) {
 				return
 			}
 		}
 	}
 }
 
+func (t *trace) script(r *traced, tag uint64, s scale) script {
+	return func(prev *clients.Record) (clients.Request, time.Duration) {
+		if prev != nil {
+			r = &t.requests[r.next]
+		}
+		return t.request(r, tag, s), t.read.paused(r.delay)
+	}
+}
+
 // request makes each block's text from its id and the tag. What the ids do not cover is fresh.
 func (t *trace) request(r *traced, tag uint64, s scale) clients.Request {
-	size, written := t.format.BlockTokens, 0
-	blocks := r.blocks[:min(len(r.blocks), (int(r.input)+size-1)/max(size, 1))]
+	size, written := t.blockTokens, 0
+	blocks := r.blocks[:min(len(r.blocks), (int(r.input)+size-1)/size)]
 	// The chat template takes the place of the first tokens, but every block keeps a word.
 	words := max(s.words(int(r.input)-s.template()), len(blocks), 1)
 	text := make([]byte, 0, 5*words)
@@ -196,15 +215,15 @@ func (t *trace) learn(server Server) (scale, error) {
 }
 
 func (t *trace) remarks() remark.List {
-	form := "a trace of the " + t.format.Name + " format"
-	if t.format.Unit == time.Millisecond {
-		form += ", with times in milliseconds"
+	form := "a trace"
+	if t.format.Name != "" {
+		form += " of the " + t.format.Name + " format"
+	}
+	if t.read.Members[dataset.AsBlocks] != nil {
+		form += fmt.Sprintf(", with blocks of %d tokens", t.blockTokens)
 	}
 	remarks := t.read.remarks(form)
-	if t.read.misfits > 0 {
-		remarks.Warnf("%s has %d entries with more or fewer hash_ids than their length takes at %d tokens a block, so their prefixes are not as recorded",
-			traceSetting, t.read.misfits, t.format.BlockTokens)
-	}
+	remarks.Add(t.blockRemarks())
 	if t.cfg.OutputTokens != defaults.OutputTokens {
 		remarks.Notef("serving.output_tokens is not used, since a trace has its own lengths")
 	}

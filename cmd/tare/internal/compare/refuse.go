@@ -30,6 +30,9 @@ func refusals(before, after []*report.Report) []string {
 		for _, name := range mapdiff.Keys(first, got) {
 			refuse("another "+name, "%q in %s, but %q", first[name], where("BEFORE", before[0]), got[name])
 		}
+		for _, doubt := range r.Doubts {
+			refuse("a run in doubt", "%s,", doubt)
+		}
 		if r.Check.Traits().FindsLoad {
 			continue // a search overloads the mock on purpose
 		}

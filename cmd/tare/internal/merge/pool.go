@@ -80,7 +80,8 @@ func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*runner.Run, metr
 	summary := pool.Summary()
 	summary.Add(remark.List{
 		Notes:    run.carried(summary.Notes, func(r *report.Report) []string { return r.Notes }),
-		Warnings: run.carried(summary.Warnings, func(r *report.Report) []string { return r.Warnings }),
+		Warnings: run.carried(summary.Warnings, warningsOf),
+		Doubts:   run.carried(summary.Doubts, func(r *report.Report) []string { return r.Doubts }),
 	}, run.overlapRemarks())
 	summary.Routinef("pooled from the samples of %d shards; the duration, rates and concurrency rest on their wall clocks, and no latency does", len(run.shards))
 
@@ -143,6 +144,11 @@ func (run *Run) distinct(separator string, of func(shard) string) string {
 		seen[of(s)] = true
 	}
 	return strings.Join(slices.Sorted(maps.Keys(seen)), separator)
+}
+
+// warningsOf leaves out the doubts, which a shard has among its warnings.
+func warningsOf(r *report.Report) []string {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(r.Doubts, w) })
 }
 
 // carried returns the shards' remarks that the pool has not made itself, each once,

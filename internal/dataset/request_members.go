@@ -1,0 +1,46 @@
+package dataset
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// apiMembers are those that a request may have on OpenAI's and Anthropic's APIs, vLLM, SGLang or llama.cpp.
+var apiMembers = strings.Fields(`messages prompt input system instructions suffix documents tools tool_choice parallel_tool_calls functions function_call
+	max_tokens max_completion_tokens max_output_tokens max_new_tokens max_tool_calls min_tokens n best_of stop stop_sequences stop_token_ids stop_regex
+	temperature top_p top_k top_a min_p typical_p top_n_sigma min_keep seed samplers presence_penalty frequency_penalty repetition_penalty length_penalty
+	repeat_penalty repeat_last_n logit_bias logprobs top_logprobs prompt_logprobs logprob_token_ids allowed_token_ids bad_words use_beam_search echo
+	response_format response_fields json_schema regex ebnf structured_outputs text verbosity modalities audio prediction web_search_options output_config
+	include include_reasoning include_stop_str_in_output separate_reasoning stream_reasoning enable_thinking ignore_eos no_stop_trim truncation truncation_side
+	truncate_prompt_tokens skip_special_tokens spaces_between_special_tokens add_special_tokens add_generation_prompt continue_final_message generation_prompt
+	chat_template chat_template_kwargs mm_processor_kwargs media_io_kwargs vllm_xargs kv_transfer_params custom_params custom_logit_processor session_params
+	cache_control cache_salt cache_prompt extra_key id_slot n_predict n_keep n_probs n_cmpl n_cache_reuse t_max_predict_ms timings_per_token lora lora_path
+	previous_response_id conversation context_management background store priority service_tier safety_identifier user dimensions encoding_format input_type`)
+
+var apiPrefix = regexp.MustCompile(`^(guided_|reasoning$|reasoning_(effort|format|budget|control)|thinking|prompt_cache_|return_|dry_|xtc_|mirostat|dynatemp_|grammar|speculative)`)
+
+func isAPIMember(name string) bool {
+	return slices.Contains(apiMembers, name) || apiPrefix.MatchString(name)
+}
+
+// replacedMembers are set by tare in every request.
+var replacedMembers = []string{"model", "stream", "stream_options"}
+
+// logWords end the names of what only a log has. Some are secrets, and the others would be refused or ignored.
+var logWords = regexp.MustCompile(`^(response|completion|answer|output|choices|result|error|status|usage|metadata|headers?|cookies?|auth|authorization|latency|duration|` +
+	`delay|cost|spend|ip|addr|host|path|endpoint|level|ttft|client|tenant)($|[_ ])|(key|secret|password|(^|[_ ])token|_tokens|_ms|_ip|_agent|_reason|_hit|_headers|status)$`)
+
+func isLogMember(name string) bool {
+	return !isAPIMember(name) && (logWords.MatchString(name) || soundsLikeTime.MatchString(name))
+}
+
+// UnsentText names members that hold a part of the prompt on some API or in some data set. A pathway that
+// does not know one would send it, and the server ignore it.
+var UnsentText = []string{"system", "instructions", "system_prompt", "context", "history", "input", "image", "images"}
+
+// limitMembers are a request's own limit on its answer.
+var limitMembers = []string{"max_tokens", "max_completion_tokens", "max_output_tokens"}
+
+// samplingMembers are not sent in a conversation, whose answers are pinned.
+var samplingMembers = []string{"temperature", "top_p", "top_k", "min_p", "seed", "presence_penalty", "frequency_penalty"}

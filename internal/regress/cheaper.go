@@ -1,0 +1,48 @@
+package regress
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/stats"
+)
+
+// A round is far cheaper than another if its median takes under this share of the time, and less by more than a scheduler's whim.
+const (
+	cheapShare   = 0.5
+	cheapLeastMS = 20
+)
+
+// CheaperRounds doubts a run in which most later rounds were far cheaper than the first. Each round is meant
+// to be new to the server, so it has a cache that tare does not know of, and the rounds measure that.
+func (l Limits) CheaperRounds(rounds []metrics.LoadRound) (remarks remark.List) {
+	first := rounds[0].Figures
+	if rounds[0].Net != nil {
+		first = rounds[0].Net
+	}
+	for _, metric := range []string{report.MetricTTFT, report.MetricE2E} {
+		series := metric + " p50"
+		var cheap []string
+		var times []float64
+		for i, ms := range valuesOf(rounds[1:], series) {
+			if ms < cheapShare*first[series] && first[series]-ms > max(cheapLeastMS, stats.Millis(l.Floor)) {
+				cheap, times = append(cheap, fmt.Sprint(i+2)), append(times, ms)
+			}
+		}
+		if 2*len(cheap) <= len(rounds)-1 {
+			continue
+		}
+		const mostNamed = 8
+		named := strings.Join(cheap[:min(len(cheap), mostNamed)], ", ")
+		if len(cheap) > mostNamed {
+			named += fmt.Sprintf(" and %d more", len(cheap)-mostNamed)
+		}
+		remarks.Doubtf("later rounds were far cheaper than the first: %s was %s in round 1, and about %s in round %s, so those did not repeat its work; "+
+			"either a cache that tare cannot defeat served them, or the server was still warming up", series, stats.Short(first[series]), stats.Short(stats.Median(times)), named)
+		break
+	}
+	return remarks
+}
