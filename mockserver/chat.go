@@ -1,7 +1,6 @@
 package mockserver
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 )
@@ -22,26 +21,10 @@ var chatDialect = dialect{
 type chatRequest struct {
 	textOptions
 	Messages []struct {
-		Role    string  `json:"role"`
-		Content content `json:"content"`
+		Role      string  `json:"role"`
+		Content   content `json:"content"`
+		ToolCalls content `json:"tool_calls"`
 	} `json:"messages"`
-}
-
-// content is a string, or a list of parts that hold text.
-type content string
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, (*string)(c))
-	}
-	var parts []struct{ Text string }
-	err := json.Unmarshal(data, &parts)
-	var text strings.Builder
-	for _, part := range parts {
-		text.WriteString(part.Text)
-	}
-	*c = content(text.String())
-	return err
 }
 
 func serveChat(x *exchange) error {
@@ -54,7 +37,7 @@ func serveChat(x *exchange) error {
 		if err := require(need{m.Role != "", "a role in every message"}); err != nil {
 			return err
 		}
-		turns = append(turns, string(m.Content))
+		turns = append(turns, string(m.Content+m.ToolCalls))
 	}
 	return x.answerChoices(chatDialect, req.textOptions, strings.Join(turns, "\n"))
 }

@@ -1,6 +1,9 @@
 package mockserver
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
 
 var _ = register(route{pathway: "completions", method: http.MethodPost, path: "/v1/completions", serve: serveCompletions})
 
@@ -12,7 +15,7 @@ var completionsDialect = dialect{
 
 type completionsRequest struct {
 	textOptions
-	Prompt string `json:"prompt"`
+	Prompt inputs `json:"prompt"`
 }
 
 func serveCompletions(x *exchange) error {
@@ -20,5 +23,8 @@ func serveCompletions(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.answerChoices(completionsDialect, req.textOptions, req.Prompt)
+	if err := require(need{len(req.Prompt) <= 1, "one prompt, and no batch"}); err != nil {
+		return err
+	}
+	return x.answerChoices(completionsDialect, req.textOptions, strings.Join(req.Prompt, ""))
 }

@@ -1,7 +1,6 @@
 package mockserver
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,16 +14,6 @@ type embeddingsRequest struct {
 	Input          inputs `json:"input"`
 	EncodingFormat string `json:"encoding_format"`
 	Stream         bool   `json:"stream"`
-}
-
-// inputs is a string, or a list of them.
-type inputs []string
-
-func (in *inputs) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	return json.Unmarshal(data, (*[]string)(in))
 }
 
 // The vector (1, 0, 0) in each encoding. As base64 it is little-endian float32.

@@ -12,6 +12,7 @@ import (
 func FuzzRequests(f *testing.F) {
 	f.Add(`{"model":"m","prompt":"one two","stream":true,"max_tokens":2,"stream_options":{"include_usage":true}}`, "7")
 	f.Add(`{"model":"m","messages":[{"role":"user","content":[{"type":"text","text":"a"}]},{"role":"x","content":null}],"max_completion_tokens":1}`, "-1")
+	f.Add(`{"model":"m","prompt":[[1,2]],"messages":[{"role":"user","content":[{"image_url":{"url":"u"}}],"tool_calls":[{"function":{"name":"f"}}]}]}`, "1")
 	f.Add(`{"model":"m","voice":"v","input":"i","response_format":"pcm"}`, "x")
 	f.Fuzz(func(t *testing.T, body, id string) {
 		var asked textOptions

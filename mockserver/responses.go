@@ -18,18 +18,18 @@ type responsesRequest struct {
 	Input           items  `json:"input"`
 }
 
-// items is a string, or a list of items of which the messages hold text.
+// items is a string, or a list of messages, calls of tools and their results.
 type items string
 
 func (in *items) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
 		return json.Unmarshal(data, (*string)(in))
 	}
-	var list []struct{ Content content }
+	var list []part
 	err := json.Unmarshal(data, &list)
 	var texts []string
 	for _, item := range list {
-		texts = append(texts, string(item.Content))
+		texts = append(texts, item.text())
 	}
 	*in = items(strings.Join(texts, "\n"))
 	return err
