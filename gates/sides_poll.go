@@ -5,17 +5,26 @@ import (
 
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/target"
 )
 
 // poll reads the Prometheus page of a side until its result is called. A reading may cost a
 // server time, so both sides of a paired run are polled, or neither.
 func (s *sides) poll(ctx context.Context, of metrics.Side) (stop func()) {
 	url, wanted := s.metricsURL(of)
-	if !wanted || s.pollingEnded {
+	if !wanted {
 		return func() {}
 	}
 	poller := &s.all[of].poller
-	stopPoller := poller.Poll(ctx, s.conn(of).MetricsPage(url))
+	if s.pollingEnded {
+		poller.Skip()
+		return func() {}
+	}
+	source := s.conn(of).MetricsPage(url)
+	if c, launched := s.all[of].Target.(*target.Command); launched {
+		source.Launch = c.Launches
+	}
+	stopPoller := poller.Poll(ctx, source)
 	return func() {
 		stopPoller()
 		s.pollingEnded = s.pollingEnded || poller.GivenUp()
@@ -47,7 +56,7 @@ func (s *sides) pollRemarks() remark.List {
 	reference := &s.all[metrics.Reference].poller
 	switch {
 	case reference.GivenUp():
-		remarks.Notef("the page of server.metrics could not be read on the reference, so neither server was polled from then on, %s", why)
+		remarks.Notef("the page of server.metrics could not be read on the reference, or is of several replicas, so neither server was polled from then on, %s", why)
 	case given != "" && len(reference.Rounds) > 0:
 		remarks.Notef("the path of server.metrics was polled on the reference too, %s; the figures are the candidate's", why)
 	case given != "" && !polled:

@@ -20,14 +20,20 @@ const (
 	PagePreemptions
 	PageCacheHits
 	PageCacheAsked
+	PageExternalHits  // in a cache outside the engine
+	PageExternalAsked // only what the engine's own cache missed
 	PageAccepted
 	PageDrafted
+	PageGenerated // gives no figure, but tells one server from another
 )
+
+// IsCounter reports whether f only grows.
+func (f PageFigure) IsCounter() bool { return f >= PagePreemptions }
 
 // IsShare reports whether f runs from 0 to 1.
 func (f PageFigure) IsShare() bool { return f == PageKVCacheUsed || f == PageAcceptRate }
 
-// A Page is one reading of a server's Prometheus page.
+// A Page is one reading of a server's Prometheus page. Within a round, its counters never fall or go.
 type Page struct {
 	At      clients.Stamp
 	Figures map[PageFigure]float64
@@ -40,16 +46,11 @@ var gaugeNames = map[PageFigure]string{
 // growth holds by how much some counters grew.
 type growth map[PageFigure]float64
 
-// add takes a counter that fell for a restart of the server.
+// add counts from 0 a counter that appears, since a labelled one is shown only from its first count.
 func (g growth) add(from, to Page) {
 	for f, v := range to.Figures {
-		before, known := from.Figures[f]
-		switch {
-		case f < PagePreemptions:
-		case v < before:
-			g[f] += v
-		case known || f == PageCacheHits: // SGLang shows that counter from its first hit
-			g[f] += v - before
+		if f.IsCounter() {
+			g[f] += v - from.Figures[f]
 		}
 	}
 }
@@ -60,12 +61,14 @@ func (g growth) figures() map[string]float64 {
 	if n, ok := g[PagePreemptions]; ok {
 		figures[report.TotalServerPreemptions] = n
 	}
-	for name, parts := range map[string][2]PageFigure{
-		report.TotalServerCacheHitFraction: {PageCacheHits, PageCacheAsked}, report.TotalServerDraftAcceptedFraction: {PageAccepted, PageDrafted},
-	} {
-		if part, ok := g[parts[0]]; ok && g[parts[1]] > 0 {
-			figures[name] = min(part/g[parts[1]], 1)
-		}
+	hits, local := g[PageCacheHits]
+	externalHits, external := g[PageExternalHits]
+	// Each token is asked of the engine's own cache first, unless that is off.
+	if asked := max(g[PageCacheAsked], g[PageExternalAsked]); asked > 0 && (local || external) {
+		figures[report.TotalServerCacheHitFraction] = min((hits+externalHits)/asked, 1)
+	}
+	if accepted, ok := g[PageAccepted]; ok && g[PageDrafted] > 0 {
+		figures[report.TotalServerDraftAcceptedFraction] = min(accepted/g[PageDrafted], 1)
 	}
 	return figures
 }

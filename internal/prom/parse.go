@@ -2,89 +2,168 @@ package prom
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
 	"github.com/tarebench/tare/internal/metrics"
 )
 
-// pageNames holds the names of each figure on the pages of vLLM, SGLang and llama.cpp. The first that a page has counts.
-var pageNames = [...][]string{
-	metrics.PageWaiting:     {"vllm:num_requests_waiting", "sglang:num_queue_reqs", "llamacpp:requests_deferred"},
-	metrics.PageRunning:     {"vllm:num_requests_running", "sglang:num_running_reqs", "llamacpp:requests_processing"},
-	metrics.PageKVCacheUsed: {"vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc", "sglang:token_usage", "llamacpp:kv_cache_usage_ratio"},
-	metrics.PageAcceptRate:  {"sglang:spec_accept_rate"},
-	metrics.PagePreemptions: {"vllm:num_preemptions_total", "sglang:num_retracted_requests_total"},
-	metrics.PageCacheHits:   {"vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total", "sglang:cached_tokens_total"},
-	metrics.PageCacheAsked:  {"vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total", "sglang:prompt_tokens_total"},
-	metrics.PageAccepted:    {"vllm:spec_decode_num_accepted_tokens_total", "llamacpp:spec_decode_num_accepted_tokens_total"},
-	metrics.PageDrafted:     {"vllm:spec_decode_num_draft_tokens_total", "llamacpp:spec_decode_num_draft_tokens_total"},
+// The limits on the series that are wanted.
+const (
+	maxSeries    = 50_000
+	maxLineBytes = 64 << 10
+	maxLabelWork = 4 << 20 // Prometheus's parser checks each label of a series against all before it
+)
+
+var errTooManyLabels = lastingError{errors.New("its series have too many labels")}
+
+// A counterID names one series of a counter.
+type counterID struct {
+	figure metrics.PageFigure
+	labels string
 }
 
-// parsePage gives Prometheus's parser only the lines that are wanted, since a page has thousands.
-func parsePage(page []byte, modelName string) (map[metrics.PageFigure]float64, error) {
-	const maxLines = 4096
-	wanted, lines := slices.Concat(pageNames[:]...), 0
-	var kept bytes.Buffer
-	for line := range bytes.Lines(page) {
-		line = bytes.TrimSpace(line)
-		if end := bytes.IndexAny(line, "{ \t"); end > 0 && slices.Contains(wanted, string(line[:end])) {
-			kept.Write(line)
-			kept.WriteByte('\n')
-			lines++
+// A reading is what one page says of a model.
+type reading struct {
+	gauges   map[metrics.PageFigure]float64
+	counters map[counterID]float64
+
+	chosen, passedOver string // two spellings of one name, if the page has such
+}
+
+// A family holds the series that are spelt alike.
+type family struct {
+	spelling string
+	series   []series
+}
+
+func parsePage(page []byte, modelName string) (reading, error) {
+	families, err := parseFamilies(page)
+	if err != nil {
+		return reading{}, err
+	}
+	keepModel(families, modelName)
+	r := reading{gauges: map[metrics.PageFigure]float64{}, counters: map[counterID]float64{}}
+	for figure, names := range pageNames {
+		first := slices.IndexFunc(names, func(name string) bool { return families[name] != nil })
+		if first < 0 {
+			continue
+		}
+		name := names[first]
+		spellings := families[name]
+		if len(spellings) > 1 {
+			r.chosen, r.passedOver = spellings[0].spelling, spellings[1].spelling
+		}
+		parts := spellings[0].series
+		if !byRequest[name] && !metrics.PageFigure(figure).IsShare() {
+			if parts, err = withoutPartsOfTotals(parts); err != nil {
+				return reading{}, err
+			}
+		}
+		r.add(metrics.PageFigure(figure), parts)
+	}
+	return r, nil
+}
+
+// add takes the largest of a share, and adds up any other gauge. Series with the same labels count once.
+func (r reading) add(figure metrics.PageFigure, parts []series) {
+	byLabels := map[string]float64{}
+	for _, s := range parts {
+		key := s.key(s.names)
+		byLabels[key] = max(byLabels[key], s.value)
+	}
+	for labels, v := range byLabels {
+		switch {
+		case figure.IsCounter():
+			r.counters[counterID{figure, labels}] = v
+		case figure.IsShare():
+			r.gauges[figure] = max(r.gauges[figure], v)
+		default:
+			r.gauges[figure] += v
 		}
 	}
-	switch {
-	case lines == 0:
-		return nil, errors.New("it has none of the figures of vLLM, SGLang or llama.cpp")
-	case lines > maxLines:
-		return nil, lastingError{fmt.Errorf("it is over the limit of %d series", maxLines)}
+}
+
+// parseFamilies returns, for each of pageNames on a page, its families, the shortest spelling first.
+func parseFamilies(page []byte) (map[string][]family, error) {
+	lines, aliases, err := wantedLines(page)
+	if err != nil {
+		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(&kept)
+	parsed, err := parser.TextToMetricFamilies(lines)
 	if err != nil {
 		return nil, errors.New("it is not in Prometheus's text format")
 	}
-	figures := map[metrics.PageFigure]float64{}
-	for figure, names := range pageNames {
-		for _, name := range slices.Backward(names) {
-			if v, ok := combine(families[name].GetMetric(), modelName, metrics.PageFigure(figure).IsShare()); ok {
-				figures[metrics.PageFigure(figure)] = v
-			}
+	families := map[string][]family{}
+	shortestFirst := func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+	for _, spelling := range slices.SortedFunc(maps.Keys(aliases), shortestFirst) {
+		if all := seriesOf(parsed[aliases[spelling]]); all != nil {
+			name := knownName(spelling)
+			families[name] = append(families[name], family{spelling, all})
 		}
 	}
-	return figures, nil
+	for name := range families {
+		if figureOf[name] != metrics.PageGenerated {
+			return families, nil
+		}
+	}
+	return nil, errors.New("it has none of the figures of vLLM, SGLang or llama.cpp")
 }
 
-// combine adds up the series of a model over engines and cache sources, or takes the largest of a
-// share. Ranks of one engine repeat a figure, and count once. If no series names the model, all count.
-func combine(series []*dto.Metric, modelName string, isShare bool) (total float64, ok bool) {
-	namesModel := func(m *dto.Metric) bool {
-		return slices.ContainsFunc(m.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == "model_name" && l.GetValue() == modelName })
-	}
-	byEngine, anyNamesModel := map[string]float64{}, slices.ContainsFunc(series, namesModel)
-	for _, m := range series {
-		v := m.GetUntyped().GetValue()
-		if anyNamesModel && !namesModel(m) || !(v >= 0 && v < 1e18) {
+// wantedLines picks the lines for Prometheus's parser, since a page has thousands. That does not
+// take every spelling, so each line is under an alias.
+func wantedLines(page []byte) (kept *bytes.Buffer, aliases map[string]string, err error) {
+	kept, aliases = new(bytes.Buffer), map[string]string{}
+	var count, labelWork int
+	var unwanted []byte // the latest such name, which the next line is likely to have too
+	for line := range bytes.Lines(page) {
+		name, opening, rest := cutName(bytes.TrimSpace(line))
+		if bytes.Equal(name, unwanted) {
 			continue
 		}
-		var labels []string
-		for _, l := range m.GetLabel() {
-			if !isShare && !slices.Contains([]string{"tp_rank", "pp_rank", "moe_ep_rank"}, l.GetName()) {
-				labels = append(labels, l.GetName()+"="+l.GetValue())
-			}
+		spelling := string(name)
+		if knownName(spelling) == "" {
+			unwanted = name
+			continue
 		}
-		engine := strings.Join(labels, ",")
-		byEngine[engine] = max(byEngine[engine], v)
+		labels := bytes.Count(rest, []byte("="))
+		labelWork += labels * labels
+		count++
+		switch {
+		case labelWork > maxLabelWork:
+			return nil, nil, errTooManyLabels
+		case len(line) > maxLineBytes:
+			return nil, nil, lastingError{fmt.Errorf("a series is over the limit of %d KiB", maxLineBytes>>10)}
+		case count > maxSeries:
+			return nil, nil, lastingError{fmt.Errorf("it is over the limit of %d series", maxSeries)}
+		}
+		aliases[spelling] = cmp.Or(aliases[spelling], "m"+strconv.Itoa(len(aliases)))
+		fmt.Fprintf(kept, "%s%s%s\n", aliases[spelling], opening, rest)
 	}
-	for _, v := range byEngine {
-		total += v
+	return kept, aliases, nil
+}
+
+// cutName parts a line into the name of its series, and what must follow a bare name to say the same.
+// A name may be quoted, and then be in the braces, as in {"a.b",c="d"} 1.
+func cutName(line []byte) (name []byte, opening string, rest []byte) {
+	const blanks = " \t"
+	line, inBraces := bytes.CutPrefix(line, []byte("{"))
+	line, quoted := bytes.CutPrefix(bytes.TrimLeft(line, blanks), []byte(`"`))
+	if quoted {
+		name, rest, _ = bytes.Cut(line, []byte(`"`))
+	} else if end := bytes.IndexAny(line, "{,}"+blanks); end > 0 && line[0] != '#' {
+		name, rest = line[:end], line[end:]
 	}
-	return total, len(byEngine) > 0
+	if inBraces {
+		return name, "{", bytes.TrimLeft(rest, ","+blanks)
+	}
+	return name, "", rest
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	maxPageBytes = 8 << 20
-	pageTimeout  = 2 * time.Second
+	maxPageBytes = 32 << 20
+	pageTimeout  = 5 * time.Second
 )
 
 // A Reader gets a server's small pages, apart from the connections that are measured.
@@ -33,15 +33,20 @@ func NewReader(root *url.URL, header http.Header, tlsConfig *tls.Config) Reader 
 		// An idle connection holds a thread of some servers.
 		Transport:     &http.Transport{TLSClientConfig: tlsConfig.Clone(), DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       pageTimeout,
 	}}
 }
 
 // A lastingError is one that a later try would meet again.
 type lastingError struct{ error }
 
+func (e lastingError) Unwrap() error { return e.error }
+
+var errTooSlow = fmt.Errorf("it was too slow, at over %v", pageTimeout)
+
 // Get returns a page. It sends the key and the headers only to the scheme, host and port of the server.
 func (r Reader) Get(ctx context.Context, u *url.URL) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, pageTimeout, errTooSlow)
+	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, lastingError{err}
@@ -52,18 +57,21 @@ func (r Reader) Get(ctx context.Context, u *url.URL) ([]byte, error) {
 	}
 	resp, err := r.client.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failed.Err // without the URL
+		return nil, cmp.Or(context.Cause(ctx), failed.Err) // without the URL
 	}
 	defer resp.Body.Close()
-	switch status := fmt.Errorf("http %d", resp.StatusCode); {
+	switch {
 	case resp.StatusCode == http.StatusTooManyRequests, resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented:
-		return nil, status
+		return nil, refusalOf(resp)
 	case resp.StatusCode != http.StatusOK:
-		return nil, lastingError{status}
+		return nil, lastingError{refusalOf(resp)}
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
-	if len(body) > maxPageBytes {
+	switch {
+	case err != nil:
+		return nil, cmp.Or(context.Cause(ctx), err)
+	case len(body) > maxPageBytes:
 		return nil, lastingError{fmt.Errorf("it is over the limit of %d MiB", maxPageBytes>>20)}
 	}
-	return body, err
+	return body, nil
 }

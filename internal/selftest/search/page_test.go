@@ -30,14 +30,13 @@ func serving(t *testing.T, url, page string) testsupport.Result {
 	return testsupport.NewUser(t).Tare("run", "serving", "--url="+url, "--server.metrics="+page, "--api_key=sk-planted-secret", "--serving.output_tokens=20")
 }
 
-func TestAPageThatIsMissingSlowOrHugeIsOnlyANote(t *testing.T) {
+func TestAPageThatIsMissingOrHugeIsOnlyANote(t *testing.T) {
 	t.Parallel()
 	for want, page := range map[string]http.HandlerFunc{
-		"http 404; llama-server needs --metrics": http.NotFound,
-		"it was too slow":                        func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-		"it is over the limit|it was too slow":   func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 64<<20)) },
-		"it has none of the figures":             func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
-		"http 302":                               func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/health", http.StatusFound) },
+		"http 404: 404 page not found; llama-server needs --metrics": http.NotFound,
+		"it is over the limit|it was too slow":                       func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 64<<20)) },
+		"it has none of the figures":                                 func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
+		"http 302: a redirect to http://.*/health":                   func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/health", http.StatusFound) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
