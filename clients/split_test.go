@@ -87,18 +87,6 @@ func FuzzTextStream(f *testing.F) {
 		delta(`{"role":"a","tool_calls":[{}]}`)+data(`{"usage":{"prompt_tokens":1},"timings":{"predicted_n":1}}`))
 }
 
-func FuzzTypedEvents(f *testing.F) {
-	f.Add(data(`{"type":"response.output_text.delta","delta":"a"}`)+data(`{"type":"response.completed","response":{"usage":{"output_tokens":1}}}`), uint64(3))
-	f.Add(data(`{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}`)+data(`{"type":"message_stop"}`), uint64(4))
-	f.Fuzz(func(t *testing.T, body string, seed uint64) {
-		writes := []write{{0, plainHead + body}}
-		for _, newGrammar := range typedGrammars {
-			read := func(rec *Record, resp response) error { return readEvents(rec, resp, newGrammar()) }
-			require.Equal(t, content(replay(read, false, writes...)), content(replayPolled(read, false, splinter(writes, seed)...)))
-		}
-	})
-}
-
 var typedGrammars = []func() grammar{func() grammar { return new(responseEvents) }, func() grammar { return new(messageEvents) }}
 
 func FuzzWAVHead(f *testing.F) {

@@ -3,7 +3,6 @@ package dataset
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -47,33 +46,18 @@ func rowOf(names, cells []string, ofCell func(string) gjson.Result) members {
 	return ms
 }
 
-// eachLogRow visits each row under the header. A last one with too few cells is cut short.
+// eachLogRow visits each row under the header.
 func eachLogRow(text *bufio.Reader, h header, ofCell func(string) gjson.Result, visit visitor[members]) error {
-	var short []string // the latest row, if it has too few cells
-	shortLine, rows := 0, 0
-	take := func(cells []string, line int) error {
-		return visit(rowOf(h.names, cells, ofCell), checkWidth(cells, h.names), atLine(line))
-	}
-	err := eachRow(text, h, func(cells []string, line int) error {
+	return eachRow(text, h, func(cells []string, line int) error {
 		if line == h.line || cells[0] == codeFence || repeatsHeader(cells, h.names) {
 			return nil
 		}
-		if short != nil {
-			if err := take(short, shortLine); err != nil {
-				return err
-			}
+		err := checkWidth(cells, h.names)
+		if len(cells) < len(h.names) && hasText(h.names[len(cells):]) {
+			err = brokenOff{}
 		}
-		short = nil
-		if rows++; rows > 1 && len(cells) < len(h.names) && hasText(h.names[len(cells):]) {
-			short, shortLine = cells, line
-			return nil
-		}
-		return take(cells, line)
+		return visit(rowOf(h.names, cells, ofCell), err, atLine(line))
 	})
-	if err == nil && short != nil {
-		return visit(nil, errCutShort, atLine(shortLine))
-	}
-	return err
 }
 
 // repeatsHeader finds the header again where files were joined.
@@ -93,5 +77,3 @@ func (ms members) checkNamedOnce() error {
 	}
 	return nil
 }
-
-var errCutShort = errors.New("the last line is cut short")

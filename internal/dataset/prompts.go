@@ -105,10 +105,6 @@ func (l *promptList) parse(v gjson.Result) (prompt, error) {
 
 // visit ends the reading at the first bad entry.
 func (l *promptList) visit(p prompt, err error, at Place) error {
-	if errors.Is(err, errCutShort) {
-		l.Skipped.Add("last lines that are cut short", 1)
-		return nil
-	}
 	if err == nil {
 		err = l.add(p)
 	}

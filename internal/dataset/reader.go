@@ -1,14 +1,9 @@
 package dataset
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,55 +32,6 @@ type Timing struct {
 	At      time.Duration // from an origin of the file's own
 	Delay   time.Duration // after the answer before it, if it is not Timed
 	Session string
-}
-
-// A logReader makes entries of one kind from the members of each.
-type logReader[E any] struct {
-	what     string                    // such as "a trace"
-	wanted   string                    // in a header
-	isHeader func(members) bool        // by their names
-	ofCell   func(string) gjson.Result // in a table
-	parse    func(members, Place) (E, error)
-}
-
-// entries yields those of JSON or a table. A last line that is cut short, as in a log that is being written, is only counted.
-func entries[E any](rd *Reader, path string, l logReader[E]) iter.Seq2[E, error] {
-	return stream(path, func(text *bufio.Reader, head []byte, visit visitor[E]) error {
-		take := func(ms members, err error, at Place) error {
-			var e E
-			switch {
-			case errors.Is(err, errCutShort):
-				rd.CutLine = at()
-				return nil
-			case err == nil:
-				e, err = l.parse(ms, func() string { return path + ": " + at() })
-			}
-			return visit(e, err, at)
-		}
-		start := bytes.TrimSpace(head)
-		if !bytes.HasPrefix(start, []byte("[")) && !bytes.HasPrefix(start, []byte("{")) {
-			if h, found := findLogHeader(head, l.isHeader); found {
-				rd.Form, rd.times.decimalComma = Table, h.separator != ',' && h.separator != oneColumn
-				return eachLogRow(text, h, l.ofCell, take)
-			} else if !beginsLaterLine.Match(head) {
-				first, _, _ := bytes.Cut(start, []byte("\n"))
-				return fmt.Errorf("line 1: %.100q is neither JSON nor the header of %s, and none follows: want %s", first, l.what, l.wanted)
-			}
-		}
-		rd.Form = formOf("", head)
-		if rd.Form != JSONArray && (rd.Form != JSONValues || isOneLine(head)) {
-			rd.Form = JSONLines // in which a bad entry costs only its own line
-		}
-		return eachJSON(text, rd.Form, func(v gjson.Result) (members, error) { return membersOf(asObject(v)), nil }, take)
-	})
-}
-
-// beginsLaterLine finds JSONL under a first line that is not, which is then the one to blame.
-var beginsLaterLine = regexp.MustCompile(`(?m)^\s*\{\s*"`)
-
-func isOneLine(head []byte) bool {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	return json.Valid(first)
 }
 
 // pick returns the member of that name, or else of the first usual one that there is, and marks it as used. It may be nil.

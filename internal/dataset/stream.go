@@ -3,7 +3,6 @@ package dataset
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,7 +77,7 @@ func stream[E any](path string, parse func(text *bufio.Reader, head []byte, visi
 	}
 }
 
-// eachJSON visits what parse makes of each entry of a JSON file. A last line that breaks off gives errCutShort.
+// eachJSON visits what parse makes of each entry of a JSON file.
 func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, error), visit visitor[E]) error {
 	var none E
 	add := func(data []byte, at Place) error {
@@ -91,29 +90,18 @@ func eachJSON[E any](text io.Reader, form Form, parse func(gjson.Result) (E, err
 	if form == JSONArray || form == JSONValues {
 		return readJSON(text, form == JSONArray, add)
 	}
-	var cut func(error) error // visits the latest line, if that is cut short, once it is known whether it is the last
-	lines := 0
-	err := readLines(text, func(line string, at Place) error {
-		if cut != nil {
-			if err := cut(nil); err != nil {
-				return err
-			}
-		}
-		cut = nil
-		lines++
+	return readLines(text, func(line string, at Place) error {
 		data := []byte(line)
 		if json.Valid(data) {
 			return add(data, at)
 		}
-		invalid := fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
-		if lines > 1 && errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
-			cut = func(why error) error { return visit(none, cmp.Or(why, invalid), at) }
-			return nil
+		err := fmt.Errorf("not valid JSON, in a file that is read as JSONL: %w", json.Unmarshal(data, new(json.RawMessage)))
+		if errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
+			err = brokenOff{err}
 		}
-		return visit(none, invalid, at)
+		return visit(none, err, at)
 	})
-	if err == nil && cut != nil {
-		return cut(errCutShort)
-	}
-	return err
 }
+
+// brokenOff is the error of a line that is sound as far as it goes. It wraps nil if the line can be read as it is.
+type brokenOff struct{ error }

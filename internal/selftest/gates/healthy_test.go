@@ -176,7 +176,7 @@ func TestOneAtATimeGatesWaitAsTold(t *testing.T) {
 	cfg.Warmup = false
 	o := run(t, cold, cfg, report.Info)
 	assert.Equal(t, report.Requests{Scheduled: 2, OK: 2}, o.Requests)
-	assert.Contains(t, joined(o.Warnings), "1 requests were refused with Retry-After (a 429 or 503), and sent again after waiting 2s")
+	assert.Contains(t, joined(o.Warnings), "1 requests were refused with Retry-After (a 429, 503 or 529), and sent again after waiting 2s")
 	assert.GreaterOrEqual(t, o.lines[1].Sent.Sub(o.lines[0].Ended), 2*time.Second)
 	assert.Less(t, *o.Metrics["ttft_ms/100"].Max, 2000.0)
 

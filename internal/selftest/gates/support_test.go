@@ -2,6 +2,7 @@ package gates_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io/fs"
 	"net/http"
@@ -58,7 +59,12 @@ type outcome struct {
 // run runs a gate, and requires one of the wanted verdicts.
 func run(t *testing.T, c gates.Check, cfg gates.Config, want ...report.Verdict) outcome {
 	t.Helper()
-	result := gates.Run(t.Context(), c, cfg)
+	return runIn(t.Context(), t, c, cfg, want...)
+}
+
+func runIn(ctx context.Context, t *testing.T, c gates.Check, cfg gates.Config, want ...report.Verdict) outcome {
+	t.Helper()
+	result := gates.Run(ctx, c, cfg)
 	var text, lines bytes.Buffer
 	require.NoError(t, result.Report.WriteText(&text))
 	require.NoError(t, result.WriteRequests(&lines))

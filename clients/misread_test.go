@@ -1,0 +1,184 @@
+package clients
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func withDelta(members string) string { return `{"choices":[{"delta":{` + members + `}}]}` }
+
+func TestWhichEventsAreOutput(t *testing.T) {
+	const (
+		finish    = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+		completed = `{"type":"response.completed","response":{"status":"completed"}}`
+		arguments = `{"type":"response.function_call_arguments.done","arguments":"{}"}`
+		callDone  = `{"type":"response.output_item.done","item":{"type":"function_call","arguments":"{}"}}`
+		ended     = `{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`
+	)
+	content := withDelta(`"content":"a"`)
+	for name, c := range map[string]struct {
+		read    reader
+		events  []string
+		outputs []float64
+		unknown string
+	}{
+		"reasoning in details":     {readTextStream, []string{withDelta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), withDelta(`"reasoning_details":[{"type":"reasoning.encrypted","data":"a"}]`), content, finish}, []float64{1, 3}, ""},
+		"the same reasoning twice": {readTextStream, []string{withDelta(`"reasoning_details":[{"text":"a"}],"reasoning":"a"`), finish}, []float64{1}, ""},
+		"thinking":                 {readTextStream, []string{withDelta(`"thinking":"a"`), content, finish}, []float64{1, 2}, "thinking"},
+		"pieces under any name":    {readTextStream, []string{withDelta(`"x":"a"`), withDelta(`"x":"b"`), withDelta(`"x":"c"`), content, finish}, []float64{1, 2, 3, 4}, "x"},
+		"a label":                  {readTextStream, []string{withDelta(`"role":"assistant","agent":"a"`), withDelta(`"agent":"a","content":"a"`), finish}, []float64{2}, "agent"},
+		"a call with no deltas":    {readResponses, []string{arguments, callDone, callDone, completed}, []float64{1, 3}, ""},
+		"a call with deltas":       {readResponses, []string{`{"type":"response.function_call_arguments.delta","delta":"{}"}`, arguments, callDone, completed}, []float64{1}, ""},
+		"all in the last event":    {readResponses, []string{`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"a"}]}]}}`}, []float64{1}, ""},
+		"a tool with no input":     {readMessages, []string{`{"type":"content_block_start","content_block":{"type":"tool_use","input":{}}}`, `{"type":"content_block_stop"}`, ended}, []float64{2}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				rec := replay(c.read, false, events(c.events...)...)
+				require.Empty(t, rec.Error)
+				assert.Equal(t, c.outputs, offsets(rec, rec.Outputs))
+				assert.Equal(t, c.unknown, rec.Unknown)
+			})
+		})
+	}
+}
+
+func TestAMessageWithANullStopReasonWasAborted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rec := replay(readMessages, false, events(`{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}`,
+			`{"type":"message_delta","delta":{"stop_reason":null}}`, `{"type":"message_stop"}`)...)
+		assert.Equal(t, CauseAborted, rec.Cause)
+	})
+}
+
+func TestACountThatTheAnswerRefutesIsNotUsed(t *testing.T) {
+	const details = `,"completion_tokens_details":{"reasoning_tokens":%d}`
+	for name, c := range map[string]struct {
+		reasoning, content int
+		text, usage        string
+		want               int
+	}{
+		"the total has both":    {60, 20, "ab", `20,"total_tokens":85` + fmt.Sprintf(details, 60), 80},
+		"little reasoning":      {2, 20, "ab", `20,"total_tokens":27` + fmt.Sprintf(details, 2), 22},
+		"only the total shows":  {30, 10, "ab", `20,"total_tokens":85`, 80},
+		"only the chunks show":  {60, 20, "ab", `20`, 80},
+		"a count of each chunk": {0, 20, "ab", `1`, 20},
+		"as it should be":       {60, 20, "ab", `81,"total_tokens":86` + fmt.Sprintf(details, 60), 81},
+		"a chunk for a name":    {0, 21, "ab", `20`, 20},
+		"letter by letter":      {0, 80, "a", `20`, 20},
+	} {
+		body := strings.Repeat(data(withDelta(`"reasoning_content":"ab"`)), c.reasoning) + strings.Repeat(data(withDelta(`"content":"`+c.text+`"`)), c.content) +
+			data(`{"usage":{"prompt_tokens":5,"completion_tokens":`+c.usage+`}}`) + doneEvent
+		rec := new(Record)
+		require.NoError(t, open(t, "chat", serveAnswer(t, plainHead+body), Config{}).Prepare(Request{MaxTokens: 20})(t.Context(), rec), name)
+		assert.Equal(t, c.want, rec.OutputTokens(), name)
+		assert.Equal(t, !strings.HasPrefix(c.usage, fmt.Sprint(c.want)), rec.Refuted != nil, name)
+	}
+}
+
+func TestAnotherModelIsMarked(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var req struct{ Prompt string }
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&req))
+		fmt.Fprint(w, data(`{"model":"","choices":[]}`)+data(`{"model":"`+req.Prompt+`","choices":[{"text":"a"}]}`)+doneEvent)
+	}))
+	defer server.Close()
+	client := open(t, "completions", server.URL, Config{})
+	for _, c := range [][3]string{{"", "gpt-4o", ""}, {"", "azure/GPT-4o-2024-08-06", ""}, {"", "gpt-4o-mini", "gpt-4o"}, {"lora", "lora", ""}} {
+		rec := new(Record)
+		require.NoError(t, client.Prepare(Request{Model: c[0], Prompt: c[1]})(t.Context(), rec))
+		assert.Equal(t, c[1:], []string{rec.Model, rec.InPlaceOf})
+	}
+}
+
+func TestALargeBatchOfVectorsIsRead(t *testing.T) {
+	entry := `{"embedding":"` + strings.Repeat("A", 4*3072*4/3) + `"}`
+	rec := replay(readVectors(1024), false, write{0, plainHead + `{"data":[` + strings.Join(slices.Repeat([]string{entry}, 1024), ",") + "]}"})
+	assert.Empty(t, rec.Error)
+}
+
+func FuzzVectors(f *testing.F) {
+	for _, vector := range []string{"[1,-2e-3]", "[null,null]", `"AA=="`, `["a"]`, "[[]]", "[[1]]", `{"a":1}`, "7"} {
+		f.Add(vector)
+	}
+	f.Fuzz(func(t *testing.T, vector string) {
+		rec := replay(readVectors(1), false, write{0, plainHead + `{"data":[{"embedding":` + vector + "}]}"})
+		var numbers []*float64
+		if json.Unmarshal([]byte(vector), &numbers) == nil {
+			require.Equal(t, len(numbers) > 0 && !slices.Contains(numbers, nil), rec.OK(), rec.Error)
+		} else if json.Valid([]byte(vector)) && rec.OK() {
+			require.Regexp(t, `^\s*("|\[[-+\d.eE,\s\[\]]+$)`, vector)
+		}
+	})
+}
+
+// fuzzGrammar holds that an answer has one outcome however it is split, and that a good one is whole.
+func fuzzGrammar(f *testing.F, read reader, seeds ...[]string) {
+	for i, seed := range seeds {
+		f.Add(strings.Join(seed, "\n"), uint64(i))
+	}
+	f.Fuzz(func(t *testing.T, lines string, seed uint64) {
+		writes := []write{{0, plainHead + "data: " + strings.ReplaceAll(lines, "\n", "\n\ndata: ") + "\n\n"}}
+		rec := replay(read, false, writes...)
+		require.Equal(t, content(rec), content(replayPolled(read, false, splinter(writes, seed)...)))
+		require.True(t, slices.IsSorted(rec.Outputs))
+		require.LessOrEqual(t, max(rec.WholeChunks, rec.UnknownChunks, rec.ReasoningChunks), len(rec.Outputs))
+		if rec.OK() && rec.checkCounts(requestSize{choices: 1}) == nil {
+			require.False(t, clearlyMore(len(rec.Outputs), rec.OutputTokens()))
+		}
+	})
+}
+
+func FuzzResponses(f *testing.F) {
+	fuzzGrammar(f, readResponses,
+		[]string{`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.completed","response":{"model":"m","usage":{"output_tokens":1,"total_tokens":3,"output_tokens_details":{"reasoning_tokens":2}}}}`},
+		[]string{`{"type":"response.x_text.delta","delta":"a"}`, `{"type":"response.output_item.done","item":{"type":"reasoning","summary":[{"text":"a"}]}}`, `{"type":"response.incomplete"}`})
+}
+
+func FuzzMessages(f *testing.F) {
+	fuzzGrammar(f, readMessages,
+		[]string{`{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}`, `{"type":"message_stop"}`},
+		[]string{`{"type":"content_block_start","content_block":{"type":"tool_use"}}`, `{"type":"content_block_stop"}`, `{"type":"content_block_delta","delta":{"type":"x","content":"a"}}`,
+			`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":9,"output_tokens_details":{"thinking_tokens":5}}}`})
+}
+
+func TestAPageOfHTMLIsOneLine(t *testing.T) {
+	const page = "<html>\r\n<head><title>413 Too Large</title><style>p{}</style></head>\r\n<body>\r\n<center><h1>413 Too Large</h1></center>\r\n<hr><center>nginx &amp; co</center>\r\n</body>\r\n</html>"
+	assert.Equal(t, "413 Too Large: nginx & co", errorText(page))
+	assert.Equal(t, "expected <eos> here", errorText(`{"error":"expected <eos>\n  here"}`))
+}
+
+func TestABodyIsFreedWhileTheServerStalls(t *testing.T) {
+	const size = 32 << 20
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // a part of it is as good
+		<-r.Context().Done()
+	}))
+	t.Cleanup(server.Close)
+	live := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	before := live()
+	call := open(t, "chat", server.URL, Config{CallOnce: true}).Prepare(Request{Prompt: strings.Repeat("a", size)})
+	require.Greater(t, live(), before+size/2)
+	go func() {
+		_ = call(t.Context(), new(Record)) // it ends with the test
+		runtime.KeepAlive(call)
+	}()
+	assert.Eventually(t, func() bool { return live() < before+size/2 }, 30*time.Second, 250*time.Millisecond)
+}
