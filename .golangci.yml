@@ -35,25 +35,26 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/abort, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/dataset, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/launch, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/media, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/metrics, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/prom, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/target, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/workload, desc: it is on a higher floor}
         under-deciding:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/regress, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/search, desc: it is on a higher floor}
         under-running:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload,regress,search}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload,regress,search}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/runner, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/gotest, desc: it is on a higher floor}
         under-checks:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/fidelity$, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/gates, desc: it is on a higher floor}

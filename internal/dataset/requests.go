@@ -39,7 +39,7 @@ type Request struct {
 
 const requestColumns = "messages, a prompt, an input or a body; for other names set serving.columns, as in {prompt: text} or {body: request}"
 
-// Requests yields the entries of a requests file, which may be gzipped. docs/workloads.md describes
+// Requests yields the entries of a requests file, which may be gzipped. docs/replay.md describes
 // them. After a bad entry, whose error names the file and the line, more may follow.
 func (rd *Reader) Requests(path string) iter.Seq2[Request, error] {
 	// What stands beside the messages of a nested request belongs to it too.

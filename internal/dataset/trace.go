@@ -48,7 +48,7 @@ type TraceEntry struct {
 	Where Place // with the file
 }
 
-// Trace yields the entries of a trace, which may be gzipped. docs/workloads.md describes the
+// Trace yields the entries of a trace, which may be gzipped. docs/replay.md describes the
 // formats. After a bad entry, whose error names the file and the line, more may follow.
 func (rd *Reader) Trace(path string) iter.Seq2[TraceEntry, error] {
 	r := &traceReader{Reader: rd}
