@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -32,14 +31,24 @@ func (c *Builtin) checkModel(rec *Record, asked string) {
 		return
 	}
 	stored, _ := c.answerers.first.LoadOrStore(asked, rec.Model)
-	if first := stored.(string); first != rec.Model && bareModel(first) != bareModel(rec.Model) {
+	if first := stored.(string); first != rec.Model && !isSameModel(first, rec.Model) {
 		rec.InPlaceOf = first
 	}
 }
 
-var modelEnding = regexp.MustCompile(`(\.gguf|:latest|[-@]\d{4}-?\d\d-?\d\d)$`)
+var (
+	provider      = regexp.MustCompile(`^[\w-]+/([^/]+)$`)
+	modelOpening  = regexp.MustCompile(`^(.*[/.])?$`)
+	versionEnding = regexp.MustCompile(`^(\.gguf|:latest|[-@]\d{4}-?\d\d-?\d\d)?(-v\d+:\d+)?$`)
+)
 
-// bareModel leaves out what two deployments of one model may differ in: a provider or a folder, and a date.
-func bareModel(name string) string {
-	return modelEnding.ReplaceAllString(strings.ToLower(path.Base(name)), "")
+// isSameModel reports whether two deployments of one model could have such names: they differ in their
+// provider, or one is the other in a folder or with a date.
+func isSameModel(a, b string) bool {
+	a, b = provider.ReplaceAllString(strings.ToLower(a), "$1"), provider.ReplaceAllString(strings.ToLower(b), "$1")
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	at := strings.LastIndex(b, a)
+	return at >= 0 && modelOpening.MatchString(b[:at]) && versionEnding.MatchString(b[at+len(a):])
 }

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // chunks is the grammar of chat and completions.
@@ -49,7 +52,7 @@ func readChunk(rec *Record, object gjson.Result, a arrival) error {
 		return true
 	})
 	if isError {
-		return &Error{Cause: CauseServer, Text: errorText(object.Raw)}
+		return &Error{Cause: CauseServer, Text: escape.ServerWords(object.Raw)}
 	}
 	err := readChoices(rec, choices, a)
 	if usage.Exists() {
@@ -68,8 +71,8 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 		position++
 		object.ForEach(func(name, v gjson.Result) bool { c.read(name.Str, &v); return true })
 		hasDelta = hasDelta || c.hasDelta
-		if c.rare != nil && !c.hasOutput {
-			c.readRare(a)
+		if c.hasRare && !c.hasOutput {
+			c.readRare(object.Get("delta"), a)
 		}
 		if err = c.keep(); err != nil {
 			return false
@@ -96,7 +99,7 @@ type choice struct {
 	hasDelta, hasOutput bool
 	finish              string
 	texts               []namedText // if the answer is kept; the index may come after them
-	rare                []namedText // members of the delta that count only if no usual one has output, which they may repeat
+	hasRare             bool        // the delta has members that count only if no usual one has output, which they may repeat
 }
 
 type namedText struct {
@@ -135,32 +138,30 @@ func (c *choice) readDelta(name string, v *gjson.Result) {
 		return
 	}
 	c.hasDelta = true
-	switch name {
-	case "content", "reasoning_content", "reasoning", "tool_calls", "refusal":
-		if hasContent(*v) {
-			c.addText(name, v)
-		}
-	case "role", "name", "channel", "reasoning_opaque": // labels
-	default:
-		if v.Type == gjson.String || v.Type == gjson.JSON {
-			c.rare = append(c.rare, namedText{name, *v})
-		}
+	if !isUsual(name) {
+		c.hasRare = c.hasRare || name != "role"
+	} else if hasContent(*v) {
+		c.addText(name, v)
 	}
 }
 
-func (c *choice) readRare(a arrival) {
-	for _, member := range c.rare {
-		text := textIn(member.value)
-		switch {
-		case member.name == "function_call" && hasContent(member.value):
-			c.addText(member.name, &member.value)
-		case !text.Exists():
-		case member.name == "reasoning_details":
-			c.addText(member.name, &text)
+func isUsual(name string) bool {
+	return name == "content" || name == "reasoning_content" || name == "reasoning" || name == "tool_calls" || name == "refusal"
+}
+
+func (c *choice) readRare(delta gjson.Result, a arrival) {
+	delta.ForEach(func(key, v gjson.Result) bool {
+		switch name, text := key.Str, textIn(v); {
+		case name == "function_call" && hasContent(v):
+			c.addText(name, &v)
+		case !text.Exists(), isUsual(name), isLabel(name):
+		case name == "reasoning_details":
+			c.addText(name, &text)
 		default:
-			c.rec.addUnknown(member.name, text.Str, a)
+			c.rec.addUnknown(name, text.Str, a)
 		}
-	}
+		return true
+	})
 }
 
 func (c *choice) addText(name string, v *gjson.Result) {
@@ -172,13 +173,16 @@ func (c *choice) addText(name string, v *gjson.Result) {
 		seen.last = namedText{name, *v}
 	}
 	if !c.hasOutput && isReasoning(name) {
-		c.rec.ReasoningChunks++
+		c.rec.reasoningChunks++
 	}
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {
 		c.rec.Blank = isBlank(*v)
 	}
 	c.rec.textBytes += len(v.Raw)
+	if len(v.Str) <= utf8.UTFMax && utf8.RuneCountInString(v.Str) == 1 {
+		c.rec.letters++
+	}
 }
 
 // keep adds the texts of the first choice to the kept answer.

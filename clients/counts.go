@@ -117,15 +117,16 @@ func (e extras) size(req Request) requestSize {
 // checkCounts returns an error, and forgets the usage, if a count cannot be true.
 func (r *Record) checkCounts(asked requestSize) error {
 	u := &r.Usage
-	if u.Completion != nil && *u.Completion == 0 && len(r.Outputs) > 0 && r.countedEarly {
-		u.Completion = nil
-	}
 	r.addReasoningLeftOut()
+	if u.Completion != nil && *u.Completion == 0 && len(r.Outputs) > 0 && (r.countedEarly || valueOf(u.Reasoning) > 0) {
+		u.Completion = nil // it was stated before the output, or leaves out the reasoning that was shown
+	}
 	if problem := r.badCount(asked); problem != "" {
 		r.Usage = Usage{}
 		return &Error{Cause: CauseBadCount, Text: problem}
 	}
 	r.holdCountToChunks(asked)
+	r.UnseenTokens = r.unseenTokens()
 	return nil
 }
 
@@ -138,36 +139,54 @@ func (r *Record) refute(tokens int) {
 // clearlyMore reports whether there are more chunks than a count of tokens allows. A tool's name, or a mark, may have a chunk of its own.
 func clearlyMore(chunks, tokens int) bool { return chunks > tokens+tokens/10+2 }
 
-// addReasoningLeftOut completes a count of the output that is of the content alone. The total shows that, or the
-// reasoning is more than the count, or the chunks are.
+// addReasoningLeftOut completes a count of the output that lacks the reasoning which was streamed. The total shows that, or
+// the reasoning is clearly more than the count, or the chunks are.
 func (r *Record) addReasoningLeftOut() {
 	u := &r.Usage
-	if u.Completion == nil || *u.Completion < 0 {
+	if u.Completion == nil || *u.Completion < 0 || r.reasoningChunks == 0 {
 		return
 	}
 	counted, reasoning := *u.Completion, valueOf(u.Reasoning)
 	rest := r.totalTokens - valueOf(u.Prompt) - counted
-	if reasoning == 0 && rest > 0 && valueOf(u.Prompt) > 0 && rest != valueOf(u.Cached) && r.ReasoningChunks > 0 {
+	if reasoning == 0 && rest > 0 && valueOf(u.Prompt) > 0 && rest != valueOf(u.Cached) {
 		reasoning = rest
 	}
-	if reasoning > 0 && (rest == reasoning || reasoning > counted || r.ReasoningChunks > 0 && clearlyMore(len(r.Outputs), counted)) {
+	hasMoreChunks := clearlyMore(len(r.Outputs), counted) && !clearlyMore(len(r.Outputs), counted+reasoning)
+	if reasoning > 0 && (rest == reasoning || clearlyMore(reasoning, counted) || hasMoreChunks) {
 		u.Reasoning = &reasoning
 		r.refute(counted + reasoning)
 	}
 }
 
-// holdCountToChunks takes each chunk for a token if the server counts fewer. A count of exactly the limit
-// stands if each chunk is one letter, as from a gateway that smooths a stream.
+// holdCountToChunks takes each chunk for a token if the server counts fewer. The count stands if the
+// chunks are single letters, as from a gateway that smooths a stream, and past any limit on tokens.
 func (r *Record) holdCountToChunks(asked requestSize) {
 	counted, chunks := r.Usage.Completion, len(r.Outputs)
 	if counted == nil || !clearlyMore(chunks, *counted) {
 		return
 	}
-	const quotedLetter = 3
-	inLetters := *counted == asked.limit && r.ReasoningChunks == 0 && r.textBytes <= quotedLetter*chunks+chunks/4
-	if !inLetters {
+	const longWord = 8 // letters
+	inLetters := !clearlyMore(chunks, r.letters) && chunks <= longWord**counted && clearlyMore(chunks, asked.limit)
+	leavesReasoningOut := r.reasoningChunks > 0 && r.reasoningChunks < chunks && chunks-r.reasoningChunks == *counted
+	if !inLetters || leavesReasoningOut {
 		r.refute(chunks)
 	}
+}
+
+// unseenTokens returns those of reasoning that was counted and not streamed. A model may also think within its
+// content, so the chunks must be about as many as the other tokens, or their text too short for all.
+func (r *Record) unseenTokens() int {
+	const spare, bytesOfAToken = 2, 4
+	all, reasoning, chunks := r.OutputTokens(), valueOf(r.Usage.Reasoning), len(r.Outputs)
+	rest := all - reasoning
+	if r.reasoningChunks > 0 || rest <= 0 || chunks > rest+spare {
+		return 0
+	}
+	shown := float64(r.textBytes-chunks*len(`""`)) / bytesOfAToken
+	if clearlyMore(rest, chunks) && shown*shown > float64(rest)*float64(all) {
+		return 0
+	}
+	return reasoning
 }
 
 func (r *Record) badCount(asked requestSize) (problem string) {

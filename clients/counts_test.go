@@ -36,7 +36,7 @@ func TestTokenCounts(t *testing.T) {
 		"the limit is ignored":      {before: strings.Repeat(tokenEvent, 5000), usage: `"completion_tokens":5001`},
 		"a prompt less its cache":   {usage: `"prompt_tokens":1,"prompt_tokens_details":{"cached_tokens":900}`, kept: `{"prompt_tokens":1,"cached_tokens":900}`},
 		"hidden reasoning":          {usage: `"completion_tokens":9001,"completion_tokens_details":{"reasoning_tokens":9000}`, kept: `{"completion_tokens":9001,"reasoning_tokens":9000}`},
-		"only reasoning":            {usage: `"completion_tokens":0,"completion_tokens_details":{"reasoning_tokens":1}`, kept: `{"completion_tokens":1,"reasoning_tokens":1}`},
+		"only reasoning":            {usage: `"completion_tokens":0,"completion_tokens_details":{"reasoning_tokens":1}`, kept: `{"reasoning_tokens":1}`},
 		"all zeros":                 {usage: `"prompt_tokens":0,"completion_tokens":0,"prompt_tokens_details":{"cached_tokens":0}`, kept: `{"cached_tokens":0}`},
 		"zeros after a count":       {before: usage(`"completion_tokens":1`), usage: `"completion_tokens":0`, kept: `{"completion_tokens":1}`},
 		"minus one":                 {usage: `"prompt_tokens":5,"completion_tokens":-1`, kept: `{"prompt_tokens":5}`},

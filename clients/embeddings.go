@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 func init() {
@@ -53,7 +55,7 @@ func readVectors(inputs int) func(*Record, response) error {
 			}
 		}
 		if answer["error"].Type != gjson.Null || answer["type"].Str == "error" || answer["object"].Str == "error" {
-			return &Error{Cause: CauseServer, Text: errorText(object.Raw)}
+			return &Error{Cause: CauseServer, Text: escape.ServerWords(object.Raw)}
 		}
 		vectors := 0
 		for _, entry := range answer["data"].ForEach {

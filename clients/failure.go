@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tarebench/tare/internal/escape"
 )
 
@@ -70,7 +68,7 @@ func (c *Builtin) explain(ctx context.Context, err error) error {
 // refusal returns the error of a response whose status is not the wanted one.
 func refusal(resp *http.Response, body io.Reader) error {
 	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // whatever came is evidence
-	text := cmp.Or(errorText(string(data)), http.StatusText(resp.StatusCode))
+	text := cmp.Or(escape.ServerWords(string(data)), http.StatusText(resp.StatusCode))
 	if to := resp.Header.Get("Location"); to != "" && resp.StatusCode/100 == 3 {
 		text = "a redirect to " + to + ", which tare does not follow; use that address if it is the right one"
 	}
@@ -117,19 +115,4 @@ func retryAfter(h http.Header) time.Duration {
 		return time.Nanosecond
 	}
 	return 0
-}
-
-// errorText finds the message in an error body. Servers put it in different places.
-func errorText(body string) string {
-	if validJSON(body) {
-		for _, path := range []string{"error.message", "error", "message", "detail"} {
-			if v := gjson.Get(body, path); v.Type == gjson.String && v.Str != "" {
-				if kind := gjson.Get(body, "error.type").Str; kind != "" {
-					return escape.OneLine(v.Str + " (" + kind + ")")
-				}
-				return escape.OneLine(v.Str)
-			}
-		}
-	}
-	return escape.OneLine(body)
 }

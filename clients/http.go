@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/escape"
 )
 
 const (
@@ -166,7 +167,7 @@ func readObject(rec *Record, resp response, limit int) (gjson.Result, error) {
 	}
 	object, ok := parseObject(text)
 	if !ok {
-		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + errorText(text[:min(len(text), maxErrorBody)])}
+		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + escape.ServerWords(text[:min(len(text), maxErrorBody)])}
 	}
 	return object, nil
 }

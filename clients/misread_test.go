@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 func withDelta(members string) string { return `{"choices":[{"delta":{` + members + `}}]}` }
@@ -34,15 +36,16 @@ func TestWhichEventsAreOutput(t *testing.T) {
 		outputs []float64
 		unknown string
 	}{
-		"reasoning in details":     {readTextStream, []string{withDelta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), withDelta(`"reasoning_details":[{"type":"reasoning.encrypted","data":"a"}]`), content, finish}, []float64{1, 3}, ""},
-		"the same reasoning twice": {readTextStream, []string{withDelta(`"reasoning_details":[{"text":"a"}],"reasoning":"a"`), finish}, []float64{1}, ""},
-		"thinking":                 {readTextStream, []string{withDelta(`"thinking":"a"`), content, finish}, []float64{1, 2}, "thinking"},
-		"pieces under any name":    {readTextStream, []string{withDelta(`"x":"a"`), withDelta(`"x":"b"`), withDelta(`"x":"c"`), content, finish}, []float64{1, 2, 3, 4}, "x"},
-		"a label":                  {readTextStream, []string{withDelta(`"role":"assistant","agent":"a"`), withDelta(`"agent":"a","content":"a"`), finish}, []float64{2}, "agent"},
-		"a call with no deltas":    {readResponses, []string{arguments, callDone, callDone, completed}, []float64{1, 3}, ""},
-		"a call with deltas":       {readResponses, []string{`{"type":"response.function_call_arguments.delta","delta":"{}"}`, arguments, callDone, completed}, []float64{1}, ""},
-		"all in the last event":    {readResponses, []string{`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"a"}]}]}}`}, []float64{1}, ""},
-		"a tool with no input":     {readMessages, []string{`{"type":"content_block_start","content_block":{"type":"tool_use","input":{}}}`, `{"type":"content_block_stop"}`, ended}, []float64{2}, ""},
+		"reasoning in details":        {readTextStream, []string{withDelta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), withDelta(`"reasoning_details":[{"type":"reasoning.encrypted","data":"a"}]`), content, finish}, []float64{1, 3}, ""},
+		"the same reasoning twice":    {readTextStream, []string{withDelta(`"reasoning_details":[{"text":"a"}],"reasoning":"a"`), finish}, []float64{1}, ""},
+		"thinking":                    {readTextStream, []string{withDelta(`"thinking":"a"`), withDelta(`"thinking":"b"`), content, finish}, []float64{1, 2, 3}, "thinking"},
+		"pieces under any name":       {readTextStream, []string{withDelta(`"x":"a"`), withDelta(`"x":"b"`), withDelta(`"x":"c"`), content, finish}, []float64{1, 2, 3, 4}, "x"},
+		"a label":                     {readTextStream, []string{withDelta(`"role":"assistant","agent":"a"`), withDelta(`"agent":"a","content":"a"`), finish}, []float64{2}, "agent"},
+		"labels that sound like text": {readTextStream, []string{withDelta(`"content_type":"text","context":"c"`), content, finish}, []float64{2}, "context"},
+		"a call with no deltas":       {readResponses, []string{arguments, callDone, callDone, completed}, []float64{1, 3}, ""},
+		"a call with deltas":          {readResponses, []string{`{"type":"response.function_call_arguments.delta","delta":"{}"}`, arguments, callDone, completed}, []float64{1}, ""},
+		"all in the last event":       {readResponses, []string{`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"a"}]}]}}`}, []float64{1}, ""},
+		"a tool with no input":        {readMessages, []string{`{"type":"content_block_start","content_block":{"type":"tool_use","input":{}}}`, `{"type":"content_block_stop"}`, ended}, []float64{2}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -70,14 +73,17 @@ func TestACountThatTheAnswerRefutesIsNotUsed(t *testing.T) {
 		text, usage        string
 		want               int
 	}{
-		"the total has both":    {60, 20, "ab", `20,"total_tokens":85` + fmt.Sprintf(details, 60), 80},
-		"little reasoning":      {2, 20, "ab", `20,"total_tokens":27` + fmt.Sprintf(details, 2), 22},
-		"only the total shows":  {30, 10, "ab", `20,"total_tokens":85`, 80},
-		"only the chunks show":  {60, 20, "ab", `20`, 80},
-		"a count of each chunk": {0, 20, "ab", `1`, 20},
-		"as it should be":       {60, 20, "ab", `81,"total_tokens":86` + fmt.Sprintf(details, 60), 81},
-		"a chunk for a name":    {0, 21, "ab", `20`, 20},
-		"letter by letter":      {0, 80, "a", `20`, 20},
+		"the total has both":       {60, 20, "ab", `20,"total_tokens":85` + fmt.Sprintf(details, 60), 80},
+		"little reasoning":         {2, 20, "ab", `20,"total_tokens":27` + fmt.Sprintf(details, 2), 22},
+		"only the total shows":     {30, 10, "ab", `20,"total_tokens":85`, 80},
+		"only the chunks show":     {60, 20, "ab", `20`, 80},
+		"a count of each chunk":    {0, 20, "ab", `1`, 20},
+		"as it should be":          {60, 20, "ab", `81,"total_tokens":86` + fmt.Sprintf(details, 60), 81},
+		"a chunk for a name":       {0, 21, "ab", `20`, 20},
+		"an estimate":              {20, 0, "ab", `20,"total_tokens":25` + fmt.Sprintf(details, 21), 20},
+		"hidden, beside the count": {0, 20, "ab", `20,"total_tokens":85` + fmt.Sprintf(details, 60), 20},
+		"letters of any script":    {0, 40, "語", `18`, 18},
+		"letter by letter":         {0, 80, "a", `20`, 20},
 	} {
 		body := strings.Repeat(data(withDelta(`"reasoning_content":"ab"`)), c.reasoning) + strings.Repeat(data(withDelta(`"content":"`+c.text+`"`)), c.content) +
 			data(`{"usage":{"prompt_tokens":5,"completion_tokens":`+c.usage+`}}`) + doneEvent
@@ -100,6 +106,20 @@ func TestAnotherModelIsMarked(t *testing.T) {
 		rec := new(Record)
 		require.NoError(t, client.Prepare(Request{Model: c[0], Prompt: c[1]})(t.Context(), rec))
 		assert.Equal(t, c[1:], []string{rec.Model, rec.InPlaceOf})
+	}
+}
+
+func TestWhichNamesAreOfOneModel(t *testing.T) {
+	assert.True(t, isSameModel("claude-x-20250929", "us.anthropic.claude-x-20250929-v1:0"))
+	assert.True(t, isSameModel("/models/m.gguf", "m"))
+	assert.False(t, isSameModel("/models/70b/model.gguf", "/models/8b/model.gguf"))
+	assert.False(t, isSameModel("gpt-4o-2024-08-06", "gpt-4o-2024-05-13"))
+}
+
+func TestReasoningIsUnseenOnlyIfTheTextHasNoRoomForIt(t *testing.T) {
+	for _, c := range []struct{ chunks, bytes, want int }{{16, 4, 24}, {4, 16, 24}, {10, 16, 0}, {40, 4, 0}} {
+		rec := Record{Outputs: make([]Stamp, c.chunks), textBytes: c.chunks * (c.bytes + 2), Usage: Usage{Completion: new(40), Reasoning: new(24)}}
+		assert.Equal(t, c.want, rec.unseenTokens(), c)
 	}
 }
 
@@ -134,9 +154,10 @@ func fuzzGrammar(f *testing.F, read reader, seeds ...[]string) {
 		rec := replay(read, false, writes...)
 		require.Equal(t, content(rec), content(replayPolled(read, false, splinter(writes, seed)...)))
 		require.True(t, slices.IsSorted(rec.Outputs))
-		require.LessOrEqual(t, max(rec.WholeChunks, rec.UnknownChunks, rec.ReasoningChunks), len(rec.Outputs))
+		require.LessOrEqual(t, max(rec.WholeChunks, rec.UnknownChunks, rec.reasoningChunks), len(rec.Outputs))
 		if rec.OK() && rec.checkCounts(requestSize{choices: 1}) == nil {
-			require.False(t, clearlyMore(len(rec.Outputs), rec.OutputTokens()))
+			require.False(t, clearlyMore(len(rec.Outputs), 8*rec.OutputTokens()))
+			require.Less(t, rec.UnseenTokens, rec.OutputTokens())
 		}
 	})
 }
@@ -156,8 +177,8 @@ func FuzzMessages(f *testing.F) {
 
 func TestAPageOfHTMLIsOneLine(t *testing.T) {
 	const page = "<html>\r\n<head><title>413 Too Large</title><style>p{}</style></head>\r\n<body>\r\n<center><h1>413 Too Large</h1></center>\r\n<hr><center>nginx &amp; co</center>\r\n</body>\r\n</html>"
-	assert.Equal(t, "413 Too Large: nginx & co", errorText(page))
-	assert.Equal(t, "expected <eos> here", errorText(`{"error":"expected <eos>\n  here"}`))
+	assert.Equal(t, "413 Too Large: nginx & co", escape.ServerWords(page))
+	assert.Equal(t, "expected <eos> here", escape.ServerWords(`{"error":"expected <eos>\n  here"}`))
 }
 
 func TestABodyIsFreedWhileTheServerStalls(t *testing.T) {

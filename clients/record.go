@@ -64,8 +64,8 @@ type Record struct {
 	Unknown       string `json:"unknown_member,omitempty"`
 	UnknownChunks int    `json:"unknown_chunks,omitempty"`
 
-	ReasoningChunks int `json:"reasoning_chunks,omitempty"` // outputs that are reasoning
-	WholeChunks     int `json:"whole_chunks,omitempty"`     // outputs that are a part of the answer at once, with no deltas
+	UnseenTokens int `json:"unseen_tokens,omitempty"` // of Usage.Completion: reasoning that was not streamed
+	WholeChunks  int `json:"whole_chunks,omitempty"`  // outputs that are a part of the answer at once, with no deltas
 
 	// Refuted is the server's count of the output, if the answer itself shows it to be too low. Usage then has what was seen.
 	Refuted *int `json:"refuted_completion_tokens,omitempty"`
@@ -97,13 +97,14 @@ type Record struct {
 	// OutOfFiles is set if the request could not connect because this host has too few file descriptors.
 	OutOfFiles bool `json:"-"`
 
-	kept         *keptAnswer // nil unless Answer is wanted
-	pieces       *pieces     // nil unless a textStream is reading an event
-	unknown      []unknownText
-	totalTokens  int // as the usage states it
-	mostChunks   int
-	textBytes    int  // of the output, which bounds the tokens that were shown
-	countedEarly bool // Usage.Completion was stated before any output
+	kept                     *keptAnswer // nil unless Answer is wanted
+	pieces                   *pieces     // nil unless a textStream is reading an event
+	unknown                  []unknownText
+	reasoningChunks, letters int // outputs that are reasoning, and that are one letter
+	totalTokens              int // as the usage states it
+	mostChunks               int
+	textBytes                int  // of the output, which bounds the tokens that were shown
+	countedEarly             bool // Usage.Completion was stated before any output
 }
 
 // A Phase is a part of a run that is not measured.

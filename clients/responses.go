@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 func init() {
@@ -125,7 +127,7 @@ func (g *responseEvents) addItem(rec *Record, item gjson.Result, a arrival) (err
 
 func endResponse(rec *Record, ending string, answer gjson.Result, a arrival) error {
 	if ending == "failed" || hasContent(answer.Get("error")) {
-		return &Error{Cause: CauseServer, Text: cmp.Or(errorText(answer.Raw), "response.failed")}
+		return &Error{Cause: CauseServer, Text: cmp.Or(escape.ServerWords(answer.Raw), "response.failed")}
 	}
 	rec.readUsage(answer.Get("usage"), responsesUsage)
 	rec.Timings.read(answer.Get("metrics"))

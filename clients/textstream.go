@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // usageWait bounds the wait for usage and [DONE] after a finish reason and the
@@ -146,7 +148,7 @@ func (s *textStream) outcome(readErr error) error {
 	case !errors.Is(readErr, io.EOF):
 		return readErr
 	case !s.sawEvent:
-		return &Error{Cause: CauseIncomplete, Text: "the answer is not a stream of events: " + errorText(string(s.opening))}
+		return &Error{Cause: CauseIncomplete, Text: "the answer is not a stream of events: " + escape.ServerWords(string(s.opening))}
 	}
 	return &Error{Cause: CauseIncomplete, Text: "the stream ended with no finish reason and no " + s.grammar.lastEvent()}
 }
@@ -154,7 +156,7 @@ func (s *textStream) outcome(readErr error) error {
 func (s *textStream) takeEvent(e event, a arrival) (err error) {
 	text := view(e.data)
 	if e.isError {
-		return &Error{Cause: CauseServer, Text: errorText(text)}
+		return &Error{Cause: CauseServer, Text: escape.ServerWords(text)}
 	}
 	if text == doneMark { // a gateway may add it to any API's stream, even one that broke off
 		s.done = true
@@ -181,7 +183,7 @@ func (s *textStream) finished() bool { return s.rec.FinishReason != "" }
 // errorIn returns the failure that an event of an API with typed events states, if it is one. A gateway words its own as chat does.
 func errorIn(event gjson.Result) error {
 	if event.Get("type").Str == "error" || event.Get("error").Type != gjson.Null {
-		return &Error{Cause: CauseServer, Text: errorText(event.Raw)}
+		return &Error{Cause: CauseServer, Text: escape.ServerWords(event.Raw)}
 	}
 	return nil
 }

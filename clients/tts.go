@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 const (
@@ -52,7 +54,7 @@ func readAudio(rec *Record, resp response) error {
 	case !strings.HasPrefix(kind, "audio/"):
 		_ = resp.conn.SetReadDeadline(time.Now().Add(refusalWait))     // fails only on a closed connection
 		text, _ := io.ReadAll(io.LimitReader(resp.body, maxErrorBody)) // whatever came is evidence
-		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + errorText(view(text))}
+		return &Error{Cause: CauseServer, Text: "the answer is " + kind + ", not audio: " + escape.ServerWords(view(text))}
 	}
 	s := &audioStream{rec: rec}
 	return resp.stream(s, &s.sink)

@@ -15,6 +15,8 @@ type unknownText struct {
 	arrivals []arrival
 	first    uint64 // the hash of its first piece
 	varies   bool
+	bytes    int
+	kept     []byte // its text, if the answer is kept
 }
 
 var textSeed = maphash.MakeSeed()
@@ -46,6 +48,12 @@ func textWithin(v gjson.Result, depth int) (text gjson.Result) {
 	return text
 }
 
+// isLabel reports whether a member of a delta is known to hold no output.
+func isLabel(name string) bool {
+	lastWord := name[strings.LastIndexByte(name, '_')+1:]
+	return slices.Contains([]string{"role", "name", "channel", "type", "id", "opaque", "signature", "reason"}, lastWord)
+}
+
 // addUnknown notes a piece of text under a name that tare does not know.
 func (r *Record) addUnknown(name, text string, a arrival) {
 	const mostNames = 4
@@ -60,10 +68,15 @@ func (r *Record) addUnknown(name, text string, a arrival) {
 	}
 	u := &r.unknown[i]
 	u.varies = u.varies || hash != u.first
+	u.bytes += len(text) + len(`""`)
+	if r.kept != nil && len(u.kept) < maxJSONBody {
+		u.kept = append(u.kept, text...)
+	}
 	u.arrivals = append(u.arrivals, a)
 }
 
-// settleUnknown takes the commonest unknown text for output if it came as output does, piece by piece, or its name says so.
+// settleUnknown takes the commonest unknown text for output if it came as output does, in pieces that differ. If its
+// name speaks of text, it is enough that there were several, or that the answer had nothing else.
 func (r *Record) settleUnknown() {
 	if r.unknown == nil {
 		return
@@ -74,13 +87,20 @@ func (r *Record) settleUnknown() {
 	r.Unknown = u.name
 	isReasoning := hasAny(u.name, "reason", "think", "thought")
 	isNamed := isReasoning || hasAny(u.name, "text", "content")
-	inPieces := len(u.arrivals) >= fewestPieces && u.varies
-	if !isNamed && !inPieces || r.Choices != nil {
+	isMany := len(u.arrivals) >= fewestPieces
+	isOutput := isMany && u.varies || isNamed && (isMany || u.varies || len(r.Outputs) == 0)
+	if !isOutput || r.Choices != nil {
 		return
 	}
 	r.UnknownChunks = len(u.arrivals)
+	r.textBytes += u.bytes
+	kind := "content"
 	if isReasoning {
-		r.ReasoningChunks += len(u.arrivals)
+		kind = "reasoning"
+		r.reasoningChunks += len(u.arrivals)
+	}
+	if r.kept != nil {
+		r.kept.add(kind, &gjson.Result{Type: gjson.String, Str: string(u.kept)})
 	}
 	for _, a := range u.arrivals {
 		r.Outputs = append(r.Outputs, a.at)

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/fault"
 )
 
@@ -57,7 +58,7 @@ func (m message) failure(paths ...string) error {
 			return &Error{Cause: CauseServer, Text: strings.Clone(v.Str)}
 		}
 	}
-	return &Error{Cause: CauseServer, Text: errorText(m.object.Raw)}
+	return &Error{Cause: CauseServer, Text: escape.ServerWords(m.object.Raw)}
 }
 
 // writeBuffers are shared, and large enough that a segment leaves in one write.
@@ -106,7 +107,7 @@ func (c *Builtin) run(ctx context.Context, s session, k *socket, rec *Record) er
 			return err
 		}
 		if m.kind != s.greeting {
-			return &Error{Cause: CauseServer, Text: "the first message is not " + s.greeting + ": " + errorText(m.object.Raw)}
+			return &Error{Cause: CauseServer, Text: "the first message is not " + s.greeting + ": " + escape.ServerWords(m.object.Raw)}
 		}
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -33,11 +33,14 @@ func (l *serverLoad) openGolden(ctx context.Context, run *runner.Run, open func(
 		return nil
 	}
 	l.work = before
-	if err := open(); err == nil && run.Golden.File == nil {
+	err = open()
+	if err == nil && run.Golden.File == nil {
 		before.Close()
 		l.work = now
 		return open()
-	} else if now.Close(); err != nil {
+	}
+	now.Close()
+	if err != nil {
 		return err
 	}
 	const why = "the baseline is from a release that read this file otherwise, so the run sends what that did, and not what the file means"

@@ -166,7 +166,8 @@ type Totals struct {
 	DurationS        float64  `json:"duration_s"`
 	OutputTokens     int      `json:"output_tokens"`
 	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
-	InputTokens      int      `json:"input_tokens,omitempty"` // of successful requests, by the server's count
+	UnseenTokens     int      `json:"unseen_tokens,omitempty"` // of the output: reasoning that was not streamed, and is not in tpot_ms
+	InputTokens      int      `json:"input_tokens,omitempty"`  // of successful requests, by the server's count
 	InputTokensPerS  *float64 `json:"input_tokens_per_s,omitempty"`
 	CachedFraction   *float64 `json:"cached_fraction,omitempty"`  // of those tokens; nil if the server does not say
 	Resent           int      `json:"resent,omitempty"`           // requests that went again on a new connection

@@ -33,7 +33,7 @@ const (
 	uses
 )
 
-var useNames = [...]string{"body", "prompt", "time", "delay", "session", "input", "output", "blocks", "sent", "replaced", "left out", "left out"}
+var useNames = [...]string{"body", "prompt", "time", "delay", "session", "input", "output", "blocks", "sent", "replaced", "left out", "unknown, and left out"}
 
 // An Account says how the entries so far were read.
 type Account struct {
@@ -52,7 +52,7 @@ func (a *Account) count(as Use, name string) { a.Members[as].Add(name, 1) }
 // countRest counts the members that have a value and no use.
 func (a *Account) countRest(ms members) {
 	for _, m := range ms {
-		if !m.used && !isEmpty(m.value) {
+		if !m.used && !IsEmpty(m.value) {
 			a.count(LeftOut, m.name)
 		}
 	}
@@ -97,11 +97,6 @@ func (rd *Reader) CheckColumns() error {
 	return nil
 }
 
-// UnitName words a unit of time, such as "seconds".
-func UnitName(unit time.Duration) string {
-	return map[time.Duration]string{time.Second: "seconds", time.Millisecond: "milliseconds", time.Microsecond: "microseconds", time.Nanosecond: "nanoseconds"}[unit]
-}
-
 // UnitDoubt says why the times of so many entries may be in another unit, if they may.
 func (a *Account) UnitDoubt(entries int, span time.Duration) string {
 	const sparse, dense = 5 * time.Second, 20 * time.Millisecond // from one entry to the next
@@ -123,7 +118,7 @@ var soundsLikeTime = regexp.MustCompile(`time($|stamp|[_ ])|date$|(^|[_ ])(ts?|a
 
 // UnreadTime says which member may hold the times of a file that is read as having none, if one may.
 func (rd *Reader) UnreadTime() string {
-	for _, c := range rd.Members[LeftOut] {
+	for _, c := range slices.Concat(rd.Members[LeftOut], rd.Members[Stray]) {
 		if rd.Members[AsTime] == nil && rd.Columns.Time == "" && soundsLikeTime.MatchString(c.What) {
 			return fmt.Sprintf("it has no timestamp: if %s says when a request is due, set serving.columns to {time: %s}, and else to {time: none}",
 				quoted(c.What), escape.Cut(c.What, 40))

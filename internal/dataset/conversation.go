@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,10 +47,9 @@ type turn struct {
 func turnOf(v gjson.Result) turn {
 	ms := membersOf(v)
 	speaker := strings.ToLower(strings.TrimSpace(ms.get("role").Str + ms.get("from").Str))
-	for _, user := range []string{"human", "user"} { // a pair of a question and its answer
-		if m := ms.find(user); m != nil && speaker == "" && !ms.hasAny([]string{"content", "value", "text"}) {
-			speaker, m.name = user, "content"
-		}
+	isAnswer := func(m member) bool { return slices.Contains(assistants, m.name) }
+	if m := cmp.Or(ms.find("human"), ms.find("user")); m != nil && speaker == "" && (len(ms) == 1 || slices.ContainsFunc(ms, isAnswer)) {
+		speaker, m.name = "user", "content" // a pair of a question and its answer
 	}
 	return turn{speaker, v, ms}
 }

@@ -54,7 +54,7 @@ func entries[E any](rd *Reader, path string, l logReader[E]) iter.Seq2[E, error]
 			}
 			return take(ms, err, at)
 		})
-		if err == nil && held != nil && lines > 1 && end.b != '\n' {
+		if err == nil && held != nil && lines > 1 && !rd.AsBefore && end.b != '\n' {
 			rd.CutLine = heldAt()
 			return nil
 		}

@@ -26,6 +26,7 @@ func TestATraceUnderAnyNamesAndUnits(t *testing.T) {
 		twoEntries(mooncake, 1700000000, 1700000240):                                                     {},
 		twoEntries(mooncake, 1700000000000, 1700000240000):                                               {},
 		twoEntries(mooncake, 1700000000000000000, 1700000240000000000):                                   {},
+		twoEntries(mooncake, 900000000, 240900000000):                                                    {Unit: time.Nanosecond},
 		twoEntries(mooncake, 0, 240):                                                                     {Unit: time.Second},
 		usage + twoEntries("%v,1200,7", 10, 250):                                                         {},
 		usage + twoEntries("%v,1200,7", "2026-01-01 00:00:00 +0000", "2026-01-01 01:04:00 +0100"):        {},
@@ -74,6 +75,13 @@ func TestARefusalNamesTheSettingThatWouldHelp(t *testing.T) {
 	assert.ErrorContains(t, rd.CheckColumns(), `names "conv" for the session, and no entry has a use for that; they have "prompt" (1), "thread_id" (1)`)
 }
 
+func TestAnEntryWithNoNamedLengthsFailedWhenItWasRecorded(t *testing.T) {
+	rd := dataset.Reader{Columns: config.Columns{Input: "usage.in", Output: "usage.out"}}
+	entries, errs := entriesOf(t, rd.Trace, `{"usage":null}`+"\n"+`{"usage":{"in":9,"out":1}}`)
+	require.Empty(t, errs)
+	assert.Equal(t, []int{0, 9}, []int{entries[0].Input, entries[1].Input})
+}
+
 func TestOnlyALastLineWithNoEndMayBreakOff(t *testing.T) {
 	const line, table = `{"timestamp":0,"input_length":9,"output_length":1}` + "\n", "timestamp,input_length,output_length\n0,9,1\n"
 	for text, cut := range map[string]string{
@@ -95,16 +103,18 @@ func TestWhatIsSentOfALog(t *testing.T) {
 	}{
 		`{` + messages + `,"response":{"a":1},"metadata":{"b":1},"headers":{"c":1},"api_key":"k","delay":5,"output_tokens":9,"top_k":3,"team":"x","model":"m"}`: {
 			body: `{` + messages + `,"top_k":3,"model":"m"}`,
-			uses: `output from "output_tokens" (1); sent "messages" (1), "top_k" (1); replaced "model" (1); left out "response" (1), "metadata" (1), "headers" (1), "api_key" (1), "delay" (1); left out "team" (1)`},
-		`{"id":7,` + messages + `,"Our_Knob":1}`:                                               {body: `{` + messages + `,"Our_Knob":1}`},
-		`{` + messages + `,"seed":1,"extra":{"seed":2,"latency":3},"extra_body":{"my_key":4}}`: {body: `{` + messages + `,"seed":2,"my_key":4}`},
-		fmt.Sprintf(`{"status":200,"body":%q}`, "{"+messages+"}"):                              {body: `{` + messages + `}`, uses: `body from "body" (1); sent "messages" (1); left out "status" (1)`},
-		`{"req":{` + messages + `,"top_p":1}}`:                                                 {config.Columns{Prompt: "req.messages"}, `{` + messages + `,"top_p":1}`, ""},
-		`{"req":{` + messages + `}}`:                                                           {config.Columns{Prompt: "req"}, `{` + messages + `}`, ""},
-		`{"chat":` + asked + `,"prompt":"v2","team":1}`:                                        {config.Columns{Prompt: "chat"}, `{` + messages + `}`, ""},
-		"Log\nText;Temperature;N\n2024;0.5;9\n":                                                {config.Columns{Prompt: "text", Output: "n"}, `{"temperature":0.5,"prompt":"2024"}`, ""},
-		"request\n\"" + strings.ReplaceAll("{"+messages+"}", `"`, `""`) + "\"\n":               {config.Columns{Body: "request"}, `{` + messages + `}`, ""},
-		`{"prompt":[1, 2]}`: {body: `{"prompt":[1,2]}`},
+			uses: `output from "output_tokens" (1); sent "messages" (1), "top_k" (1); replaced "model" (1); left out "response" (1), "metadata" (1), "headers" (1), "api_key" (1), "delay" (1); unknown, and left out "team" (1)`},
+		`{"id":7,` + messages + `,"Our_Knob":1}`:                                                {body: `{` + messages + `,"Our_Knob":1}`},
+		`{` + messages + `,"seed":1,"extra":{"seed":2,"latency":3},"extra_body":{"my_key":4}}`:  {body: `{` + messages + `,"seed":2,"my_key":4}`},
+		fmt.Sprintf(`{"status":200,"body":%q}`, "{"+messages+"}"):                               {body: `{` + messages + `}`, uses: `body from "body" (1); sent "messages" (1); left out "status" (1)`},
+		`{"req":{` + messages + `,"top_p":1}}`:                                                  {config.Columns{Prompt: "req.messages"}, `{` + messages + `,"top_p":1}`, ""},
+		`{"req":{` + messages + `}}`:                                                            {config.Columns{Prompt: "req"}, `{` + messages + `}`, ""},
+		`{"chat":` + asked + `,"prompt":"v2","team":1}`:                                         {config.Columns{Prompt: "chat"}, `{` + messages + `}`, ""},
+		"Log\nText;Temperature;N\n2024;0.5;9\n":                                                 {config.Columns{Prompt: "text", Output: "n"}, `{"temperature":0.5,"prompt":"2024"}`, ""},
+		"request\n\"" + strings.ReplaceAll("{"+messages+"}", `"`, `""`) + "\"\n":                {config.Columns{Body: "request"}, `{` + messages + `}`, ""},
+		`{"metadata":{"a":1},"max_thinking_tokens":1,"adapter_id":2,"max_time":3,"prompt":"a"}`: {body: `{"max_thinking_tokens":1,"adapter_id":2,"max_time":3,"prompt":"a"}`},
+		`{"text":"{\"input\":\"a\"}"}`:                                                          {config.Columns{Prompt: "text"}, `{"prompt":"{\"input\":\"a\"}"}`, ""},
+		`{"prompt":[1, 2]}`:                                                                     {body: `{"prompt":[1,2]}`},
 	} {
 		rd := dataset.Reader{Columns: c.columns}
 		entries, errs := entriesOf(t, rd.Requests, text)
@@ -124,7 +134,7 @@ func TestMessagesThatEndInAnAnswer(t *testing.T) {
 		require.Empty(t, errs, text)
 		return entries[0]
 	}
-	for _, text := range []string{`{"id":1,` + talk + `}`, `{"system":"s","conversation":[{"human":"1","assistant":"a"},{"User":"2","bot":"b"}]}`} {
+	for _, text := range []string{`{"id":1,` + talk + `}`, `{"conversation":[{"system":"s","human":"1","assistant":"a"},{"User":"2","bot":"b"}]}`} {
 		assert.Equal(t, dataset.Conversation{System: "s", Turns: []string{"1", "2"}}, read(dataset.Reader{}, text).Conversation)
 	}
 	assert.Equal(t, `{"messages":[`+look+`]}`, read(dataset.Reader{}, `[`+look+`,{"role":"assistant","content":"a"}]`).Body, "it keeps its image")

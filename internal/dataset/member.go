@@ -90,11 +90,8 @@ var labelWords = []string{"id", "idx", "index", "uuid", "category", "dataset", "
 
 // matters reports whether a request is another one without m.
 func (m member) matters() bool {
-	return slices.Contains(requestMembers, m.name) || holdsText(m.value) && !m.isLabel()
-}
-
-func (m member) isLabel() bool {
-	return slices.Contains(labelWords, m.name[strings.LastIndexAny(m.name, "_ ")+1:])
+	lastWord := m.name[strings.LastIndexAny(m.name, "_ ")+1:]
+	return slices.Contains(requestMembers, m.name) || holdsText(m.value) && !slices.Contains(labelWords, lastWord)
 }
 
 // holdsText reports whether v may have a string in it.
@@ -102,8 +99,8 @@ func holdsText(v gjson.Result) bool {
 	return v.Type == gjson.String || v.Type == gjson.JSON && strings.Contains(v.Raw, `"`)
 }
 
-// isEmpty reports whether v is null, blank, or a list or an object with nothing in it.
-func isEmpty(v gjson.Result) bool {
+// IsEmpty reports whether v is null, blank, or a list or an object with nothing in it.
+func IsEmpty(v gjson.Result) bool {
 	switch v.Type {
 	case gjson.String:
 		return isBlank(v.Str)

@@ -32,7 +32,7 @@ type prompt struct {
 
 func parsePrompt(v gjson.Result) (prompt, error) {
 	switch {
-	case v.Type == gjson.String || isEmpty(v):
+	case v.Type == gjson.String || IsEmpty(v):
 		return prompt{content: content{text: v.Str}}, nil
 	case v.IsArray() && !isConversation(v):
 		return prompt{}, errNoPromptMember

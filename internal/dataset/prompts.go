@@ -151,7 +151,7 @@ func (l *promptList) countUnsent(p prompt) {
 	l.Dropped.Add("later turns", p.laterTurns)
 	l.Dropped.Add("images or other media", p.media)
 	for _, m := range slices.Concat(p.beside, p.members) {
-		if m.used || isEmpty(m.value) {
+		if m.used || IsEmpty(m.value) {
 			continue
 		}
 		name := quoted(m.name)

@@ -23,7 +23,8 @@ type Reader struct {
 	AsBefore bool
 
 	Account
-	times timeReader
+	times      timeReader
+	exactNames bool
 }
 
 // A Timing says when an entry is due.
@@ -102,7 +103,12 @@ func jsonIn(v gjson.Result) gjson.Result {
 
 // picked returns the text of a member as pick finds it, and counts that. It is empty if there is none.
 func (rd *Reader) picked(ms members, as Use, name string, usual ...string) (text, foundAs string) {
-	m := ms.pick(name, usual...)
+	var m *member
+	if rd.exactNames {
+		m = ms.take(usual...)
+	} else {
+		m = ms.pick(name, usual...)
+	}
 	if m == nil {
 		return "", ""
 	}

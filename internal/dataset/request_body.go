@@ -32,7 +32,7 @@ func (rd *Reader) takeBody(r *Request, ms members, wrapped bool) error {
 			r.Continues = !isPrefill(ms)
 		}
 	}
-	isLog := rd.Form == Table || slices.ContainsFunc(ms, func(m member) bool { return m.isNamed || !m.used && isLogMember(m.name) })
+	isLog := rd.Form == Table || slices.ContainsFunc(ms, func(m member) bool { return m.isNamed || !m.used && (isLogMember(m.name) || isTime(m)) })
 	var recorded, sent []string
 	for _, m := range ms {
 		if m.used || m.value.Raw == "" || m.name == "messages" && m.value.Type == gjson.Null {
@@ -43,11 +43,14 @@ func (rd *Reader) takeBody(r *Request, ms members, wrapped bool) error {
 			return err
 		}
 		use := useOf(m, input.name, isLog)
+		if use == Stray && rd.AsBefore {
+			use = Sent
+		}
 		recorded = append(recorded, pair)
 		if use == Sent || use == Replaced {
 			sent = append(sent, pair)
 		}
-		if !m.isNamed && (use == Sent || !isEmpty(m.value)) {
+		if !m.isNamed && (use == Sent || !IsEmpty(m.value)) {
 			rd.count(use, m.name)
 		}
 	}
@@ -58,6 +61,11 @@ func (rd *Reader) takeBody(r *Request, ms members, wrapped bool) error {
 	return nil
 }
 
+// isTime reports whether a member is a date or a Unix time, by its name and its value.
+func isTime(m member) bool {
+	return soundsLikeTime.MatchString(m.name) && (m.name == "ts" || strings.Contains(m.value.Str, ":") || unixUnit(m.value.Float()) > 0)
+}
+
 func compact(pairs []string) string { return gjson.Get("{"+strings.Join(pairs, ",")+"}", "@ugly").Raw }
 
 func useOf(m member, input string, isLog bool) Use {
@@ -66,13 +74,13 @@ func useOf(m member, input string, isLog bool) Use {
 		return Replaced
 	case m.name == input, m.isExtra:
 		return Sent
-	case input == "messages" && slices.Contains(inputMembers, m.name): // a data set's copy of the first message
+	case input == "messages" && slices.Contains(InputMembers, m.name): // a data set's copy of the first message
 		return LeftOut
-	case slices.Contains(UnsentText, m.name) && !m.value.IsObject() && !isEmpty(m.value): // for the pathway to take or refuse
+	case slices.Contains(UnsentText, m.name) && !m.value.IsObject() && !IsEmpty(m.value): // for the pathway to take or refuse
 		return Sent
 	case isAPIMember(m.name) && (m.name != "text" || m.value.IsObject()):
 		return Sent
-	case isLogMember(m.name), m.isLabel(), isEmpty(m.value) && isLog:
+	case isLogMember(m.name), slices.Contains(descriptions, m.name), isTime(m), IsEmpty(m.value) && isLog:
 		return LeftOut
 	case isLog:
 		return Stray
@@ -123,7 +131,7 @@ func (r *Request) pairOf(m member) (string, error) {
 
 // checkInput returns the member that holds the input.
 func (r *Request) checkInput(ms members) (*member, error) {
-	for _, name := range inputMembers {
+	for _, name := range InputMembers {
 		m := ms.find(name)
 		if m == nil || m.used || m.value.Type == gjson.Null {
 			continue

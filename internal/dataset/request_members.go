@@ -27,13 +27,15 @@ func isAPIMember(name string) bool {
 // replacedMembers are set by tare in every request.
 var replacedMembers = []string{"model", "stream", "stream_options"}
 
-// logWords end the names of what only a log has. Some are secrets, and the others would be refused or ignored.
-var logWords = regexp.MustCompile(`^(response|completion|answer|output|choices|result|error|status|usage|metadata|headers?|cookies?|auth|authorization|latency|duration|` +
-	`delay|cost|spend|ip|addr|host|path|endpoint|level|ttft|client|tenant)($|[_ ])|(key|secret|password|(^|[_ ])token|_tokens|_ms|_ip|_agent|_reason|_hit|_headers|status)$`)
+// logMembers are those that only a log has. Some are secrets, and the others would be refused or ignored.
+var logMembers = regexp.MustCompile(`^(response|completion|answer|output|choices|result|error|status|usage|headers|cookies?|authorization|latency|duration|delay|cost|spend|` +
+	`ip|host|path|endpoint|level|tenant|user_agent|finish_reason|cache_hit|(response|error|status|latency|duration|ttft|client|remote|upstream|http)_.*|` +
+	`(prompt|input|output|completion|total|cached)_tokens|(request|trace|span)_id|.*(api_?key|secret|password)|(.*_)?(access|auth)_token|token)$`)
 
-func isLogMember(name string) bool {
-	return !isAPIMember(name) && (logWords.MatchString(name) || soundsLikeTime.MatchString(name))
-}
+func isLogMember(name string) bool { return !isAPIMember(name) && logMembers.MatchString(name) }
+
+// descriptions change nothing of the work, on any server.
+var descriptions = []string{"metadata", "id", "custom_id", "idx", "index", "uuid", "category", "dataset", "split", "tags", "method", "url"}
 
 // UnsentText names members that hold a part of the prompt on some API or in some data set. A pathway that
 // does not know one would send it, and the server ignore it.

@@ -25,7 +25,7 @@ func (rd *Reader) turnsIn(ms members, wrapped bool) *member {
 		}
 		return nil
 	}
-	if rd.isTranscript(ms, wrapped) && endsInAnswer(messages.value) && isPlainText(messages.value) && isEmpty(ms.get("tools")) {
+	if rd.isTranscript(ms, wrapped) && endsInAnswer(messages.value) && isPlainText(messages.value) && IsEmpty(ms.get("tools")) {
 		return messages
 	}
 	return nil
@@ -56,7 +56,7 @@ func endsInAnswer(messages gjson.Result) bool {
 func isPlainText(messages gjson.Result) bool {
 	for _, message := range messages.ForEach {
 		t := turnOf(message)
-		if !isEmpty(t.members.get("tool_calls")) || !isEmpty(t.members.get("images")) || !t.isUser() && !t.isSystem() && t.speaker != "assistant" {
+		if !IsEmpty(t.members.get("tool_calls")) || !IsEmpty(t.members.get("images")) || !t.isUser() && !t.isSystem() && t.speaker != "assistant" {
 			return false
 		}
 		if c, _, ok := t.content(); !ok || c.media > 0 {
@@ -82,7 +82,7 @@ func (r *Request) takeConversation(turns gjson.Result, ms members) error {
 	}
 	for i, m := range ms {
 		switch {
-		case m.used || isEmpty(m.value):
+		case m.used || IsEmpty(m.value):
 		case m.name == "system" && m.value.Type == gjson.String:
 			r.System = strings.TrimSpace(m.value.Str + "\n\n" + r.System)
 			ms[i].used = true
@@ -105,7 +105,12 @@ var assistants = []string{"assistant", "gpt", "chatgpt", "model", "bot", "ai", "
 
 // takeTurn keeps what a user or the system said. The server's own answers take the place of the rest.
 func (r *Request) takeTurn(t turn) error {
-	msg, _, ok := t.content()
+	msg, beside, ok := t.content()
+	if system := beside.get("system").Str; system != "" { // of a pair
+		if err := r.takeTurn(turn{speaker: "system", value: stringValue(system)}); err != nil {
+			return err
+		}
+	}
 	switch {
 	case slices.Contains(assistants, t.speaker):
 		return nil

@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tarebench/tare/config"
 )
 
 // A Request is one entry of a requests file: a body, or a conversation.
 type Request struct {
 	// Body is a JSON object with messages, a prompt or an input, and without the members that follow here.
 	Body string
-	// Recorded is Body with the members that are left out of it. It is what a baseline's key is made of.
+	// Recorded is Body with the members that are known to change nothing, and are left out of it. It is what a baseline's key is made of.
 	Recorded string
 	URL      string // that a line of a batch names
 	// Conversation is set in place of Body.
@@ -42,6 +44,12 @@ const requestColumns = "messages, a prompt, an input or a body; for other names 
 // Requests yields the entries of a requests file, which may be gzipped. docs/replay.md describes
 // them. After a bad entry, whose error names the file and the line, more may follow.
 func (rd *Reader) Requests(path string) iter.Seq2[Request, error] {
+	rd.exactNames = rd.AsBefore
+	for _, name := range []*string{&rd.Columns.Body, &rd.Columns.Prompt} { // an entry needs one of them
+		if strings.EqualFold(*name, config.NoColumn) {
+			*name = ""
+		}
+	}
 	// What stands beside the messages of a nested request belongs to it too.
 	if c := &rd.Columns; c.Body == "" && strings.HasSuffix(strings.ToLower(c.Prompt), ".messages") {
 		c.Body, c.Prompt = c.Prompt[:len(c.Prompt)-len(".messages")], ""
@@ -106,14 +114,14 @@ func (rd *Reader) bodyIn(outer members) (ms members, wrapped bool, err error) {
 		return rd.withTextCell(outer), false, nil
 	}
 	m := outer.pick(named, "body")
-	if m == nil || isEmpty(m.value) || rd.Columns.Body != "" && m.value.Str == "-" {
+	if m == nil || IsEmpty(m.value) || rd.Columns.Body != "" && m.value.Str == "-" {
 		if rd.Members[AsBody] == nil && rd.Members[AsPrompt] == nil {
 			rd.countRest(outer) // for the error, should no entry have one
 		}
 		return nil, true, nil
 	}
 	v := jsonIn(m.value)
-	if rd.Columns.Prompt == "" || rd.Columns.Body != "" || membersOf(v).hasAny(inputMembers) {
+	if rd.Columns.Prompt == "" || isConversation(v.Get("messages")) || rd.Form != Table && membersOf(m.value).hasAny(InputMembers) {
 		as := AsBody
 		if named != rd.Columns.Body {
 			as = AsPrompt
@@ -133,16 +141,16 @@ func (rd *Reader) bodyIn(outer members) (ms members, wrapped bool, err error) {
 		prompt.name = "turns"
 	}
 	for i, other := range outer {
-		if !other.used && other.name != "system" && (slices.Contains(inputMembers, other.name) || slices.Contains(UnsentText, other.name)) {
+		if !other.used && other.name != "system" && (slices.Contains(InputMembers, other.name) || slices.Contains(UnsentText, other.name)) {
 			outer[i].used = true
 			rd.count(LeftOut, other.name)
 		}
 	}
-	return rd.withTextCell(append(slices.DeleteFunc(outer, func(m member) bool { return m.used && slices.Contains(inputMembers, m.name) }), prompt)), false, nil
+	return rd.withTextCell(append(slices.DeleteFunc(outer, func(m member) bool { return m.used && slices.Contains(InputMembers, m.name) }), prompt)), false, nil
 }
 
-// inputMembers hold the input of a body. The first that there is counts.
-var inputMembers = []string{"messages", "prompt", "input"}
+// InputMembers hold the input of a body. The first that there is counts.
+var InputMembers = []string{"messages", "prompt", "input"}
 
 // withTextCell takes a prompt in a table for text, even if it reads as a number or an object.
 func (rd *Reader) withTextCell(ms members) members {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type timeUnit struct {
 // A timeReader holds what the times so far say of the next.
 type timeReader struct {
 	decimalComma bool // may be written, as in a table that commas do not separate
+	unitIsStated bool // by the setting, or the name of the column
 	layout       int  // of the latest date
 
 	count      int
@@ -53,7 +55,7 @@ func (rd *Reader) readTime(text, name string, usual timeUnit, where Place) (at t
 		at, err = t.parseNumber(text, rd.TimeUnit)
 		rd.fractions = rd.fractions || number != math.Trunc(number)
 	}
-	otherKind := unixUnit(number) != unixUnit(t.lastNumber) && math.Abs(number-t.lastNumber) > manyUnits && !strings.Contains(text+t.lastText, ":")
+	otherKind := !t.unitIsStated && unixUnit(number) != unixUnit(t.lastNumber) && math.Abs(number-t.lastNumber) > manyUnits && !strings.Contains(text+t.lastText, ":")
 	if t.count > 0 && (otherKind && (err == nil || number > 0) || err == nil && (at-t.last).Abs() > year) {
 		before := "the entry before"
 		if t.count == 1 {
@@ -73,12 +75,15 @@ func (rd *Reader) readTime(text, name string, usual timeUnit, where Place) (at t
 
 // chooseUnit goes by the setting, the name of the column, the size of a Unix time, and last by the format.
 func (rd *Reader) chooseUnit(first float64, name string, usual timeUnit) {
-	shown := cmp.Or(rd.Unit, unitInName(name), unixUnit(first))
+	const recent, soon = 1.5e9, 2.2e9 // Unix seconds: 2017 to 2039
+	stated, unix := cmp.Or(rd.Unit, unitInName(name)), unixUnit(first)
 	if rd.AsBefore {
-		shown = 0
+		unix = 0
 	}
-	rd.TimeUnit = cmp.Or(shown, usual.length)
-	rd.assumed = shown == 0 && !usual.sure
+	seconds := first * unix.Seconds()
+	rd.TimeUnit = cmp.Or(stated, unix, usual.length)
+	rd.times.unitIsStated = stated > 0
+	rd.assumed = stated == 0 && !usual.sure && (seconds < recent || seconds > soon)
 }
 
 // unixUnit returns the unit in which a number is a Unix time of this century, or 0.
@@ -92,11 +97,33 @@ func unixUnit(number float64) time.Duration {
 	return 0
 }
 
-var unitEndings = map[string]time.Duration{"s": time.Second, "sec": time.Second, "seconds": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+type namedUnit struct {
+	length      time.Duration
+	short, name string
+}
+
+var units = []namedUnit{{time.Second, "s", "seconds"}, {time.Millisecond, "ms", "milliseconds"}, {time.Microsecond, "us", "microseconds"}, {time.Nanosecond, "ns", "nanoseconds"}}
+
+func findUnit(is func(namedUnit) bool) namedUnit {
+	if i := slices.IndexFunc(units, is); i >= 0 {
+		return units[i]
+	}
+	return namedUnit{}
+}
+
+// UnitOf returns the unit of a word such as ms, or 0.
+func UnitOf(word string) time.Duration {
+	return findUnit(func(u namedUnit) bool { return word == u.short || word == u.name }).length
+}
+
+// UnitName words a unit of time, such as "seconds".
+func UnitName(unit time.Duration) string {
+	return findUnit(func(u namedUnit) bool { return u.length == unit }).name
+}
 
 // unitInName returns the unit of a name such as start_ms, or 0.
 func unitInName(name string) time.Duration {
-	return unitEndings[strings.Trim(name[strings.LastIndexAny(name, "_ ")+1:], "()")]
+	return UnitOf(strings.Trim(name[strings.LastIndexAny(name, "_ ")+1:], "()"))
 }
 
 // parseDate returns the time since 1970.

@@ -37,7 +37,7 @@ const traceColumns = "the lengths of a request and its answer, such as input_len
 
 // A TraceEntry is one request of a trace.
 type TraceEntry struct {
-	Format *TraceFormat
+	Format *TraceFormat // nil if it has no lengths
 	Timing
 	Input, Output int      // tokens; either may be 0, for a request that failed
 	Blocks        []uint64 // equal values stand for equal text
@@ -83,6 +83,9 @@ func (r *traceReader) entryOf(ms members, where Place) (e TraceEntry, err error)
 	f, isFirst := r.formatOf(ms), r.format == nil
 	r.format = cmp.Or(r.format, f)
 	switch {
+	case f == nil && r.Columns.Input+r.Columns.Output != "": // as a log has for a request that failed; CheckColumns finds a wrong name
+		r.countRest(ms)
+		return TraceEntry{Where: where}, nil
 	case f == nil:
 		return e, fmt.Errorf("it has %s: want %s", ms.names(), traceColumns)
 	case f != r.format:

@@ -1,17 +1,19 @@
 package escape
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
 )
 
 var opensPage = regexp.MustCompile(`(?i)^\s*<(!doctype|!--|\?xml|html|head|body|title|h1|a |p>|pre)`)
 
-// OneLine returns the words of a server's error body on one line. Of a page in HTML it keeps the text, and no phrase twice.
-func OneLine(body string) string {
+// oneLine folds white space. Of a page in HTML it keeps the text, and no phrase twice.
+func oneLine(body string) string {
 	if opensPage.MatchString(body) {
 		body = strings.Join(phrasesOf(body), ": ")
 	}
@@ -30,4 +32,20 @@ func phrasesOf(page string) (phrases []string) {
 		isCode = token.Type == html.StartTagToken && (token.Data == "style" || token.Data == "script")
 	}
 	return phrases
+}
+
+// ServerWords finds the message in a server's error body, on one line. Servers put it in different places.
+func ServerWords(body string) string {
+	if !json.Valid([]byte(body)) {
+		return oneLine(body)
+	}
+	for _, path := range []string{"error.message", "error", "message", "detail"} {
+		words := gjson.Get(body, path).Str
+		if kind := gjson.Get(body, "error.type").Str; words != "" && kind != "" {
+			return oneLine(words + " (" + kind + ")")
+		} else if words != "" {
+			return oneLine(words)
+		}
+	}
+	return oneLine(body)
 }

@@ -2,7 +2,6 @@ package media
 
 import (
 	"bytes"
-	"errors"
 	"image"
 	"image/color"
 	"image/draw"
@@ -10,6 +9,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"math"
 	"math/rand/v2"
 )
 
@@ -46,11 +46,30 @@ var encoders = map[string]func(w io.Writer, original []byte, change func(image.I
 	},
 }
 
-func varyImage(data []byte, random *rand.Rand) ([]byte, error) {
-	_, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if encoders[format] == nil {
-		return nil, errors.Join(image.ErrFormat, err)
+func hasWholePatch(size image.Config) bool { return min(size.Width, size.Height) >= patchSide }
+
+// firstTable returns the steps by which a JPEG's brightness is rounded, from the coarsest detail to the finest. It may be nil.
+func firstTable(data []byte) []byte {
+	const tableHead, entries = 3, 64
+	_, table, _ := bytes.Cut(data, []byte{0xff, 0xdb})
+	if len(table) < tableHead+entries {
+		return nil
 	}
+	return table[tableHead : tableHead+entries]
+}
+
+// varyJPEG moves the steps of the finer details by one. Even in a flat image, the noise in the corner has those.
+func varyJPEG(data []byte, random *rand.Rand) []byte {
+	const coarse = 16
+	table := firstTable(data)
+	for i := coarse; i < len(table); i++ {
+		table[i] = min(table[i], math.MaxUint8-1) + byte(random.IntN(2))
+	}
+	return data
+}
+
+// redrawn returns an image with noise in its corner.
+func redrawn(data []byte, format string, random *rand.Rand) ([]byte, error) {
 	var out bytes.Buffer
 	out.Grow(len(data))
 	if err := encoders[format](&out, data, func(img image.Image) { addNoise(img, random) }); err != nil {
@@ -90,18 +109,15 @@ func addNoise(img image.Image, random *rand.Rand) {
 // qualityOf estimates that of a JPEG from its first table, so that a copy has about as many bytes. A tiny one
 // gets the best, or its noise would be lost.
 func qualityOf(original []byte, bounds image.Rectangle) int {
-	const tableHead, entries, sumAt50, least = 3, 64, 3688, 30
-	_, table, _ := bytes.Cut(original, []byte{0xff, 0xdb})
-	if len(table) < tableHead+entries || bounds.Dx() < patchSide || bounds.Dy() < patchSide {
+	const sumAt50, least = 3688, 50
+	table := firstTable(original)
+	if table == nil || bounds.Dx() < patchSide || bounds.Dy() < patchSide {
 		return 100
 	}
 	sum := 0
-	for _, step := range table[tableHead : tableHead+entries] {
+	for _, step := range table {
 		sum += int(step)
 	}
 	percent := max(100*sum/sumAt50, 1)
-	if percent <= 100 {
-		return 100 - (percent+1)/2
-	}
-	return max(5000/percent, least)
+	return max(100-(percent+1)/2, least)
 }

@@ -25,16 +25,38 @@ func CanVary(r io.Reader) bool {
 	return err == nil && encoders[format] != nil && size.Width*size.Height <= maxPixels
 }
 
-// Vary returns another file for one that CanVary takes. The same draws give the same file.
-func Vary(r io.Reader, random *rand.Rand) ([]byte, error) {
+// Prepare does the slow part of varying a file that CanVary takes, which is needed only once.
+func Prepare(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}
+	size, format, _ := image.DecodeConfig(bytes.NewReader(data)) // a sound has no format
+	switch {
+	case format == "png" && hasPlainTail(data, size):
+		return preparePNG(data, size)
+	case format == "jpeg" && hasWholePatch(size):
+		return redrawn(data, format, rand.New(rand.NewPCG(0, 0)))
+	}
+	_, err = Vary(bytes.Clone(data), rand.New(rand.NewPCG(0, 0)))
+	return data, err
+}
+
+// Vary returns another file for a prepared one, which it overwrites. The same draws give the same file.
+func Vary(data []byte, random *rand.Rand) ([]byte, error) {
 	if isWAV(data) {
 		return varyWAV(data, random)
 	}
-	return varyImage(data, random)
+	size, format, err := image.DecodeConfig(bytes.NewReader(data))
+	switch {
+	case encoders[format] == nil:
+		return nil, errors.Join(image.ErrFormat, err)
+	case format == "png" && hasPlainTail(data, size):
+		return varyPNG(data, random), nil
+	case format == "jpeg" && hasWholePatch(size):
+		return varyJPEG(data, random), nil
+	}
+	return redrawn(data, format, random)
 }
 
 const wavHead = 12
@@ -45,7 +67,7 @@ func isWAV(data []byte) bool {
 
 // varyWAV draws the lowest bits of the first samples, which no ear hears.
 func varyWAV(data []byte, random *rand.Rand) ([]byte, error) {
-	const chunkHead, bitsAt, samples, lowBits = 8, 14, 256, 4
+	const chunkHead, bitsAt, samples, lowBits = 8, 14, 256, 2
 	width := 0
 	for rest := data[wavHead:]; len(rest) > chunkHead; {
 		id, body := string(rest[:4]), rest[chunkHead:]
@@ -55,7 +77,7 @@ func varyWAV(data []byte, random *rand.Rand) ([]byte, error) {
 		}
 		if id == "data" && width > 0 {
 			for i := 0; i < min(len(body), samples*width) && (i < length || length == 0); i += width { // a pipe leaves a length of 0
-				body[i] ^= byte(random.IntN(lowBits))
+				body[i] ^= byte(random.IntN(1 << lowBits))
 			}
 			return data, nil
 		}

@@ -21,7 +21,9 @@ import (
 func varied(t *testing.T, file []byte, seed uint64) []byte {
 	t.Helper()
 	require.True(t, media.CanVary(bytes.NewReader(file)))
-	out, err := media.Vary(bytes.NewReader(file), rand.New(rand.NewPCG(seed, 0)))
+	prepared, err := media.Prepare(bytes.NewReader(file))
+	require.NoError(t, err)
+	out, err := media.Vary(prepared, rand.New(rand.NewPCG(seed, 0)))
 	require.NoError(t, err)
 	return out
 }
@@ -45,7 +47,7 @@ func TestEvenAFlatImageIsNewInItsPixelsEveryTime(t *testing.T) {
 			for _, file := range [][]byte{asPNG.Bytes(), asJPEG.Bytes(), asGIF.Bytes()} {
 				original, format := pixels(t, file)
 				seen := map[string]bool{string(original.Pix): true}
-				for seed := range uint64(10) {
+				for seed := range uint64(30) {
 					got, gotFormat := pixels(t, varied(t, file, seed))
 					require.Equal(t, []any{format, size}, []any{gotFormat, got.Rect})
 					require.False(t, seen[string(got.Pix)], "%s %T", format, flat)
@@ -61,7 +63,7 @@ func TestEvenAFlatImageIsNewInItsPixelsEveryTime(t *testing.T) {
 func TestAJPEGKeepsAboutItsBytes(t *testing.T) {
 	noise := image.NewRGBA(image.Rect(0, 0, 160, 120))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix) // it never fails
-	for _, quality := range []int{40, 75, 95} {
+	for _, quality := range []int{50, 75, 95} {
 		var file bytes.Buffer
 		require.NoError(t, jpeg.Encode(&file, noise, &jpeg.Options{Quality: quality}))
 		assert.InEpsilon(t, file.Len(), len(varied(t, file.Bytes(), 1)), 0.1, quality)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
@@ -26,14 +25,8 @@ type anomalies struct {
 	refuted, refutedTokens, seenTokens int // answers whose count of tokens was not used, with the sums of that and of the one that was
 	whole                              int // answers with no delta
 
-	toldToWait int           // refusals with Retry-After, in a closed loop
-	waited     time.Duration // for them
-
 	rateAssumed, assumedRate int
 }
-
-// Patience is the longest that a user of a closed loop waits for Retry-After.
-const Patience = time.Minute
 
 // kinds counts by names that a server gives.
 type kinds map[string]int
@@ -60,10 +53,6 @@ func (k kinds) sorted(yield func(name string, n int) bool) {
 func (a *anomalies) add(rec *clients.Record) {
 	a.addResend(rec)
 	a.skippedEvents += rec.SkippedEvents
-	if rec.RetryAfter > 0 && !rec.OpenLoop {
-		a.toldToWait++
-		a.waited += min(rec.RetryAfter, Patience)
-	}
 	if rec.UnknownChunks > 0 {
 		a.unknownOutputs.add(rec.Unknown)
 	} else if rec.Unknown != "" {

@@ -58,20 +58,10 @@ func answerEnd(rec *clients.Record) clients.Stamp {
 	return last
 }
 
-// tpot is of one choice, since the choices of an answer are made side by side.
+// tpot is of one choice, since the choices of an answer are made side by side. Unseen tokens were made before the first output.
 func tpot(rec *clients.Record) (float64, bool) {
-	tokens := float64(rec.OutputTokens()-unseenTokens(rec)) / float64(len(byChoice(rec)))
+	tokens := float64(rec.OutputTokens()-rec.UnseenTokens) / float64(len(byChoice(rec)))
 	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2 && !isWhole(rec)
-}
-
-// unseenTokens returns those of reasoning that was not streamed, which were made before the first output.
-func unseenTokens(rec *clients.Record) int {
-	reasoning := orZero(rec.Usage.Reasoning)
-	const spare = 2 // a tool's name, or a mark, may have a chunk of its own
-	if rec.ReasoningChunks > 0 || reasoning >= rec.OutputTokens() || len(rec.Outputs) > rec.OutputTokens()-reasoning+spare {
-		return 0
-	}
-	return reasoning
 }
 
 func isWhole(rec *clients.Record) bool {

@@ -126,7 +126,7 @@ func TestWhatIsSkippedOrAssumedIsCounted(t *testing.T) {
 		`1 of 2 answers ended with the finish reason "hiccup"`:    func(rec *clients.Record) { rec.FinishReason = "hiccup" },
 		"the server dropped 1 requests":                           func(rec *clients.Record) { rec.Resent, rec.Dropped = true, true },
 		"1 answers stated no sample rate, so 24000 Hz is assumed": func(rec *clients.Record) { rec.SampleRate, rec.RateAssumed = 24000, true },
-		"1 of 2 answers count reasoning tokens":                   func(rec *clients.Record) { rec.Usage.Completion, rec.Usage.Reasoning = new(9), new(8) },
+		"1 of 2 answers count reasoning tokens":                   func(rec *clients.Record) { rec.Usage.Completion, rec.UnseenTokens = new(9), 8 },
 	} {
 		s := figures(cfg, answer(0, 1), with(answer(0, 1), change))
 		assert.Contains(t, strings.Join(append(s.Warnings, s.Notes...), "\n"), want)

@@ -29,6 +29,7 @@ type Load struct {
 	spans      []stretch // the measured time of each round
 	server     ServerTimings
 	sessions   sessions
+	backoffs   backoffs
 	stalls     host.Stalls
 
 	began     roundStart // of the round under way
@@ -74,6 +75,7 @@ func (l *Load) FirstOutput() string {
 // ramp, a fill or a drain is kept apart.
 func (l *Load) Add(rec *clients.Record) {
 	l.unsent += l.sessions.add(l.Samples, rec)
+	l.backoffs.add(rec)
 	if !rec.Measured() {
 		l.addOutside(rec)
 		return
@@ -133,10 +135,10 @@ func (l *Load) addText(rec *clients.Record) {
 	}
 	l.sized += count(asked > 0)
 	l.askedTokens += asked
-	l.offSize += count(asked > 0 && tokens != float64(asked))
+	l.offSize += count(asked > 0 && tokens != float64(asked) && orZero(rec.Refuted) != asked)
 	l.cached += count(isPlain && u.Cached != nil && u.Prompt != nil && *u.Cached > max(*u.Prompt/2, 64))
-	l.unseen += count(unseenTokens(rec) > 0)
-	l.unseenTokens += unseenTokens(rec)
+	l.unseen += count(rec.UnseenTokens > 0)
+	l.unseenTokens += rec.UnseenTokens
 }
 
 // Summary returns what all rounds come to. Call it after EndRound.
@@ -170,6 +172,7 @@ func (l *Load) Summary() Summary {
 	}
 	if l.pathway.MakesTokens {
 		s.Answers = l.answersSince(roundStart{})
+		s.Totals.UnseenTokens = l.unseenTokens
 		s.Add(l.tokenRemarks(s), SharedReadRemarks(s.Totals))
 	} else if l.pathway.ReadsTokens {
 		s.Totals.InputTokens = l.input.total
@@ -183,9 +186,7 @@ func (l *Load) Summary() Summary {
 		s.Totals.CostPerMillionOutputTokens = report.Figure(l.cfg.CostPerHour / (*perS * time.Hour.Seconds()) * 1e6)
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
-	if a := l.anomalies; a.toldToWait > 0 {
-		s.Warnf("%d requests were refused with Retry-After, and their users waited as they were told, up to %v in all: the load was that much lower", a.toldToWait, a.waited.Round(time.Millisecond))
-	}
+	s.Add(l.backoffRemarks())
 	if l.waited > 0 {
 		s.Warnf("%d of %d requests waited for a slot, for up to %.1f ms, and their latencies include that: "+
 			"the server does not keep up with this rate at this serving.concurrency", l.waited, s.Requests.Scheduled, *s.Metrics[report.MetricSlotWait].Max)

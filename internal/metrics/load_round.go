@@ -33,12 +33,14 @@ func (l *Load) EndRound(requests int) LoadRound {
 	l.unsent = 0
 	l.Unsent(max(requests-(l.requests.Scheduled-from.scheduled), 0))
 	l.spans = append(l.spans, ended.measured())
+	l.backoffs.endRound(ended.measured())
 	l.windows.done.add(ended.window, requestsOfRound)
 	l.windows.done.add(ended.window, l.windows.outside[from.outside:])
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
 	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
-	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, ModelChanges: l.anomalies.changesOfModel(l.requests.OK), Objectives: l.measuredObjectives()}
+	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
+	round.Pooled.Doubts = append(l.anomalies.changesOfModel(l.requests.OK), l.backoffRemarks().Doubts...)
 
 	l.lastRound = from
 	l.began = roundStart{

@@ -53,7 +53,7 @@ type Pooled struct {
 	Dropped    int
 	Objectives []Objective
 
-	ModelChanges []string // in words
+	Doubts []string // why the server did not serve the load that was asked for, though no request need have failed
 }
 
 // LoadRows returns a report's row for each round.

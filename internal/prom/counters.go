@@ -8,7 +8,8 @@ type counters struct {
 	totals map[metrics.PageFigure]float64 // which never fall
 	shown  map[counterID]float64          // in the latest reading
 	gone   map[counterID]float64          // as they were last shown
-	falls  int                            // readings in which a series fell or went
+	fallen map[counterID]float64          // what those that fell in the latest reading had before
+	falls  int                            // readings in which a series fell, went, or came straight back
 }
 
 func newCounters() counters {
@@ -27,9 +28,12 @@ func (c *counters) take(now map[counterID]float64) {
 			c.gone[id] = before
 		}
 	}
+	fallen := map[counterID]float64{}
 	for id, v := range now {
+		fell = fell || v > 0 && v == c.fallen[id]
 		before := c.shown[id] + c.gone[id] // it is in one at most
 		if v < before {
+			fallen[id] = before
 			before = 0
 			restarted = true
 		}
@@ -42,5 +46,5 @@ func (c *counters) take(now map[counterID]float64) {
 	if fell {
 		c.falls++
 	}
-	c.shown = now
+	c.shown, c.fallen = now, fallen
 }

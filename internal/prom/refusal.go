@@ -1,13 +1,10 @@
 package prom
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/escape"
 )
@@ -32,9 +29,5 @@ func refusalOf(resp *http.Response) refusal {
 		return refusal{resp.StatusCode, "a redirect to " + shown.String() + ", which is not followed"}
 	}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxBytes)) // the status is enough
-	words := ""
-	for _, member := range gjson.GetManyBytes(body, "error.message", "error", "message", "detail") {
-		words = cmp.Or(words, member.Str)
-	}
-	return refusal{resp.StatusCode, escape.OneLine(cmp.Or(words, string(body)))}
+	return refusal{resp.StatusCode, escape.ServerWords(string(body))}
 }

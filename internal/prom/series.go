@@ -65,20 +65,20 @@ func keepModel(families map[string][]family, modelName string) {
 }
 
 // withoutPartsOfTotals takes out each series that has all the labels of another, and more. That
-// other is a total, as SGLang's priority="" is beside priority="1".
+// other is a total if it is no less, as SGLang's priority="" is beside priority="1".
 func withoutPartsOfTotals(all []series) ([]series, error) {
 	const maxShapes = 16
-	shapes, present := map[string][]string{}, map[string]bool{}
+	shapes, present := map[string][]string{}, map[string]float64{}
 	for _, s := range all {
 		shapes[strings.Join(s.names, separator)] = s.names
-		present[s.key(s.names)] = true
+		present[s.key(s.names)] = max(present[s.key(s.names)], s.value)
 	}
 	if len(shapes) > maxShapes {
 		return nil, errTooManyLabels
 	}
 	return slices.DeleteFunc(all, func(s series) bool {
 		for _, names := range shapes {
-			if len(names) < len(s.names) && present[s.key(names)] {
+			if len(names) < len(s.names) && present[s.key(names)] >= s.value {
 				return true
 			}
 		}

@@ -57,10 +57,12 @@ func (j Load) withTimePerTokenAsStored(rounds []metrics.LoadRound) (_ []metrics.
 	}
 	rounds = slices.Clone(rounds)
 	for i, round := range rounds {
-		rounds[i].Figures = maps.Clone(round.Figures)
+		rounds[i].Figures, rounds[i].Net = maps.Clone(round.Figures), maps.Clone(round.Net)
 		for _, series := range report.Define(report.MetricTPOT).Stored {
-			if ms, measured := round.Figures[series.Name]; measured {
-				rounds[i].Figures[series.Name] = ms * (1 - round.Answers.Unseen/(round.Answers.Tokens-1))
+			for _, figures := range []map[string]float64{rounds[i].Figures, rounds[i].Net} {
+				if _, measured := figures[series.Name]; measured {
+					figures[series.Name] *= 1 - round.Answers.Unseen/(round.Answers.Tokens-1)
+				}
 			}
 		}
 	}

@@ -60,10 +60,10 @@ func (s *Search) judge(step Step) Step {
 	}
 	step.behind = !s.Closed && step.Flow.FallsBehind(tolerance)
 	switch f := step.Flow; {
-	case step.Pooled.ModelChanges != nil:
-		step.Why = step.Pooled.ModelChanges[0]
 	case step.isRateLimited():
 		step.Why = fmt.Sprintf("a rate limit refused %d of %d requests, with http 429", step.Requests.Failures[0].Count, step.Requests.Scheduled)
+	case step.Pooled.Doubts != nil:
+		step.Why = step.Pooled.Doubts[0]
 	case d.Verdict == report.Fail && (i < 0 || d.Gates[i].Stage != report.ObjectiveStage || d.Gates[i].Value == nil):
 		step.Why = d.Reasons[0]
 	case d.Verdict == report.Fail:

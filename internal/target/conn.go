@@ -32,7 +32,7 @@ type Conn struct {
 
 	cfg           settings.Gates
 	names         SettingNames
-	pathway       string
+	pathway       clients.Pathway
 	pinned        bool
 	accepted      atomic.Bool // it has answered a request
 	hider         *secret.Hider
@@ -63,7 +63,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	client.PortableClock = !clock.Named(cfg.Clock).Tuned()
 
 	c := &Conn{
-		Label: at.label, role: o.role, cfg: cfg, names: o.Names, pathway: o.Pathway, pinned: client.Pinned, host: at.host,
+		Label: at.label, role: o.role, cfg: cfg, names: o.Names, pinned: client.Pinned, host: at.host,
 		hider: secret.NewHider(client.Secrets), readyBy: time.Now().Add(cfg.WaitReady),
 	}
 	lister, err := clients.New(o.Pathway, client)
@@ -71,8 +71,8 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 		return nil, err
 	}
 	defer lister.Close()
-	pathway, _ := clients.Find(o.Pathway) // New has found it
-	listing, err := c.listModels(ctx, lister, pathway.Kind)
+	c.pathway, _ = clients.Find(o.Pathway) // New has found it
+	listing, err := c.listModels(ctx, lister, c.pathway.Kind)
 	if err != nil {
 		return nil, err
 	}

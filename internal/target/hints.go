@@ -134,7 +134,7 @@ func (c *Conn) Hint(rec *clients.Record) string {
 	switch {
 	case ReasonedUnseen(rec), rec.Cause == clients.CauseNoOutput && rec.FinishReason == "length":
 		return fmt.Sprintf("; it used up its tokens with none streamed, as a model does that reasons unseen: raise %s to %d or more, "+
-			`and ask for less reasoning in extra_body, such as %s`, c.names.Answer, reasoningTokens, cmp.Or(lessReasoning[c.pathway], lessReasoning["chat"]))
+			`and ask for less reasoning in extra_body, such as %s`, c.names.Answer, reasoningTokens, cmp.Or(lessReasoning[c.pathway.Name], lessReasoning["chat"]))
 	case rec.Cause == clients.CauseConnect:
 		return connectionHint(rec.Error)
 	case c.accepted.Load(): // so the address, the model and the key are right

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRequestHints(t *testing.T) {
-	conn := &Conn{names: SettingNames{Prompt: "the.length", Answer: "the.limit"}, pinned: true, product: unknownProduct}
+	conn := &Conn{names: SettingNames{Prompt: "the.length", Answer: "the.limit"}, pinned: true, pathway: clients.Pathway{TakesIgnoreEOS: true}, product: unknownProduct}
 	for _, c := range []struct {
 		status       int
 		error, names string

@@ -72,7 +72,7 @@ func isExtension(member string) bool { return slices.Contains(extensions, member
 
 // optionalMembers returns the members that requests have and can do without.
 func (c *Conn) optionalMembers() []string {
-	members := map[string]bool{"temperature": true, "stream_options": true, "encoding_format": true, "top_k": c.pinned, "ignore_eos": c.pinned && c.pathway != "messages"}
+	members := map[string]bool{"temperature": true, "stream_options": true, "encoding_format": true, "top_k": c.pinned, "ignore_eos": c.pinned && c.pathway.TakesIgnoreEOS}
 	for name, value := range c.cfg.ExtraBody {
 		members[name] = len(value) > 0 && strings.TrimSpace(string(value)) != "null"
 	}
@@ -133,7 +133,9 @@ func (c *Conn) Explain(what string, rec *clients.Record) error {
 }
 
 // TooLong reports whether the prompt was refused for its length.
-func (e *RequestError) TooLong() bool { return isTooLong(&e.rec) }
+func (e *RequestError) TooLong() bool {
+	return isTooLong(&e.rec) || e.rec.Status == http.StatusRequestEntityTooLarge
+}
 
 // IsTransient reports whether err is a failed request whose fate the next might not share.
 func IsTransient(err error) bool {

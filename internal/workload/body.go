@@ -16,7 +16,7 @@ import (
 
 // inputMember returns the member that holds a body's input, if there is a body.
 func inputMember(body string) string {
-	for _, name := range []string{"messages", "prompt", "input"} {
+	for _, name := range dataset.InputMembers {
 		if gjson.Get(body, name).Type != gjson.Null {
 			return name
 		}
@@ -38,6 +38,7 @@ func pathwaysThat(fit func(clients.Pathway) bool) string {
 // checkFits returns an error for an entry of another API. A bare prompt fits all.
 func checkFits(r dataset.Request, p clients.Pathway) error {
 	member := inputMember(r.Body)
+	r.URL, _, _ = strings.Cut(r.URL, "?")
 	hasURL := func(p clients.Pathway) bool { return path.Base(r.URL) == path.Base(p.Path()) }
 	hasSystem := func(q clients.Pathway) bool {
 		return q.InputMember == member && q.SystemMember != "" && gjson.Get(r.Body, q.SystemMember).Type != gjson.Null
@@ -63,9 +64,9 @@ func checkFits(r dataset.Request, p clients.Pathway) error {
 
 // checkAllIsRead refuses a part of the prompt that the server would ignore.
 func checkAllIsRead(body, input string, p clients.Pathway) error {
-	for name := range gjson.Parse(body).ForEach {
+	for name, v := range gjson.Parse(body).ForEach {
 		name := strings.ToLower(name.Str)
-		if name == input || name == p.SystemMember || !slices.Contains(dataset.UnsentText, name) || gjson.Get(body, name).Raw == "null" {
+		if name == input || name == p.SystemMember || !slices.Contains(dataset.UnsentText, name) || dataset.IsEmpty(v) {
 			continue
 		}
 		remedy := "put it into the messages, or name the prompt in serving.columns to send that alone"
@@ -79,21 +80,29 @@ func checkAllIsRead(body, input string, p clients.Pathway) error {
 	return nil
 }
 
-// ownParts holds the kinds of part that only one of the two APIs with messages has.
-var ownParts = map[string][]string{"chat": {"image_url", "input_audio"}, "messages": {"tool_use", "tool_result"}}
+// A dialect tells the bodies of one of the two APIs with messages from those of the other.
+type dialect struct {
+	pathway, tool string // the path of what only its tools have
+	parts         []string
+}
 
-// checkDialect tells a body of chat from one of Messages, where its tools or its parts show that.
+// otherDialects holds, for each of the two pathways, that of the other.
+var otherDialects = map[string]dialect{
+	"chat":     {"messages", "tools.0.input_schema", []string{"tool_use", "tool_result"}},
+	"messages": {"chat", "tools.0.function", []string{"image_url", "input_audio"}},
+}
+
 func checkDialect(body string, p clients.Pathway) error {
-	other := map[string]string{"chat": "messages", "messages": "chat"}[p.Name]
-	if other == "" {
+	other, has := otherDialects[p.Name]
+	if !has {
 		return nil
 	}
-	shown := gjson.Get(body, map[string]string{"chat": "tools.0.function", "messages": "tools.0.input_schema"}[other]).Exists()
+	shown := gjson.Get(body, other.tool).Exists()
 	for _, kind := range gjson.Get(body, "messages.#.content.#.type|@flatten").ForEach {
-		shown = shown || slices.Contains(ownParts[other], kind.Str)
+		shown = shown || slices.Contains(other.parts, kind.Str)
 	}
 	if shown {
-		return fmt.Errorf("its tools or the parts of its messages are not those of the %s pathway: set serving.pathway to %s", p.Name, other)
+		return fmt.Errorf("its tools or the parts of its messages are not those of the %s pathway: set serving.pathway to %s", p.Name, other.pathway)
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ func TestMediaAreNewInEachRoundAndSharedWithinIt(t *testing.T) {
 	for _, c := range []struct{ pathway, body, path string }{
 		{"chat", `{"messages":[{"role":"user","content":[{"type":"text","text":"a"},{"type":"image_url","image_url":{"url":"data:image/png;base64,%s","detail":"low"}}]}]}`, "messages.0.content.1.image_url.url"},
 		{"chat", `{"messages":[{"role":"user","content":"a","images":["%s"]}]}`, "messages.0.images.0"},
+		{"completions", `{"prompt":"a","system":"","image_data":[{"data":"%s"}]}`, "image_data.0.data"},
 		{"responses", `{"instructions":"a","input":[{"type":"function_call_output","output":[{"type":"input_image","image_url":"data:image/png;base64,%s"}]}]}`, "input.0.output.0.image_url"},
 		{"messages", `{"system":"a","messages":[{"role":"user","content":[{"type":"tool_result","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"%s"}}]}]}]}`, "messages.0.content.0.content.0.source.data"},
 	} {

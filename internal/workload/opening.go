@@ -68,14 +68,12 @@ type opening struct {
 	pending tally // of those after the last such, and of the next entry
 }
 
-var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
-
 func newOpening(ctx context.Context, in setup, setting string) *opening {
 	progress.Begin(ctx, "reading "+setting, 0)
 	const century = float64(100 * 365 * 24 * time.Hour)
 	cfg := in.cfg
 	return &opening{
-		Reader: dataset.Reader{Columns: cfg.Columns, Unit: timeUnits[cfg.TimeUnit], AsBefore: in.asBefore}, orphans: map[string]time.Duration{},
+		Reader: dataset.Reader{Columns: cfg.Columns, Unit: dataset.UnitOf(cfg.TimeUnit), AsBefore: in.asBefore}, orphans: map[string]time.Duration{},
 		cfg: cfg, setting: setting, requests: Bound(cfg), span: time.Duration(min(float64(cfg.Duration)*cfg.TraceSpeed, century)),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
+	"github.com/tarebench/tare/internal/dataset"
 	"github.com/tarebench/tare/internal/lengths"
 )
 
@@ -26,16 +27,15 @@ type recorded struct {
 	cfg     config.Serving
 	file    *requestsFile
 	digest  string // of the part that was known to be needed at first
-	renews  bool   // that part takes more than a tag at its very start to be new
+	renews  bool   // that part is sent with more changes than a tag at its very start
 	output  lengths.Distribution
 	pauses  lengths.Distribution
 	usualID int  // of that part
 	limits  bool // a body with no limit of its own gets one from output
 
 	mu       sync.Mutex
-	filtered int   // sessions that have been held to serving.max_input_tokens
-	tooLong  int   // requests left out of them
-	unvaried error // the first failure to vary a medium
+	filtered int // sessions that have been held to serving.max_input_tokens
+	tooLong  int // requests left out of them
 }
 
 func openRecorded(ctx context.Context, in setup) (source, error) {
@@ -45,7 +45,7 @@ func openRecorded(ctx context.Context, in setup) (source, error) {
 		return source{}, fmt.Errorf("%s: %w", requestsSetting, err)
 	}
 	r := &recorded{
-		cfg: cfg, file: file, digest: file.digest(), renews: file.read.renewed > 0 && !in.asBefore, output: outputLengths(cfg), pauses: thinkTimes(cfg),
+		cfg: cfg, file: file, digest: file.digest(), renews: (file.read.renewed > 0 || file.read.Members[dataset.Stray] != nil) && !in.asBefore, output: outputLengths(cfg), pauses: thinkTimes(cfg),
 		usualID: cmp.Or(file.usualID, leastUsualID),
 		limits:  cfg.OutputLengths != "" || cfg.OutputTokensSet || cfg.OutputTokens != defaults.OutputTokens,
 	}
@@ -71,8 +71,7 @@ type step struct {
 
 func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 	return func(yield func(outline) bool) {
-		fresh := &renewal{tag: tag, pathway: r.file.pathway, usualID: r.usualID, textOnly: r.file.read.AsBefore}
-		fresh.media.failed = r.noteUnvaried
+		fresh := &renewal{tag: tag, pathway: r.file.pathway, usualID: r.usualID, textOnly: r.file.read.AsBefore, media: &r.file.media}
 		for i, session := 0, 0; ; i++ {
 			entries := r.file.session(i)
 			if entries == nil {
@@ -90,12 +89,6 @@ func (r *recorded) outlines(tag uint64, s scale) iter.Seq[outline] {
 			session++
 		}
 	}
-}
-
-func (r *recorded) noteUnvaried(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.unvaried = cmp.Or(r.unvaried, err)
 }
 
 func (r *recorded) dueAt(s step) time.Duration {
@@ -136,7 +129,6 @@ func (r *recorded) steps(i int, entries []spooled, s scale) (steps []step) {
 
 // script makes a later entry with a time due then, or after the answer before it if that is later.
 func (r *recorded) script(session int, steps []step, fresh *renewal) script {
-	r.varyAhead(steps[1:], fresh)
 	pauses, tag := drawsOf(r.cfg, session, drawsPauses), tagText(fresh.tag)
 	var c conversation
 	var texts []string
@@ -174,18 +166,6 @@ func (r *recorded) script(session int, steps []step, fresh *renewal) script {
 		req = c.say(prev, text, int(s.texts[1+s.turn].words), s.answerTokens)
 		req.Model = s.model
 		return req, think
-	}
-}
-
-// varyAhead readies the media of a session's later requests, whose bodies are built only when they are nearly due.
-func (r *recorded) varyAhead(steps []step, fresh *renewal) {
-	for _, s := range steps {
-		if !s.hasMedia || fresh.textOnly {
-			continue
-		}
-		if texts, err := r.file.texts(s.spooled); err == nil { // else its turn fails
-			fresh.withOtherMedia(texts[0])
-		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash/crc64"
+	"io"
 	"iter"
 	"os"
 	"slices"
@@ -24,6 +25,7 @@ import (
 // memory. Its methods may be called from several goroutines.
 type requestsFile struct {
 	pathway clients.Pathway
+	media   preparedMedia
 
 	mu       sync.Mutex
 	next     func() (dataset.Request, error, bool)
@@ -71,6 +73,7 @@ func openRequests(ctx context.Context, in setup) (*requestsFile, error) {
 		return nil, err
 	}
 	f := &requestsFile{pathway: in.pathway, spool: file, read: newOpening(ctx, in, requestsSetting), named: map[string]bool{}}
+	f.media.places = map[uint64]*io.SectionReader{}
 	f.next, f.stop = iter.Pull2(f.read.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
 	if err == nil {
@@ -85,6 +88,10 @@ func openRequests(ctx context.Context, in setup) (*requestsFile, error) {
 		f.read.keepCounts()
 	}
 	f.keepUsed()
+	if err := f.prepareMedia(ctx); err != nil {
+		f.close()
+		return nil, err
+	}
 	return f, nil
 }
 
@@ -130,7 +137,8 @@ func (f *requestsFile) close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stop()
-	_ = f.spool.Close() // nothing of it is needed any more
+	_ = f.spool.Close()      // nothing of it is needed any more
+	_ = f.media.file.Close() // which may be nil
 }
 
 // session returns the entries of session i, or nil past the last. It reads on if it must, and

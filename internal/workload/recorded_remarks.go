@@ -15,7 +15,7 @@ func (r *recorded) remarks() remark.List {
 		remarks.Warnf("%s has %d bad entries past its opening, which are skipped, such as: %v", requestsSetting, f.bad, f.firstBad)
 	}
 	if stray := f.read.Members[dataset.Stray]; stray != nil {
-		remarks.Warnf("%s is a log, so these are taken for its own, and left out: %s; to send one, put it under extra_body in each entry", requestsSetting, stray.Quoted())
+		remarks.Warnf("%s is a log, so these are taken for its own too, and left out: %s; to send one, put it under extra_body in each entry", requestsSetting, stray.Quoted())
 	}
 	if models := f.read.models; len(models) > 1 && r.cfg.Models == "" {
 		remarks.Warnf("%s names several models, %s, and all requests go to one: set serving.models to recorded to send each to its own", requestsSetting, models.Quoted())
@@ -44,8 +44,8 @@ func (r *recorded) mediaRemarks() (remarks remark.List) {
 	case read.media == 0:
 	case read.AsBefore:
 		remarks.Doubtf("for the baseline's sake the %d images and sounds of %s are the same in every round, %s", read.media, requestsSetting, cached)
-	case r.unvaried != nil:
-		remarks.Doubtf("%s has media that tare failed to make new in each round, %s: %v", requestsSetting, cached, r.unvaried)
+	case r.file.media.failed != nil:
+		remarks.Doubtf("%s has media that tare failed to make new in each round, %s: %v", requestsSetting, cached, r.file.media.failed)
 	default:
 		remarks.Notef("the %d images and sounds of %s differ from round to round, in a few pixels or samples", read.media, requestsSetting)
 	}

@@ -20,7 +20,7 @@ type renewal struct {
 	usualID  int  // of a token of the file, under which all ids are valid
 	textOnly bool // and at the very start, as for an older baseline
 
-	media variedMedia
+	media *preparedMedia
 }
 
 func (n *renewal) renew(body string, hasMedia bool) string {
@@ -37,7 +37,7 @@ func (n *renewal) renew(body string, hasMedia bool) string {
 func (n *renewal) withTag(body string) string {
 	p, tag := n.pathway, tagText(n.tag)
 	if p.SystemMember != "" && gjson.Get(body, p.SystemMember).Type != gjson.Null {
-		if e, ok := n.tagIn(gjson.Get(body, p.SystemMember), "text"); ok {
+		if e, ok := n.tagIn(gjson.Get(body, p.SystemMember), "text", true); ok {
 			return edited(body, e)
 		}
 	}
@@ -60,7 +60,7 @@ func (n *renewal) withTag(body string) string {
 		case !content.Exists():
 			return edited(body, edit{item.Index + 1, 0, `"content":"` + tag + `",`})
 		default:
-			if e, ok := n.tagIn(content, partType); ok {
+			if e, ok := n.tagIn(content, partType, item.Get("role").Str == "system"); ok {
 				return edited(body, e)
 			}
 		}
@@ -68,15 +68,15 @@ func (n *renewal) withTag(body string) string {
 	return edited(body, edits...)
 }
 
-// headerLine opens a text that a client adds for the server's own use. It changes with every request,
+// headerLine opens a system text that a client adds for the server's own use. It changes with every request,
 // so servers drop or even it out, but only if it stands first.
 var headerLine = regexp.MustCompile(`^x-[a-z]+(-[a-z]+)+:`)
 
 // tagIn returns how to open a text, or a list of parts. It fails if they are only a header.
-func (n *renewal) tagIn(content gjson.Result, partType string) (_ edit, ok bool) {
+func (n *renewal) tagIn(content gjson.Result, partType string, isSystem bool) (_ edit, ok bool) {
 	tag := tagText(n.tag)
 	part := `{"type":"` + partType + `","text":"` + tag + `"}`
-	isHeader := func(text gjson.Result) bool { return !n.textOnly && headerLine.MatchString(text.Str) }
+	isHeader := func(text gjson.Result) bool { return isSystem && !n.textOnly && headerLine.MatchString(text.Str) }
 	switch {
 	case isHeader(content):
 		header, _, goesOn := strings.Cut(content.Raw, `\n`)

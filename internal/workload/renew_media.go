@@ -3,18 +3,14 @@ package workload
 import (
 	"cmp"
 	"encoding/base64"
-	"hash/crc64"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/media"
-	"github.com/tarebench/tare/internal/spool"
 )
 
 // A medium is an image, a sound, a video or a file in a body.
@@ -24,8 +20,9 @@ type medium struct {
 }
 
 var (
-	mediaPart = regexp.MustCompile(`^((input_)?(image|audio|video|file|document)(_url|_embeds|_pil)?|computer_screenshot)$`)
-	dataURL   = regexp.MustCompile(`^data:[\w.+-]+/[\w.+=; -]+;base64,`)
+	mediaPart   = regexp.MustCompile(`^((input_)?(image|audio|video|file|document)(_url|_embeds|_pil)?|computer_screenshot)$`)
+	mediaMember = regexp.MustCompile(`^((image|audio|video)_data|multi_?modal)`)
+	dataURL     = regexp.MustCompile(`^data:[\w.+-]+/[\w.+=; -]+;base64,`)
 )
 
 // mediaOf returns those of a body, wherever its API has them.
@@ -33,9 +30,25 @@ func mediaOf(body string) (found []medium) {
 	for name, v := range gjson.Parse(body).ForEach {
 		if slices.Contains([]string{"system", "messages", "input"}, name.Str) {
 			found = appendMedia(found, v)
+		} else if name.Str != "prompt" && name.Str != "tools" {
+			found = appendLoose(found, v, mediaMember.MatchString(name.Str))
 		}
 	}
 	return found
+}
+
+// appendLoose finds data URLs in a member of a server's own, or all its data if its name speaks of media.
+func appendLoose(to []medium, v gjson.Result, isMedia bool) []medium {
+	const shortest = 16 // bytes of a medium or its URL, and not of a label
+	if dataURL.MatchString(v.Str) || isMedia && len(v.Str) >= shortest {
+		return append(to, medium{content: v})
+	}
+	if v.Type == gjson.JSON {
+		for _, inner := range v.ForEach {
+			to = appendLoose(to, inner, isMedia)
+		}
+	}
+	return to
 }
 
 // appendMedia takes a message or a part, or a list of them.
@@ -135,55 +148,4 @@ func (n *renewal) withOtherMedia(body string) string {
 	}
 	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.at, b.at) })
 	return edited(body, edits...)
-}
-
-// variedMedia keeps those of one pass in a temporary file, since varying takes far longer than sending.
-type variedMedia struct {
-	failed func(error) // hears of one that seemed as if it could be varied
-
-	mu     sync.Mutex
-	file   *os.File
-	size   int64
-	places map[uint64]*io.SectionReader // by the sum of the original; nil for one that stays as it is
-}
-
-// vary takes and returns base64, which is empty if the medium stays as it is.
-func (v *variedMedia) vary(data string, tag uint64) string {
-	sum := crc64.Checksum([]byte(data), sumTable)
-	v.mu.Lock()
-	place, known := v.places[sum]
-	v.mu.Unlock()
-	var varied []byte
-	var err error
-	switch {
-	case place != nil:
-		varied = make([]byte, place.Size())
-		_, err = place.ReadAt(varied, 0)
-	case !known && media.CanVary(decoded(data)):
-		varied, err = media.Vary(decoded(data), seeded(tag, sum))
-		err = cmp.Or(err, v.keep(sum, varied))
-	}
-	if err != nil {
-		v.failed(err)
-		return ""
-	}
-	return base64.StdEncoding.EncodeToString(varied)
-}
-
-func (v *variedMedia) keep(sum uint64, varied []byte) (err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.file == nil {
-		v.places = map[uint64]*io.SectionReader{}
-		if v.file, err = spool.New(); err != nil {
-			return err
-		}
-	}
-	v.places[sum] = nil
-	if _, err := v.file.WriteAt(varied, v.size); err != nil || varied == nil {
-		return err
-	}
-	v.places[sum] = io.NewSectionReader(v.file, v.size, int64(len(varied)))
-	v.size += int64(len(varied))
-	return nil
 }

@@ -90,7 +90,7 @@ func (t *trace) readOpening(ctx context.Context) error {
 
 // add reports whether enough has been read. sessions holds, for each name, the place of its latest request.
 func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough bool, err error) {
-	t.format = e.Format
+	t.format = cmp.Or(e.Format, t.format)
 	before, known := sessions[cmp.Or(e.Parent, e.Session)]
 	switch {
 	case e.Output == 0 || e.Input == 0:
@@ -114,7 +114,9 @@ func (t *trace) add(e dataset.TraceEntry, sessions map[string]int32) (enough boo
 		sessions[e.Session] = int32(len(t.requests))
 	}
 	t.requests = append(t.requests, r)
-	return t.read.add(r.at, e.Timed, 1, 8*len(e.Blocks)), nil
+	const keptForATimedRun = 100_000 // of a trace with no times, which then begins again
+	hasPlenty := !t.read.timed && t.read.span > 0 && t.read.requests == 0 && len(t.requests) == keptForATimedRun
+	return t.read.add(r.at, e.Timed, 1, 8*len(e.Blocks)) || hasPlenty, nil
 }
 
 // keepUsed leaves out the requests past the bounds, and returns the digest of the rest.

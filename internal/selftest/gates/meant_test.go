@@ -178,6 +178,20 @@ func TestUsersWaitAsARefusalTellsThem(t *testing.T) {
 	assert.Contains(t, joined(o.Warnings), "8 requests were refused with Retry-After")
 }
 
+func TestUsersWhoSleepThroughTheWindowAreADoubt(t *testing.T) {
+	t.Parallel()
+	cfg := config(t, scripted("", func(t *turn) {
+		time.Sleep(5 * time.Millisecond)
+		if t.n < 3 {
+			t.status = http.StatusTooManyRequests
+			t.header.Set("Retry-After", "50")
+		}
+	}))
+	s := &cfg.Serving
+	cfg.Warmup, s.Concurrency, s.Duration, s.NumRequests, s.MaxFailedFraction, s.SLO.TTFT = false, new(4), time.Second, 1000, 0.5, time.Minute
+	assert.Contains(t, run(t, serving, cfg, report.Inconclusive).Reasons[0], "3 requests were refused with Retry-After")
+}
+
 func TestAServerThatWithholdsItsListOrIsOverloadedIsMeasured(t *testing.T) {
 	t.Parallel()
 	chat := scripted("", func(t *turn) {

@@ -109,7 +109,7 @@ func writeStruct(b *bytes.Buffer, name string, fields []*ast.Field) {
 
 func writeHelp(b *bytes.Buffer, name string, fields []*ast.Field) {
 	for _, f := range fields {
-		if f.Names != nil {
+		if f.Names != nil && f.Tag != nil {
 			fmt.Fprintf(b, "%q: %q,\n", name+"."+f.Names[0].Name, strings.Join(strings.Fields(f.Doc.Text()), " "))
 		}
 	}

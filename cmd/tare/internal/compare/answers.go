@@ -28,6 +28,11 @@ func (check *Check) markUnlikeAnswers(before, after []*report.Report) {
 	if b, a := tokensPer(chunks, before), tokensPer(chunks, after); differ(b, a) {
 		check.mark(followChunks, fmt.Sprintf("tokens per chunk went from %s to %s, so the gaps between chunks are not comparable", number(b), number(a)))
 	}
+	hasUnseen := func(r *report.Report) bool { return r.Totals.UnseenTokens > 0 }
+	if slices.ContainsFunc(before, hasUnseen) != slices.ContainsFunc(after, hasUnseen) {
+		check.mark([]string{report.MetricTPOT, report.MetricTokensPerSPerUser},
+			"only one side leaves reasoning that was not streamed out of its time for a token, as older releases did not: measure those again")
+	}
 	answers := func(r *report.Report) int {
 		return cmp.Or(r.Metrics[report.MetricE2E].N, r.Requests.OK) // a paired run counts the reference's requests too
 	}
