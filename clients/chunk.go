@@ -174,6 +174,8 @@ func (c *choice) addText(name string, v *gjson.Result) {
 	}
 	if !c.hasOutput && isReasoning(name) {
 		c.rec.reasoningChunks++
+		c.rec.reasoningBytes += len(v.Str)
+		c.rec.lastReasoning = len(c.rec.Outputs) + 1
 	}
 	c.hasOutput = true
 	if c.rec.textBytes == 0 || c.rec.Blank {

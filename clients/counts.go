@@ -127,6 +127,9 @@ func (r *Record) checkCounts(asked requestSize) error {
 	}
 	r.holdCountToChunks(asked)
 	r.UnseenTokens = r.unseenTokens()
+	if r.isSummarised() {
+		r.UnseenTokens, r.SummaryChunks = *u.Reasoning, r.reasoningChunks
+	}
 	return nil
 }
 
@@ -173,10 +176,20 @@ func (r *Record) holdCountToChunks(asked requestSize) {
 	}
 }
 
+// bytesOfAToken is about what text has.
+const bytesOfAToken = 4
+
+// isSummarised reports whether the answer opens with far less reasoning than is counted, and then has text enough to time.
+func (r *Record) isSummarised() bool {
+	reasoning, shown := valueOf(r.Usage.Reasoning), max(r.reasoningChunks, r.reasoningBytes/bytesOfAToken)
+	opens := r.reasoningChunks > 0 && r.reasoningChunks == r.lastReasoning && r.Choices == nil
+	return opens && clearlyMore(reasoning, 2*shown) && r.OutputTokens() > reasoning+1 && len(r.Outputs) > r.reasoningChunks+1
+}
+
 // unseenTokens returns those of reasoning that was counted and not streamed. A model may also think within its
 // content, so the chunks must be about as many as the other tokens, or their text too short for all.
 func (r *Record) unseenTokens() int {
-	const spare, bytesOfAToken = 2, 4
+	const spare = 2
 	all, reasoning, chunks := r.OutputTokens(), valueOf(r.Usage.Reasoning), len(r.Outputs)
 	rest := all - reasoning
 	if r.reasoningChunks > 0 || rest <= 0 || chunks > rest+spare {

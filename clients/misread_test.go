@@ -123,6 +123,16 @@ func TestReasoningIsUnseenOnlyIfTheTextHasNoRoomForIt(t *testing.T) {
 	}
 }
 
+func TestASummaryOfReasoningIsToldFromTheReasoning(t *testing.T) {
+	for chunks, want := range map[int]int{10: 10, 70: 0} {
+		body := strings.Repeat(data(withDelta(`"reasoning":"abcd"`)), chunks) + strings.Repeat(tokenEvent, 20) +
+			data(`{"usage":{"completion_tokens":90,"completion_tokens_details":{"reasoning_tokens":70}}}`) + doneEvent
+		rec := new(Record)
+		require.NoError(t, open(t, "chat", serveAnswer(t, plainHead+body), Config{}).Prepare(Request{MaxTokens: 90})(t.Context(), rec))
+		assert.Equal(t, []int{want, 7 * want}, []int{rec.SummaryChunks, rec.UnseenTokens})
+	}
+}
+
 func TestALargeBatchOfVectorsIsRead(t *testing.T) {
 	entry := `{"embedding":"` + strings.Repeat("A", 4*3072*4/3) + `"}`
 	rec := replay(readVectors(1024), false, write{0, plainHead + `{"data":[` + strings.Join(slices.Repeat([]string{entry}, 1024), ",") + "]}"})

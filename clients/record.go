@@ -64,8 +64,9 @@ type Record struct {
 	Unknown       string `json:"unknown_member,omitempty"`
 	UnknownChunks int    `json:"unknown_chunks,omitempty"`
 
-	UnseenTokens int `json:"unseen_tokens,omitempty"` // of Usage.Completion: reasoning that was not streamed
-	WholeChunks  int `json:"whole_chunks,omitempty"`  // outputs that are a part of the answer at once, with no deltas
+	UnseenTokens  int `json:"unseen_tokens,omitempty"`  // of Usage.Completion: reasoning that was not streamed
+	SummaryChunks int `json:"summary_chunks,omitempty"` // the first outputs, if they only sum that up
+	WholeChunks   int `json:"whole_chunks,omitempty"`   // outputs that are a part of the answer at once, with no deltas
 
 	// Refuted is the server's count of the output, if the answer itself shows it to be too low. Usage then has what was seen.
 	Refuted *int `json:"refuted_completion_tokens,omitempty"`
@@ -101,6 +102,8 @@ type Record struct {
 	pieces                   *pieces     // nil unless a textStream is reading an event
 	unknown                  []unknownText
 	reasoningChunks, letters int // outputs that are reasoning, and that are one letter
+	reasoningBytes           int
+	lastReasoning            int // the number of that output, from 1
 	totalTokens              int // as the usage states it
 	mostChunks               int
 	textBytes                int  // of the output, which bounds the tokens that were shown

@@ -234,8 +234,8 @@ func (l *serverLoad) timeAlone(ctx context.Context) {
 		return to
 	}
 	for range repeats {
-		usual, isText := l.work.Usual()
-		if !isText || !l.cfg.Warmup {
+		usual, isLike := l.work.Usual()
+		if !isLike || !l.cfg.Warmup {
 			return
 		}
 		l.alone = ttft(l.alone, usual)

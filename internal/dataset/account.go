@@ -44,6 +44,7 @@ type Account struct {
 	TimeUnit  time.Duration // of the timestamps; 0 for dates, or if there are none
 	DelayUnit time.Duration
 	assumed   bool // TimeUnit is only the usual one
+	likeDays  bool // the first is as large as a date in a spreadsheet
 	fractions bool // some timestamp has one
 }
 
@@ -88,10 +89,13 @@ func (cs Counts) Quoted() string {
 // CheckColumns returns an error if serving.columns names what no entry has had.
 func (rd *Reader) CheckColumns() error {
 	c := rd.Columns
+	if !slices.ContainsFunc(rd.Members[:], func(cs Counts) bool { return cs != nil }) { // it has no entries
+		return nil
+	}
 	for use, name := range [...]string{c.Body, c.Prompt, c.Time, c.Delay, c.Session, c.Input, c.Output, c.Blocks} {
 		if name != "" && !strings.EqualFold(name, config.NoColumn) && rd.Members[use] == nil {
 			others := slices.Concat(rd.Members[Sent:]...)
-			return fmt.Errorf("serving.columns names %s for the %s, and no entry has a use for that; they have %s", quoted(name), useNames[use], cmp.Or(others.Quoted(), "no others"))
+			return fmt.Errorf("serving.columns names %s for the %s, and no entry has that, or can use it; they have %s", quoted(name), useNames[use], cmp.Or(others.Quoted(), "no others"))
 		}
 	}
 	return nil
@@ -103,6 +107,8 @@ func (a *Account) UnitDoubt(entries int, span time.Duration) string {
 	gap := span / time.Duration(max(entries-1, 1))
 	other, setting := span/1000, "ms"
 	switch {
+	case a.likeDays && a.fractions && span < time.Duration(entries)*dense:
+		return "its times look like a spreadsheet's days since 1900, and are taken for " + UnitName(a.TimeUnit) + ": save them as dates, or set serving.time_unit if that is right"
 	case !a.assumed || span == 0:
 		return ""
 	case a.TimeUnit == time.Millisecond && gap < dense:

@@ -72,7 +72,7 @@ func TestARefusalNamesTheSettingThatWouldHelp(t *testing.T) {
 	}
 	rd := dataset.Reader{Columns: config.Columns{Session: "conv"}}
 	entriesOf(t, rd.Requests, `{"prompt":"Hi","thread_id":1}`)
-	assert.ErrorContains(t, rd.CheckColumns(), `names "conv" for the session, and no entry has a use for that; they have "prompt" (1), "thread_id" (1)`)
+	assert.ErrorContains(t, rd.CheckColumns(), `names "conv" for the session, and no entry has that, or can use it; they have "prompt" (1), "thread_id" (1)`)
 }
 
 func TestAnEntryWithNoNamedLengthsFailedWhenItWasRecorded(t *testing.T) {
@@ -138,6 +138,7 @@ func TestMessagesThatEndInAnAnswer(t *testing.T) {
 		assert.Equal(t, dataset.Conversation{System: "s", Turns: []string{"1", "2"}}, read(dataset.Reader{}, text).Conversation)
 	}
 	assert.Equal(t, `{"messages":[`+look+`]}`, read(dataset.Reader{}, `[`+look+`,{"role":"assistant","content":"a"}]`).Body, "it keeps its image")
+	assert.Regexp(t, `"2"}\]}$`, read(dataset.Reader{}, `{"session_id":1,"timestamp":1,`+talk+`}`).Body, "one call of a session")
 	assert.True(t, read(dataset.Reader{}, `{"max_tokens":9,`+talk+`}`).Continues)
 	prefill := read(dataset.Reader{}, `{"continue_final_message":true,`+talk+`}`)
 	assert.True(t, prefill.Body != "" && !prefill.Continues)

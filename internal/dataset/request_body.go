@@ -27,7 +27,7 @@ func (rd *Reader) takeBody(r *Request, ms members, wrapped bool) error {
 	if input.name == "messages" && endsInAnswer(input.value) {
 		if rd.isTranscript(ms, wrapped) {
 			input.value = withoutLastAnswer(input.value)
-			r.Ignored = append(r.Ignored, "all but the last request of conversations with tools or media")
+			r.Ignored = append(r.Ignored, "earlier turns of messages that end in an answer, of which only that one is asked for")
 		} else {
 			r.Continues = !isPrefill(ms)
 		}

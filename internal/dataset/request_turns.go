@@ -16,7 +16,7 @@ type Conversation struct {
 }
 
 // turnsIn returns the member that holds a conversation to play turn by turn, or nil.
-func (rd *Reader) turnsIn(ms members, wrapped bool) *member {
+func (rd *Reader) turnsIn(r *Request, ms members, wrapped bool) *member {
 	messages := ms.find("messages")
 	if messages == nil {
 		turns := cmp.Or(ms.find("conversations"), ms.find("conversation"), ms.find("turns"))
@@ -25,7 +25,8 @@ func (rd *Reader) turnsIn(ms members, wrapped bool) *member {
 		}
 		return nil
 	}
-	if rd.isTranscript(ms, wrapped) && endsInAnswer(messages.value) && isPlainText(messages.value) && IsEmpty(ms.get("tools")) {
+	isOneCall := r.Exact || r.Timed && r.Session != "" // with its history, and the answer that it got
+	if rd.isTranscript(ms, wrapped) && !isOneCall && endsInAnswer(messages.value) && isPlainText(messages.value) && IsEmpty(ms.get("tools")) {
 		return messages
 	}
 	return nil

@@ -97,7 +97,7 @@ func (rd *Reader) requestOf(outer members, where Place) (r Request, err error) {
 	if err != nil {
 		return r, err
 	}
-	if turns := rd.turnsIn(ms, wrapped); turns != nil {
+	if turns := rd.turnsIn(&r, ms, wrapped); turns != nil {
 		turns.used = true
 		rd.count(AsPrompt, turns.name)
 		defer rd.countRest(ms)
@@ -110,7 +110,8 @@ func (rd *Reader) requestOf(outer members, where Place) (r Request, err error) {
 // There are none if that is empty, as in the line of a GET.
 func (rd *Reader) bodyIn(outer members) (ms members, wrapped bool, err error) {
 	named := cmp.Or(rd.Columns.Body, rd.Columns.Prompt)
-	if named == "" && !jsonIn(outer.get("body")).IsObject() {
+	isEmptyBody := outer.find("body") != nil && IsEmpty(outer.get("body")) && !outer.hasAny(promptMembers)
+	if named == "" && !isEmptyBody && !jsonIn(outer.get("body")).IsObject() {
 		return rd.withTextCell(outer), false, nil
 	}
 	m := outer.pick(named, "body")

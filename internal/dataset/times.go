@@ -83,6 +83,7 @@ func (rd *Reader) chooseUnit(first float64, name string, usual timeUnit) {
 	seconds := first * unix.Seconds()
 	rd.TimeUnit = cmp.Or(stated, unix, usual.length)
 	rd.times.unitIsStated = stated > 0
+	rd.likeDays = stated == 0 && first > 40_000 && first < 55_000 // 2009 to 2050
 	rd.assumed = stated == 0 && !usual.sure && (seconds < recent || seconds > soon)
 }
 

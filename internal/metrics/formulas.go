@@ -58,10 +58,10 @@ func answerEnd(rec *clients.Record) clients.Stamp {
 	return last
 }
 
-// tpot is of one choice, since the choices of an answer are made side by side. Unseen tokens were made before the first output.
+// tpot is of one choice, since the choices of an answer are made side by side. Unseen tokens were made before the first output that is no summary of them.
 func tpot(rec *clients.Record) (float64, bool) {
 	tokens := float64(rec.OutputTokens()-rec.UnseenTokens) / float64(len(byChoice(rec)))
-	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[0])) / (tokens - 1), tokens >= 2 && !isWhole(rec)
+	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[min(max(rec.SummaryChunks, 0), len(rec.Outputs)-1)])) / (tokens - 1), tokens >= 2 && !isWhole(rec)
 }
 
 func isWhole(rec *clients.Record) bool {

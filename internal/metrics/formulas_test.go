@@ -145,3 +145,13 @@ func TestAStreamThatIsHeldBackWholeIsNamed(t *testing.T) {
 		assert.Equal(t, warns, strings.Contains(strings.Join(warnings, ""), "1 of 1 answers arrived all at once"), gap)
 	}
 }
+
+func TestTimePerTokenLeavesOutReasoningThatWasNotStreamed(t *testing.T) {
+	for _, summary := range []int{0, 2} {
+		rec := clients.Record{Usage: clients.Usage{Completion: new(65)}, UnseenTokens: 60, SummaryChunks: summary}
+		for i := range 5 + summary {
+			rec.Outputs = append(rec.Outputs, clients.Stamp(1).Add(time.Duration(i)*10*time.Millisecond))
+		}
+		assert.Equal(t, 10*time.Millisecond, metrics.TPOT(&rec))
+	}
+}

@@ -187,6 +187,7 @@ func (l *Load) Summary() Summary {
 	}
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
 	s.Add(l.backoffRemarks())
+	s.Unfit = s.Doubts != nil
 	if l.waited > 0 {
 		s.Warnf("%d of %d requests waited for a slot, for up to %.1f ms, and their latencies include that: "+
 			"the server does not keep up with this rate at this serving.concurrency", l.waited, s.Requests.Scheduled, *s.Metrics[report.MetricSlotWait].Max)
@@ -205,13 +206,13 @@ func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 	}
 	// An answer's last token is often an end mark that no chunk carries.
 	if tokens > chunks+ok+chunks/50 {
-		remarks.Warnf("chunks hold several tokens (%.2f on average), so itl_ms is the gap between chunks, not tokens: see tpot_ms", float64(tokens)/float64(chunks))
+		remarks.Warnf("chunks hold several tokens (%.2f on average), so itl_ms is the gap between chunks, not tokens: see tpot_ms, which is too low if the model reasons unseen and does not say so", float64(tokens)/float64(chunks))
 	}
 	if l.cached > 0 {
 		remarks.Warnf("a cache served most of %d prompts, though each began with a new tag: does the chat template have a long system prompt?", l.cached)
 	}
 	if l.unseen > 0 {
-		remarks.Warnf("%d of %d answers count reasoning tokens that seem not to be streamed: their time is in ttft_ms, and tpot_ms is of the tokens that were", l.unseen, ok)
+		remarks.Warnf("%d of %d answers count reasoning tokens that seem not to be streamed, or only as a summary: tpot_ms is of the other tokens", l.unseen, ok)
 	}
 	return remarks
 }

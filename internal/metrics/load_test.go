@@ -225,13 +225,17 @@ func TestWarnings(t *testing.T) {
 	cfg.Serving.OutputTokens = 4
 	sound := answer(0, 1, 2, 3, 4)
 	assert.Empty(t, figures(cfg, sound, with(answer(0, 1, 2, 3), tokens(4))).Warnings, "an end mark has no chunk")
+	ofTEI := clients.Timings{Tokenization: new(1.0), QueueWait: new(0.0), Execution: new(0.0), Total: new(4.0)}
+	assert.Empty(t, figures(cfg, with(sound, func(rec *clients.Record) { rec.Timings = ofTEI })).Warnings, "its parts are means over a batch")
 	for want, rec := range map[string]clients.Record{
-		"1 of 1 answers differ from the 4 tokens asked for, with 3.0": answer(0, 1, 2, 3),
-		"chunks hold several tokens (2.00 on average)":                with(answer(0, 1, 2), tokens(4)),
-		"2 of 4 chunks shared a read":                                 answer(0, 1, 1, 2, 2),
-		"a cache served most of 1 prompts":                            with(sound, func(rec *clients.Record) { rec.Usage.Prompt, rec.Usage.Cached = new(128), new(65) }),
-		"timings do not add up":                                       with(sound, func(rec *clients.Record) { rec.Timings.TTFT = new(-1.0) }),
-		"lifecycle_pickup_to_send_ms p99 is 51.000 ms":                with(sound, func(rec *clients.Record) { rec.PickedUp = at(-51) }),
+		"1 of 1 answers differ from the 4 tokens asked for, with 3.0":    answer(0, 1, 2, 3),
+		"chunks hold several tokens (2.00 on average)":                   with(answer(0, 1, 2), tokens(4)),
+		"2 of 4 chunks shared a read":                                    answer(0, 1, 1, 2, 2),
+		"a cache served most of 1 prompts":                               with(sound, func(rec *clients.Record) { rec.Usage.Prompt, rec.Usage.Cached = new(128), new(65) }),
+		"timings do not add up":                                          with(sound, func(rec *clients.Record) { rec.Timings.TTFT = new(-1.0) }),
+		"it states 1 tokens for them, and the figures use the 4":         with(sound, func(rec *clients.Record) { rec.Refuted = new(1) }),
+		`text under "x", which tare does not know, and counts as output`: with(sound, func(rec *clients.Record) { rec.Unknown, rec.UnknownChunks = "x", 3 }),
+		"lifecycle_pickup_to_send_ms p99 is 51.000 ms":                   with(sound, func(rec *clients.Record) { rec.PickedUp = at(-51) }),
 	} {
 		warnings := figures(cfg, rec).Warnings
 		require.Len(t, warnings, 1, want)

@@ -22,6 +22,7 @@ type Summary struct {
 	Answers    baseline.Answers // of text under load
 
 	remark.List
+	Unfit bool // for a baseline: another model answered, or users were missing
 
 	axis axis // of Timeline
 }

@@ -158,6 +158,7 @@ func (t *Tally) Summary(countTokens bool) Summary {
 	s.Totals.Resent = t.anomalies.resent
 	s.Totals.Dropped = t.anomalies.dropped
 	s.Add(t.anomalies.remarks(t.requests))
+	s.Unfit = s.Doubts != nil
 	return s
 }
 

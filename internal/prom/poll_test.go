@@ -105,6 +105,13 @@ func TestReplicasBehindABalancerGiveNoFigure(t *testing.T) {
 	}
 }
 
+func TestACounterThatComesStraightBackWasOfAnotherReplica(t *testing.T) {
+	const c = "vllm:num_preemptions_total "
+	got := polled(t, inOrder(c+"40", c+"3", c+"40"), 2*time.Second)
+	assert.Contains(t, got.notes, "keep falling")
+	assert.Nil(t, got.Totals.ServerPreemptions)
+}
+
 func TestCountersOfOneServer(t *testing.T) {
 	const c = "\nvllm:num_preemptions_total"
 	const tokens = "\nvllm:generation_tokens_total"

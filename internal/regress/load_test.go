@@ -67,6 +67,23 @@ func TestObjectives(t *testing.T) {
 	}
 }
 
+func TestAnOlderBaselineGatesTimePerTokenInItsOwnWay(t *testing.T) {
+	rounds := func(gapMS float64, unseen int) []metrics.LoadRound {
+		rec := answer(1000, 1000+gapMS, 1000+2*gapMS)
+		rec.Usage.Completion, rec.UnseenTokens = new(9), unseen
+		return slices.Repeat([]metrics.LoadRound{roundOf(defaults(), rec)}, 6)
+	}
+	judge := runner.LoadJudge(defaults(), regress.Baseline{})
+	e := judge.Entry(rounds(20, 0), nil)
+	judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: e.Series, Answers: e.Answers}}}
+	for gapMS, want := range map[float64]report.Verdict{20: report.Pass, 40: report.Fail} {
+		d := judge.Judge(rounds(gapMS, 6), true)
+		i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Metric == report.MetricTPOT })
+		assert.Equal(t, want, d.Gates[i].Result)
+		assert.Contains(t, strings.Join(d.Warnings, ""), "reset it")
+	}
+}
+
 func TestMetObjectiveDoesNotStandForARequiredBaseline(t *testing.T) {
 	cfg := defaults()
 	cfg.Serving.SLO.TTFT = time.Second

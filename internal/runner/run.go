@@ -112,14 +112,22 @@ func (run *Run) Verdict() report.Verdict {
 
 func (run *Run) doubts() []string { return slices.Concat(run.Remarks.Doubts, run.Summary.Doubts) }
 
-// decision withholds the PASS of a run in doubt. One that makes a baseline has compared nothing, and is only warned.
+// decision withholds the PASS of a run in doubt, which more rounds would not settle. One that makes a baseline
+// has compared nothing, and is only warned, unless it is no measure of this server under this load.
 func (run *Run) decision() regress.Decision {
 	d, doubts := run.Decision, run.doubts()
-	makesBaseline := run.Golden != nil && run.Golden.Recording()
-	if d.Verdict == report.Pass && doubts != nil && !makesBaseline {
-		d.Verdict, d.Reasons = report.Inconclusive, doubts
-	} else {
+	withheld := d.Verdict == report.Pass || d.Verdict == report.Inconclusive
+	if run.Golden != nil && run.Golden.Recording() {
+		withheld = run.Summary.Unfit && d.Verdict != report.Fail
+	}
+	switch {
+	case doubts == nil:
+	case !withheld || run.Err != nil:
 		d.Warnings = slices.Concat(doubts, d.Warnings)
+	case d.Verdict == report.Inconclusive:
+		d.Reasons, d.Advice = slices.Concat(doubts, d.Reasons), nil
+	default:
+		d.Verdict, d.Reasons = report.Inconclusive, doubts
 	}
 	return d
 }
@@ -189,7 +197,7 @@ func (run *Run) advice(r *report.Report) []remark.Advice {
 	if r.AbortCause == report.AbortInterrupted {
 		return []remark.Advice{remark.Rerun("nothing was decided; to start again")}
 	}
-	advice := slices.Concat(run.Decision.Advice, run.Remarks.Advice, run.Summary.Advice)
+	advice := slices.Concat(run.decision().Advice, run.Remarks.Advice, run.Summary.Advice)
 	if len(advice) == 0 && r.Verdict != report.Pass && r.Verdict != report.Info {
 		return []remark.Advice{remark.Rerun("when that is fixed")}
 	}

@@ -123,7 +123,9 @@ func (s *Search) Decide() regress.Decision {
 	d.Gates = append(d.Gates, best.Gates...)
 
 	remarks := s.describe(best)
-	if failed := s.firstFailure(best.Load); failed != nil {
+	if failed := s.firstFailure(best.Load); failed != nil && failed.Pooled.Doubts != nil && !failed.isRateLimited() {
+		remarks.Notef("at %s %s", s.Words(failed.Load), failed.Pooled.Doubts[0])
+	} else if failed != nil {
 		cause := regress.Bottleneck(s.lightest().Summary, failed.Summary, failed.Gates)
 		if d.Stage = cause.Stage; d.Stage != "" {
 			name := map[string]string{report.StageRateLimit: "a rate limit"}[cause.Stage]

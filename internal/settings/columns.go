@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +16,12 @@ import (
 
 var (
 	columnsType    = reflect.TypeFor[config.Columns]()
+	atName         = regexp.MustCompile(`([:=]\s*)(@[\w.]+)`) // such as Elasticsearch's @timestamp, which YAML wants in quotes
 	errColumnsForm = errors.New("want a map from time, delay, session, input, output, blocks, prompt or body to the file's name for it, such as {time: ts, input: n_in}")
 )
 
 func parseColumns(text string) (columns config.Columns, err error) {
-	root, err := parseTypedMap(text)
+	root, err := parseTypedMap(atName.ReplaceAllString(text, `$1"$2"`))
 	if err != nil {
 		return columns, errColumnsForm
 	}

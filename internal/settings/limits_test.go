@@ -50,3 +50,14 @@ func TestAWrongLimitIsNamed(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 }
+
+func TestColumnsAsTheyAreTyped(t *testing.T) {
+	for _, text := range []string{`{time: @timestamp, input: n in}`, `Time=@timestamp;input=n in`, `{"time":"@timestamp","input":"n in"}`} {
+		cfg := Defaults[Gates]()
+		require.NoError(t, Set(&cfg, "serving.columns", text))
+		assert.Equal(t, []string{"@timestamp", "n in"}, []string{cfg.Serving.Columns.Time, cfg.Serving.Columns.Input})
+		assert.Equal(t, cfg.Serving.Columns, FromValues[Gates](Values(cfg)).Serving.Columns)
+		require.ErrorContains(t, Validate(cfg), "serving.columns has no effect")
+		require.ErrorContains(t, Set(&cfg, "serving.columns", "when: ts"), `"when": want a map from time`)
+	}
+}

@@ -83,8 +83,11 @@ func listHint(e *clients.Error) string {
 }
 
 func keyHint(status int) string {
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+	switch status {
+	case http.StatusUnauthorized:
 		return "; set api_key (TARE_API_KEY) to a key that the server accepts"
+	case http.StatusForbidden:
+		return "; if it is the key that is refused, set api_key (TARE_API_KEY)"
 	}
 	return ""
 }
@@ -135,6 +138,8 @@ func (c *Conn) Hint(rec *clients.Record) string {
 	case ReasonedUnseen(rec), rec.Cause == clients.CauseNoOutput && rec.FinishReason == "length":
 		return fmt.Sprintf("; it used up its tokens with none streamed, as a model does that reasons unseen: raise %s to %d or more, "+
 			`and ask for less reasoning in extra_body, such as %s`, c.names.Answer, reasoningTokens, cmp.Or(lessReasoning[c.pathway.Name], lessReasoning["chat"]))
+	case rec.Cause == clients.CauseNoOutput && c.pinned && c.pathway.MakesTokens && !c.pathway.TakesIgnoreEOS:
+		return "; the " + c.pathway.Name + " API has no ignore_eos, so a model may end its answer at once"
 	case rec.Cause == clients.CauseConnect:
 		return connectionHint(rec.Error)
 	case c.accepted.Load(): // so the address, the model and the key are right

@@ -35,11 +35,15 @@ func pathwaysThat(fit func(clients.Pathway) bool) string {
 	return strings.Join(names, " or ")
 }
 
+func goesTo(r dataset.Request, p clients.Pathway) bool {
+	endpoint, _, _ := strings.Cut(r.URL, "?")
+	return path.Base(endpoint) == path.Base(p.Path())
+}
+
 // checkFits returns an error for an entry of another API. A bare prompt fits all.
 func checkFits(r dataset.Request, p clients.Pathway) error {
 	member := inputMember(r.Body)
-	r.URL, _, _ = strings.Cut(r.URL, "?")
-	hasURL := func(p clients.Pathway) bool { return path.Base(r.URL) == path.Base(p.Path()) }
+	hasURL := func(p clients.Pathway) bool { return goesTo(r, p) }
 	hasSystem := func(q clients.Pathway) bool {
 		return q.InputMember == member && q.SystemMember != "" && gjson.Get(r.Body, q.SystemMember).Type != gjson.Null
 	}

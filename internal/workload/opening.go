@@ -179,6 +179,9 @@ func (o *opening) remarks(form string) (remarks remark.List) {
 	if !o.whole {
 		extent = fmt.Sprintf("only its first %d entries were read", o.entries)
 	}
+	if o.turns > o.entries {
+		extent += fmt.Sprintf(" (%d requests, turn by turn)", o.turns)
+	}
 	span := o.latest - o.earliest
 	switch {
 	case !o.timed:

@@ -30,10 +30,13 @@ func plainSource(in setup) source {
 	return src
 }
 
-// learnFiller finds the one size of built-in text that a run sends. If it fails, a word stands for a token.
+// learnFiller finds the one size of built-in text that a run sends. If it fails before the server has counted any, a word stands for a token.
 func learnFiller(server Server, tokens int) (scale, error) {
-	size, err := (&Sizer{Count: server.countFiller}).Near(tokens)
-	if err != nil {
+	sizer := Sizer{Count: server.countFiller}
+	size, err := sizer.Near(tokens)
+	if err != nil && sizer.counted() {
+		size = baseline.Prompt{Words: sizer.guess(tokens)}
+	} else if err != nil {
 		size = baseline.Prompt{Words: tokens}
 	}
 	return scale{usual: size}, err

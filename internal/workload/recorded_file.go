@@ -41,6 +41,7 @@ type requestsFile struct {
 	named    map[string]bool // the sessions of earlier batches
 	bad      int             // entries that were met under load
 	firstBad error
+	otherURL error // of the first entry for another endpoint
 }
 
 // A spooled entry has its texts in a row: a body, or a system prompt and the user's turns.
@@ -76,6 +77,9 @@ func openRequests(ctx context.Context, in setup) (*requestsFile, error) {
 	f.media.places = map[uint64]*io.SectionReader{}
 	f.next, f.stop = iter.Pull2(f.read.Requests(settings.Path(cfg.RequestsFile)))
 	err = f.readBatch(func(err error) error { return cmp.Or(err, context.Cause(ctx)) })
+	if err == nil && f.read.entries == 0 {
+		err = f.otherURL
+	}
 	if err == nil {
 		err = f.read.check(cfg.RequestsFile)
 	}
@@ -179,6 +183,9 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 			break
 		}
 		place, known := places[r.Session]
+		if bad == nil && r.URL != "" && !goesTo(r, f.pathway) { // as a gateway's log has among its calls
+			r.Skip, f.otherURL = "entries for another endpoint", cmp.Or(f.otherURL, r.Where.Wrap(checkFits(r, f.pathway)))
+		}
 		if bad == nil && r.Skip == "" {
 			bad = r.Where.Wrap(f.admit(&r, known))
 		}

@@ -69,7 +69,7 @@ func (w *Serving) Shortest() clients.Request {
 	return clients.Request{Prompt: Fresh(Filler(minWords)), MaxTokens: ShortAnswer}
 }
 
-// Usual returns an unmeasured request with one of the run's prompts, and whether they are text.
-func (w *Serving) Usual() (req clients.Request, isText bool) {
-	return clients.Request{Prompt: Fresh(w.sample(0)), MaxTokens: ShortAnswer}, w.pathway.MakesTokens
+// Usual returns an unmeasured request with one of the run's prompts, and whether it stands for them: they are text, and no recorded bodies.
+func (w *Serving) Usual() (req clients.Request, isLike bool) {
+	return clients.Request{Prompt: Fresh(w.sample(0)), MaxTokens: ShortAnswer}, w.pathway.MakesTokens && !w.source.ownBodies
 }

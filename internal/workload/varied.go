@@ -57,7 +57,9 @@ func learnVaried(server Server, tokens int) (scale, error) {
 	const fewest, most = 128, 1024
 	sizer := Sizer{Count: func(words int) (int, error) { return server.Count(freshVaried(words)) }}
 	usual, err := sizer.Near(min(max(tokens, fewest), most))
-	if err != nil {
+	if err != nil && sizer.counted() { // by its shorter prompts
+		return sizer.scale, err
+	} else if err != nil {
 		return scale{}, err
 	}
 	return scale{sizer.shortest, usual}, nil

@@ -216,10 +216,14 @@ func TestAnswersOfAnotherModelDoNotPass(t *testing.T) {
 	t.Parallel()
 	var n atomic.Int64
 	cfg := config(t, listing(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `data: {"model":%q,"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", []string{"big", "small"}[n.Add(1)/7])
+		fmt.Fprintf(w, `data: {"model":%q,"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n", []string{"big", "small"}[min(n.Add(1)/7, 1)])
 	}))
 	cfg.Warmup, cfg.Serving.Concurrency, cfg.Serving.SLO.TTFT = false, new(1), time.Minute
 	o := run(t, serving, cfg, report.Inconclusive)
 	assert.Equal(t, []string{`the model changed: 2 of 8 answers came from "small", and the first of the run from "big"`}, o.Reasons)
 	assert.Equal(t, "small", o.lines[7].Model)
+
+	n.Store(0)
+	cfg.Update, cfg.Serving.SLO.TTFT, cfg.Serving.NumRequests = true, 0, 2
+	assert.False(t, run(t, serving, cfg, report.Inconclusive).Baseline.Stored)
 }

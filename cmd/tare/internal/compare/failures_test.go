@@ -159,6 +159,13 @@ func TestALargeButNoisyChangeIsInconclusive(t *testing.T) {
 	assert.Contains(t, lastLine(text), "INCONCLUSIVE: a large change for the worse in 1 figure")
 }
 
+func TestTimePerTokenOfAnOlderReleaseIsNotComparedWhereReasoningIsUnseen(t *testing.T) {
+	after := side{"tpot_ms p50": around(10, 6)}.runs("T", report.Serving, 1)
+	editAll(after, func(r *report.Report) { r.Totals.UnseenTokens = 500 })
+	res, _ := compared(t, side{"tpot_ms p50": around(5, 6)}.runs("T", report.Serving, 0), after)
+	assertReading(t, res.Checks[0], "tpot_ms p50", compare.Inconclusive, "reasoning that was not streamed")
+}
+
 func TestUnlikeAnswers(t *testing.T) {
 	runs := func(scale float64, tokens, chunks, start int) []*report.Report {
 		runs := side{"itl_ms p50": around(60*scale, 6), "e2e_ms p50": around(900*scale, 6), "output_tokens_per_s": around(500/scale, 6)}.
