@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/internal/media"
+	_ "github.com/tarebench/tare/internal/settings"
 )
 
 func varied(t *testing.T, file []byte, seed uint64) []byte {

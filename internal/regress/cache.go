@@ -21,6 +21,9 @@ const (
 	// a cache where the server states no count.
 	clearlyFaster = 0.7
 
+	// overrulingFloor is that of the times which may overrule a stated count of 0.
+	overrulingFloor = 10 * time.Millisecond
+
 	// hostedLeast is the largest of the least lengths that hosted APIs cache.
 	hostedLeast = 4096
 )
@@ -62,7 +65,7 @@ func (j TTFT) cacheGates(rounds []metrics.Sequence, side metrics.Side) (gates []
 		return j.withoutCounts(rounds, side)
 	}
 	if j.Warm && !anyHit(all) {
-		if g := j.speedGate(rounds, side); g.Result == report.Pass {
+		if g := j.speedGate(rounds, side, overrulingFloor, 75); g.Result == report.Pass {
 			remarks.Notef("the server states 0 cached tokens in every answer, and yet warm requests are clearly faster than their priming ones: the evidence of a cache is speed alone")
 			return []report.Gate{g}, remarks
 		}
@@ -156,7 +159,7 @@ func (j TTFT) withoutCounts(rounds []metrics.Sequence, side metrics.Side) (gates
 	if !j.Warm {
 		return nil, remarks
 	}
-	g := j.speedGate(rounds, side)
+	g := j.speedGate(rounds, side, time.Millisecond, 50)
 	if g.Result == report.Pass {
 		remarks.Notef("the server states no cached token count, so the evidence of a cache is speed alone%s", j.CountHint)
 	} else {
@@ -166,22 +169,22 @@ func (j TTFT) withoutCounts(rounds []metrics.Sequence, side metrics.Side) (gates
 	return []report.Gate{g}, remarks
 }
 
-// speedGate passes if warm requests of the greatest length are clearly faster than their priming ones.
-func (j TTFT) speedGate(rounds []metrics.Sequence, side metrics.Side) report.Gate {
+// speedGate passes if warm requests of the greatest length are clearly faster than their priming ones, at a percentile.
+// A time under the floor counts as that, or jitter could pass for a cache.
+func (j TTFT) speedGate(rounds []metrics.Sequence, side metrics.Side, floor time.Duration, percentile int) report.Gate {
 	length := j.Lengths[len(j.Lengths)-1]
 	var ratios []float64
 	for _, round := range rounds {
 		for i := 1; i < len(round); i++ {
 			warm, priming := &round[i], &round[i-1]
 			if warm.Length == length && warm.Side == side && !warm.Priming && warm.OK() && priming.OK() {
-				// Below a millisecond, jitter could pass for a cache.
-				ratios = append(ratios, float64(max(metrics.TTFT(&warm.Record), time.Millisecond))/float64(max(metrics.TTFT(&priming.Record), time.Millisecond)))
+				ratios = append(ratios, float64(max(metrics.TTFT(&warm.Record), floor))/float64(max(metrics.TTFT(&priming.Record), floor)))
 			}
 		}
 	}
 	g := cacheGate("warm_over_priming", length, side)
 	g.Unit = "fraction"
-	g.Value = report.Figure(stats.Of(ratios).Percentile(50))
+	g.Value = report.Figure(stats.Of(ratios).Percentile(percentile))
 	g.Limit = new(clearlyFaster)
 	if g.Value == nil || *g.Value > clearlyFaster {
 		g.Result = report.Inconclusive

@@ -100,7 +100,7 @@ func TestAnOlderBaselineGatesTheWorkThatItWasMadeOf(t *testing.T) {
 	assert.EqualValues(t, 1, turns.Load(), "a conversation of one turn")
 
 	file := golden(t, o)
-	file.Key.Workload["input"] = "requests e74b731080f39cce" // as commit 8e2cbc0 has it
+	file.Workload["input"] = "requests e74b731080f39cce" // as commit 8e2cbc0 has it
 	cfg.BaselineDir, cfg.Update = t.TempDir(), false
 	require.NoError(t, baseline.Store{Dir: cfg.BaselineDir}.Reset(file.Key, file.Prompts, file.Runs[0]))
 	delay.Store(int64(2 * slow))

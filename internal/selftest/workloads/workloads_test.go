@@ -229,7 +229,7 @@ func TestSettingsThatContradictEachOtherAreRefused(t *testing.T) {
 	t.Parallel()
 	timed := "requests_file=" + file(t, `{"prompt":"a","timestamp":1}`)
 	for want, given := range map[string][]string{
-		"a trace has its own times":                          {"trace_file=x", "rate=1"},
+		"serving.trace_file has times of its own":            {"trace_file=" + file(t, `{"timestamp":1,"input_length":9,"output_length":1}`), "rate=1"},
 		"serving.prefixes has no effect":                     {"prefixes=2"},
 		`serving.input_lengths: "zipf(2)"`:                   {"input_lengths=zipf(2)"},
 		"a mix cannot be swept":                              {"--sweep=serving.input_lengths=8:1,9:1"},
