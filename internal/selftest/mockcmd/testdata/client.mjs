@@ -35,7 +35,7 @@ const pathways = {
   },
   embeddings: async () => {
     const { data } = await client.embeddings.create({ model, input: ["a", "b"] });
-    return data.length === 2 && String(data[1].embedding) === "1,0,0" ? 1 : 0;
+    return data.length === 2 && data[1].embedding.length === 3072 ? 1 : 0;
   },
   // Reads may join chunks of audio, so bytes are counted.
   tts: async () => {
