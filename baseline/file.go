@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// Schema is the version of the golden file format that this release writes. Version 2
-// adds [Run.Clock], [Run.Answers], [Run.Stages] and [Run.Host]; a file of version 1 reads as one without them.
-const Schema = 2
+// Schema is the version of the golden file format that this release writes. Version 2 adds [Run.Clock], [Run.Answers],
+// [Run.Stages] and [Run.Host], and version 3 [File.Summary], [Run.Reason] and more. An older file reads as one without them.
+const Schema = 3
 
 // A Key says what a golden file is the baseline of. Runs with different keys
 // are never compared.
@@ -32,6 +32,9 @@ type Rounds = [][]float64
 
 // A File is one golden baseline.
 type File struct {
+	// Summary says what the file holds, for a reader of a diff. It is written anew with the file, and never read.
+	Summary []string `json:"summary,omitempty"`
+
 	Schema      int    `json:"schema"`
 	Definitions int    `json:"definitions"` // version of the formulas
 	Percentiles string `json:"percentiles"` // name of the percentile rule
@@ -51,6 +54,9 @@ type File struct {
 
 	// ImprovedHost is the host's state in the latest of those rounds.
 	ImprovedHost []Host `json:"improved_host,omitempty"`
+
+	// ImprovedCommit is the revision of the latest of them.
+	ImprovedCommit string `json:"improved_commit,omitempty"`
 }
 
 // Host returns the host's state in the rounds that set the level of a series, or nil if that is not known.
@@ -88,6 +94,12 @@ type Prompt struct {
 type Run struct {
 	RecordedAt time.Time `json:"recorded_at"`
 	Commit     string    `json:"commit"`
+
+	// Reason says why the baseline was started afresh with this run.
+	Reason string `json:"reason,omitempty"`
+
+	// Commands is a digest of server.build and server.command, where tare built the revision.
+	Commands string `json:"commands,omitempty"`
 
 	// Clock is tuned or portable. It is empty where that is not known.
 	Clock string `json:"clock,omitempty"`

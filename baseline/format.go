@@ -35,6 +35,7 @@ var (
 
 // encode writes f for a diff: indented, a round to a line, to three decimals.
 func (f File) encode() ([]byte, error) {
+	f.Schema = Schema
 	f.Runs = slices.Clone(f.Runs)
 	f.ImprovedHost = roundedHosts(f.ImprovedHost)
 	for i, run := range f.Runs {
@@ -51,6 +52,7 @@ func (f File) encode() ([]byte, error) {
 			}
 		}
 	}
+	f.Summary = f.summarize()
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
@@ -89,7 +91,8 @@ func rounded(samples []float64) []float64 {
 	return out
 }
 
-func decode(text string) (*File, error) {
+// Parse returns the golden file that has a text, or says what is wrong with it.
+func Parse(text string) (*File, error) {
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("damaged: the file is empty")

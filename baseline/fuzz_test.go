@@ -42,7 +42,7 @@ func FuzzGolden(f *testing.F) {
 	cfg := settings.Gates(gates.Defaults())
 
 	f.Fuzz(func(t *testing.T, text string, ms uint16) {
-		file, err := baseline.Decode(text)
+		file, err := baseline.Parse(text)
 		if err != nil {
 			return
 		}

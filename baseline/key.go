@@ -56,6 +56,9 @@ func (k Key) fileName() string {
 
 var fileNameEnd = regexp.MustCompile(`(^|-)[0-9a-f]{12}\.json$`)
 
+// IsFileName reports whether a name or a path ends as that of a golden file does.
+func IsFileName(name string) bool { return fileNameEnd.MatchString(name) }
+
 // folderName is the machine's own name where that is safe on every file system.
 func folderName(machine string) string {
 	safe := slug(machine, maxMachineName)

@@ -89,7 +89,7 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 			return fmt.Errorf("cannot add to the baseline %s: %s; start it afresh with TARE_RESET=1", s.Path(k), strings.Join(how, "; "))
 		}
 		maps.Copy(f.Prompts, old.Prompts)
-		f.Improved, f.ImprovedHost = old.Improved, old.ImprovedHost
+		f.Improved, f.ImprovedHost, f.ImprovedCommit = old.Improved, old.ImprovedHost, old.ImprovedCommit
 		recent := slices.Concat(old.Runs[1:], f.Runs)
 		f.Runs = slices.Concat([]Run{old.Runs[0].completedBy(run)}, recent[max(0, len(recent)-recentRuns):])
 		return nil
@@ -136,7 +136,7 @@ func (s Store) Improve(k Key, better func(series string, history []Rounds) Round
 	if f.Improved = improved; names == nil {
 		return nil, nil
 	}
-	f.ImprovedHost = f.Runs[len(f.Runs)-1].Host
+	f.ImprovedHost, f.ImprovedCommit = f.Runs[len(f.Runs)-1].Host, f.Runs[len(f.Runs)-1].Commit
 	return names, f.write(path)
 }
 
@@ -207,7 +207,7 @@ func (s Store) readFolder(folder, check string) (files []*File, err error) {
 	}
 	errs := []error{err}
 	for _, e := range entries {
-		if !strings.HasPrefix(e.Name(), slug(check, maxCheckName)) || !fileNameEnd.MatchString(e.Name()) {
+		if !strings.HasPrefix(e.Name(), slug(check, maxCheckName)) || !IsFileName(e.Name()) {
 			continue
 		}
 		f, err := s.read(filepath.Join(s.Dir, folder, e.Name()))
@@ -243,7 +243,7 @@ func (s Store) read(path string) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("the baseline %w; %s", err, restoreAdvice)
 	}
-	f, err := decode(text)
+	f, err := Parse(text)
 	if err == nil && s.Path(f.Key) != path {
 		err = errors.New("damaged: its key does not belong to this file name, so it was edited, copied or renamed")
 	}

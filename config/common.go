@@ -25,6 +25,9 @@ type Common struct {
 	// Start the golden baseline afresh from this run: the way to accept a slowdown.
 	Reset bool `tare:"reset"`
 
+	// Why the baseline is reset. It is stored in the golden file.
+	Reason string `tare:"reason"`
+
 	// Fail where a check would skip.
 	Strict bool `tare:"strict"`
 
@@ -37,7 +40,7 @@ type Common struct {
 	// Name of this machine in baselines. Unset, it comes from the hardware.
 	Machine string `tare:"machine"`
 
-	// What is being measured. Unset, it is the git commit.
+	// What is being measured. Unset, it is the git commit, marked if there are uncommitted changes.
 	Revision string `tare:"revision"`
 
 	// How time is kept. Systems other than Linux always get portable.

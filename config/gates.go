@@ -11,15 +11,23 @@ type Server struct {
 	// The same for the reference server, in place of against. Setting it turns the paired checks on.
 	AgainstCommand string `tare:"against_command" secret:"true" shell:"true"`
 
+	// Shell command that builds the server. It and the server's command then run in a tree of the revision that tare
+	// keeps, and {revision} in either is its full hash. A baseline that cannot decide is then settled by its own revision.
+	Build string `tare:"build" secret:"true" shell:"true"`
+
 	// Never run the two servers together, as when they need the same GPU.
 	OneAtATime bool `tare:"one_at_a_time" default:"true"`
 
-	// Most launches of each server in one paired check, which needs 3 or more.
+	// Most launches of each server in one paired check, which needs 3 or more. At the default, quick launches may go on for five minutes more, up to 30.
 	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100"`
 
 	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired
 	// run reads it on both servers, or on neither if the URL is not under the candidate's.
 	Metrics string `tare:"metrics" secret:"url" switch:"true"`
+
+	// After a FAIL, profile one more round, which is not judged: true for the profiler of vLLM, SGLang or Go at the
+	// server's root, or the URL of a Go profile, which may have {port}.
+	Profile string `tare:"profile" secret:"url" switch:"true"`
 }
 
 // Search holds the settings of the search for the highest load. The workload and the objectives are those of Serving.

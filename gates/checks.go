@@ -58,6 +58,10 @@ func (c Check) jobWith(cfg settings.Gates) (job runner.Job) {
 	default:
 		job = g.job(c, cfg)
 	}
+	if traits := c.Kind.Traits(); cfg.Server.Build != "" && traits.PairedForm != "" && !traits.Paired && !job.Sharded {
+		job = c.settling(job, cfg)
+	}
+	job.Builds = cfg.UsesRevisions()
 	job.Check = c.Kind
 	job.Subtest = c.subtest()
 	return job

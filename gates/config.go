@@ -52,6 +52,10 @@ type Config struct {
 	// Base URL of the reference server. Setting it turns the paired checks on.
 	Against string `tare:"against" secret:"url"`
 
+	// The reference as git names it, which tare builds and starts as it does the working tree. main... is the merge base.
+	// Setting it turns the paired checks on.
+	AgainstRevision string `tare:"against_revision"`
+
 	// Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.
 	LifecycleWarn time.Duration `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
 

@@ -31,7 +31,7 @@ func LongPrompt(t *testing.T, cfg Config) {
 }
 
 // Paired holds the TTFT of cfg.URL to that of cfg.Against, request by request, and
-// needs no baseline. It skips unless cfg.Against or cfg.Server.AgainstCommand is set.
+// needs no baseline. It skips unless cfg.Against, cfg.AgainstRevision or cfg.Server.AgainstCommand is set.
 func Paired(t *testing.T, cfg Config) {
 	t.Helper()
 	test(t, report.Paired, cfg)

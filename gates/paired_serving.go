@@ -21,7 +21,7 @@ import (
 const roundsPerLaunch = 3
 
 func init() {
-	register(report.PairedServing, gate{about: "the server under load, in turns with a second one; needs against or server.against_command", job: pairedServingJob})
+	register(report.PairedServing, gate{about: "the server under load, in turns with a second one; needs against_revision, against or server.against_command", job: pairedServingJob})
 }
 
 func pairedServingJob(c Check, cfg settings.Gates) runner.Job {
@@ -58,7 +58,8 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	defer p.sides.finish(run, work.Key())
 
 	judge := runner.PairedLoadJudge(cfg, p.sides.relaunched())
-	if err := cmp.Or(judge.Validate(), workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn())); err != nil {
+	judge.Turns, err = run.BoundTurns(judge.Turns)
+	if err := cmp.Or(err, workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn())); err != nil {
 		return err
 	}
 	defer host.Settle(nil, work.Streams(), cfg.URL, cfg.Against)()
@@ -74,6 +75,7 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	before, now := reference.profile(), candidate.profile()
 	run.Decision = regress.NameLoadStage(decision, before, now, judge.Limits)
 	run.Report.Stages = regress.LoadStages(before, now)
+	p.sides.profile(ctx, run, p.warmUp, candidate.roundToProfile)
 	return nil
 }
 

@@ -55,12 +55,15 @@ func openLoad(ctx context.Context, run *runner.Run, cfg settings.Gates, own Work
 	options := target.Options{Settings: cfg, Pathway: cfg.Serving.Pathway, Client: work.Client, Names: names}
 	sides, sidesErr := newSides(options, run.Report.Check.Traits().Paired)
 	journal, journalErr := run.NewJournal()
-	if err := errors.Join(sidesErr, journalErr); err != nil {
+	err = errors.Join(sidesErr, journalErr)
+	if err == nil {
+		sayAccount(ctx, work)
+		err = sides.attach(ctx, run)
+	}
+	if err != nil {
 		work.Close()
 		return nil, err
 	}
-	sides.attach(run)
-	sayAccount(ctx, work)
 	loads := make([]*serverLoad, len(sides.all))
 	for of := range loads {
 		loads[of] = newServerLoad(cfg, sides, metrics.Side(of), work, journal)
@@ -147,6 +150,9 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		run.Decision = judge.WithSteadyRound(run.Decision, l.rounds[0])
 	}
 	if gated == nil {
+		if err == nil {
+			l.sides.profile(ctx, run, nil, l.roundToProfile)
+		}
 		return err
 	}
 	if gated != l {
@@ -157,6 +163,9 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	}
 	run.AddLoadRounds(judge, gated.rounds, gated.profile(), l.work.Sizes)
 	run.Entry.Steady = l.work.IsSteady()
+	if err == nil {
+		l.sides.profile(ctx, run, nil, gated.roundToProfile)
+	}
 	return err
 }
 

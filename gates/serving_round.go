@@ -153,11 +153,11 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 		round.Enough = l.watch.CutShort
 	}
 	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()+l.failedOutside.Load()
-	stopPolling := l.sides.poll(ctx, l.side)
+	endRound := l.sides.beginRound(ctx, l.side)
 	stalls := host.WatchLongStalls(ctx)
 	window, err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
 	l.pool.Stalled(stalls())
-	stopPolling()
+	endRound()
 	scheduled, d := l.work.Requests(), l.cfg.Serving.Duration
 	if window != nil {
 		l.pool.Window(window.Opened, window.Closed, window.Opens)
@@ -178,6 +178,14 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 		})
 	}
 	return l.rounds[n-1], err
+}
+
+// roundToProfile sends the workload once more, and keeps nothing of it.
+func (l *serverLoad) roundToProfile(ctx context.Context) error {
+	round := runner.Round{Common: l.cfg.Common, Client: l.conn(), Workload: l.work, Number: l.roundsBefore + len(l.rounds) + 1, Label: "profiling",
+		Check: func(*clients.Record) error { return nil }}
+	_, err := round.Stream(ctx, func([]clients.Record) {})
+	return err
 }
 
 // take pools and writes some records of round n.

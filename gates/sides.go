@@ -23,10 +23,10 @@ import (
 	"github.com/tarebench/tare/internal/target"
 )
 
-const needsReference = "set against to the URL of a reference server, or server.against_command, for a paired run (TARE_AGAINST)"
+const needsReference = "set against to the URL of a reference server, or against_revision or server.against_command, for a paired run (TARE_AGAINST)"
 
 func hasReference(cfg settings.Gates) bool {
-	return cfg.Against != "" || cfg.Server.AgainstCommand != ""
+	return cfg.Against != "" || cfg.Server.AgainstCommand != "" || cfg.AgainstRevision != ""
 }
 
 // isOnThisHost reports whether the candidate shares tare's CPUs, so that their state bears on it. A named target
@@ -42,6 +42,7 @@ type sides struct {
 	seed uint64  // of their order
 
 	pollingEnded bool // a side has no page
+	profiling    bool // the rounds that count are over
 }
 
 type side struct {
@@ -50,6 +51,8 @@ type side struct {
 	isOpen bool
 	waits  remark.List // of the conns before
 	poller prom.Poller
+
+	lastRound time.Duration // how long that took
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
@@ -64,12 +67,13 @@ func newSides(o target.Options, paired bool) (*sides, error) {
 	return s, nil
 }
 
-// attach ties the servers to a run. Call it before the first is opened.
-func (s *sides) attach(run *runner.Run) {
+// attach ties the servers to a run, and builds them. Call it before the first is opened.
+func (s *sides) attach(ctx context.Context, run *runner.Run) error {
 	for _, c := range s.commands() {
 		c.Folder = run.Folder
 		run.Stop = s.awaitLastStop
 	}
+	return s.build(ctx, run)
 }
 
 func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }

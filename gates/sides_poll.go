@@ -2,17 +2,27 @@ package gates
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/target"
 )
 
+// beginRound times and polls a side until its result is called.
+func (s *sides) beginRound(ctx context.Context, of metrics.Side) (end func()) {
+	began, stopPolling := time.Now(), s.poll(ctx, of)
+	return func() {
+		s.all[of].lastRound = time.Since(began)
+		stopPolling()
+	}
+}
+
 // poll reads the Prometheus page of a side until its result is called. A reading may cost a
 // server time, so both sides of a paired run are polled, or neither.
 func (s *sides) poll(ctx context.Context, of metrics.Side) (stop func()) {
 	url, wanted := s.metricsURL(of)
-	if !wanted {
+	if !wanted || s.profiling {
 		return func() {}
 	}
 	poller := &s.all[of].poller

@@ -19,13 +19,14 @@ import (
 func init() {
 	register(report.TTFT, gate{"time to first token, against the golden baseline", coldAndWarm, ttftJob})
 	register(report.Long, gate{"time to first token of one very long prompt; needs long.profile", coldAndWarm, ttftJob})
-	register(report.Paired, gate{"time to first token, against a second server; needs against or server.against_command", coldAndWarm, ttftJob})
+	register(report.Paired, gate{"time to first token, against a second server; needs against_revision, against or server.against_command", coldAndWarm, ttftJob})
 }
 
 // ttftJob is the job of a gate that sends one request at a time.
 func ttftJob(c Check, cfg settings.Gates) runner.Job {
-	job := runner.Job{Sharded: isShard(cfg), Measure: func(ctx context.Context, run *runner.Run) error { return measureTTFT(ctx, run, c, cfg) }}
-	switch traits := c.Kind.Traits(); {
+	traits := c.Kind.Traits()
+	job := runner.Job{Sharded: isShard(cfg), Measure: func(ctx context.Context, run *runner.Run) error { return measureTTFT(ctx, run, c, traits, cfg) }}
+	switch {
 	case traits.Long && cfg.Long.Profile == "":
 		job.Skip = "set long.profile to dense or moe to gate long prompts (TARE_LONG_PROFILE=dense)"
 	case traits.Paired && !hasReference(cfg):
@@ -46,14 +47,14 @@ type ttftRun struct {
 	templates map[metrics.Side]int // as in metrics.Timed, once measured
 }
 
-func measureTTFT(ctx context.Context, run *runner.Run, c Check, cfg settings.Gates) error {
+func measureTTFT(ctx context.Context, run *runner.Run, c Check, traits report.Traits, cfg settings.Gates) error {
 	goldenName := c.String()
-	if c.Kind.Traits().Long {
+	if traits.Long {
 		goldenName += "-" + cmp.Or(cfg.Long.Profile, "dense")
 		cfg.ExtraBody = withoutThinking(cfg.ExtraBody)
 	}
-	judge := runner.TTFTJudge(cfg, c.Kind.Traits(), c.Warm)
-	work, err := workload.NewSequence(cfg, workload.Shape{Check: c.Kind, Warm: c.Warm, Lengths: judge.Lengths, Repeats: judge.Repeats})
+	judge := runner.TTFTJudge(cfg, traits, c.Warm)
+	work, err := workload.NewSequence(cfg, workload.Shape{Check: traits, Warm: c.Warm, Lengths: judge.Lengths, Repeats: judge.Repeats})
 	if err != nil {
 		return err
 	}
@@ -62,13 +63,15 @@ func measureTTFT(ctx context.Context, run *runner.Run, c Check, cfg settings.Gat
 	if err != nil {
 		return err
 	}
-	sides.attach(run)
 	defer sides.finish(run, work.Key())
 	if sides.relaunched() {
-		judge.Launches = runner.Turns(cfg, true)
-		if err := judge.Launches.Validate(); err != nil {
-			return err
-		}
+		judge.Launches, err = run.BoundTurns(runner.Turns(cfg, true))
+	}
+	if err == nil {
+		err = sides.attach(ctx, run)
+	}
+	if err != nil {
+		return err
 	}
 	return ttftRun{cfg: cfg, judge: judge, work: work, sides: sides, templates: map[metrics.Side]int{}}.gate(ctx, run, goldenName)
 }
@@ -116,6 +119,9 @@ func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) e
 	run.Report.Rounds = metrics.SequenceRows(rounds, t.work.Lengths)
 	run.Entry = judge.Entry(rounds, t.work.Sizes)
 	run.Files = append(run.Files, runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired)))
+	if err == nil {
+		t.profile(ctx, run, len(rounds))
+	}
 	return err
 }
 

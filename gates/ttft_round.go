@@ -46,12 +46,17 @@ type router func(id int) clients.Client
 
 func (r router) Prepare(req clients.Request) clients.Call { return r(req.ID).Prepare(req) }
 
+// passes returns how often a round sends the workload.
+func (t ttftRun) passes() int {
+	if !t.sides.relaunched() || t.judge.Long {
+		return 1
+	}
+	return regress.RoundsForALaunch(len(t.work.Lengths) * t.work.Repeats)
+}
+
 // measure takes one round, on all sides together or on one after the other. That of a launch may be several passes.
 func (t ttftRun) measure(ctx context.Context, n int) (round metrics.Sequence, err error) {
-	passes := 1
-	if t.sides.relaunched() {
-		passes = regress.RoundsForALaunch(len(t.work.Lengths) * t.work.Repeats)
-	}
+	passes := t.passes()
 	err = t.sides.visit(ctx, n, func(ctx context.Context, group, cold []metrics.Side) error {
 		err := t.work.WarmUpAgain(t.servers(ctx, cold))
 		var part metrics.Sequence
@@ -89,7 +94,7 @@ func (t ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics
 		plan.Between = readingHost(ctx, steps, readings)
 	}
 	for _, side := range group {
-		defer t.sides.poll(ctx, side)()
+		defer t.sides.beginRound(ctx, side)()
 	}
 	stopWatching := host.WatchLongStalls(ctx)
 	records, err := plan.Measure(ctx)
@@ -173,4 +178,13 @@ func (t ttftRun) enoughSamples(round metrics.Sequence, n int, group []metrics.Si
 		}
 	}
 	return nil
+}
+
+// profile is sides.profile, after so many rounds.
+func (t ttftRun) profile(ctx context.Context, run *runner.Run, taken int) {
+	warmUp := func(ctx context.Context, cold []metrics.Side) error { return t.work.WarmUpAgain(t.servers(ctx, cold)) }
+	t.sides.profile(ctx, run, warmUp, func(ctx context.Context) error {
+		_, err := t.send(ctx, taken*t.passes()+1, []metrics.Side{metrics.Candidate})
+		return err
+	})
 }

@@ -39,6 +39,6 @@ for ((n = 1; n <= runs; n++)); do
 	if ((n % 2 == 0)); then measure before "$commit" $n; fi
 done
 
-go tool benchstat "before=$out/before/bench.txt" "after=$out/after/bench.txt" | tee "$out/benchstat.txt"
+go tool benchstat -ignore commit "before=$out/before/bench.txt" "after=$out/after/bench.txt" | tee "$out/benchstat.txt"
 echo
 "$work/tare" compare -o "$out" "$out/before" "$out/after"

@@ -22,19 +22,29 @@ import (
 
 func runCommand() *cobra.Command {
 	var timeout time.Duration
+	var forGit bool
 	cmd := &cobra.Command{
 		Use:   "run [CHECK...]",
 		Short: "Measure a server, or tare itself, and give a verdict",
 		Long:  runHelp(),
 		Example: `  tare run --url http://127.0.0.1:8000 --update   # record baselines
   tare run --url http://127.0.0.1:8000            # compare the server with them
+  tare run --against_revision main... --server.build make --server.command 'build/server --port {port}'
   tare run ttft/cold --ttft.repeats 24
   tare run preflight/chat`,
 		ValidArgsFunction: cobra.FixedCompletions(checkCompletions(), cobra.ShellCompDirectiveNoFileComp),
-		RunE:              func(cmd *cobra.Command, names []string) error { return runChecks(cmd, names, timeout) },
+		RunE: func(cmd *cobra.Command, names []string) error {
+			s := &session{Session: new(runner.Session), cmd: cmd, timeout: timeout}
+			err := s.runChecks(names)
+			if forGit {
+				return forGitBisect(s.reports, err)
+			}
+			return err
+		},
 	}
 	addSettings(cmd, settings.Describe(), underscored)
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "Time limit of the whole command, such as 30m. Unset, there is none.")
+	addTimeout(cmd, &timeout)
+	cmd.Flags().BoolVar(&forGit, gitBisectFlag, false, "Exit as git bisect run wants: 1 only for a slowdown, and 125 where nothing was decided.")
 	cmd.SetUsageFunc(writeGroupedUsage)
 	cmd.SetFlagErrorFunc(suggestSetting)
 	return cmd
@@ -46,12 +56,32 @@ type session struct {
 	cmd     *cobra.Command
 	sources map[string]settings.Source
 	timeout time.Duration
+	reports []*report.Report
 }
 
-func runChecks(cmd *cobra.Command, names []string, timeout time.Duration) error {
-	if timeout < 0 {
-		return usageError(cmd, errors.New("--timeout is negative"))
+func addTimeout(cmd *cobra.Command, timeout *time.Duration) {
+	cmd.Flags().DurationVar(timeout, "timeout", 0, "Time limit of the whole command, such as 30m. Unset, there is none.")
+}
+
+// withTimeout returns the command's context, under the limit of that flag.
+func withTimeout(cmd *cobra.Command, timeout time.Duration) (context.Context, context.CancelFunc, error) {
+	switch {
+	case timeout < 0:
+		return nil, nil, usageError(cmd, errors.New("--timeout is negative"))
+	case timeout == 0:
+		return cmd.Context(), func() {}, nil
 	}
+	ctx, cancel := runner.WithTimeLimit(cmd.Context(), time.Now().Add(timeout), runner.TimeLimit{Name: "the time limit", Setter: "--timeout"})
+	return ctx, cancel, nil
+}
+
+func (s *session) runChecks(names []string) error {
+	cmd := s.cmd
+	ctx, cancel, err := withTimeout(cmd, s.timeout)
+	if err != nil {
+		return err
+	}
+	defer cancel()
 	choices, err := choose(names)
 	if err != nil {
 		return usageError(cmd, err)
@@ -67,18 +97,15 @@ func runChecks(cmd *cobra.Command, names []string, timeout time.Duration) error 
 		return err
 	}
 	plans, err := plan(choices, loaded)
+	if err == nil {
+		err = findRevisions(ctx, plans)
+	}
 	if err != nil {
 		return err
 	}
 
-	ctx := cmd.Context()
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = runner.WithTimeLimit(ctx, time.Now().Add(timeout), runner.TimeLimit{Name: "the time limit", Setter: "--timeout"})
-		defer cancel()
-	}
 	warnOfPreflightSettings(cmd.ErrOrStderr(), plans, loaded.Sources)
-	s := session{new(runner.Session), cmd, loaded.Sources, timeout}
+	s.sources = loaded.Sources
 	passed := true
 	for _, p := range plans {
 		passed = s.runPlan(ctx, p) && passed
@@ -98,7 +125,7 @@ func runChecks(cmd *cobra.Command, names []string, timeout time.Duration) error 
 }
 
 // runPlan reports whether no job failed. After an interruption it starts none.
-func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
+func (s *session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 	passed = true
 	var swept []*report.Report
 	for _, job := range runner.RefuseUnlessAllFit(ctx, p.jobs, func(runner.Job) bool { return true }) {
@@ -118,7 +145,7 @@ func (s session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
 }
 
 // runJob returns no report if there is no folder for one.
-func (s session) runJob(ctx context.Context, job runner.Job) (r *report.Report, passed bool) {
+func (s *session) runJob(ctx context.Context, job runner.Job) (r *report.Report, passed bool) {
 	stdout, stderr := s.cmd.OutOrStdout(), s.cmd.ErrOrStderr()
 	front := runner.FrontEnd{Name: job.NameUnder(job.Check.Traits().Test), Output: stdout, Log: stderr, Progress: display(stderr, job.Common.Verbose), Paint: paint,
 		Command: func(a remark.Advice) string { return s.command(job, a) }}
@@ -129,6 +156,7 @@ func (s session) runJob(ctx context.Context, job runner.Job) (r *report.Report, 
 	if run == nil {
 		return nil, false
 	}
+	s.reports = append(s.reports, &run.Report)
 	status, why := runner.StatusOf(&run.Report, job.Common.Strict)
 	if status == runner.Failed && !isTerminal(stdout) { // where the report may not be seen
 		fmt.Fprintf(stderr, "tare: %s: %s\n", escape.Line(front.Name), why)
@@ -138,12 +166,16 @@ func (s session) runJob(ctx context.Context, job runner.Job) (r *report.Report, 
 }
 
 // command words advice as a call of tare run, with the user's own settings.
-func (s session) command(job runner.Job, a remark.Advice) string {
+func (s *session) command(job runner.Job, a remark.Advice) string {
 	check := a.Run
 	if check == "" {
 		check = path.Join(string(job.Check), job.Subtest)
 	}
-	words := slices.Concat([]string{"tare", "run", check}, asFlags(job.SettingsToRepeat(s.sources, a)), asFlags(a.Set))
+	words := []string{"tare", "run", check}
+	if a.Bisect != "" {
+		words = []string{"tare", "bisect", a.Bisect, check}
+	}
+	words = slices.Concat(words, asFlags(job.SettingsToRepeat(s.sources, a)), asFlags(a.Set))
 	if timeout := cmp.Or(a.Timeout, s.timeout); timeout > 0 {
 		words = append(words, "--timeout="+timeout.String())
 	}

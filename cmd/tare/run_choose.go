@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"regexp"
@@ -101,6 +102,28 @@ func plan(choices []choice, loaded settings.Loaded) (plans []checkPlan, err erro
 		plans = append(plans, checkPlan{c.Check, jobs})
 	}
 	return plans, nil
+}
+
+// findRevisions reads the working tree once, so that all checks measure the same whatever is edited meanwhile.
+func findRevisions(ctx context.Context, plans []checkPlan) (err error) {
+	var found runner.Revisions
+	for _, p := range plans {
+		for i, job := range p.jobs {
+			if !job.Builds {
+				continue
+			}
+			against := ""
+			if job.Check.Traits().Paired {
+				against = job.Settings["against_revision"]
+			}
+			found, err = runner.Revisions{Candidate: found.Candidate}.Complete(ctx, job.Common, against)
+			if err != nil {
+				return err
+			}
+			p.jobs[i].Revisions = found
+		}
+	}
+	return nil
 }
 
 // warnOfPreflightSettings catches --rate for --serving.rate, with which a server would get another load than was meant.

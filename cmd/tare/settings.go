@@ -91,7 +91,7 @@ func loadSettings(cmd *cobra.Command) (settings.Loaded, error) {
 }
 
 // joinBoolValues turns "--warmup false" into "--warmup=false", as which pflag would not
-// read it. Only tare run needs it, and has no check with such a name.
+// read it. Only tare run and tare bisect need it, and have no check with such a name.
 func joinBoolValues(args []string) []string {
 	joined := []string{}
 	for i := 0; i < len(args); i++ {

@@ -3,6 +3,8 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/figure"
 )
 
@@ -30,8 +33,19 @@ type benchFigure struct {
 //
 // The output is made to be appended to one file, run after run. It comes in a
 // single Write, and has no configuration lines, since benchstat does not compare
-// files in which those differ.
-func (r *Report) WriteBench(w io.Writer) error {
+// files in which those differ unless it is told to.
+func (r *Report) WriteBench(w io.Writer) error { return r.writeBench(w, nil) }
+
+// WriteBenchWithConfig is WriteBench with the lines commit and workload, as bench.txt has them for benchstat -col commit.
+func (r *Report) WriteBenchWithConfig(w io.Writer) error {
+	digest := sha256.Sum256(fmt.Append(nil, r.Workload)) // the words leave some of it out
+	return r.writeBench(w, []benchfmt.Config{
+		{Key: "commit", Value: []byte(escape.Bounded(cmp.Or(strings.TrimSpace(r.Commit), "unknown"))), File: true},
+		{Key: "workload", Value: fmt.Appendf(nil, "%s (%.3x)", escape.Bounded(cmp.Or(r.Work(), "unknown")), digest), File: true},
+	})
+}
+
+func (r *Report) writeBench(w io.Writer, config []benchfmt.Config) error {
 	var units, results []benchfmt.Record
 	declared := map[string]bool{}
 	lines := map[figure.Group]*benchfmt.Result{}
@@ -42,7 +56,7 @@ func (r *Report) WriteBench(w io.Writer) error {
 			units = append(units, &benchfmt.UnitMetadata{UnitMetadataKey: key, OrigUnit: f.unit, Value: f.better})
 		}
 		if lines[f.group] == nil {
-			lines[f.group] = &benchfmt.Result{Name: benchName(r.Name, f.group), Iters: 1}
+			lines[f.group] = &benchfmt.Result{Config: config, Name: benchName(r.Name, f.group), Iters: 1}
 			results = append(results, lines[f.group])
 		}
 		lines[f.group].Values = append(lines[f.group].Values, benchfmt.Value{Value: f.value, Unit: f.unit})

@@ -14,9 +14,9 @@ const mostBars = 12
 
 var latencyAxis = chart.Axis{Label: "ms", Wide: true}
 
-// charts returns the plots that r has the data for, with the trend of some runs that are oldest first.
+// charts returns the plots that r has the data for, with those of its track, if it has one.
 // What shows a change comes first.
-func (r *Report) charts(runs []*Report) []*chart.Chart {
+func (r *Report) charts(track *Track) []*chart.Chart {
 	usual := []*chart.Chart{r.stageChart(), r.changeChart(), r.lengthChart(), r.bandChart(), r.percentileChart()}
 	all := slices.Concat(usual, r.Timeline.charts())
 	if slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.isOfRareWaits() && g.Result != Pass }) { // no typical request shows it
@@ -25,7 +25,7 @@ func (r *Report) charts(runs []*Report) []*chart.Chart {
 			all[0], all[1] = all[1], all[0] // the gaps before the first tokens
 		}
 	}
-	all = slices.Concat(r.searchCharts(), all, []*chart.Chart{trendChart(runs)})
+	all = slices.Concat(r.searchCharts(), all, track.charts())
 	return slices.DeleteFunc(all, (*chart.Chart).Empty)
 }
 

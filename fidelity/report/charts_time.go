@@ -1,12 +1,8 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tarebench/tare/internal/chart"
@@ -82,51 +78,4 @@ func pointsOf(moments []Moment) (medians, maxima chart.Points) {
 		maxima.Add(m.AtS, &m.Max)
 	}
 	return medians, maxima
-}
-
-// trendChart follows the main figures over some runs, which are oldest first.
-func trendChart(runs []*Report) *chart.Chart {
-	const mostRuns = 40
-	runs = runs[max(len(runs)-mostRuns, 0):]
-	c := &chart.Chart{Title: "Trend over runs", X: chart.Axis{Label: "revision, oldest first", Slanted: true}, Y: latencyAxis}
-	if len(runs) < 2 {
-		return c
-	}
-	c.Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(runs))
-	for i, r := range runs {
-		c.X.Names = append(c.X.Names, cmp.Or(shortRevision(r.Commit), "run "+strconv.Itoa(i+1)))
-	}
-	follow := func(n int, label string, value func(*Report) *float64) {
-		var points chart.Points
-		for i, r := range runs {
-			points.Add(float64(i), value(r))
-		}
-		c.Curve(chart.Series(n), label, points)
-	}
-	newest := runs[len(runs)-1]
-	if result := newest.loadFound(); result.Metric != "" {
-		c.Y.Label = result.loadUnit()
-		follow(0, shortName(result.Metric), func(r *Report) *float64 { return r.loadFound().Value })
-		return c
-	}
-	stat := newest.mainStat()
-	for n, m := range newest.mainLatencies() {
-		follow(n, shortName(m.name)+" "+stat, func(r *Report) *float64 { return r.Metrics[m.name].Stat(stat) })
-	}
-	return c
-}
-
-var commitHash = regexp.MustCompile(`^[0-9a-f]{8,}$`)
-
-// shortRevision keeps the start of a hash, and the end of a name such as nightly-2026-03-14, where names differ.
-func shortRevision(revision string) string {
-	const kept = 10
-	runes := []rune(revision)
-	switch {
-	case commitHash.MatchString(revision):
-		return revision[:7]
-	case len(runes) > kept+1:
-		return "…" + string(runes[len(runes)-kept:])
-	}
-	return revision
 }

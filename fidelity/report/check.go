@@ -28,16 +28,18 @@ type Traits struct {
 	Paired    bool // it compares two servers, and has no baseline
 	FindsLoad bool // its result is the highest load that passes, and its metrics are those of one step
 	Long      bool // it sends one very long prompt, and takes the long. settings
+
+	PairedForm Check // that can do its work on two servers; empty if there is none
 }
 
 // checks is in the order in which the checks run.
 var checks = []Traits{
 	{Check: Preflight, Test: "TestPreflight", OfHarness: true},
-	{Check: TTFT, Test: "TestTTFT"},
-	{Check: Serving, Test: "TestServing", UnderLoad: true},
-	{Check: Long, Test: "TestLongPrompt", Long: true},
-	{Check: Paired, Test: "TestPaired", Paired: true},
-	{Check: PairedServing, Test: "TestPairedServing", UnderLoad: true, Paired: true},
+	{Check: TTFT, Test: "TestTTFT", PairedForm: Paired},
+	{Check: Serving, Test: "TestServing", UnderLoad: true, PairedForm: PairedServing},
+	{Check: Long, Test: "TestLongPrompt", Long: true, PairedForm: Paired},
+	{Check: Paired, Test: "TestPaired", Paired: true, PairedForm: Paired},
+	{Check: PairedServing, Test: "TestPairedServing", UnderLoad: true, Paired: true, PairedForm: PairedServing},
 	{Check: Search, Test: "TestSearch", UnderLoad: true, FindsLoad: true},
 	{Check: Capacity, Test: "TestCapacity", OfHarness: true, FindsLoad: true},
 }

@@ -26,6 +26,8 @@ func (r *Report) abortNote() string {
 	switch {
 	case r.AbortCause == AbortInterrupted:
 		return "interrupted"
+	case r.AbortCause == AbortBuild:
+		return "does not build"
 	case r.Aborted:
 		return "could not be made"
 	}
@@ -42,14 +44,19 @@ func (r *Report) qualifier() string {
 
 func (r *Report) verdictText() string { return string(r.Verdict) + r.qualifier() }
 
-// outcome stands for r in a list of runs: its worst gate that did not pass, its first reason, or else its main figures.
-func (r *Report) outcome() string {
-	var worst Gate
-	for _, g := range r.Gates {
+// worstGate returns the one with the largest change for the worse, among those that gave r its verdict.
+func (r *Report) worstGate() (worst Gate) {
+	for _, g := range r.decider().Gates {
 		if g.Result == r.Verdict && !r.isPreflight() && g.worsePct() > worst.worsePct() {
 			worst = g
 		}
 	}
+	return worst
+}
+
+// outcome stands for r in a list of runs: its worst gate that did not pass, its first reason, or else its main figures.
+func (r *Report) outcome() string {
+	worst := r.worstGate()
 	switch {
 	case r.Verdict == Pass, r.Verdict == Info, len(r.Reasons) == 0:
 		return r.qualifiedHeadline()
@@ -80,7 +87,7 @@ func (r *Report) qualifiedHeadline() string {
 
 // improvement names the figure that has clearly improved most, if any has.
 func (r *Report) improvement() string {
-	improved := r.gatesWhere(func(g Gate) bool { return g.Improved })
+	improved := r.decider().gatesWhere(func(g Gate) bool { return g.Improved })
 	if len(improved) == 0 {
 		return ""
 	}

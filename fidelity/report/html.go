@@ -80,7 +80,7 @@ func WritePage(w io.Writer, runs []*Report) error {
 	runs = byTime(runs)
 	byName := map[string]Comparison{}
 	for _, r := range runs {
-		byName[r.Name] = Comparison{Result: r, Runs: append(byName[r.Name].Runs, r)}
+		byName[r.Name] = Comparison{Result: r}
 	}
 	lead := "No runs yet."
 	if len(runs) > 0 {
@@ -118,13 +118,14 @@ func writePage(w io.Writer, lead string, tests []Comparison, runs []*Report) err
 		return cmp.Or(looks[a.Verdict].rank-looks[b.Verdict].rank, cmp.Compare(a.verdictText(), b.verdictText()), naturalOrder(a.Name, b.Name))
 	})
 	var newest []*Report
+	tracks := Tracks(runs)
 	for i, test := range tests {
 		r := test.Result
 		if i == 0 || newest[i-1].verdictText() != r.verdictText() {
 			p.Tally = append(p.Tally, pageTally{Like: r})
 		}
 		p.Tally[len(p.Tally)-1].Tests++
-		p.Tests = append(p.Tests, newPageTest(r, test.Runs, i < pageMaxPlotted))
+		p.Tests = append(p.Tests, newPageTest(r, trackOf(r, tracks), i < pageMaxPlotted))
 		newest = append(newest, r)
 	}
 	p.Facts = factsOf(newest...)
@@ -137,20 +138,29 @@ func writePage(w io.Writer, lead string, tests []Comparison, runs []*Report) err
 	return err
 }
 
-func newPageTest(r *Report, runs []*Report, plotted bool) pageTest {
+// trackOf returns that of the runs which compare with r, or nil.
+func trackOf(r *Report, tracks []*Track) *Track {
+	for _, t := range tracks {
+		if t.Runs[0].trackKey() == r.trackKey() {
+			return t
+		}
+	}
+	return nil
+}
+
+func newPageTest(r *Report, track *Track, plotted bool) pageTest {
 	workload := table.New("workload", "")
 	for _, key := range slices.Sorted(maps.Keys(r.Workload)) {
 		workload.Add(key, r.Workload[key])
 	}
 	test := pageTest{
 		Report: r, Facts: factsOf(r),
-		Tables: []*table.Table{r.gateTable(r.Gates, exactInUnit), r.slowestTable(len(r.Slowest)), r.searchSteps().table()},
+		Tables: []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.acceptedTable(), r.slowestTable(len(r.Slowest)), r.searchSteps().table(), track.table()},
 		More:   slices.DeleteFunc(append(r.detailTables(), workload), (*table.Table).Empty),
 		Open:   r.Check.Traits().FindsLoad && !r.isSearch(), // its steps are among them
 	}
 	if plotted {
-		conditions := r.Conditions()
-		test.Charts = r.charts(slices.DeleteFunc(byTime(runs), func(other *Report) bool { return !maps.Equal(conditions, other.Conditions()) }))
+		test.Charts = r.charts(track)
 	}
 	return test
 }
@@ -202,6 +212,7 @@ func factsOf(runs ...*Report) (facts []pageFact) {
 	add("model", func(r *Report) string { return r.Workload["model"] })
 	add("revision", func(r *Report) string { return r.Commit })
 	add("baseline's revision", (*Report).baselineRevision)
+	add("reference's revision", func(r *Report) string { return r.ReferenceCommit })
 	add("server's version", func(r *Report) string { return r.ServerVersion })
 	add("machine", func(r *Report) string { return r.Machine })
 	return facts

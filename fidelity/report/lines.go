@@ -20,6 +20,9 @@ func (r *Report) wholeLines() []string {
 		server += ", version " + r.ServerVersion
 	}
 	lines := []string{fmt.Sprintf("server: %s; %s clock; machine %s; revision %s", server, r.Clock, r.Machine, cmp.Or(r.Commit, "unknown"))}
+	if r.ReferenceCommit != "" {
+		lines[0] += ", against " + r.ReferenceCommit
+	}
 	if line := r.capacity(); line != "" && r.isSearch() {
 		lines = append(lines, "capacity: "+line)
 	}
@@ -55,6 +58,9 @@ func (r *Report) subject() string {
 	if r.Server != "" && r.Commit != "" {
 		line += "; revision " + r.Commit
 	}
+	if r.Server != "" && r.ReferenceCommit != "" {
+		line += ", against " + r.ReferenceCommit
+	}
 	if r.hasBaseline() {
 		line += "; baseline "
 		if r.Baseline.Commit != "" {
@@ -89,12 +95,16 @@ func (r *Report) loadReached() string {
 	return line
 }
 
+func (r *Report) tailStat() string {
+	if r.Check.Traits().UnderLoad {
+		return "p99"
+	}
+	return "p90" // of so few samples, p99 is the slowest
+}
+
 // latencies gives the median and the tail of what a user waits for.
 func (r *Report) latencies() string {
-	tail := "p99"
-	if !r.Check.Traits().UnderLoad {
-		tail = "p90" // of so few samples, p99 is the slowest
-	}
+	tail := r.tailStat()
 	var parts []string
 	for _, m := range r.keyLatencies() {
 		parts = append(parts, fmt.Sprintf("%s (%s %s)", m.inWords("p50"), tail, table.Rounded(m.Stat(tail))))
@@ -167,7 +177,7 @@ func (r *Report) firstReasons() []string {
 		return r.Reasons
 	}
 	ofAGate := func(reason string) bool {
-		return slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Reason == reason })
+		return slices.ContainsFunc(r.decider().Gates, func(g Gate) bool { return g.Reason == reason })
 	}
 	reasons := slices.Concat(r.Reasons[:shown], slices.DeleteFunc(slices.Clone(r.Reasons[shown:]), ofAGate))
 	if more := len(r.Reasons) - len(reasons); more > 0 {

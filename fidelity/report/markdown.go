@@ -24,11 +24,15 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 		against := ""
 		if r.hasBaseline() {
 			against = ", baseline " + escape.CodeSpan(r.Baseline.Commit)
+		} else if r.ReferenceCommit != "" {
+			against = ", reference " + escape.CodeSpan(r.ReferenceCommit)
 		}
 		fmt.Fprintf(&b, "%d of %d requests succeeded. Server %s, machine %s, revision %s%s.\n\n",
 			q.OK, q.Scheduled, escape.CodeSpan(r.Server), escape.CodeSpan(r.Machine), escape.CodeSpan(r.Commit), against)
 	}
 	b.WriteString(r.gateTable(r.Gates, exactInUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.Gates[row].Result) }))
+	b.WriteString(r.settledTable(exactInUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.SettledBy.briefGates()[row].Result) }))
+	b.WriteString(r.acceptedTable().Markdown(nil))
 	if improvement := r.improvement(); improvement != "" {
 		markdownList(&b, "Faster", []string{improvement})
 	}

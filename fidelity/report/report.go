@@ -31,10 +31,11 @@ const (
 	AbortTimeLimit    AbortCause = "time_limit"       // the run did not fit in it
 	AbortSetup        AbortCause = "setup"            // a setting, a file, a baseline, a key or an address is wrong
 	AbortHost         AbortCause = "host"             // this machine cannot send the load
+	AbortBuild        AbortCause = "build_failed"     // the revision could not be checked out or built
 	AbortServerExited AbortCause = "server_exited"    // a server that tare started ended, before or after it was ready
 	AbortServerFailed AbortCause = "server_failed"    // it never became ready, failed a request, or cut a prompt short
 	AbortNotStopped   AbortCause = "not_stopped"      // a process of its command could not be ended
-	AbortReference    AbortCause = "reference_failed" // one of the three above, on the reference of a paired run
+	AbortReference    AbortCause = "reference_failed" // one of the four above, on the reference of a paired run
 )
 
 // The stages that a slowdown can be in.
@@ -102,6 +103,10 @@ type Report struct {
 	Host     *Host             `json:"host,omitempty"`
 	Shards   []Shard           `json:"shards,omitempty"` // this one in a shard's report, all of them in a merged one
 
+	// SettledBy is the paired check against the baseline's revision, where the baseline could not decide. The verdict,
+	// the reasons and the stage are then that check's, and Gates and the figures the run's own.
+	SettledBy *Report `json:"settled_by,omitempty"`
+
 	// Workload holds the model and every setting that changes the work. Two runs
 	// are comparable only if their Conditions, which include it, are equal.
 	Workload      map[string]string `json:"workload"`
@@ -113,8 +118,14 @@ type Report struct {
 	Commit        string            `json:"commit"` // the revision setting, or else the git commit
 	Time          time.Time         `json:"time"`   // when the run began
 
+	// ReferenceCommit is the revision that tare built for the reference of a paired run.
+	ReferenceCommit string `json:"reference_commit,omitempty"`
+
 	// Dir is the run's folder within the output folder. ReadAll sets it.
 	Dir string `json:"-"`
+
+	// Place orders runs by their commits, from 1. Where some runs of a test have 0, their times order them.
+	Place int `json:"-"`
 }
 
 // Swept is one setting of a sweep, with its value in one run.
@@ -287,6 +298,9 @@ type Baseline struct {
 	RecordedAt time.Time `json:"recorded_at,omitzero"`
 	Commit     string    `json:"commit,omitempty"`
 	Rounds     int       `json:"rounds,omitempty"`
+
+	Verdict  Verdict `json:"verdict,omitempty"`  // against the baseline alone, where Report.SettledBy has decided
+	Accepted Levels  `json:"accepted,omitempty"` // by a reset
 }
 
 // Host is what the machine did to a run.

@@ -32,7 +32,11 @@ func (r *Report) gatesWhere(keep func(Gate) bool) []Gate {
 
 // gateTable has a row for each of gates, whose figures go through show with their unit.
 func (r *Report) gateTable(gates []Gate, show func(v *float64, unit string) string) *table.Table {
-	t := table.New("gate", "now", r.beforeName(), "limit", "drift", "interval", "catches", table.Verdict, "blames", "")
+	return r.titledGateTable("gate", gates, show)
+}
+
+func (r *Report) titledGateTable(title string, gates []Gate, show func(v *float64, unit string) string) *table.Table {
+	t := table.New(title, "now", r.beforeName(), "limit", "drift", "interval", "catches", table.Verdict, "blames", "")
 	for _, g := range gates {
 		g = g.inOwnUnit()
 		blames, remark := table.Absent, ""
@@ -46,6 +50,14 @@ func (r *Report) gateTable(gates []Gate, show func(v *float64, unit string) stri
 			g.change(g.DriftPct), g.interval(), g.catches(), cmp.Or(string(g.Result), "n/a"), blames, remark)
 	}
 	return t
+}
+
+// settledTable has the gates of the paired check that decided r, if one did. Its first heading says so.
+func (r *Report) settledTable(show func(v *float64, unit string) string) *table.Table {
+	if r.SettledBy == nil {
+		return r.gateTable(nil, show)
+	}
+	return r.SettledBy.titledGateTable("paired gate, which decides", r.SettledBy.briefGates(), show)
 }
 
 // inOwnUnit returns a paired gate with the figures of its two sides in place of their ratio, and any other as it is.

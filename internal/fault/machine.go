@@ -14,6 +14,9 @@ type Machine struct {
 	Dial  func(ctx context.Context, address string) (net.Conn, error)
 	Probe func() time.Duration // what the host's fixed computation takes; nothing else uses the CPUs
 
+	// Launch starts the server of a commit, and returns its URL.
+	Launch func(commit string) string
+
 	// Stalls yields, in order, the start and end of each span between two times in which the host stood still.
 	Stalls func(from, to clock.Time) iter.Seq2[clock.Time, clock.Time]
 }

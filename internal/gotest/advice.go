@@ -17,6 +17,9 @@ import (
 func command(job runner.Job, test string) func(remark.Advice) string {
 	return func(a remark.Advice) string {
 		loaded, _ := settings.LoadInTest() // wrong settings have failed the test before
+		if a.Bisect != "" {
+			return strings.Join(append(runner.Variables(job.SettingsToRepeat(loaded.Sources, a)), runner.BisectCommand(a)), " ")
+		}
 		pattern := runPattern(test)
 		if a.Run != "" {
 			pattern = runPattern(report.Check(a.Run).Traits().Test)

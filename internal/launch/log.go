@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -28,10 +29,9 @@ type Log struct {
 	path  string
 	hider *secret.Hider
 
-	mu       sync.Mutex
-	file     *os.File // nil unless a launch is under way, and there is a path
-	err      error    // the first of the file
-	launches int
+	mu   sync.Mutex
+	file *os.File // nil unless a launch is under way, and there is a path
+	err  error    // the first of the file
 
 	unfinished []byte      // the last line, as it came
 	midLine    bool        // its beginning has been written
@@ -48,12 +48,11 @@ type Log struct {
 func NewLog(path string, hider *secret.Hider) *Log { return &Log{path: path, hider: hider} }
 
 // Begin starts the output of the next launch. Call End after each.
-func (l *Log) Begin() {
+func (l *Log) Begin(heading string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.launches++
 	l.start += int64(len(l.text))
-	l.text = fmt.Appendf(nil, "== launch %d\n", l.launches)
+	l.text = fmt.Appendf(nil, "== %s\n", heading)
 	l.saved = 0
 	l.leftOut = 0
 	if l.path != "" && l.err == nil {
@@ -184,4 +183,16 @@ func (l *Log) LastLines() []string {
 		lines[i] = escape.Cut(line, maxShownBytes)
 	}
 	return lines
+}
+
+// Ending continues an error with the last lines of the output.
+func (l *Log) Ending() string {
+	lines := strings.Join(l.LastLines(), " ⏎ ")
+	switch {
+	case lines == "":
+		return "; no output of it reached tare: if the command redirects that, look there"
+	case l.path == "":
+		return "; its output ends in: " + lines
+	}
+	return fmt.Sprintf("; its output, which %s keeps, ends in: %s", filepath.Base(l.path), lines)
 }

@@ -20,7 +20,7 @@ import (
 func newLog(t *testing.T) (l *Log, file func() string) {
 	path := filepath.Join(t.TempDir(), "log")
 	l = NewLog(path, secret.NewHider([]string{"open sesame!"}))
-	l.Begin()
+	l.Begin("launch 1")
 	t.Cleanup(l.End)
 	return l, func() string {
 		data, err := os.ReadFile(path)
@@ -76,7 +76,7 @@ func TestALogKeepsBothEndsOfEachLaunch(t *testing.T) {
 	assert.Equal(t, strconv.Itoa(len(output)-len(text)+len(note[0])), note[1])
 
 	l.End()
-	l.Begin()
+	l.Begin("launch 2")
 	fmt.Fprint(l, "again\n")
 	assert.True(t, strings.HasSuffix(file(), "x\nlast\n== launch 2\nagain\n"))
 	assert.Equal(t, []string{"again"}, l.LastLines())
@@ -84,7 +84,7 @@ func TestALogKeepsBothEndsOfEachLaunch(t *testing.T) {
 
 func TestALogThatCannotBeWrittenStillHasItsLastLines(t *testing.T) {
 	l := NewLog(t.TempDir(), secret.NewHider(nil))
-	l.Begin()
+	l.Begin("launch 1")
 	fmt.Fprint(l, "out of\nmemory")
 	assert.Equal(t, []string{"out of", "memory"}, l.LastLines())
 	l.End()

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarebench/tare/internal/git"
 )
 
 // Grace is how long a process gets to end after SIGTERM, before it is killed.
@@ -40,11 +42,30 @@ type Exit struct {
 	Text string // such as "exit status 3"
 }
 
-// Start runs command with the system's shell, and copies all its output to log.
-// Call Stop in the end, even if the command has ended.
-func Start(command string, log io.Writer) (*Group, error) { return start(command, log, Grace) }
+var success = Exit{OK: true, Text: "exit status 0"}
 
-func start(command string, log io.Writer, grace time.Duration) (*Group, error) {
+// A Command is a line for the system's shell.
+type Command struct {
+	Text string
+	Dir  string // the tree of a revision to run in; empty for the working folder
+
+	// EndsWithShell says that it is done when its shell is, whatever that leaves running.
+	EndsWithShell bool
+}
+
+// environ keeps git, within a revision's tree, away from the user's repository.
+func (c Command) environ() []string {
+	if c.Dir == "" {
+		return os.Environ()
+	}
+	return append(git.Environ(), "PWD="+c.Dir)
+}
+
+// Start runs command, and copies all its output to log.
+// Call Stop in the end, even if the command has ended.
+func Start(command Command, log io.Writer) (*Group, error) { return start(command, log, Grace) }
+
+func start(command Command, log io.Writer, grace time.Duration) (*Group, error) {
 	output, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err

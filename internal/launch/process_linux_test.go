@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/secret"
 	_ "github.com/tarebench/tare/internal/settings"
 )
@@ -78,8 +77,8 @@ func try(t *testing.T, command string, grace time.Duration) trial {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	command = strings.NewReplacer("SERVER", self+" serve notes", "WORKER", self+" serve worker").Replace(command)
-	tr.log.Begin()
-	tr.Group, err = start("cd "+escape.ShellWord(tr.dir)+" || exit\n"+command, tr.log, grace)
+	tr.log.Begin("launch 1")
+	tr.Group, err = start(Command{Text: command, Dir: tr.dir}, tr.log, grace)
 	require.NoError(t, err)
 	t.Cleanup(tr.stop)
 	return tr
@@ -206,7 +205,7 @@ func TestHowACommandEnded(t *testing.T) {
 
 func TestALostSupervisorIsReported(t *testing.T) {
 	t.Parallel()
-	g, err := Start("kill -KILL $PPID", NewLog("", secret.NewExactHider(nil)))
+	g, err := Start(Command{Text: "kill -KILL $PPID"}, NewLog("", secret.NewExactHider(nil)))
 	require.NoError(t, err)
 	assert.ErrorContains(t, g.Wait(t.Context()), "may still run")
 }

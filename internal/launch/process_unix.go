@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -22,7 +23,7 @@ type shell struct {
 	replies    *json.Decoder
 }
 
-func startShell(command string, output *os.File, grace time.Duration) (*shell, error) {
+func startShell(command Command, output *os.File, grace time.Duration) (*shell, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -34,7 +35,8 @@ func startShell(command string, output *os.File, grace time.Duration) (*shell, e
 	defer replyWriter.Close()
 	cmd := exec.Command(self)
 	cmd.Args = []string{"launch-supervisor"} // so that a kill of this program by its name spares it
-	cmd.Env = append(os.Environ(), commandEnv+"="+command, graceEnv+"="+grace.String())
+	cmd.Env = append(command.environ(), commandEnv+"="+command.Text, dirEnv+"="+command.Dir,
+		endsEnv+"="+strconv.FormatBool(command.EndsWithShell), graceEnv+"="+grace.String())
 	cmd.ExtraFiles = []*os.File{output, replyWriter} // not standard output, where other packages may print as they start
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := cmd.StdinPipe()

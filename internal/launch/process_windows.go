@@ -19,6 +19,7 @@ type shell struct {
 	job     windows.Handle
 	stopped chan struct{}
 	grace   time.Duration
+	isTask  bool // as Command.EndsWithShell
 
 	// accounts is a JOBOBJECT_BASIC_ACCOUNTING_INFORMATION. On a stack it could move while Windows fills it.
 	accounts struct {
@@ -27,7 +28,7 @@ type shell struct {
 	}
 }
 
-func startShell(command string, output *os.File, grace time.Duration) (*shell, error) {
+func startShell(command Command, output *os.File, grace time.Duration) (*shell, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,8 @@ func startShell(command string, output *os.File, grace time.Duration) (*shell, e
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	cmd := exec.Command("cmd")
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd /s /c "` + command + `"`}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd /s /c "` + command.Text + `"`}
+	cmd.Dir, cmd.Env = command.Dir, command.environ()
 	cmd.Stdout, cmd.Stderr = output, output
 	if err == nil {
 		err = cmd.Start()
@@ -49,7 +51,7 @@ func startShell(command string, output *os.File, grace time.Duration) (*shell, e
 	if err := errors.Join(err, assignErr); err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), windows.CloseHandle(job))
 	}
-	return &shell{cmd: cmd, job: job, stopped: make(chan struct{}), grace: grace}, nil
+	return &shell{cmd: cmd, job: job, stopped: make(chan struct{}), grace: grace, isTask: command.EndsWithShell}, nil
 }
 
 // stop has no gentler way here. A failure shows in the job's not emptying.
@@ -64,8 +66,10 @@ func (s *shell) awaitEnd() Exit {
 	if err := s.cmd.Wait(); err != nil {
 		return Exit{Text: err.Error()}
 	}
-	s.awaitEmpty(s.stopped)
-	return Exit{OK: true, Text: "exit status 0"}
+	if !s.isTask {
+		s.awaitEmpty(s.stopped)
+	}
+	return success
 }
 
 func (s *shell) awaitGone() error {

@@ -18,6 +18,8 @@ import (
 // outlives a kill of its parent, and every child that it reaps is the command's.
 const (
 	commandEnv = "_TARE_LAUNCH"
+	dirEnv     = "_TARE_LAUNCH_DIR"
+	endsEnv    = "_TARE_LAUNCH_ENDS_WITH_SHELL"
 	graceEnv   = "_TARE_LAUNCH_GRACE"
 )
 
@@ -26,12 +28,13 @@ const (
 const orphanGrace = time.Second
 
 func init() {
-	command, isSupervisor := os.LookupEnv(commandEnv)
+	text, isSupervisor := os.LookupEnv(commandEnv)
 	if !isSupervisor {
 		return
 	}
 	grace, _ := time.ParseDuration(os.Getenv(graceEnv)) // the parent wrote it
-	_ = errors.Join(os.Unsetenv(commandEnv), os.Unsetenv(graceEnv))
+	command := Command{Text: text, Dir: os.Getenv(dirEnv), EndsWithShell: os.Getenv(endsEnv) == "true"}
+	_ = errors.Join(os.Unsetenv(commandEnv), os.Unsetenv(dirEnv), os.Unsetenv(endsEnv), os.Unsetenv(graceEnv))
 	// These are caught, since the command would inherit their being ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	const outputFD, replyFD = 3, 4
@@ -51,9 +54,10 @@ type stopper interface {
 
 // supervise replies twice: with the Exit of the command, and then with the processes that are left.
 // A reply is lost only if the parent has died.
-func supervise(command string, grace time.Duration, output *os.File, replies *json.Encoder) {
+func supervise(command Command, grace time.Duration, output *os.File, replies *json.Encoder) {
 	newStopper := adoptOrphans()
-	cmd := exec.Command("/bin/sh", "-c", command)
+	cmd := exec.Command("/bin/sh", "-c", command.Text)
+	cmd.Dir = command.Dir
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
@@ -65,7 +69,11 @@ func supervise(command string, grace time.Duration, output *os.File, replies *js
 	replyExit := func(exit Exit) { once.Do(func() { _ = replies.Encode(exit) }) }
 	gone := make(chan struct{})
 	go func() {
-		reap(cmd.Process.Pid, replyExit)
+		reap(cmd.Process.Pid, func(exit Exit) {
+			if !exit.OK || command.EndsWithShell {
+				replyExit(exit)
+			}
+		})
 		close(gone)
 	}()
 
@@ -76,12 +84,12 @@ func supervise(command string, grace time.Duration, output *os.File, replies *js
 	case <-asked:
 		left = stopAll(newStopper(cmd.Process.Pid, grace), grace, gone, orphaned)
 	}
-	replyExit(Exit{OK: true, Text: "exit status 0"})
+	replyExit(success)
 	_ = replies.Encode(left)
 }
 
 // reap returns when there is no child left, and the shell's group is empty.
-func reap(shell int, failed func(Exit)) {
+func reap(shell int, ended func(Exit)) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
@@ -91,9 +99,11 @@ func reap(shell int, failed func(Exit)) {
 		switch {
 		case pid != shell:
 		case status.Signaled():
-			failed(Exit{Text: "signal: " + status.Signal().String()})
+			ended(Exit{Text: "signal: " + status.Signal().String()})
 		case status.ExitStatus() != 0:
-			failed(Exit{Text: fmt.Sprint("exit status ", status.ExitStatus())})
+			ended(Exit{Text: fmt.Sprint("exit status ", status.ExitStatus())})
+		default:
+			ended(success)
 		}
 	}
 	for !errors.Is(syscall.Kill(-shell, 0), syscall.ESRCH) {

@@ -41,13 +41,18 @@ type lastingError struct{ error }
 
 func (e lastingError) Unwrap() error { return e.error }
 
-var errTooSlow = fmt.Errorf("it was too slow, at over %v", pageTimeout)
+var errTooSlow = errors.New("it was too slow")
 
-// Get returns a page. It sends the key and the headers only to the scheme, host and port of the server.
+// Get returns a page.
 func (r Reader) Get(ctx context.Context, u *url.URL) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, pageTimeout, errTooSlow)
+	return r.Do(ctx, http.MethodGet, u, pageTimeout)
+}
+
+// Do makes a request with no body. It sends the key and the headers only to the scheme, host and port of the server.
+func (r Reader) Do(ctx context.Context, method string, u *url.URL, wait time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("%w, at over %v", errTooSlow, wait))
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), nil)
 	if err != nil {
 		return nil, lastingError{err}
 	}

@@ -25,6 +25,8 @@ type Entry struct {
 	Host    []baseline.Host
 	Steady  bool
 
+	Commands string // as in baseline.Run
+
 	// Improved, if set, finds a lasting improvement, as for baseline.Store.Improve.
 	Improved func(series string, history []baseline.Rounds) baseline.Rounds
 }
@@ -92,11 +94,14 @@ func (b Baseline) decideWithoutFile() Decision {
 	return d
 }
 
+// Accept is the advice for a run that is slower than its baseline.
+var Accept = remark.Rerun("if the slowdown is intended, accept it", remark.On("reset"))
+
 // adviseOnBaseline adds the next step to the decision of a run that was held to a golden baseline.
 func adviseOnBaseline(d Decision, paired report.Check) Decision {
 	switch d.Verdict {
 	case report.Fail:
-		d.Advise(remark.Rerun("if the slowdown is intended, accept it", remark.On("reset")))
+		d.Advise(Accept)
 	case report.Inconclusive:
 		why := "noise or the host hides the answer; a paired run cancels it"
 		if _, stalls := d.stalls(); stalls {

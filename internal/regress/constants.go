@@ -109,6 +109,13 @@ const (
 	StretchRounds = 40
 )
 
+// On a shared machine two launches of one build differ by 10% and more, and ten pairs miss a slowdown of 20% unless each shows it. So
+// past the default bound quick launches may go on for LaunchStretchTime, and up to StretchLaunches.
+const (
+	LaunchStretchTime = 5 * time.Minute
+	StretchLaunches   = 30
+)
+
 // Baselines.
 const (
 	// BaselineRounds is the fewest rounds that show a baseline's noise.

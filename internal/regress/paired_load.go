@@ -41,7 +41,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 	now, before := sizesOf(answersOf(candidate), answerLength), sizesOf(answersOf(reference), answerLength)
 	if len(now) > 0 && len(before) > 0 && apart(now, before, j.Limits.likeAnswersPct()) {
 		// Only time per token means the same for answers of any length.
-		d = j.advise(decide(j.judgeFigures(candidate, reference, last, named(report.MetricTPOT)), last))
+		d = j.advise(decide(j.judgeFigures(candidate, reference, last, named(report.MetricTPOT)), last), len(turns))
 		if d.Verdict != report.Fail || len(d.Gates) == 0 {
 			d.Verdict = report.Inconclusive
 			d.Advice = []remark.Advice{remark.Rerun("make both servers give answers of the same length, and then")}
@@ -54,7 +54,7 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 			return d.Name != report.MetricITL || !perToken // gaps depend on the size of a chunk
 		})
 		chunks, unlike := unlikeChunks(sizesOf(answersOf(candidate), chunkSize), sizesOf(answersOf(reference), chunkSize), "from the reference")
-		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference, unlike), theReference, last))
+		d = j.advise(j.Limits.decideWithTails(gates, j.tails(candidate, reference, unlike), theReference, last), len(turns))
 		if unlike {
 			d.Notef("long gaps are not compared, since %s", chunks)
 		}

@@ -146,7 +146,7 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 			figures = append(figures, pairs{keyAt(length, stat), candidate.byRound(stat), reference.byRound(stat)})
 		}
 	}
-	return j.Launches.advise(j.Limits.decideWithTails(j.Launches.gates(figures, j.Limits, last), j.pairedTails(rounds), theReference, last))
+	return j.Launches.advise(j.Limits.decideWithTails(j.Launches.gates(figures, j.Limits, last), j.pairedTails(rounds), theReference, last), len(rounds))
 }
 
 func (j TTFT) pairedTails(rounds []metrics.Sequence) []tail {

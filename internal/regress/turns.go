@@ -106,13 +106,13 @@ func RoundsForALaunch(requests int) int {
 	return min((EnoughRequests/minEvidence+requests-1)/requests, BaselineRounds)
 }
 
-// advise says what to do about a run of turns that did not pass.
-func (r Turns) advise(d Decision) Decision {
+// advise says what to do about a run of so many turns that did not pass.
+func (r Turns) advise(d Decision, taken int) Decision {
 	switch {
 	case d.Verdict == report.Fail:
 		d.Advise(remark.Rerun("find what made the candidate slower than the reference, and then"))
 	case d.Verdict == report.Inconclusive && r.Most < r.SettingMax:
-		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: r.Setting, Value: strconv.Itoa(min(3*max(r.Most, minEvidence), r.SettingMax))}))
+		d.Advise(remark.Rerun("take more turns", remark.Setting{Name: r.Setting, Value: strconv.Itoa(min(3*max(r.Most, taken, minEvidence), r.SettingMax))}))
 	case d.Verdict == report.Inconclusive:
 		d.Advise(remark.Rerun("the servers differ by about the limit, or the noise is too large; on a quieter machine"))
 	}

@@ -23,6 +23,8 @@ type Advice struct {
 
 	// Run names another check to run, such as "paired". Empty is the same one again.
 	Run string
+	// Bisect, if set, is a range of commits to bisect with that check, in place of running it.
+	Bisect string
 	// Set holds the settings to run it with.
 	Set []Setting
 	// Timeout, if set, is the time limit that it needs.

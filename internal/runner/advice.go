@@ -12,6 +12,9 @@ import (
 
 // InWords is the Command of a caller that has no command line.
 func InWords(a remark.Advice) string {
+	if a.Bisect != "" {
+		return BisectCommand(a) + ", with the same settings"
+	}
 	words := "run the same check"
 	if a.Run != "" {
 		words = "run the check of " + report.Check(a.Run).Traits().Test
@@ -23,6 +26,11 @@ func InWords(a remark.Advice) string {
 		words += fmt.Sprintf(", under a deadline of %v", a.Timeout)
 	}
 	return words
+}
+
+// BisectCommand returns the command for advice to bisect, without its settings.
+func BisectCommand(a remark.Advice) string {
+	return "tare bisect " + escape.ShellWord(a.Bisect) + " " + a.Run
 }
 
 // Variables returns settings as assignments for a shell.

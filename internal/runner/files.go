@@ -56,12 +56,16 @@ func NewFolder(outputDir, test string) (string, error) {
 	}
 }
 
-// PageFile is in every output folder.
-const PageFile = "index.html"
+// Files of every output folder.
+const (
+	PageFile    = "index.html"
+	SummaryFile = "summary.md"
+	benchFile   = "bench.txt"
+)
 
-// writeIndex writes the files that hold all runs of an output folder.
-func writeIndex(outputDir string) error {
-	runs, _ := report.ReadAll(outputDir) // another run's damaged report is no fault of this one
+// WriteIndex writes the files that hold all runs of an output folder.
+func WriteIndex(outputDir string) error {
+	runs, _ := ReadResults(outputDir) // another run's damaged report is no fault of this one
 	return errors.Join(
 		Replace(filepath.Join(outputDir, PageFile), func(w io.Writer) error { return report.WritePage(w, runs) }),
 		Replace(filepath.Join(outputDir, "results.csv"), func(w io.Writer) error { return report.WriteCSV(w, runs) }),
@@ -73,7 +77,7 @@ func appendBench(outputDir string, run *Run) error {
 	if wasMergedBefore(outputDir, run) {
 		return nil
 	}
-	return appendTo(filepath.Join(outputDir, "bench.txt"), run.Report.WriteBench)
+	return appendTo(filepath.Join(outputDir, benchFile), run.Report.WriteBenchWithConfig)
 }
 
 // AddToStepSummary appends Markdown to the summary of a step of GitHub Actions, if this is one.
@@ -88,7 +92,7 @@ func wasMergedBefore(outputDir string, run *Run) bool {
 	if len(run.Report.Shards) < 2 {
 		return false
 	}
-	runs, _ := report.ReadAll(outputDir) // as in writeIndex
+	runs, _ := report.ReadAll(outputDir) // as in WriteIndex
 	return slices.ContainsFunc(runs, func(other *report.Report) bool {
 		return run.Report.Repeats(other) && filepath.Join(outputDir, other.Dir) != run.Folder
 	})

@@ -26,6 +26,9 @@ type Golden struct {
 	store  baseline.Store
 	key    baseline.Key
 	stored bool
+
+	replaced *baseline.File // under reset, the file that there was
+	accepted report.Levels  // in its place
 }
 
 // OpenGolden loads the golden file of the named check and the report's machine and workload, and returns what
@@ -50,7 +53,9 @@ func (run *Run) OpenGolden(check string, aliases map[string][]string) (regress.B
 	} else if err != nil {
 		return g.Baseline, err
 	}
-	if !c.Reset {
+	if c.Reset {
+		g.replaced = file
+	} else {
 		g.File = file
 	}
 	return g.Baseline, nil
@@ -98,13 +103,12 @@ func (g *Golden) Require(series []string) error {
 
 // describe returns g as a report shows it.
 func (g *Golden) describe() *report.Baseline {
-	b := &report.Baseline{Path: g.store.Path(g.key), Found: g.File != nil, Stored: g.stored}
+	b := &report.Baseline{Path: g.store.Path(g.key), Found: g.File != nil, Stored: g.stored, Accepted: g.accepted}
 	if !b.Found {
 		return b
 	}
-	anchor := g.File.Runs[0]
-	b.RecordedAt = anchor.RecordedAt
-	b.Commit = anchor.Commit
+	b.RecordedAt = g.File.Runs[0].RecordedAt
+	b.Commit = g.File.Commit()
 	for _, run := range g.File.Runs {
 		longest := 0
 		for _, rounds := range run.Series {
@@ -137,31 +141,45 @@ func (g *Golden) remarks(run *Run) (remarks remark.List) {
 func (g *Golden) save(run *Run) (remarks remark.List, err error) {
 	verdict := run.Verdict()
 	sameRun := func(stored baseline.Run) bool { return stored.RecordedAt.Equal(run.Report.Time) }
+	if run.common.Reason != "" && !g.Recording() {
+		remarks.Warnf("reason is stored only with a new baseline, and this run records none: set reset too")
+	}
 	switch {
 	case !g.Update && !g.Reset:
 	case verdict != report.Pass && verdict != report.Info:
 		remarks.Notef("the baseline is unchanged: a run that ends in %s is never stored", verdict)
+	case run.ownDecision().Verdict == report.Inconclusive:
+		remarks.Notef("the baseline is unchanged: a run that only the paired check could pass is never stored")
 	case g.ReadOnly:
 		remarks.Notef("not stored: a shard never changes a golden file")
 	case g.File != nil && slices.ContainsFunc(g.File.Runs, sameRun):
 		remarks.Notef("not stored again: this run is already in the baseline")
 	default:
-		return g.write(&run.Report, run.Entry)
+		written, err := g.write(&run.Report, run.Entry, run.common.Reason)
+		remarks.Add(written)
+		return remarks, err
 	}
 	return remarks, nil
 }
 
-func (g *Golden) write(r *report.Report, e regress.Entry) (remarks remark.List, err error) {
+func (g *Golden) write(r *report.Report, e regress.Entry, reason string) (remarks remark.List, err error) {
 	write := g.store.Add
 	if g.Reset {
 		write = g.store.Reset
 	}
-	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Commands: e.Commands, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	if g.Recording() {
+		run.Reason = reason
+	}
 	if err := write(g.key, e.Prompts, run); err != nil {
 		return remarks, err
 	}
 	g.stored = true
 	remarks.Notef("stored in the baseline %s", g.store.Path(g.key))
+	if g.replaced != nil {
+		g.accepted = report.CompareLevels(g.replaced.Levels(), (&baseline.File{Runs: []baseline.Run{run}}).Levels())
+		remarks.Notef("it replaces that of the revision %s; reason: %s", cmp.Or(g.replaced.Commit(), "unknown"), cmp.Or(reason, "none was given, which the setting reason does"))
+	}
 	if g.File == nil || e.Improved == nil {
 		return remarks, nil
 	}

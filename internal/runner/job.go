@@ -52,6 +52,10 @@ type Job struct {
 	Estimate time.Duration // the least time that it takes, as far as that is known ahead
 	Sharded  bool          // it is one of several shards, which may share the machine
 
+	Builds    bool      // it starts its servers in trees of their revisions
+	Revisions Revisions // those that are not to be found from the settings
+	OneTurn   bool      // a paired run is to take one turn, for its figures and not for a verdict
+
 	// Measure puts in the run all that it gets to. Its error says why that is not all.
 	Measure func(context.Context, *Run) error
 
@@ -117,6 +121,8 @@ func (j Job) NameUnder(test string) string {
 	return strings.ReplaceAll(strings.Join(parts, "/"), " ", "_")
 }
 
+var notForBisect = []string{"against_revision", "revision", "update", "reset", "reason", "require_baseline", "baseline_dir", "sweep"}
+
 // SettingsToRepeat returns what a command needs to run j alone, as advised: each setting
 // that came from a flag, a variable or the sweep, but for secrets and those that the
 // advice changes.
@@ -124,7 +130,7 @@ func (j Job) SettingsToRepeat(sources map[string]settings.Source, advice remark.
 	for _, name := range slices.Sorted(maps.Keys(j.Settings)) {
 		value, source := j.Settings[name], sources[name]
 		switch {
-		case name == "api_key", name == "headers", advice.Sets(name):
+		case name == "api_key", name == "headers", advice.Sets(name), advice.Bisect != "" && slices.Contains(notForBisect, name):
 		case strings.HasPrefix(name, "server.") && value == secret.Masked && source == settings.FromFlag:
 			repeat = append(repeat, remark.Setting{Name: name, Value: "<the same command>"})
 		case name == "server.command" && value == secret.Masked && source == settings.FromVariable:

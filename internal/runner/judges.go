@@ -84,3 +84,12 @@ func Turns(cfg settings.Gates, launched bool) regress.Turns {
 	turns.SettingMax = settings.Maximum(turns.Setting)
 	return turns
 }
+
+// BoundTurns returns the rule for a run's turns, or why no slowdown could fail under it.
+func (run *Run) BoundTurns(turns regress.Turns) (regress.Turns, error) {
+	if run.OneTurn {
+		turns.Most = 1
+		return turns, nil
+	}
+	return turns, turns.Validate()
+}

@@ -8,7 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +19,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/clock"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
@@ -39,27 +40,33 @@ type Run struct {
 	Caveats  []string    // what a reader of the summary alone must know of it
 	Err      error       // why it could not be made or finished
 
+	Revisions Revisions // the job's, and those that the check has found
+	OneTurn   bool      // as in Job
+
 	Golden *Golden       // nil if the check has no golden file
 	Entry  regress.Entry // what that file would keep of the run
 
 	Folder string // empty if it has none
 	Files  []File // requests.jsonl and any others, until they are written there
 
+	ProfileFile string // the one of them that is a Go profile, if there is one
+
 	// Stop, if set, returns when the servers that the check started have gone. It tells log of a wait.
 	Stop func(ctx context.Context, log io.Writer) error
 
-	common config.Common
+	common  config.Common
+	settled *Run // the paired check that has decided it, if one has
 }
 
 // Begin returns a run of j that starts now.
 func (j Job) Begin(name string) *Run {
-	run := &Run{common: j.Common, Report: report.Report{
+	run := &Run{common: j.Common, Revisions: j.Revisions, OneTurn: j.OneTurn, Report: report.Report{
 		Schema: report.Schema, Definitions: stats.Definitions, Percentiles: stats.Rule,
 		Name: name, Check: j.Check, Subtest: j.Subtest, Sweep: j.sweep, Settings: j.Settings,
 		Machine: Machine(j.Common), Clock: clock.Named(j.Common.Clock).String(), Commit: j.Common.Revision, Time: time.Now().UTC(),
 	}}
-	if run.Report.Commit == "" {
-		run.Report.Commit = gitCommit()
+	if run.Report.Commit == "" && j.Revisions.Candidate.Commit == "" {
+		run.Report.Commit = headLabel(j.Common)
 	}
 	return run
 }
@@ -112,9 +119,16 @@ func (run *Run) Verdict() report.Verdict {
 
 func (run *Run) doubts() []string { return slices.Concat(run.Remarks.Doubts, run.Summary.Doubts) }
 
-// decision withholds the PASS of a run in doubt, which more rounds would not settle. One that makes a baseline
-// has compared nothing, and is only warned, unless it is no measure of this server under this load.
 func (run *Run) decision() regress.Decision {
+	if run.settled != nil {
+		return run.withSettlement(run.ownDecision())
+	}
+	return run.ownDecision()
+}
+
+// ownDecision withholds the PASS of a run in doubt, which more rounds would not settle. One that makes a baseline
+// has compared nothing, and is only warned, unless it is no measure of this server under this load.
+func (run *Run) ownDecision() regress.Decision {
 	d, doubts := run.Decision, run.doubts()
 	withheld := d.Verdict == report.Pass || d.Verdict == report.Inconclusive
 	if run.Golden != nil && run.Golden.Recording() {
@@ -139,7 +153,7 @@ func (run *Run) Conclude(command func(remark.Advice) string) {
 		remarks, err := run.Golden.save(run)
 		run.Decision.Add(remarks)
 		if err != nil {
-			run.Decision = failed(run.Decision, fmt.Errorf("the baseline was not stored: %w", err))
+			run.Decision, run.settled = failed(run.Decision, fmt.Errorf("the baseline was not stored: %w", err)), nil
 		}
 	}
 	run.Report = *run.Draft(command)
@@ -171,11 +185,19 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 	if run.Golden != nil {
 		r.Baseline = run.Golden.describe()
 	}
+	if run.settled != nil {
+		r.SettledBy = run.settled.Draft(command)
+		r.SettledBy.Next, r.SettledBy.Settings = nil, nil
+		r.Baseline.Verdict, r.Slowest = run.ownDecision().Verdict, r.SettledBy.Slowest
+	}
 
 	var remarks remark.List
 	remarks.Add(run.Remarks, s.List, d.List)
 	if r.Weak {
 		remarks.Warnf("%s", d.Weak)
+	}
+	if profiled := cmp.Or(run.settled, run); profiled.ProfileFile != "" {
+		remarks.Notef("one more round was profiled: go tool pprof %s", escape.ShellWord(filepath.Join(profiled.Folder, profiled.ProfileFile)))
 	}
 	r.Notes, r.Routine, r.Warnings = remarks.Notes, remarks.Routine, remarks.Warnings
 	r.Doubts = run.doubts()
@@ -197,7 +219,7 @@ func (run *Run) advice(r *report.Report) []remark.Advice {
 	if r.AbortCause == report.AbortInterrupted {
 		return []remark.Advice{remark.Rerun("nothing was decided; to start again")}
 	}
-	advice := slices.Concat(run.decision().Advice, run.Remarks.Advice, run.Summary.Advice)
+	advice := slices.Concat(run.bisectAdvice(r), run.decision().Advice, run.Remarks.Advice, run.Summary.Advice)
 	if len(advice) == 0 && r.Verdict != report.Pass && r.Verdict != report.Info {
 		return []remark.Advice{remark.Rerun("when that is fixed")}
 	}
@@ -208,9 +230,3 @@ func (run *Run) advice(r *report.Report) []remark.Advice {
 func Machine(c config.Common) string { return cmp.Or(c.Machine, thisMachine()) }
 
 var thisMachine = sync.OnceValue(baseline.ThisMachine)
-
-// gitCommit is empty outside a repository, and where there is no git.
-var gitCommit = sync.OnceValue(func() string {
-	out, _ := exec.Command("git", "rev-parse", "--short=12", "HEAD").Output()
-	return strings.TrimSpace(string(out))
-})

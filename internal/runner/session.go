@@ -27,8 +27,9 @@ type Session struct {
 // An outputFolder is one that a session has written to.
 type outputFolder struct {
 	path    string
-	indexed time.Time // when its page and results.csv were last written
-	stale   bool      // they lack a run
+	reports []*report.Report // of the session's runs there
+	indexed time.Time        // when its page, summary and results.csv were last written
+	stale   bool             // they lack a run
 }
 
 // indexEvery is the most often that a sweep reads all of an output folder again, and redraws its page.
@@ -85,6 +86,7 @@ func (s *Session) publish(outputDir string, run *Run, moreToCome bool, front Fro
 	s.runs = append(s.runs, run)
 	errs := []error{writeReport(run.Folder, r), appendBench(outputDir, run)}
 	folder := s.folder(outputDir)
+	folder.reports = append(folder.reports, r)
 	folder.stale = true
 	if !moreToCome || time.Since(folder.indexed) > indexEvery {
 		errs = append(errs, folder.index())
@@ -134,7 +136,7 @@ func (s *Session) folder(path string) *outputFolder {
 }
 
 func (f *outputFolder) index() error {
-	err := writeIndex(f.path)
+	err := errors.Join(WriteIndex(f.path), Replace(filepath.Join(f.path, SummaryFile), func(w io.Writer) error { return report.WriteComment(w, f.reports) }))
 	f.indexed = time.Now()
 	f.stale = false
 	return err

@@ -228,6 +228,7 @@ func Values[C Config](c C) map[string]string {
 		values["url"] = secrets.SafeURL(g.URL)
 		values["against"] = secrets.SafeURL(g.Against)
 		values["server.metrics"] = secrets.SafeURL(g.Server.Metrics)
+		values["server.profile"] = secrets.SafeURL(g.Server.Profile)
 		values["extra_body"] = secrets.Mask(values["extra_body"])
 	}
 	return values

@@ -47,29 +47,30 @@ type Preflight struct {
 // Gates converts to and from gates.Config.
 type Gates struct {
 	config.Common
-	URL            string                     `tare:"url" secret:"url"`
-	RequireURL     bool                       `tare:"require_url"`
-	Target         string                     `tare:"target"`
-	WaitReady      time.Duration              `tare:"wait_ready_s" min:"0"`
-	Model          string                     `tare:"model"`
-	APIKey         string                     `tare:"api_key" secret:"true"`
-	Headers        http.Header                `tare:"headers" secret:"true"`
-	ExtraBody      map[string]json.RawMessage `tare:"extra_body"`
-	MaxTokensField string                     `tare:"max_tokens_field" default:"max_tokens" oneof:"max_tokens,max_completion_tokens"`
-	CAFile         string                     `tare:"ca_file" path:"true"`
-	Against        string                     `tare:"against" secret:"url"`
-	LifecycleWarn  time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
-	Limits         map[string]string          `tare:"limits"`
-	CostPerHour    float64                    `tare:"cost_per_hour" min:"0" max:"1000000000"`
-	Server         config.Server              `tare:"server"`
-	TTFT           config.TTFT                `tare:"ttft"`
-	Long           config.Long                `tare:"long"`
-	Serving        config.Serving             `tare:"serving"`
-	Search         config.Search              `tare:"search"`
-	Shard          config.Shard               `tare:"shard"`
-	Engine         config.Engine              `tare:"engine"`
-	TTS            config.TTSInput            `tare:"tts"`
-	STT            config.STTInput            `tare:"stt"`
+	URL             string                     `tare:"url" secret:"url"`
+	RequireURL      bool                       `tare:"require_url"`
+	Target          string                     `tare:"target"`
+	WaitReady       time.Duration              `tare:"wait_ready_s" min:"0"`
+	Model           string                     `tare:"model"`
+	APIKey          string                     `tare:"api_key" secret:"true"`
+	Headers         http.Header                `tare:"headers" secret:"true"`
+	ExtraBody       map[string]json.RawMessage `tare:"extra_body"`
+	MaxTokensField  string                     `tare:"max_tokens_field" default:"max_tokens" oneof:"max_tokens,max_completion_tokens"`
+	CAFile          string                     `tare:"ca_file" path:"true"`
+	Against         string                     `tare:"against" secret:"url"`
+	AgainstRevision string                     `tare:"against_revision"`
+	LifecycleWarn   time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+	Limits          map[string]string          `tare:"limits"`
+	CostPerHour     float64                    `tare:"cost_per_hour" min:"0" max:"1000000000"`
+	Server          config.Server              `tare:"server"`
+	TTFT            config.TTFT                `tare:"ttft"`
+	Long            config.Long                `tare:"long"`
+	Serving         config.Serving             `tare:"serving"`
+	Search          config.Search              `tare:"search"`
+	Shard           config.Shard               `tare:"shard"`
+	Engine          config.Engine              `tare:"engine"`
+	TTS             config.TTSInput            `tare:"tts"`
+	STT             config.STTInput            `tare:"stt"`
 }
 
 // helpTexts holds the comment of each field, by type and field.
@@ -114,6 +115,7 @@ var helpTexts = map[string]string{
 	"Gates.MaxTokensField":             "Name of the length limit in chat requests.",
 	"Gates.CAFile":                     "PEM certificates to trust beside the system's.",
 	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
+	"Gates.AgainstRevision":            "The reference as git names it, which tare builds and starts as it does the working tree. main... is the merge base. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
 	"Gates.Limits":                     "Limits of single figures, in place of the general ones and the noise floor, in every gate. A YAML or JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.",
 	"Gates.CostPerHour":                "What the server costs for an hour, in any currency. A run under load then says what a million output tokens cost.",
@@ -131,11 +133,12 @@ var helpTexts = map[string]string{
 	"Common.BaselineDir":               "Folder of golden baselines.",
 	"Common.Update":                    "Add this run to the golden baseline, unless it failed or was inconclusive.",
 	"Common.Reset":                     "Start the golden baseline afresh from this run: the way to accept a slowdown.",
+	"Common.Reason":                    "Why the baseline is reset. It is stored in the golden file.",
 	"Common.Strict":                    "Fail where a check would skip.",
 	"Common.RequireBaseline":           "Fail a gate that has no baseline to be compared with.",
 	"Common.Verbose":                   "Show each whole report, as report.txt has it, and log progress every five seconds.",
 	"Common.Machine":                   "Name of this machine in baselines. Unset, it comes from the hardware.",
-	"Common.Revision":                  "What is being measured. Unset, it is the git commit.",
+	"Common.Revision":                  "What is being measured. Unset, it is the git commit, marked if there are uncommitted changes.",
 	"Common.Clock":                     "How time is kept. Systems other than Linux always get portable.",
 	"Common.Warmup":                    "Send unmeasured requests first, and size prompts by the server's token count. When false, a word stands for a token.",
 	"Common.RequestTimeout":            "Time limit of one request.",
@@ -148,9 +151,11 @@ var helpTexts = map[string]string{
 	"STTInput.SampleRate":              "Samples per second of the clip.",
 	"Server.Command":                   "Shell command that starts the server, in place of url. {port} stands for a free loopback port; a command without it must listen at url. It is never shown, since it may hold a secret.",
 	"Server.AgainstCommand":            "The same for the reference server, in place of against. Setting it turns the paired checks on.",
+	"Server.Build":                     "Shell command that builds the server. It and the server's command then run in a tree of the revision that tare keeps, and {revision} in either is its full hash. A baseline that cannot decide is then settled by its own revision.",
 	"Server.OneAtATime":                "Never run the two servers together, as when they need the same GPU.",
-	"Server.MaxLaunches":               "Most launches of each server in one paired check, which needs 3 or more.",
+	"Server.MaxLaunches":               "Most launches of each server in one paired check, which needs 3 or more. At the default, quick launches may go on for five minutes more, up to 30.",
 	"Server.Metrics":                   "Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired run reads it on both servers, or on neither if the URL is not under the candidate's.",
+	"Server.Profile":                   "After a FAIL, profile one more round, which is not judged: true for the profiler of vLLM, SGLang or Go at the server's root, or the URL of a Go profile, which may have {port}.",
 	"Search.By":                        "What to raise. Setting it turns TestSearch on. For a trace or a requests file with times, rate finds the speed.",
 	"Search.Min":                       "Lowest load to try, and the first. 0 leaves it to the search.",
 	"Search.Max":                       "Highest load to try. 0 is no bound.",

@@ -36,8 +36,7 @@ func problems[C Config](c C) (errs []error) {
 			errs = append(errs, errors.New("via needs mock_addr: the fixed host:port that the gateway forwards to"))
 		}
 	case Gates:
-		errs = append(errs, checkCommand("server.command", c.Server.Command, "url", c.URL)...)
-		errs = append(errs, checkCommand("server.against_command", c.Server.AgainstCommand, "against", c.Against)...)
+		errs = append(errs, checkServers(c)...)
 		errs = append(errs, checkWorkload(c.Serving, c.Search)...)
 		errs = append(errs, checkLimitLengths(c)...)
 		if e := c.Engine; e.FreezeEvery > 0 && e.Freeze >= e.FreezeEvery {
@@ -48,20 +47,6 @@ func problems[C Config](c C) (errs []error) {
 		}
 	}
 	return errs
-}
-
-// PortMark stands for a free loopback port in a server's command.
-const PortMark = "{port}"
-
-// checkCommand wants exactly one thing to say where a command's server listens.
-func checkCommand(name, command, urlName, url string) []error {
-	switch hasPort := strings.Contains(command, PortMark); {
-	case command != "" && !hasPort && url == "":
-		return []error{fmt.Errorf("%s has no %s: put that where its port goes, or set %s to the address at which it listens", name, PortMark, urlName)}
-	case hasPort && url != "":
-		return []error{fmt.Errorf("%s and %s are both set, and name two servers: unset one", name, urlName)}
-	}
-	return nil
 }
 
 // check judges one value on its own.
@@ -155,6 +140,9 @@ func (s setting) checkString(x string) error {
 	case x == "", s.tag.Get("switch") != "" && isSwitch(x):
 		return nil
 	case s.tag.Get("secret") == "url":
+		if s.name == "server.profile" {
+			x = withAPort(x)
+		}
 		return checkURL(x)
 	case s.name == "mock_addr":
 		if _, port, err := net.SplitHostPort(x); err != nil || !isPort(port) {

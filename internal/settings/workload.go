@@ -66,16 +66,3 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 	}
 	return errs
 }
-
-func isSwitch(text string) bool {
-	_, err := parseBool(text)
-	return err == nil
-}
-
-// MetricsPage returns whether the server's Prometheus page is to be read, and its URL if one is given.
-func (g Gates) MetricsPage() (url string, read bool) {
-	if on, err := parseBool(g.Server.Metrics); err == nil {
-		return "", on
-	}
-	return g.Server.Metrics, g.Server.Metrics != ""
-}

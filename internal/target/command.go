@@ -13,6 +13,8 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/build"
+	"github.com/tarebench/tare/internal/fault"
 	"github.com/tarebench/tare/internal/launch"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
@@ -35,6 +37,8 @@ type Command struct {
 	URL     string // where it listens, if Text has no {port}
 	Folder  string // for its log; empty if no file is to keep that
 
+	Tree build.Tree // the revision that it starts; zero where it runs in the working folder
+
 	Launches int
 	Log      *launch.Log // nil before the first launch
 
@@ -44,6 +48,9 @@ type Command struct {
 
 // Open implements Target.
 func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error) {
+	if m := fault.Simulated(ctx); m != nil {
+		return dial(ctx, c.Options, preferredModel, address{url: m.Launch(c.Tree.Commit), label: c.Setting})
+	}
 	at, err := c.start()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Setting, err)
@@ -62,11 +69,14 @@ func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error
 	c.group.Stop()
 	switch {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%w; the server of %s was not ready yet%s", context.Cause(ctx), c.Setting, c.outputEnd())
+		return nil, fmt.Errorf("%w; the server of %s was not ready yet%s", context.Cause(ctx), c.Setting, c.Log.Ending())
 	case !died:
-		return nil, fmt.Errorf("%w%s", err, c.outputEnd())
+		return nil, fmt.Errorf("%w%s", err, c.Log.Ending())
 	}
 	err = c.deathError("before it was ready")
+	if c.Tree.Dir != "" {
+		err = fmt.Errorf("%w; it ran in %s, which has no file that git ignores, so a model or the like needs an absolute path", err, c.Tree.Dir)
+	}
 	if c.group.Exit().OK && c.awaitPort(ctx, true) { // it has had another program start the server
 		err = cmp.Or(c.Wait(ctx), err)
 	}
@@ -86,8 +96,8 @@ func (c *Command) start() (address, error) {
 		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.Settings.Secrets().Find()))
 	}
 	c.Launches++
-	c.Log.Begin()
-	c.group, err = launch.Start(text, c.Log)
+	c.Log.Begin(fmt.Sprint("launch ", c.Launches))
+	c.group, err = launch.Start(launch.Command{Text: text, Dir: c.Tree.Dir}, c.Log)
 	if err != nil {
 		c.Log.End()
 	}
@@ -96,8 +106,9 @@ func (c *Command) start() (address, error) {
 
 // place returns where the server is to listen, and the command that makes it do so.
 func (c *Command) place() (at address, text string, err error) {
-	if !strings.Contains(c.Text, settings.PortMark) {
-		return address{url: c.URL, label: c.Setting, host: baseline.HostOf(c.URL)}, c.Text, nil
+	text = c.Tree.Fill(c.Text)
+	if !strings.Contains(text, settings.PortMark) {
+		return address{url: c.URL, label: c.Setting, host: baseline.HostOf(c.URL)}, text, nil
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -105,7 +116,7 @@ func (c *Command) place() (at address, text string, err error) {
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String()) // a listener's address has one
 	at = address{url: "http://" + listener.Addr().String(), label: c.Setting}
-	return at, strings.ReplaceAll(c.Text, settings.PortMark, port), listener.Close()
+	return at, strings.ReplaceAll(text, settings.PortMark, port), listener.Close()
 }
 
 func socketOf(rawURL string) string {
@@ -172,18 +183,6 @@ func (c *Command) logPath() string {
 	return filepath.Join(c.Folder, c.LogName())
 }
 
-// outputEnd continues an error with the last lines of the server's output.
-func (c *Command) outputEnd() string {
-	lines := strings.Join(c.Log.LastLines(), " ⏎ ")
-	switch {
-	case lines == "":
-		return "; no output of it reached tare: if the command redirects that, look there"
-	case c.Folder == "":
-		return "; its output ends in: " + lines
-	}
-	return fmt.Sprintf("; its output, which %s keeps, ends in: %s", c.LogName(), lines)
-}
-
 var errDied = errors.New("the server ended")
 
 // watch returns a context that ends when the server does.
@@ -216,7 +215,7 @@ func (c *Command) deathError(when string) error {
 	moment, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_ = c.group.Wait(moment) // Wait reports what is left
-	return c.Blame(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s of its shell)%s", c.Setting, when, c.group.Exit().Text, c.outputEnd()))
+	return c.Blame(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s of its shell)%s", c.Setting, when, c.group.Exit().Text, c.Log.Ending()))
 }
 
 // Watch runs work, which measures some servers. If one that tare started ends meanwhile, work's

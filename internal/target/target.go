@@ -55,10 +55,15 @@ func Candidate(o Options) Target {
 	return choose(o, "server.command", o.Settings.Server.Command, o.Settings.URL)
 }
 
-// Reference returns the server of server.against_command or against, one of which must be set.
+// Reference returns the server of server.against_command or against. With neither, it is the
+// candidate's command, for another revision.
 func Reference(o Options) Target {
 	o.isReference = true
-	return choose(o, "server.against_command", o.Settings.Server.AgainstCommand, o.Settings.Against)
+	cfg := o.Settings
+	if cfg.Server.AgainstCommand == "" && cfg.Against == "" {
+		return choose(o, "against_revision", cfg.Server.Command, cfg.URL)
+	}
+	return choose(o, "server.against_command", cfg.Server.AgainstCommand, cfg.Against)
 }
 
 func choose(o Options, setting, command, url string) Target {

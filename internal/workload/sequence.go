@@ -34,7 +34,7 @@ type Sequence struct {
 
 // A Shape says which requests a round of a Sequence has.
 type Shape struct {
-	Check   report.Check
+	Check   report.Traits
 	Warm    bool
 	Lengths []int // rising
 	Repeats int
@@ -44,7 +44,7 @@ type Shape struct {
 func NewSequence(cfg settings.Gates, shape Shape) (*Sequence, error) {
 	w := &Sequence{Shape: shape, Sizes: map[string]baseline.Prompt{}, cfg: cfg, sides: []metrics.Side{metrics.Candidate}, asked: shape.Lengths, texts: map[int]string{}, seed: rand.Uint64()}
 	file := cfg.Long.PromptFile
-	if !shape.Check.Traits().Long || file == "" {
+	if !shape.Check.Long || file == "" {
 		return w, nil
 	}
 	text, err := textfile.Read(settings.Path(file), maxPromptBytes)
@@ -65,7 +65,7 @@ func (w *Sequence) Key() map[string]string {
 		"prompt_lengths": strings.ReplaceAll(strings.Trim(fmt.Sprint(w.asked), "[]"), " ", ","),
 		"repeats":        strconv.Itoa(w.Repeats), "prompt": "built-in " + textVersion, "warmup": strconv.FormatBool(w.cfg.Warmup),
 	}
-	if w.Check.Traits().Long {
+	if w.Check.Long {
 		key["profile"] = w.cfg.Long.Profile
 	}
 	if w.cfg.TTFT.MaxTokens != ShortAnswer {
@@ -114,7 +114,7 @@ func (w *Sequence) Requests() int { return len(w.Steps(1)) }
 // FirstID returns the id of a round's first request.
 func (w *Sequence) FirstID(round int) int {
 	perSide, sides := w.Requests()/len(w.sides), 1
-	if w.Check.Traits().Paired {
+	if w.Check.Paired {
 		sides = 2
 	}
 	return ((round-1)*sides + int(w.sides[0])) * perSide
@@ -139,7 +139,7 @@ func (w *Sequence) Schedule(round int) load.Schedule {
 
 // LengthSetting names what sets the length of the prompts.
 func (w *Sequence) LengthSetting() string {
-	if w.Check.Traits().Long {
+	if w.Check.Long {
 		return "long.min_prompt_tokens"
 	}
 	return "ttft.prompt_lengths"

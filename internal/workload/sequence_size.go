@@ -24,7 +24,7 @@ const (
 func (w *Sequence) WarmUp(servers []Server, stored map[string]baseline.Prompt) (remarks remark.List, err error) {
 	w.remedy = remedy{w.LengthSetting(), servers[0].LargerContext, len(stored) > 0}
 	sizer := &Sizer{Count: servers[0].countFiller}
-	byDefault := !w.Check.Traits().Long && slices.Equal(w.asked, settings.Defaults[settings.Gates]().TTFT.PromptLengths)
+	byDefault := !w.Check.Long && slices.Equal(w.asked, settings.Defaults[settings.Gates]().TTFT.PromptLengths)
 	for i, length := range w.asked {
 		_, known := stored[baseline.TTFTSeries(length)]
 		optional := byDefault && i > 0 && !known
@@ -75,7 +75,7 @@ func (w *Sequence) warmUpLength(length int, sizer *Sizer, servers []Server, stor
 		size.Words = len(strings.Fields(w.own))
 	case !w.cfg.Warmup:
 		size.Words = length
-	case w.Check.Traits().Long:
+	case w.Check.Long:
 		size, err = sizer.AtLeast(length)
 	default:
 		size, err = sizer.Near(length)
@@ -87,7 +87,7 @@ func (w *Sequence) warmUpLength(length int, sizer *Sizer, servers []Server, stor
 		return err
 	}
 	words := size.Words
-	if w.Check.Traits().Long {
+	if w.Check.Long {
 		words = min(longWarmUpWords, length)
 	}
 	for i, server := range servers {
@@ -110,7 +110,7 @@ func (w *Sequence) text(size baseline.Prompt) string {
 	switch {
 	case w.own != "":
 		return w.own
-	case w.Check.Traits().Long:
+	case w.Check.Long:
 		return Filler(size.Words) + longQuestion
 	}
 	return Filler(size.Words)
@@ -121,7 +121,7 @@ func (w *Sequence) text(size baseline.Prompt) string {
 // may count it otherwise. Of a warm pair, check only the priming request, since some servers
 // leave cached tokens out of their count.
 func (w *Sequence) CheckRead(length int, counted *int, sameModel bool) error {
-	long, size := w.Check.Traits().Long, w.Sizes[baseline.TTFTSeries(length)]
+	long, size := w.Check.Long, w.Sizes[baseline.TTFTSeries(length)]
 	switch {
 	case long && counted == nil:
 		return errors.New("the server states no usage.prompt_tokens, so nothing shows that it read the whole prompt")

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ComparedWith returns the revision of what r was held to: its reference, or its baseline. It is empty if that is not known.
+func (r *Report) ComparedWith() string {
+	return cmp.Or(r.decider().ReferenceCommit, r.baselineRevision())
+}
+
+// IsSlower reports whether r failed for the server's speed, and not for failed requests or a run that could not be made.
+func (r *Report) IsSlower() bool {
+	return r.Verdict == Fail && !r.Aborted && !r.Check.Traits().OfHarness && slices.ContainsFunc(r.decider().Gates, func(g Gate) bool {
+		isColdCached := g.key().Metric == GateCachedTokens && r.Subtest != "warm"
+		return g.Result == Fail && g.Value != nil && g.Metric != TotalFailedFraction && g.Metric != TotalDroppedFraction && !isColdCached
+	})
+}
+
+// decider returns the report whose gates gave r its verdict.
+func (r *Report) decider() *Report { return cmp.Or(r.SettledBy, r) }
+
+// textVersion opens the input of a workload's key, and tells a reader nothing.
+var textVersion = regexp.MustCompile(`^(built-in|varied) \d+(, )?`)
+
+// Work describes the workload of r in a few words, such as "chat, 128 tokens in, 128 out, 8 at once".
+func (r *Report) Work() string {
+	w := r.Workload
+	var parts []string
+	add := func(before, value, after string) {
+		if value != "" && value != "0" {
+			parts = append(parts, before+value+after)
+		}
+	}
+	add("", w["pathway"], "")
+	if lengths := w["prompt_lengths"]; lengths != "" {
+		add(r.Subtest+" prompts of ", strings.ReplaceAll(lengths, ",", "/"), " tokens, one at a time")
+	}
+	input := textVersion.ReplaceAllString(w["input"], "")
+	if strings.HasSuffix(input, "tokens") || strings.HasSuffix(input, ")") {
+		input += " in"
+	}
+	add("", input, "")
+	add("", cmp.Or(w["output_lengths"], w["output_tokens"]), " out")
+	add("", cmp.Or(w["session_turns"], w["turns"]), " turns")
+	add("prefixes: ", w["prefix"], "")
+	add("", w["rate"], "")
+	add("", w["concurrency"], " at once")
+	add("search ", w["search"], "")
+	add("model ", w["model"], "")
+	return strings.TrimSpace(strings.Join(parts, ", "))
+}

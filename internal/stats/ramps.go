@@ -1,0 +1,233 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A Ramp is a change of a series' level: at once if To follows From, and else by degrees.
+type Ramp struct {
+	From, To int // the last point at the old level, and the first at the new
+	Size     float64
+	IsStep   bool
+
+	// Earliest and Latest are as far as From and To may be out, for the noise.
+	Earliest, Latest int
+}
+
+// FewestForRamps is the shortest series in which a change can be told from noise.
+const FewestForRamps = 5
+
+const (
+	mostRamps     = 8
+	fewestToCreep = 4 // steps between the ends of a change by degrees
+	outlying      = 4 // deviations from its neighbours, beyond which a point is left out
+
+	// In variances of the noise: how much better than a step a change by degrees must fit, and how much worse a step may in another place.
+	creepCost, placeCost = 9, 6
+)
+
+// Ramps finds the changes of level in a series, each of at least a size. One with none gets any with about the given chance.
+//
+// It leaves out lone outliers, adds by least squares the step or slope that fits best until none helps, and
+// then takes away each that Student's test, allowing for noise that lasts several points, does not uphold.
+func Ramps(values []float64, least, chance float64) []Ramp {
+	if len(values) < FewestForRamps {
+		return nil
+	}
+	s := series{noise: max(Noise(values), least/20)}
+	places := inliers(values, s.noise)
+	for _, i := range places {
+		s.values = append(s.values, values[i])
+	}
+	ramps := s.upheld(s.fitted(), least, chance)
+	for i, r := range ramps {
+		rest := s.fit(without(ramps, i))
+		_, size := rest.try(r)
+		earliest, latest := rest.reach(r, placeCost*s.noise*s.noise)
+		ramps[i] = Ramp{From: places[r.From], To: places[r.To], Size: size, IsStep: r.To == r.From+1, Earliest: places[earliest], Latest: places[latest]}
+	}
+	slices.SortFunc(ramps, func(a, b Ramp) int { return a.From - b.From })
+	return ramps
+}
+
+// Noise estimates the deviation of a series from its level, by the differences of neighbours. Steps and outliers do not move it.
+func Noise(values []float64) float64 {
+	const medianOfNormal = 0.6745
+	var moves []float64
+	for i := 1; i < len(values); i++ {
+		moves = append(moves, math.Abs(values[i]-values[i-1]))
+	}
+	return Median(moves) / medianOfNormal / math.Sqrt2
+}
+
+// inliers returns the places of the points that lie near the median of those around them.
+func inliers(values []float64, noise float64) (places []int) {
+	const around = 3
+	last := len(values) - 1
+	for i, v := range values {
+		centre := min(max(i, 1), last-1)
+		reach := min(around, centre, last-centre)
+		if math.Abs(v-Median(values[centre-reach:centre+reach+1])) <= outlying*noise {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+type series struct {
+	values []float64
+	noise  float64
+}
+
+func without(ramps []Ramp, i int) []Ramp { return slices.Delete(slices.Clone(ramps), i, i+1) }
+
+// fitted returns more ramps than there may be. The first of a rise and a fall that belong together explains little alone.
+func (s series) fitted() (ramps []Ramp) {
+	for weak := 0; weak < 2 && len(ramps) < min(mostRamps, (len(s.values)-2)/3); {
+		best, gain := s.fit(ramps).best(s.noise)
+		if gain == 0 {
+			break
+		}
+		if gain < creepCost*s.noise*s.noise {
+			weak++
+		}
+		ramps = s.refitted(append(ramps, best))
+	}
+	return ramps
+}
+
+// refitted moves each ramp to where it fits best beside the others.
+func (s series) refitted(ramps []Ramp) []Ramp {
+	for range 2 {
+		for i := range ramps {
+			ramps[i], _ = s.fit(without(ramps, i)).best(s.noise)
+		}
+	}
+	return ramps
+}
+
+func (s series) upheld(ramps []Ramp, least, chance float64) []Ramp {
+	n := float64(len(s.values))
+	for len(ramps) > 0 {
+		freedom := n - 1 - 2*float64(len(ramps))
+		t := StudentsT(freedom, chance/2/n)
+		variance := s.fit(ramps).lastingVariance(freedom)
+		weakest, lowest := -1, math.Inf(1)
+		for i, r := range ramps {
+			gain, size := s.fit(without(ramps, i)).try(r)
+			if (gain <= t*t*variance || math.Abs(size) < least) && gain < lowest {
+				weakest, lowest = i, gain
+			}
+		}
+		if weakest < 0 {
+			break
+		}
+		ramps = s.refitted(without(ramps, weakest))
+	}
+	return ramps
+}
+
+// A fit is what a level and some ramps leave of a series.
+type fit struct {
+	residuals []float64
+	sums      []hinges // of the residuals, and then of each vector of an orthonormal basis of what was fitted
+}
+
+// hinges holds for each place the product of a vector with a line that is 0 up to there, and then rises by 1 at each point.
+type hinges []float64
+
+func hingesOf(v []float64) hinges {
+	h, rest := make(hinges, len(v)), 0.0
+	for i := len(v) - 2; i >= 0; i-- {
+		rest += v[i+1]
+		h[i] = h[i+1] + rest
+	}
+	return h
+}
+
+// dot returns the product of the vector with a ramp from 0 to 1.
+func (h hinges) dot(r Ramp) float64 { return (h[r.From] - h[r.To]) / float64(r.To-r.From) }
+
+func (s series) fit(ramps []Ramp) fit {
+	f := fit{residuals: slices.Clone(s.values)}
+	var basis [][]float64
+	for _, r := range append([]Ramp{{From: -1}}, ramps...) { // the first is the level
+		v := make([]float64, len(s.values))
+		for i := range v {
+			v[i] = min(max(float64(i-r.From)/float64(r.To-r.From), 0), 1)
+		}
+		for _, q := range basis {
+			floats.AddScaled(v, -floats.Dot(v, q), q)
+		}
+		floats.Scale(1/floats.Norm(v, 2), v)
+		floats.AddScaled(f.residuals, -floats.Dot(f.residuals, v), v)
+		basis = append(basis, v)
+	}
+	for _, v := range append([][]float64{f.residuals}, basis...) {
+		f.sums = append(f.sums, hingesOf(v))
+	}
+	return f
+}
+
+// try returns by how much one more ramp would lower the sum of squares, and its size.
+func (f fit) try(r Ramp) (gain, size float64) {
+	length := float64(r.To - r.From)
+	unexplained := (length-1)*(2*length-1)/(6*length) + float64(len(f.residuals)-r.To)
+	for _, q := range f.sums[1:] {
+		unexplained -= q.dot(r) * q.dot(r)
+	}
+	if unexplained < 1e-6 { // it is one of those fitted
+		return 0, 0
+	}
+	size = f.sums[0].dot(r) / unexplained
+	return size * size * unexplained, size
+}
+
+func (f fit) best(noise float64) (best Ramp, gain float64) {
+	n, score := len(f.residuals), math.Inf(-1)
+	for from := range n - 1 {
+		for to := from + 1; to < n; to = max(to+1, from+fewestToCreep) {
+			g, size := f.try(Ramp{From: from, To: to})
+			cost := 0.0
+			switch {
+			case size == 0:
+				continue
+			case to > from+1:
+				cost = creepCost * noise * noise
+			case from == 0 || to == n-1: // one point is no level
+				continue
+			}
+			if g-cost > score {
+				best, gain, score = Ramp{From: from, To: to}, g, g-cost
+			}
+		}
+	}
+	return best, gain
+}
+
+// reach widens a step by the places next to it at which it would fit nearly as well.
+func (f fit) reach(r Ramp, slack float64) (from, to int) {
+	gain, _ := f.try(r)
+	from, to = r.From, r.To
+	for at := range len(f.residuals) - 1 {
+		if other, _ := f.try(Ramp{From: at, To: at + 1}); other > gain-slack {
+			from, to = min(from, at), max(to, at+1)
+		}
+	}
+	return from, to
+}
+
+// lastingVariance is that of the residuals, widened as far as each is like the one before. The fit has used some of that likeness up.
+func (f fit) lastingVariance(freedom float64) float64 {
+	const most = 0.8
+	r, n := f.residuals, float64(len(f.residuals))
+	squares := floats.Dot(r, r)
+	if squares == 0 {
+		return 0
+	}
+	likeness := min(max(floats.Dot(r[1:], r[:len(r)-1])/squares+(n-freedom)/n, 0), most)
+	return squares / freedom * (1 + likeness) / (1 - likeness)
+}
