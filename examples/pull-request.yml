@@ -1,5 +1,5 @@
 # Holds each pull request's build of your server to that of its base, on one runner. Copy this to
-# .github/workflows/latency-pr.yml, and change the four places marked CHANGE. It needs no baseline.
+# .github/workflows/latency-pr.yml, and change the places marked CHANGE. It needs no baseline.
 name: latency of a pull request
 
 on: pull_request
@@ -16,20 +16,15 @@ jobs:
   paired:
     runs-on: ubuntu-latest # CHANGE: a runner that can serve your model
     env:
-      # CHANGE: how each build starts. tare puts a free port in place of {port}.
-      TARE_SERVER_COMMAND: candidate/build/server --port {port}
-      TARE_SERVER_AGAINST_COMMAND: reference/build/server --port {port}
-      TARE_REVISION: ${{ github.event.pull_request.head.sha }}
-      TARE_OUTPUT_DIR: ${{ github.workspace }}/tare-report
+      # CHANGE: both commands. They run in a tree of each revision, and {port} is a free port.
+      TARE_SERVER_BUILD: make
+      TARE_SERVER_COMMAND: build/server --port {port}
     steps:
+      # This gives the merge commit. Its first parent is the base as it is now, which base.sha need not be.
       - uses: actions/checkout@v4
         with:
-          path: candidate
-          persist-credentials: false
-      - uses: actions/checkout@v4
-        with:
-          path: reference
-          ref: ${{ github.event.pull_request.base.sha }}
+          fetch-depth: 2
+          submodules: recursive
           persist-credentials: false
       - uses: actions/checkout@v4
         with:
@@ -41,32 +36,39 @@ jobs:
           go-version-file: .tare/go.mod
           cache-dependency-path: .tare/go.sum
       - name: Install tare
-        working-directory: .tare
-        run: go install ./cmd/tare
-
-      - name: Build both sides
         run: |
-          for side in candidate reference; do
-            make -C "$side" # CHANGE: your build
-          done
+          echo /.tare >>.git/info/exclude
+          go -C .tare install ./cmd/tare
 
-      - name: Compare them
-        run: tare run paired-serving paired/cold --timeout 120m
+      # Each job gets an empty RUNNER_TEMP, also on a runner that persists. tare adds to the job's summary by itself.
+      # On a server with no prefix cache, paired/warm always fails: write paired/cold for paired.
+      - name: Compare the builds
+        run: tare run paired-serving paired --against_revision 'HEAD^1' --output_dir "$RUNNER_TEMP/tare-report" --timeout 120m
 
-      - name: Write the summary
-        if: ${{ !cancelled() }}
-        run: find tare-report -name report.md -exec cat {} + | tee summary.md >>"$GITHUB_STEP_SUMMARY"
-
-      # The token of a fork's pull request cannot comment, so that gets the summary alone.
+      # The token of a fork's pull request cannot comment, so that gets the job's summary alone.
       - name: Comment
         if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
-          PULL_REQUEST: ${{ github.event.pull_request.html_url }}
-        run: gh pr comment "$PULL_REQUEST" --body-file summary.md --edit-last --create-if-none
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          marker='<!-- tare summary -->'
+          comment=$RUNNER_TEMP/comment.md
+          cat "$RUNNER_TEMP/tare-report/summary.md" >"$comment" || printf 'tare measured nothing: see the log of the job.\n\n%s\n' "$marker" >"$comment"
+          if ! git diff --quiet 'HEAD^1' -- tare-baselines; then
+            tare baseline diff 'HEAD^1' --baseline_dir tare-baselines >>"$comment"
+          fi
+          issues=repos/$GITHUB_REPOSITORY/issues
+          earlier=$(gh api --paginate "$issues/$NUMBER/comments" |
+            jq -s --arg marker "$marker" '[.[][] | select(.user.login == "github-actions[bot]" and (.body | contains($marker))) | .id] | last // empty')
+          if [ -n "$earlier" ]; then
+            gh api --method PATCH "$issues/comments/$earlier" --field "body=@$comment" --silent
+          else
+            gh api --method POST "$issues/$NUMBER/comments" --field "body=@$comment" --silent
+          fi
 
       - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: tare-report
-          path: tare-report
+          path: ${{ runner.temp }}/tare-report

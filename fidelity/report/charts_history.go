@@ -6,12 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tarebench/tare/internal/chart"
 	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/table"
 )
+
+const mostDots = 60 // in a curve, beyond which they would touch
 
 // charts draws each metric of t over its revisions, with its changes marked. t may be nil.
 func (t *Track) charts() (charts []*chart.Chart) {
@@ -29,23 +32,29 @@ func (t *Track) charts() (charts []*chart.Chart) {
 		if len(values) < 2 {
 			continue
 		}
-		title := shortName(metric) + " over commits"
+		title := "Trend of " + shortName(metric) + " over commits"
 		if byTitle[title] == nil {
 			byTitle[title] = &chart.Chart{Title: title, X: revisions, Y: chart.Axis{Label: "change from the first runs, %", Reach: 5}}
+			byTitle[title].Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(t.points))
 			charts = append(charts, byTitle[title])
 		}
 		c, first := byTitle[title], stats.Median(values[:max(min(len(values)/4, 5), 1)])
 		ceiling, ink := ceilingOf(values, first), chart.Series(0)
-		if key.Stat != "" && key.Stat != "p50" {
+		if isTail(key) {
 			ink = chart.Series(1)
 		}
 		var points chart.Points
 		for i, v := range values {
 			points.Add(float64(places[i]), new(min(100*(v/first-1), ceiling)))
 		}
-		c.Curve(ink, fmt.Sprintf("%s, from %s", cmp.Or(key.Stat, shortName(metric)), inUnit(&first, Define(metric).Unit)), points)
+		draw := c.Curve
+		if len(points) > mostDots {
+			draw = c.Line
+		}
+		draw(ink, fmt.Sprintf("%s, from %s", cmp.Or(key.Stat, shortName(metric)), inUnit(&first, Define(metric).Unit)), points)
+		const capped = " A lone run that is far higher is drawn lower than it is."
 		if 100*(slices.Max(values)/first-1) > ceiling {
-			c.Note = "A lone run that is far higher is drawn lower than it is."
+			c.Note = strings.TrimSuffix(c.Note, capped) + capped
 		}
 		t.mark(c, metric, key.Stat)
 	}

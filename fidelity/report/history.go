@@ -45,6 +45,7 @@ type Track struct {
 
 	points  [][]*Report // runs of one revision at one sitting share their noise, and count as one
 	figures []figure.Key
+	values  map[*Report]map[figure.Key]float64
 }
 
 const (
@@ -52,9 +53,7 @@ const (
 	sitting     = time.Hour // within which runs of one revision are one point
 
 	// falseChance is that of any change in an unchanged server, for normal noise. Real noise has longer tails.
-	falseChance = 0.02
-
-	leastChange, leastTailChange = 0.02, 0.05
+	falseChance = 0.01
 )
 
 // Tracks finds the changes in some runs. It leaves out those that are no sample: aborted, in doubt, or a shard's part.
@@ -62,15 +61,17 @@ func Tracks(runs []*Report) (tracks []*Track) {
 	byKey := map[string]*Track{}
 	for _, r := range byTime(runs) {
 		key := r.trackKey()
-		if r.Aborted || r.Doubts != nil || r.IsShard() || len(r.trackedFigures()) == 0 {
+		values := r.trackedFigures()
+		if r.Aborted || r.Doubts != nil || r.IsShard() || len(values) == 0 {
 			continue
 		}
 		if byKey[key] == nil {
-			byKey[key] = &Track{}
+			byKey[key] = &Track{values: map[*Report]map[figure.Key]float64{}}
 			tracks = append(tracks, byKey[key])
 		}
 		if !slices.ContainsFunc(byKey[key].Runs, r.Repeats) {
 			byKey[key].Runs = append(byKey[key].Runs, r)
+			byKey[key].values[r] = values
 		}
 	}
 	figures := 0
@@ -94,7 +95,7 @@ func (r *Report) trackKey() string { return fmt.Sprint(r.Name, r.Conditions(), r
 func (t *Track) IsShort() bool { return len(t.points) < stats.FewestForRamps }
 
 func (t *Track) arrange() {
-	t.figures = slices.SortedFunc(maps.Keys(t.Runs[len(t.Runs)-1].trackedFigures()), func(a, b figure.Key) int {
+	t.figures = slices.SortedFunc(maps.Keys(t.values[t.Runs[len(t.Runs)-1]]), func(a, b figure.Key) int {
 		return cmp.Or(catalogIndex(a.Metric)-catalogIndex(b.Metric), a.Group.Number()-b.Group.Number(), cmp.Compare(a.Stat, b.Stat))
 	})
 	t.ByCommit = !slices.ContainsFunc(t.Runs, func(r *Report) bool { return r.Place == 0 })
@@ -147,7 +148,7 @@ func (t *Track) follow(key figure.Key) (values []float64, places []int) {
 	for place, point := range t.points {
 		var ofRuns []float64
 		for _, r := range point {
-			if v, has := r.trackedFigures()[key]; has {
+			if v, has := t.values[r][key]; has {
 				ofRuns = append(ofRuns, v)
 			}
 		}
@@ -158,14 +159,16 @@ func (t *Track) follow(key figure.Key) (values []float64, places []int) {
 	return values, places
 }
 
+func isTail(key figure.Key) bool { return key.Stat != "" && key.Stat != "p50" }
+
 func (t *Track) addChanges(key figure.Key, chance float64) {
 	logs, places := t.follow(key)
 	for i, v := range logs {
 		logs[i] = math.Log(v)
 	}
-	least, worse := leastChange, 1.0
-	if key.Stat != "" && key.Stat != "p50" {
-		least = leastTailChange
+	rule, worse := stats.RampRule{Least: 0.02, Lasts: 2, Chance: chance}, 1.0
+	if isTail(key) {
+		rule.Least, rule.Lasts = 0.05, 4
 	}
 	if Define(key.Metric).HigherIsBetter {
 		worse = -1
@@ -179,7 +182,7 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 		})
 	}
 	level, last := 0, len(logs)-1 // where the newest level begins
-	for _, r := range stats.Ramps(logs, least, chance) {
+	for _, r := range stats.Ramps(logs, rule) {
 		level = max(level, r.To)
 		if r.IsStep {
 			add(ChangeStep, r)
@@ -187,12 +190,12 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 			add(ChangeCreep, r)
 		}
 	}
-	const recent, clear = 5, 5 // points that give the newest level, and deviations from it
-	if last < 2 || level >= last || least == leastTailChange {
+	const recent, clear, least = 5, 5, 0.05 // points that give the newest level; and deviations from it, and the change, that are suspect
+	if last < 2 || level >= last || isTail(key) {
 		return
 	}
 	rise := logs[last] - stats.Median(logs[max(level, last-recent):last])
-	if worse*rise > max(clear*stats.Noise(logs[:last]), leastTailChange) {
+	if worse*rise > max(clear*stats.Noise(logs[:last]), least) {
 		add(ChangeNewest, stats.Ramp{From: last - 1, To: last, Size: rise, Earliest: last - 1, Latest: last})
 	}
 }

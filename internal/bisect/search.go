@@ -16,8 +16,11 @@ const (
 	// A part of a change is sought down to this share of it. Where no commit has so much, the change is spread.
 	leastShare = 0.2
 
+	// A stretch with this share is searched itself before it is called spread, since one commit in it may have it all.
+	largeShare = 0.4
+
 	// mostMisses is how many commits may fail to be confirmed before the search gives up.
-	mostMisses = 2
+	mostMisses = 3
 )
 
 // A stretch is the commits of a path after one place, up to another.
@@ -31,14 +34,22 @@ type search struct {
 
 	open      []stretch // in which a culprit may yet be
 	explained []*report.Report
-	spread    []pair
+	spread    []spread
 	misses    int
+}
+
+// A spread is a stretch whose halves, and theirs, each had a share of its change.
+type spread struct {
+	stretch
+	figure figure
+	cost   float64
 }
 
 func (s *search) pair(st stretch) pair { return pair{s.path[st.from].Hash, s.path[st.to].Hash} }
 
 // explain seeks each figure until too little of its change in a whole check is left.
 func (s *search) explain(ctx context.Context, whole *report.Report, figures []figure) error {
+	defer s.reportSpread()
 	for _, f := range figures {
 		for s.misses < mostMisses {
 			size, worthSeeking := s.remainder(whole, f)
@@ -52,7 +63,7 @@ func (s *search) explain(ctx context.Context, whole *report.Report, figures []fi
 			if size == 0 {
 				break
 			}
-			if err := s.seek(ctx, st, f, size); err != nil {
+			if err := s.seek(ctx, st, f, size, changesOf(whole)[f]); err != nil {
 				return err
 			}
 		}
@@ -76,8 +87,8 @@ func (s *search) remainder(whole *report.Report, f figure) (size float64, worthS
 			size -= changesOf(r)[f]
 		}
 	}
-	for _, p := range s.spread {
-		e := s.estimate(p, f)
+	for _, st := range s.spread {
+		e := s.estimate(s.pair(st.stretch), f)
 		size, variance = size-e.cost, variance+e.error*e.error
 	}
 	return size, size > max(f.least(), leastShare/2*total, sure*math.Sqrt(variance))
@@ -100,26 +111,34 @@ func (s *search) largest(ctx context.Context, f figure, size float64) (largest s
 	return largest, most, nil
 }
 
-// seek halves a stretch, keeping to the larger part of its change, and has what is left of it confirmed.
-func (s *search) seek(ctx context.Context, whole stretch, f figure, size float64) error {
-	st, least := whole, max(f.least(), leastShare*size)
-	holdsAll := whole // the narrowest stretch that had all of the change
-	for isWhole := true; ; {
+// seek halves a stretch, keeping to the larger part of its change, and has what is left of it confirmed. total is the change of the whole path.
+func (s *search) seek(ctx context.Context, st stretch, f figure, size, total float64) error {
+	whole, least := size, max(f.least(), min(leastShare*total, largeShare*size))
+	large := st // the narrowest so far that had all of the change, or a large share
+	for size >= least || size == whole {
 		part, partSize, err := s.halve(ctx, st, f, size)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case part == st:
-			return s.confirm(ctx, st, f, size)
-		case partSize < least && !isWhole:
-			return s.callSpread(ctx, holdsAll, f, least)
 		}
-		isWhole = isWhole && partSize == size
+		if part == st {
+			confirmed, err := s.confirm(ctx, st, f, size)
+			if err != nil || confirmed || size > largeShare*whole {
+				s.close(st)
+				return err
+			}
+			break
+		}
+		if size == whole && partSize < least && partSize < size/4 { // neither half has it, so it was chance
+			s.close(st)
+			s.misses++
+			return nil
+		}
 		st, size = part, partSize
-		if isWhole {
-			holdsAll = st
+		if size == whole || size >= largeShare*total {
+			large = st
 		}
 	}
+	return s.callSpread(ctx, large, f, least)
 }
 
 // halve returns the half of a stretch with more of its change, and how much that is: the same size, unless the other
@@ -177,29 +196,25 @@ func (s *search) middles(st stretch) (places []int) {
 const mostTried = 256
 
 // confirm names a stretch that cannot be split if a whole check fails it. A few turns come first, which cost far less.
-func (s *search) confirm(ctx context.Context, st stretch, f figure, size float64) error {
-	s.close(st)
+func (s *search) confirm(ctx context.Context, st stretch, f figure, size float64) (confirmed bool, err error) {
 	p := s.pair(st)
 	e, err := s.compare(ctx, p, f, size/3)
-	if err != nil {
-		return err
-	}
-	if e.cost < size/3 {
+	if err != nil || e.cost < size/3 {
 		s.misses++
-		return nil
+		return false, err
 	}
 	r, err := s.checkWhole(ctx, p.older, p.newer)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if cost := changesOf(r)[f]; !r.IsSlower() || cost < max(f.least(), size/3) {
 		s.misses++
 		s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s looked slower than %s, and a fresh check did not confirm it: %s, with %s",
 			git.Short(p.newer), git.Short(p.older), r.Verdict, f.inWords(cost)))
-		return nil
+		return false, nil
 	}
 	s.explained = append(s.explained, r)
-	return s.name(ctx, st, f, r)
+	return true, s.name(ctx, st, f, r)
 }
 
 // name makes a culprit of a stretch that a check has failed or, for a merge, of the commits on its branch that account for that.
@@ -235,7 +250,7 @@ func (s *search) searchBranch(ctx context.Context, merge git.Commit, parent stri
 	return len(branch.explained) > 0, err
 }
 
-// callSpread reports a stretch whose halves, and theirs, each had a share of its change.
+// callSpread leaves a stretch as spread, once it is seen to be slower as a whole.
 func (s *search) callSpread(ctx context.Context, st stretch, f figure, least float64) error {
 	s.close(st)
 	e, err := s.compare(ctx, s.pair(st), f, least)
@@ -243,9 +258,24 @@ func (s *search) callSpread(ctx context.Context, st stretch, f figure, least flo
 		s.misses++
 		return err
 	}
-	s.spread = append(s.spread, s.pair(st))
-	add(&s.result.Spread, s.finding(st, f, e.cost))
+	s.spread = append(s.spread, spread{st, f, e.cost})
 	return nil
+}
+
+// reportSpread joins the stretches that adjoin.
+func (s *search) reportSpread() {
+	var joined []spread
+	for _, next := range slices.SortedFunc(slices.Values(s.spread), func(a, b spread) int { return a.from - b.from }) {
+		if last := len(joined) - 1; last >= 0 && joined[last].to == next.from && joined[last].figure == next.figure {
+			joined[last].to = next.to
+			joined[last].cost += next.cost
+		} else {
+			joined = append(joined, next)
+		}
+	}
+	for _, st := range joined {
+		add(&s.result.Spread, s.finding(st.stretch, st.figure, st.cost))
+	}
 }
 
 // close takes a stretch out of the open one that holds it.

@@ -25,24 +25,36 @@ const (
 	fewestToCreep = 4 // steps between the ends of a change by degrees
 	outlying      = 4 // deviations from its neighbours, beyond which a point is left out
 
-	// In variances of the noise: how much better than a step a change by degrees must fit, and how much worse a step may in another place.
-	creepCost, placeCost = 9, 6
+	// In variances of the noise: how much better one more change must fit, and one by degrees than a step; and how much worse a step may in another place.
+	rampCost, creepCost, placeCost = 20, 5, 6
 )
 
-// Ramps finds the changes of level in a series, each of at least a size. One with none gets any with about the given chance.
+// A RampRule says what counts as a change.
+type RampRule struct {
+	Least  float64 // of its size
+	Lasts  int     // points that a level must last at an end of the series; one that is undone must last twice as many
+	Chance float64 // of finding any in a series of normal noise
+}
+
+// Ramps finds the changes of level in a series.
 //
 // It leaves out lone outliers, adds by least squares the step or slope that fits best until none helps, and
 // then takes away each that Student's test, allowing for noise that lasts several points, does not uphold.
-func Ramps(values []float64, least, chance float64) []Ramp {
+func Ramps(values []float64, rule RampRule) []Ramp {
 	if len(values) < FewestForRamps {
 		return nil
 	}
-	s := series{noise: max(Noise(values), least/20)}
+	s := series{RampRule: rule, noise: max(Noise(values), rule.Least/20)}
 	places := inliers(values, s.noise)
 	for _, i := range places {
 		s.values = append(s.values, values[i])
 	}
-	ramps := s.upheld(s.fitted(), least, chance)
+	ramps := s.upheld(s.fitted())
+	s.creeps = true
+	// A slope that is found first can stand in for two steps, so steps get a try of their own.
+	if sloped := s.upheld(s.fitted()); s.misfit(sloped) < s.misfit(ramps) {
+		ramps = sloped
+	}
 	for i, r := range ramps {
 		rest := s.fit(without(ramps, i))
 		_, size := rest.try(r)
@@ -63,14 +75,17 @@ func Noise(values []float64) float64 {
 	return Median(moves) / medianOfNormal / math.Sqrt2
 }
 
-// inliers returns the places of the points that lie near the median of those around them.
+// inliers returns the places of the points that lie near the median of those around them, or of those on one side.
 func inliers(values []float64, noise float64) (places []int) {
 	const around = 3
 	last := len(values) - 1
 	for i, v := range values {
+		isNear := func(from, to int) bool {
+			return from >= 0 && to <= last && math.Abs(v-Median(values[from:to+1])) <= outlying*noise
+		}
 		centre := min(max(i, 1), last-1)
 		reach := min(around, centre, last-centre)
-		if math.Abs(v-Median(values[centre-reach:centre+reach+1])) <= outlying*noise {
+		if isNear(centre-reach, centre+reach) || isNear(i-around, i-1) || isNear(i+1, i+around) {
 			places = append(places, i)
 		}
 	}
@@ -78,8 +93,10 @@ func inliers(values []float64, noise float64) (places []int) {
 }
 
 type series struct {
+	RampRule
 	values []float64
 	noise  float64
+	creeps bool // a change may be by degrees
 }
 
 func without(ramps []Ramp, i int) []Ramp { return slices.Delete(slices.Clone(ramps), i, i+1) }
@@ -87,11 +104,11 @@ func without(ramps []Ramp, i int) []Ramp { return slices.Delete(slices.Clone(ram
 // fitted returns more ramps than there may be. The first of a rise and a fall that belong together explains little alone.
 func (s series) fitted() (ramps []Ramp) {
 	for weak := 0; weak < 2 && len(ramps) < min(mostRamps, (len(s.values)-2)/3); {
-		best, gain := s.fit(ramps).best(s.noise)
+		best, gain := s.best(ramps)
 		if gain == 0 {
 			break
 		}
-		if gain < creepCost*s.noise*s.noise {
+		if gain < rampCost/3*s.noise*s.noise {
 			weak++
 		}
 		ramps = s.refitted(append(ramps, best))
@@ -103,22 +120,22 @@ func (s series) fitted() (ramps []Ramp) {
 func (s series) refitted(ramps []Ramp) []Ramp {
 	for range 2 {
 		for i := range ramps {
-			ramps[i], _ = s.fit(without(ramps, i)).best(s.noise)
+			ramps[i], _ = s.best(without(ramps, i))
 		}
 	}
 	return ramps
 }
 
-func (s series) upheld(ramps []Ramp, least, chance float64) []Ramp {
+func (s series) upheld(ramps []Ramp) []Ramp {
 	n := float64(len(s.values))
 	for len(ramps) > 0 {
 		freedom := n - 1 - 2*float64(len(ramps))
-		t := StudentsT(freedom, chance/2/n)
+		t := StudentsT(freedom, s.Chance/2/n)
 		variance := s.fit(ramps).lastingVariance(freedom)
 		weakest, lowest := -1, math.Inf(1)
 		for i, r := range ramps {
 			gain, size := s.fit(without(ramps, i)).try(r)
-			if (gain <= t*t*variance || math.Abs(size) < least) && gain < lowest {
+			if (gain <= t*t*variance || math.Abs(size) < s.Least || s.isBrief(ramps, i)) && gain < lowest {
 				weakest, lowest = i, gain
 			}
 		}
@@ -128,6 +145,31 @@ func (s series) upheld(ramps []Ramp, least, chance float64) []Ramp {
 		ramps = s.refitted(without(ramps, weakest))
 	}
 	return ramps
+}
+
+// isBrief reports whether one of some ramps is too near an end of the series, or another that undoes it.
+func (s series) isBrief(ramps []Ramp, i int) bool {
+	r := ramps[i]
+	_, size := s.fit(without(ramps, i)).try(r)
+	for j, other := range ramps {
+		_, otherSize := s.fit(without(ramps, j)).try(other)
+		if size*otherSize < 0 && max(r.To, other.To)-min(r.From, other.From) <= 2*s.Lasts {
+			return true
+		}
+	}
+	return r.To < s.Lasts || len(s.values)-1-r.From < s.Lasts
+}
+
+// misfit is the sum of squares that some ramps leave, with a price on each.
+func (s series) misfit(ramps []Ramp) float64 {
+	residuals, price := s.fit(ramps).residuals, 0.0
+	for _, r := range ramps {
+		price += rampCost
+		if r.To > r.From+1 {
+			price += creepCost
+		}
+	}
+	return floats.Dot(residuals, residuals) + price*s.noise*s.noise
 }
 
 // A fit is what a level and some ramps leave of a series.
@@ -186,19 +228,18 @@ func (f fit) try(r Ramp) (gain, size float64) {
 	return size * size * unexplained, size
 }
 
-func (f fit) best(noise float64) (best Ramp, gain float64) {
-	n, score := len(f.residuals), math.Inf(-1)
+// best returns the ramp that fits best beside some others.
+func (s series) best(others []Ramp) (best Ramp, gain float64) {
+	f, n, score := s.fit(others), len(s.values), math.Inf(-1)
 	for from := range n - 1 {
-		for to := from + 1; to < n; to = max(to+1, from+fewestToCreep) {
+		for to := from + 1; to < n && (s.creeps || to == from+1); to = max(to+1, from+fewestToCreep) {
 			g, size := f.try(Ramp{From: from, To: to})
 			cost := 0.0
 			switch {
 			case size == 0:
 				continue
 			case to > from+1:
-				cost = creepCost * noise * noise
-			case from == 0 || to == n-1: // one point is no level
-				continue
+				cost = creepCost * s.noise * s.noise
 			}
 			if g-cost > score {
 				best, gain, score = Ramp{From: from, To: to}, g, g-cost
@@ -228,6 +269,6 @@ func (f fit) lastingVariance(freedom float64) float64 {
 	if squares == 0 {
 		return 0
 	}
-	likeness := min(max(floats.Dot(r[1:], r[:len(r)-1])/squares+(n-freedom)/n, 0), most)
+	likeness := min(max(floats.Dot(r[1:], r[:len(r)-1])/squares+(n-freedom)/n+1/math.Sqrt(n), 0), most)
 	return squares / freedom * (1 + likeness) / (1 - likeness)
 }

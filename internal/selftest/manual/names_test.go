@@ -24,7 +24,7 @@ func settingNames() (names []string) {
 
 var (
 	// A command ends at the end of its line or code span, or where the shell's own syntax goes on.
-	command  = regexp.MustCompile("(?m)(?:^ *|`|run: |exec |\\{ |go run \\./cmd/)tare ((?:run|mock|merge|compare)\\b[^`\n#;|]*)")
+	command  = regexp.MustCompile("(?m)(?:^ *|`|run: |exec |\\{ |go run \\./cmd/)tare ((?:run|mock|merge|compare|bisect|history)\\b[^`\n#;|]*)")
 	quoted   = regexp.MustCompile(`'[^']*'`)
 	flagName = regexp.MustCompile(` (--?[a-z][\w.-]*)`)
 	codeSpan = regexp.MustCompile("`([^`\n]+)`")
@@ -33,7 +33,7 @@ var (
 func TestCommandsHaveRealFlagsAndChecks(t *testing.T) {
 	u := testsupport.NewUser(t)
 	help := map[string][]string{}
-	for _, name := range []string{"run", "mock", "merge", "compare"} {
+	for _, name := range []string{"run", "mock", "merge", "compare", "bisect", "history"} {
 		help[name] = regexp.MustCompile(`[\w.-]+`).FindAllString(u.Tare(name, "--help").Output, -1)
 	}
 	checkNames := regexp.MustCompile(`^run((?: [a-z][\w/-]*)+)`)

@@ -3,6 +3,7 @@ package manual_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,9 +17,8 @@ import (
 func TestTutorial(t *testing.T) {
 	testsupport.Need(t, "git")
 	u := testsupport.NewUser(t)
-	u.Env = append(u.Env, "PATH="+filepath.Dir(testsupport.TareBinary(t))+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid")
-	u.Env = append(u.Env, slowdownBeyondStalls...)
+	u.Env = append(u.Env, "PATH="+filepath.Dir(testsupport.TareBinary(t))+string(os.PathListSeparator)+os.Getenv("PATH"), "XDG_CACHE_HOME="+t.TempDir())
+	u.Env = slices.Concat(u.Env, testsupport.GitEnv, slowdownBeyondStalls)
 	script := strings.Join(blocks(read(t, "docs/tutorial.md"), "sh"), "")
 	res := u.Run(u.Command("sh", "-ec", script))
 	require.Zero(t, res.Status, res.Output)

@@ -15,7 +15,11 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 )
 
-var rewrite = flag.Bool("rewrite", false, "write the golden outputs anew")
+var (
+	rewrite   = flag.Bool("rewrite", false, "write the golden outputs anew")
+	seeds     = flag.Int("seeds", 40, "histories of each kind")
+	firstSeed = flag.Int("first-seed", 0, "to score a change on histories that did not shape it")
+)
 
 func releasedRuns(t *testing.T, folders ...string) (runs []*report.Report) {
 	t.Helper()

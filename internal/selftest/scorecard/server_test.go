@@ -27,6 +27,7 @@ type build struct {
 
 	freezeEvery, freeze time.Duration // all streams stop
 
+	spread  float64 // of the pace between launches, unless that is launchSpread
 	slowsBy float64 // the share of its time that each request adds to the next one's
 
 	mostTokens int // after which an answer ends by itself; 0 is no bound
@@ -93,7 +94,7 @@ type server struct {
 func (b build) launch(random *rand.Rand) *server {
 	s := &server{
 		build: b, busy: make(chan struct{}, b.slots), random: rand.New(rand.NewPCG(random.Uint64(), 0)),
-		pace: math.Exp(launchSpread * random.NormFloat64()), arrivals: random.IntN(1 << 20), epoch: time.Now().Add(-scaled(time.Hour, random.Float64())),
+		pace: math.Exp(cmp.Or(b.spread, launchSpread) * random.NormFloat64()), arrivals: random.IntN(1 << 20), epoch: time.Now().Add(-scaled(time.Hour, random.Float64())),
 	}
 	if b.allowed > 0 {
 		s.limiter = rate.NewLimiter(rate.Limit(b.allowed), int(b.burst))
