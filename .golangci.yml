@@ -33,7 +33,9 @@ linters:
           files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/abort, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/build, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/dataset, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/git, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/launch, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/media, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/metrics, desc: it is on a higher floor}
@@ -42,22 +44,27 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/workload, desc: it is on a higher floor}
         under-deciding:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/regress, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/search, desc: it is on a higher floor}
         under-running:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload,regress,search}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,regress,search}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/runner, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/gotest, desc: it is on a higher floor}
         under-checks:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,dataset,launch,media,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/fidelity$, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/gates, desc: it is on a higher floor}
+        under-command:
+          list-mode: lax
+          files: [$all, "!**/cmd/**", "!$test"]
+          deny:
+            - {pkg: github.com/tarebench/tare/internal/bisect, desc: it is on a higher floor}
         pure:
           list-mode: lax
           files: ["**/internal/{metrics,regress,stats}/**", "**/fidelity/{judge,formulas,join,drift,advice}.go", "!$test"]
