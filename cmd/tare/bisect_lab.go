@@ -69,7 +69,9 @@ func (l *lab) measure(ctx context.Context, q bisect.Question) (*report.Report, e
 	again := func(remark.Advice) string {
 		return "tare bisect " + git.Short(q.Reference) + ".." + git.Short(q.Candidate)
 	}
-	run, err := l.session.Run(ctx, job, runner.FrontEnd{Name: name, Output: io.Discard, Log: stderr, Progress: show, Command: again, Amends: true})
+	front := runner.FrontEnd{Name: name, Output: io.Discard, Log: stderr, Progress: show, Command: again}
+	front.Amends = true // which keeps it out of a job's summary, where the search's own result goes
+	run, err := l.session.Run(ctx, job, front)
 	if run == nil {
 		return nil, err
 	}

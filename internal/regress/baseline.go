@@ -108,7 +108,7 @@ func adviseOnBaseline(d Decision, paired report.Check) Decision {
 			why = "the stalls are too few for this baseline to judge; a paired run can watch both builds for longer"
 		}
 		d.Advise(remark.Advice{
-			Why: why + ": start the previous build too, and run",
+			Why: why + ": with server.build tare makes one itself; or start the previous build too, and run",
 			Run: string(paired), Set: []remark.Setting{{Name: "against", Value: "<its URL>"}},
 		})
 	}
