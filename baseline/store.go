@@ -89,7 +89,10 @@ func (s Store) Add(k Key, prompts map[string]Prompt, run Run) error {
 			return fmt.Errorf("cannot add to the baseline %s: %s; start it afresh with TARE_RESET=1", s.Path(k), strings.Join(how, "; "))
 		}
 		maps.Copy(f.Prompts, old.Prompts)
-		f.Improved, f.ImprovedHost, f.ImprovedCommit = old.Improved, old.ImprovedHost, old.ImprovedCommit
+		f.Improved, f.ImprovedHost = old.Improved, old.ImprovedHost
+		if len(old.Improved) > 0 {
+			f.ImprovedCommit = old.Commit()
+		}
 		recent := slices.Concat(old.Runs[1:], f.Runs)
 		f.Runs = slices.Concat([]Run{old.Runs[0].completedBy(run)}, recent[max(0, len(recent)-recentRuns):])
 		return nil

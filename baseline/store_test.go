@@ -148,7 +148,7 @@ func TestABadFileIsNamedAndLeft(t *testing.T) {
 		{whole, "{}", "no schema number"},
 		{whole, "null", "no schema number"},
 		{whole, "\x00\x00\x00\x00", "not a text file"},
-		{whole, `{"schema": 3, "runs": 7}`, "a newer tare wrote it"},
+		{whole, `{"schema": 99, "runs": 7}`, "a newer tare wrote it"},
 		{runs, "[]}", "no runs"},
 		{`  "runs"`, "<<<<<<< HEAD\n  \"runs\"", "a merge conflict is marked on line 11"},
 		{"[12]", "[]", "an empty round"},
@@ -178,7 +178,7 @@ func TestCRLFAndBOMReadTheSame(t *testing.T) {
 	s := filled(t)
 	want, err := s.Load(testKey())
 	require.NoError(t, err)
-	edit(t, s, "{\n  \"schema", "\uFEFF{\n  \"schema")
+	edit(t, s, "{\n  \"summary", "\uFEFF{\n  \"summary")
 	edit(t, s, "\n", "\r\n")
 	got, err := s.Load(testKey())
 	require.NoError(t, err)

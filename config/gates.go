@@ -18,8 +18,8 @@ type Server struct {
 	// Never run the two servers together, as when they need the same GPU.
 	OneAtATime bool `tare:"one_at_a_time" default:"true"`
 
-	// Most launches of each server in one paired check, which needs 3 or more. At the default, quick launches may go on for five minutes more, up to 30.
-	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100"`
+	// Most launches of each server in one paired check, which needs 3 or more. Unset, quick launches that are inconclusive may go on for five minutes more, up to 30.
+	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100" marks:"MaxLaunchesSet"`
 
 	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired
 	// run reads it on both servers, or on neither if the URL is not under the candidate's.
@@ -28,6 +28,9 @@ type Server struct {
 	// After a FAIL, profile one more round, which is not judged: true for the profiler of vLLM, SGLang or Go at the
 	// server's root, or the URL of a Go profile, which may have {port}.
 	Profile string `tare:"profile" secret:"url" switch:"true"`
+
+	// This says that MaxLaunches counts as set although it has its default value.
+	MaxLaunchesSet bool `tare:"-"`
 }
 
 // Search holds the settings of the search for the highest load. The workload and the objectives are those of Serving.

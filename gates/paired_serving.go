@@ -57,6 +57,9 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	p := &pairedRun{sides: candidate.sides, loads: loads}
 	defer p.sides.finish(run, work.Key())
 
+	if p.sides.relaunched() {
+		candidate.perLaunch, reference.perLaunch = p.roundsPerTurn(), p.roundsPerTurn()
+	}
 	judge := runner.PairedLoadJudge(cfg, p.sides.relaunched())
 	judge.Turns, err = run.BoundTurns(judge.Turns)
 	if err := cmp.Or(err, workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn())); err != nil {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -65,7 +64,7 @@ func (s *sides) build(ctx context.Context, run *runner.Run) (err error) {
 			return c.Blame(report.AbortBuild, err)
 		}
 		if metrics.Side(of) == metrics.Reference {
-			run.Remarks.Add(sameBuildRemarks(ctx, cfg, c))
+			run.Remarks.Add(sharedBuildRemarks(ctx, cfg, c.Tree))
 		}
 	}
 	return nil
@@ -101,37 +100,15 @@ func firstFew(paths []string) string {
 	return strings.Join(paths, ", ")
 }
 
-// sameBuildRemarks looks for signs that the reference's command would start the candidate's build, and so always pass.
-func sameBuildRemarks(ctx context.Context, cfg settings.Gates, reference *target.Command) (remarks remark.List) {
-	if cfg.Server.AgainstCommand != "" || strings.Contains(reference.Text, settings.RevisionMark) {
-		return remarks
-	}
-	if strings.Contains(cfg.Server.Build, settings.RevisionMark) && (git.Repo{Root: reference.Tree.Dir}).IsPristine(ctx) {
-		remarks.Warnf("server.build left nothing in its tree, and server.command has no %s: if both revisions were installed in one place, the later was measured twice", settings.RevisionMark)
-	}
-	for word := range strings.FieldsSeq(os.ExpandEnv(reference.Text)) {
-		word = strings.Trim(word, `"'`)
-		inTree, inWorkingTree := strings.CutPrefix(word, reference.Tree.Repo.Root+string(filepath.Separator))
-		if info, err := os.Stat(filepath.Join(reference.Tree.Dir, inTree)); inWorkingTree && err == nil && !info.IsDir() {
-			remarks.Warnf("server.command names %s in the working tree, so both sides use that and not their own: write it as %s", inTree, inTree)
-		}
-	}
-	return remarks
-}
-
 // settling returns a job that is held to a baseline, so that the baseline's own revision decides what the baseline cannot.
 func (c Check) settling(job runner.Job, cfg settings.Gates) runner.Job {
-	measure, traits := job.Measure, c.Kind.Traits()
+	measure := job.Measure
 	job.Measure = func(ctx context.Context, run *runner.Run) error {
 		if err := measure(ctx, run); err != nil {
 			return err
 		}
 		run.Entry.Commands = fmt.Sprintf("%.4x", sha256.Sum256([]byte(cfg.Server.Build+"\x00"+cfg.Server.Command)))
-		limits := runner.LoadLimits(cfg)
-		if !traits.UnderLoad {
-			limits = runner.TTFTJudge(cfg, traits, c.Warm).Limits
-		}
-		return run.Settle(ctx, c.pairedJob(cfg), limits)
+		return run.Settle(ctx, c.pairedJob(cfg), runner.LimitsOf(cfg, c.Kind, c.Warm))
 	}
 	return job
 }

@@ -37,6 +37,7 @@ type serverLoad struct {
 	start   func() clients.Stamp // of the first round, if it has a time of its own
 
 	roundsBefore int // of the run, that were another load's
+	perLaunch    int // rounds; 0 if one server takes them all
 
 	// In a step of a search.
 	watch *search.Watch
@@ -213,7 +214,7 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 func (l *serverLoad) summarize() metrics.Summary {
 	if len(l.rounds) > 0 {
 		l.summary = l.pool.Summary()
-		l.summary.Add(l.hints(), runner.LoadLimits(l.cfg).CheaperRounds(l.rounds))
+		l.summary.Add(l.hints(), runner.LoadLimits(l.cfg).CheaperRounds(l.rounds, l.perLaunch))
 	}
 	return l.summary
 }

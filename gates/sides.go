@@ -220,7 +220,7 @@ func (s *sides) describe(r *report.Report, work map[string]string) (aliases map[
 		return nil
 	}
 	r.Server = candidate.Label + ", model " + candidate.ShownModel()
-	if reference := s.all[len(s.all)-1].conn; len(s.all) > 1 && reference != nil {
+	if reference := s.all[len(s.all)-1].conn; len(s.all) > 1 && reference != nil && (r.ReferenceCommit == "" || reference.Model != candidate.Model) {
 		r.Server += ", against " + reference.Label + ", model " + reference.ShownModel()
 	}
 	r.ServerVersion = candidate.Version

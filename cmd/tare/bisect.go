@@ -72,8 +72,9 @@ func runBisect(ctx context.Context, cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("output_dir: %w", err)
 	}
 	lab := &lab{cmd: cmd, repo: repo, session: new(runner.Session)}
-	lab.journal = openJournal(cfg, lab.Say)
-	lab.Say(fmt.Sprintf("commits from %s to %s: %d", git.Short(path[0].Hash), git.Short(path[len(path)-1].Hash), len(path)-1))
+	good, bad := path[0].Hash, path[len(path)-1].Hash
+	lab.journal = openJournal(cfg, [2]string{good, bad}, lab.Say)
+	lab.Say(fmt.Sprintf("commits from %s to %s: %d", git.Short(good), git.Short(bad), len(path)-1))
 
 	result := bisect.NewResult()
 	for _, lab.job = range jobs {
@@ -86,7 +87,7 @@ func runBisect(ctx context.Context, cmd *cobra.Command, args []string) error {
 	} else if err == nil {
 		err = lab.journal.remove()
 	}
-	err = errors.Join(err, publishBisection(cmd, cfg.OutputDir, bisection{path[0].Hash, path[len(path)-1].Hash, err == nil, result}, err))
+	err = errors.Join(err, publishBisection(cmd, cfg.OutputDir, bisection{good, bad, err == nil, result}, err))
 	if err == nil && len(result.Culprits) == 0 {
 		err = errShown
 	}

@@ -24,6 +24,9 @@ import (
 	"github.com/tarebench/tare/internal/settings"
 )
 
+// bisectTest opens the names of a search's whole checks.
+const bisectTest = "TestBisect/"
+
 // A lab answers a search's questions with real builds and launches.
 type lab struct {
 	cmd     *cobra.Command
@@ -60,7 +63,7 @@ func (l *lab) Ask(ctx context.Context, q bisect.Question) (*report.Report, error
 // measure gives a whole check a folder among the results, and a single turn none.
 func (l *lab) measure(ctx context.Context, q bisect.Question) (*report.Report, error) {
 	job, stderr := q.Job(l.job, l.repo), l.cmd.ErrOrStderr()
-	name, show := "TestBisect/"+l.check(), display(stderr, job.Common.Verbose)
+	name, show := bisectTest+l.check(), display(stderr, job.Common.Verbose)
 	if !q.Whole {
 		var meter progress.Meter
 		defer show(name, &meter)()
@@ -94,13 +97,13 @@ type entry struct {
 	Folder string
 }
 
-// openJournal goes by all that the answers depend on but the commits, which each entry has.
-func openJournal(cfg settings.Gates, say func(string)) *journal {
+// openJournal goes by all that the answers depend on.
+func openJournal(cfg settings.Gates, ends [2]string, say func(string)) *journal {
 	values := settings.Values(cfg)
 	for _, name := range []string{"verbose", "output_dir", "wait_ready_s", "server.max_launches", "server.profile"} {
 		delete(values, name)
 	}
-	digest := sha256.Sum256(fmt.Append(nil, values, runner.Machine(cfg.Common), cfg.Server.Build, cfg.Server.Command))
+	digest := sha256.Sum256(fmt.Append(nil, ends, values, runner.Machine(cfg.Common), cfg.Server.Build, cfg.Server.Command))
 	j := &journal{path: filepath.Join(cfg.OutputDir, fmt.Sprintf("bisect-%.4x.unfinished", digest)), used: map[int]bool{}}
 	data, err := os.ReadFile(j.path)
 	if err != nil {
@@ -126,9 +129,10 @@ func (j *journal) recall(check string, q bisect.Question) *report.Report {
 	return nil
 }
 
-// keep leaves out a run that could not be made, whose cause may be mended before the search goes on.
+// keep leaves out a run that could not be made, whose cause may be mended before the search goes on. It keeps
+// the failed build of a commit between the ends, which the search has stepped round.
 func (j *journal) keep(check string, q bisect.Question, r *report.Report) error {
-	if r.Aborted && r.AbortCause != report.AbortBuild || r.Doubts != nil || r.Requests.Failed > 0 && !r.IsSlower() {
+	if r.Aborted && (q.Whole || r.AbortCause != report.AbortBuild) || r.Requests.Failed > 0 && !r.IsSlower() {
 		return nil
 	}
 	brief := *r

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +58,7 @@ The exit status is 2 for a wrong call, and otherwise 0.`,
 // A history is what history.json holds.
 type history struct {
 	Changes  []change `json:"changes"`
-	Suspects []change `json:"suspects"` // in the newest run alone
+	Suspects []change `json:"suspects"` // in the newest runs, which are too few to be sure of
 }
 
 type change struct {
@@ -70,6 +71,7 @@ func showHistory(cmd *cobra.Command, dir string, cfg settings.Gates) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || len(runs) == 0 {
 		return errors.Join(fmt.Errorf("there is no report.json under %s: want the output_dir of some runs", dir), readErr)
 	}
+	runs = slices.DeleteFunc(runs, func(r *report.Report) bool { return strings.HasPrefix(r.Name, bisectTest) })
 	if readErr != nil {
 		printError(cmd.ErrOrStderr(), fmt.Errorf("warning: some runs are left out: %w", readErr))
 	}
@@ -114,21 +116,19 @@ func writeTrack(w io.Writer, track *report.Track, changes []change) {
 	}
 	fmt.Fprintln(w, escape.Line(fmt.Sprintf("%s: %s in the order of %s; %s; machine %s", first.Name, stats.Count(len(track.Runs), "run"), order, first.Work(), first.Machine)))
 	rows := table.New("figure", "kind", "change", "last good", "first bad", "")
-	var next []string
 	for _, c := range changes {
 		remark := ""
 		switch {
 		case c.Improved:
 			remark = "for the better"
 		case c.Kind == report.ChangeNewest:
-			remark = "one run, which may be noise"
+			remark = "too few runs to be sure"
+		case c.FirstBad == "":
+			remark = fmt.Sprintf("by %s; the runs name no revision", c.Latest.Time.Format(time.DateTime))
 		case c.Earliest.Commit == c.Latest.Commit:
-			remark = fmt.Sprintf("by %s, with no change of revision: look at the machine", c.Latest.Time.Format("2006-01-02 15:04"))
+			remark = fmt.Sprintf("by %s, with no change of revision: look at the machine", c.Latest.Time.Format(time.DateTime))
 		}
 		rows.Add(report.Gate{Metric: c.Metric, Stat: c.Stat}.Label(), c.Kind, table.Percent(&c.ChangePct), c.LastGood, c.FirstBad, remark)
-		if c.Bisect != "" && !slices.Contains(next, c.Bisect) && (c.Stat == "p50" || c.Stat == "" || !slices.ContainsFunc(changes, c.isTailOf)) {
-			next = append(next, c.Bisect)
-		}
 	}
 	switch {
 	case changes != nil:
@@ -138,16 +138,26 @@ func writeTrack(w io.Writer, track *report.Track, changes []change) {
 	default:
 		fmt.Fprintln(w, "  no change")
 	}
-	for _, line := range next {
+	for _, line := range nextLines(track, changes) {
 		fmt.Fprintln(w, escape.Line("  next: "+line))
 	}
 	fmt.Fprintln(w)
 }
 
-// isTailOf reports whether a median or a total changed within the same runs, and so shows better where.
-func (c change) isTailOf(other change) bool {
-	overlaps := !c.Earliest.Time.After(other.Latest.Time) && !other.Earliest.Time.After(c.Latest.Time)
-	return other.Bisect != "" && (other.Stat == "p50" || other.Stat == "") && overlaps
+// nextLines returns one command for the changes that overlap: that of the narrowest range.
+func nextLines(track *report.Track, changes []change) (lines []string) {
+	from := func(c change) int { return slices.Index(track.Runs, c.Earliest) }
+	to := func(c change) int { return slices.Index(track.Runs, c.Latest) }
+	var chosen []change
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), func(a, b change) int { return to(a) - from(a) - (to(b) - from(b)) }) {
+		overlaps := func(other change) bool {
+			return from(c) < to(other) && from(other) < to(c) && (c.Kind == other.Kind || other.Kind == report.ChangeNewest)
+		}
+		if c.Bisect != "" && !slices.ContainsFunc(chosen, overlaps) && !slices.Contains(lines, c.Bisect) {
+			chosen, lines = append(chosen, c), append(lines, c.Bisect)
+		}
+	}
+	return lines
 }
 
 // bisectLine returns the command that finds the commit of a slowdown, on the work of its runs. It leaves out
@@ -168,12 +178,18 @@ func bisectLine(c report.Change, cfg settings.Gates) string {
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
 		group, _, _ := strings.Cut(name, ".")
 		isOfWork := slices.Contains([]string{"serving", "ttft", "tts", "stt", "model", "extra_body", "max_tokens_field", "warmup"}, group)
-		if value := r.Settings[name]; isOfWork && value != now[name] && !strings.Contains(value, secret.Masked) {
+		isALimit := strings.HasSuffix(name, "_limit_pct") || strings.HasPrefix(name, "serving.slo.")
+		if value := r.Settings[name]; isOfWork && !isALimit && value != now[name] && !strings.Contains(value, secret.Masked) {
 			set = append(set, remark.Setting{Name: name, Value: value})
 		}
 	}
 	if r.Check.Traits().Long {
 		set = append(set, remark.Setting{Name: "ttft.prompt_lengths", Value: r.Settings["long.min_prompt_tokens"]})
+	}
+	for name, found := range map[string]*float64{"serving.rate": r.Totals.MaxRatePerS, "serving.concurrency": r.Totals.MaxConcurrency} {
+		if found != nil && r.Totals.MaxTraceSpeed == nil { // a search has one of them
+			set = append(set, remark.Setting{Name: name, Value: stats.Short(*found)})
+		}
 	}
 	if cfg.Server.Command == "" {
 		set = append(set, remark.Setting{Name: "server.build", Value: "<how to build it>"}, remark.Setting{Name: "server.command", Value: "<how to start it>"})

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -34,7 +36,7 @@ func runCommand() *cobra.Command {
   tare run preflight/chat`,
 		ValidArgsFunction: cobra.FixedCompletions(checkCompletions(), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			s := &session{Session: new(runner.Session), cmd: cmd, timeout: timeout}
+			s := &session{Session: new(runner.Session), cmd: cmd, timeout: timeout, forGit: forGit}
 			err := s.runChecks(names)
 			if forGit {
 				return forGitBisect(s.reports, err)
@@ -56,6 +58,7 @@ type session struct {
 	cmd     *cobra.Command
 	sources map[string]settings.Source
 	timeout time.Duration
+	forGit  bool
 	reports []*report.Report
 }
 
@@ -97,10 +100,11 @@ func (s *session) runChecks(names []string) error {
 		return err
 	}
 	plans, err := plan(choices, loaded)
-	if err == nil {
-		err = findRevisions(ctx, plans)
-	}
 	if err != nil {
+		return err
+	}
+	_ = os.Remove(filepath.Join(loaded.Gates.OutputDir, runner.SummaryFile)) // or a run that ends early would leave an earlier one's
+	if err := findRevisions(ctx, plans, runner.Revisions{AsRecorded: s.forGit}); err != nil {
 		return err
 	}
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarebench/tare/internal/git"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
 )
@@ -105,8 +106,7 @@ func plan(choices []choice, loaded settings.Loaded) (plans []checkPlan, err erro
 }
 
 // findRevisions reads the working tree once, so that all checks measure the same whatever is edited meanwhile.
-func findRevisions(ctx context.Context, plans []checkPlan) (err error) {
-	var found runner.Revisions
+func findRevisions(ctx context.Context, plans []checkPlan, found runner.Revisions) (err error) {
 	for _, p := range plans {
 		for i, job := range p.jobs {
 			if !job.Builds {
@@ -116,7 +116,8 @@ func findRevisions(ctx context.Context, plans []checkPlan) (err error) {
 			if job.Check.Traits().Paired {
 				against = job.Settings["against_revision"]
 			}
-			found, err = runner.Revisions{Candidate: found.Candidate}.Complete(ctx, job.Common, against)
+			found.Reference = git.Revision{}
+			found, err = found.Complete(ctx, job.Common, against)
 			if err != nil {
 				return err
 			}

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 const (
@@ -22,13 +26,15 @@ func (u undecided) Unwrap() error { return u.error }
 
 // asksForGitBisect needs no parsing of the flags, which may be what has failed.
 func asksForGitBisect(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return hyphenated(arg) == "--"+gitBisectFlag })
+	return slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return hyphenated(name) == "--"+gitBisectFlag
+	})
 }
 
 // forGitBisect returns a failure only for a slowdown, and nil only if some check has passed and none is left open.
 func forGitBisect(reports []*report.Report, err error) error {
 	passes := func(r *report.Report) bool { return r.Verdict == report.Pass && !r.Check.Traits().OfHarness }
-	isOpen := func(r *report.Report) bool { return r.Verdict != report.Pass && r.Verdict != report.Info }
 	switch {
 	case slices.ContainsFunc(reports, (*report.Report).IsSlower):
 		return failure{errShown}
@@ -38,4 +44,13 @@ func forGitBisect(reports []*report.Report, err error) error {
 		return undecided{errors.New("nothing was compared, so git is told to skip this commit: set against_revision to the good one")}
 	}
 	return nil
+}
+
+// isOpen also holds for a weak PASS against a baseline, unless the user's own limits made it so.
+func isOpen(r *report.Report) bool {
+	if r.Weak && r.Baseline != nil && r.SettledBy == nil {
+		limits := runner.LimitsOf(settings.FromValues[settings.Gates](r.Settings), r.Check, r.Subtest == "warm")
+		return limits.Unsettled(regress.Decision{Verdict: r.Verdict, Gates: r.Gates}) != ""
+	}
+	return r.Verdict != report.Pass && r.Verdict != report.Info
 }

@@ -49,11 +49,3 @@ func (levels Levels) table() *table.Table {
 	}
 	return t
 }
-
-// acceptedTable is empty unless r has reset a baseline.
-func (r *Report) acceptedTable() *table.Table {
-	if r.Baseline == nil {
-		return Levels(nil).table()
-	}
-	return r.Baseline.Accepted.table()
-}

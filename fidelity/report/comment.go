@@ -31,7 +31,7 @@ func WriteComment(w io.Writer, runs []*Report) error {
 	moved, verdicts := movedTable(runs)
 	b.WriteString(moved.Markdown(func(row int, _ string) string { return markdownVerdict(verdicts[row]) }))
 	for _, r := range firstOf(runs, commentRows) {
-		if accepted := r.acceptedTable(); !accepted.Empty() {
+		if accepted := r.Accepted.table(); !accepted.Empty() {
 			fmt.Fprintf(&b, "%s has a new baseline:\n\n%s", escape.CodeSpan(r.Name), accepted.Markdown(nil))
 		}
 	}
@@ -61,7 +61,7 @@ func WriteComment(w io.Writer, runs []*Report) error {
 func (r *Report) urgency() int {
 	isCompared := r.hasBaseline() || r.hasReference()
 	return slices.Index([]bool{
-		r.IsSlower(), r.Verdict == Fail, r.Verdict != Pass && r.Verdict != Info, r.Weak, !r.acceptedTable().Empty(),
+		r.IsSlower(), r.Verdict == Fail, r.Verdict != Pass && r.Verdict != Info, r.Weak, r.Accepted != nil,
 		r.Verdict == Pass && isCompared, r.Verdict == Pass, true,
 	}, true)
 }
@@ -78,7 +78,7 @@ func firstLine(runs []*Report) string {
 	} else if r.Commit != "" {
 		subject = escape.CodeSpan(r.Commit)
 	}
-	if revision := r.ComparedWith(); revision != "" {
+	if revision := r.comparedWith(); revision != "" {
 		before = escape.CodeSpan(revision)
 	}
 	where := "in " + escape.CodeSpan(r.Name)

@@ -34,7 +34,7 @@ type Change struct {
 const (
 	ChangeStep   = "step"
 	ChangeCreep  = "creep"
-	ChangeNewest = "newest" // the last run alone is far worse, which may be one bad night
+	ChangeNewest = "newest" // the last runs are far worse, and too few to tell that from noise
 )
 
 // A Track is the runs of one test that can be compared, in the order of their commits or else of time.
@@ -181,7 +181,7 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 			Earliest: at(r.Earliest), Latest: at(r.Latest), from: places[r.From], to: places[r.To],
 		})
 	}
-	level, last := 0, len(logs)-1 // where the newest level begins
+	level := 0 // where the newest level begins
 	for _, r := range stats.Ramps(logs, rule) {
 		level = max(level, r.To)
 		if r.IsStep {
@@ -190,12 +190,24 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 			add(ChangeCreep, r)
 		}
 	}
-	const recent, clear, least = 5, 5, 0.05 // points that give the newest level; and deviations from it, and the change, that are suspect
-	if last < 2 || level >= last || isTail(key) {
-		return
+	if r, found := newestStep(logs, level, worse); found && !isTail(key) {
+		add(ChangeNewest, r)
 	}
-	rise := logs[last] - stats.Median(logs[max(level, last-recent):last])
-	if worse*rise > max(clear*stats.Noise(logs[:last]), least) {
-		add(ChangeNewest, stats.Ramp{From: last - 1, To: last, Size: rise, Earliest: last - 1, Latest: last})
+}
+
+// newestStep finds the last few runs of a series if all are far worse than those before them, back to where its newest level begins.
+func newestStep(logs []float64, level int, worse float64) (stats.Ramp, bool) {
+	const most, recent, clear, least = 4, 5, 5, 0.05 // new runs; those that give the old level; and deviations from it, and the change, that are suspect
+	var best stats.Ramp
+	for first := len(logs) - 1; first >= max(len(logs)-most, level+1, 2); first-- {
+		before := stats.Median(logs[max(level, first-recent):first])
+		size := stats.Median(logs[first:]) - before
+		isOld := func(v float64) bool {
+			return worse*(v-before) <= max(clear*stats.Noise(logs[:first]), least, worse*size/2)
+		}
+		if isOld(logs[first-1]) && !slices.ContainsFunc(logs[first:], isOld) && worse*size > worse*best.Size/2 {
+			best = stats.Ramp{From: first - 1, To: first, Size: size, Earliest: first - 1, Latest: first}
+		}
 	}
+	return best, best.Size != 0
 }

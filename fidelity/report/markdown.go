@@ -32,7 +32,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	}
 	b.WriteString(r.gateTable(r.Gates, exactInUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.Gates[row].Result) }))
 	b.WriteString(r.settledTable(exactInUnit).Markdown(func(row int, _ string) string { return markdownVerdict(r.SettledBy.briefGates()[row].Result) }))
-	b.WriteString(r.acceptedTable().Markdown(nil))
+	b.WriteString(r.Accepted.table().Markdown(nil))
 	if improvement := r.improvement(); improvement != "" {
 		markdownList(&b, "Faster", []string{improvement})
 	}

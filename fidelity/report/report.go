@@ -100,6 +100,7 @@ type Report struct {
 	Rounds   []Round           `json:"rounds,omitempty"`
 	Timeline *Timeline         `json:"timeline,omitempty"`
 	Baseline *Baseline         `json:"baseline,omitempty"`
+	Accepted Levels            `json:"accepted,omitempty"` // by a reset of a baseline that there was
 	Host     *Host             `json:"host,omitempty"`
 	Shards   []Shard           `json:"shards,omitempty"` // this one in a shard's report, all of them in a merged one
 
@@ -299,8 +300,7 @@ type Baseline struct {
 	Commit     string    `json:"commit,omitempty"`
 	Rounds     int       `json:"rounds,omitempty"`
 
-	Verdict  Verdict `json:"verdict,omitempty"`  // against the baseline alone, where Report.SettledBy has decided
-	Accepted Levels  `json:"accepted,omitempty"` // by a reset
+	Verdict Verdict `json:"verdict,omitempty"` // against the baseline alone, where Report.SettledBy has decided
 }
 
 // Host is what the machine did to a run.

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// ComparedWith returns the revision of what r was held to: its reference, or its baseline. It is empty if that is not known.
-func (r *Report) ComparedWith() string {
+// comparedWith returns the revision of what r was held to: its reference, or its baseline. It is empty if that is not known.
+func (r *Report) comparedWith() string {
 	return cmp.Or(r.decider().ReferenceCommit, r.baselineRevision())
 }
 

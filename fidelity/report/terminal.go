@@ -42,7 +42,7 @@ func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
 	for _, line := range r.wholeLines() {
 		fmt.Fprintf(b, "  %s\n", escape.Line(line))
 	}
-	tables := []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.acceptedTable(), r.slowestTable(len(r.Slowest)), r.searchSteps().table()}
+	tables := []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.Accepted.table(), r.slowestTable(len(r.Slowest)), r.searchSteps().table()}
 	if !r.isSearch() { // whose metrics are those of one step
 		tables = append(tables, r.detailTables()...)
 	}
@@ -68,7 +68,7 @@ func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
 	}
 	b.WriteString(r.gateTable(r.briefGates(), inUnit).Text(t.mark))
 	b.WriteString(r.settledTable(inUnit).Text(t.mark))
-	b.WriteString(r.acceptedTable().Text(nil))
+	b.WriteString(r.Accepted.table().Text(nil))
 	b.WriteString(r.slowestTable(briefSlowest).Text(nil))
 	b.WriteString(r.searchSteps().table().Text(t.mark))
 	if r.Check.Traits().OfHarness {

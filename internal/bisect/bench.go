@@ -88,8 +88,6 @@ func faultOf(r *report.Report, q Question) (commit string, err error) {
 		return "", errors.New(r.Reasons[0])
 	}
 	switch {
-	case r.Doubts != nil:
-		return "", errors.New(r.Doubts[0])
 	case len(changesOf(r)) > 0:
 		return "", nil
 	case len(r.Requests.Failures) > 0 && !slices.ContainsFunc(r.Requests.Failures, isCandidates):
@@ -147,6 +145,8 @@ func (b *bench) costs(p pair, f figure) (costs []float64) {
 	for _, turn := range b.turns[p] {
 		if cost, has := turn[f]; has {
 			costs = append(costs, cost)
+		} else if cost, has := turn[f.turned()]; has {
+			costs = append(costs, -cost)
 		}
 	}
 	return costs

@@ -94,10 +94,19 @@ func (r *Result) Search(ctx context.Context, lab Lab, check string, path []git.C
 }
 
 func noSlowdown(ends *report.Report, good, bad string) string {
-	if ends.Verdict == report.Pass {
-		return fmt.Sprintf("the ends do not differ: %s is no slower than %s", git.Short(bad), git.Short(good))
+	switch ends.Verdict {
+	case report.Fail:
+		return "the ends fail, but for no slowdown that can be followed: " + ends.Reasons[0]
+	case report.Inconclusive:
+		return "the ends are not shown to differ: " + ends.Reasons[0]
 	}
-	return fmt.Sprintf("the ends are not shown to differ, and a higher server.max_launches may show it: %s", ends.Reasons[0])
+	line, costs := fmt.Sprintf("the ends do not differ: %s is no slower than %s", git.Short(bad), git.Short(good)), changesOf(ends)
+	for _, g := range ends.Gates {
+		if f := figureOf(g); f.isTypical() && g.DriftPct != nil && costs[f] > max(f.least(), sure*errorOf(ends, f)) {
+			return fmt.Sprintf("%s, beyond what limits and ttft.noise_floor_ms allow; they allow its %s", line, f.inWords(costs[f]))
+		}
+	}
+	return line
 }
 
 // add keeps one of the findings that name the same commits, in whichever check or figure.

@@ -33,8 +33,9 @@ type history struct {
 	commits         int
 	decode, prefill map[int]float64 // by how much a commit slows each, in percent
 	broken          []int
-	spread          float64 // between launches
-	stalls          float64 // the share of launches that take half as long again
+	reverts         map[int]string // as a commit's message says
+	spread          float64        // between launches
+	stalls          float64        // the share of launches that take half as long again
 
 	random *rand.Rand
 	asked  []bisect.Question
@@ -43,7 +44,7 @@ type history struct {
 
 func (h *history) path() (path []git.Commit) {
 	for i := range h.commits + 1 {
-		path = append(path, git.Commit{Hash: strconv.Itoa(i), Subject: fmt.Sprint("change ", i)})
+		path = append(path, git.Commit{Hash: strconv.Itoa(i), Subject: fmt.Sprint("change ", i), Reverts: strings.Fields(h.reverts[i])})
 	}
 	return path
 }
@@ -80,7 +81,7 @@ func (h *history) Ask(ctx context.Context, q bisect.Question) (*report.Report, e
 	}
 	judge := runner.PairedLoadJudge(bisect.Settings(settings.Defaults[settings.Gates]()), true)
 	if !q.Whole {
-		judge.Most = 1
+		judge.Most, judge.Persists = 1, false
 	}
 	turns, d, err := runner.PairedLoadLoop(judge, func(context.Context, int) (metrics.Turn, error) {
 		turn := metrics.Turn{Candidate: h.launch(q.Candidate), Reference: h.launch(q.Reference)}
@@ -139,6 +140,9 @@ func TestHistories(t *testing.T) {
 		"two in different figures":      {history: history{decode: map[int]float64{50: 15}, prefill: map[int]float64{9: 30}}, want: []string{"50", "9"}, least: 95},
 		"three":                         {history: history{decode: map[int]float64{9: 20, 30: 20, 50: 20}}, want: []string{"30", "50", "9"}, least: 90},
 		"beside a speed-up":             {history: history{decode: map[int]float64{10: -10, 41: 30}}, want: []string{"41"}, least: 95},
+		"six":                           {history: history{decode: map[int]float64{5: 15, 15: 15, 28: 15, 37: 15, 50: 15, 61: 15}}, want: []string{"15", "28", "37", "5", "50", "61"}, least: 85},
+		"behind one that was mended":    {history: history{decode: map[int]float64{20: 50, 40: -33.3, 50: 15}}, want: []string{"20", "50"}, least: 90},
+		"behind one that was reverted":  {history: history{decode: map[int]float64{20: 25, 40: -20, 50: 25}, reverts: map[int]string{40: "20"}}, want: []string{"50"}, least: 90},
 		"round broken builds":           {history: history{decode: map[int]float64{41: 15}, broken: []int{30, 31, 32, 33, 34, 48, 43}}, want: []string{"41"}, least: 97},
 		"hidden by broken builds":       {history: history{decode: map[int]float64{41: 15}, broken: []int{40, 41, 42}}, want: []string{"40+41+42+43"}, least: 97},
 		"spread over all":               {history: history{decode: evenly(1, 64, 0.4)}, isSpread: true, least: 80},
@@ -209,4 +213,14 @@ func TestAnErrorEndsTheSearchWhereverItComes(t *testing.T) {
 		assert.Equal(t, whole.asked[:at+1], h.asked, "the same answers lead to the same questions, so a search can go on")
 		assert.Subset(t, []string{"3", "11"}, named(result))
 	}
+}
+
+func TestALongRunOfBrokenCommitsIsSteppedRound(t *testing.T) {
+	h := history{commits: 600, decode: map[int]float64{9: 30}, spread: 0.01}
+	for commit := 40; commit < 560; commit++ {
+		h.broken = append(h.broken, commit)
+	}
+	result, err := h.search(t, 1)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"9"}, named(result))
 }

@@ -15,9 +15,17 @@ import (
 type figure struct {
 	metric, stat string
 	isShare      bool
+	isTurned     bool // a speed-up is sought, and so counts as a cost
 }
 
-func figureOf(g report.Gate) figure { return figure{g.Metric, g.Stat, g.Unit == "fraction"} }
+func figureOf(g report.Gate) figure {
+	return figure{metric: g.Metric, stat: g.Stat, isShare: g.Unit == "fraction"}
+}
+
+func (f figure) turned() figure {
+	f.isTurned = !f.isTurned
+	return f
+}
 
 func (f figure) sign() float64 {
 	if report.Define(f.metric).HigherIsBetter {
@@ -42,6 +50,9 @@ func (f figure) pct(cost float64) float64 {
 }
 
 func (f figure) inWords(cost float64) string {
+	if f.isTurned {
+		return f.turned().inWords(-cost)
+	}
 	return report.Gate{Metric: f.metric, Stat: f.stat}.Label() + " " + table.Percent(new(f.pct(cost)))
 }
 
@@ -96,10 +107,16 @@ func slowerFigures(ends *report.Report) (figures []figure) {
 			failed = append(failed, figureOf(g))
 		}
 	}
-	if failed == nil {
-		return nil
-	}
 	costs := changesOf(ends)
+	if failed == nil {
+		const gross = 0.3 // a cache that has died ends a check at its first turn, whose figures alone must then show it
+		for _, g := range ends.Gates {
+			if f := figureOf(g); ends.IsSlower() && f.isTypical() && costs[f] > gross {
+				figures = append(figures, f)
+			}
+		}
+		return figures
+	}
 	clarity := func(f figure) float64 { return costs[f] / max(errorOf(ends, f), 1e-4) }
 	for _, g := range ends.Gates {
 		f := figureOf(g)

@@ -7,18 +7,14 @@ import (
 	"github.com/tarebench/tare/internal/settings"
 )
 
-// Settings returns those of the paired checks of a search, from the user's. A general limit that is at its default becomes
+// Settings returns those of the paired checks of a search, from the user's. The general limits come down to
 // LeastPct, since a search is for the change that there is, and objectives are left out, since they compare nothing.
 func Settings(cfg settings.Gates) settings.Gates {
 	defaults := settings.Defaults[settings.Gates]()
-	for limit, unset := range map[*float64]float64{
-		&cfg.Serving.LatencyLimitPct: defaults.Serving.LatencyLimitPct, &cfg.Serving.ThroughputLimitPct: defaults.Serving.ThroughputLimitPct,
-		&cfg.TTFT.MedianLimitPct: defaults.TTFT.MedianLimitPct,
-	} {
-		if *limit == unset {
-			*limit = LeastPct
-		}
+	for _, limit := range []*float64{&cfg.Serving.LatencyLimitPct, &cfg.Serving.ThroughputLimitPct, &cfg.TTFT.MedianLimitPct} {
+		*limit = min(*limit, LeastPct)
 	}
+	cfg.TTFT.P90LimitPct = min(cfg.TTFT.P90LimitPct, defaults.TTFT.P90LimitPct)
 	cfg.Serving.SLO = config.SLO{Percentile: defaults.Serving.SLO.Percentile}
 	cfg.AgainstRevision, cfg.Against, cfg.Server.AgainstCommand = "the older commit", "", ""
 	cfg.Revision, cfg.Reason, cfg.Update, cfg.Reset = "", "", false, false

@@ -56,9 +56,13 @@ func Make(ctx context.Context, revision git.Revision, command string, log *launc
 
 	prune(dir)
 	progress.Begin(ctx, "building "+revision.Label(), 0)
-	err = tree.build(ctx, command, log)
+	err = tree.checkOut(ctx)
+	began := time.Now()
+	if err == nil && command != "" {
+		err = tree.build(ctx, command, log)
+	}
 	if err == nil {
-		return tree, markWhole(dir)
+		return tree, markWhole(dir, began)
 	}
 	if ctx.Err() == nil {
 		failures.Store(dir, err)
@@ -66,17 +70,18 @@ func Make(ctx context.Context, revision git.Revision, command string, log *launc
 	return tree, errors.Join(err, os.RemoveAll(dir))
 }
 
-// build works in the tree's final place, since a build may write its own path into what it makes.
-func (t Tree) build(ctx context.Context, command string, log *launch.Log) error {
+// checkOut writes to the tree's final place, since a build may put its own path in what it makes.
+func (t Tree) checkOut(ctx context.Context) error {
 	if err := os.RemoveAll(t.Dir); err != nil { // what a killed run has left
 		return err
 	}
 	if err := t.Checkout(ctx, t.Dir); err != nil {
 		return fmt.Errorf("the revision %s cannot be checked out: %w", t.Label(), cmp.Or(context.Cause(ctx), err))
 	}
-	if command == "" {
-		return nil
-	}
+	return nil
+}
+
+func (t Tree) build(ctx context.Context, command string, log *launch.Log) error {
 	progress.Say(ctx, fmt.Sprintf("building %s in %s", t.Label(), t.Dir))
 	log.Begin("build of " + t.Label())
 	defer log.End()

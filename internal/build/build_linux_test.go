@@ -84,7 +84,7 @@ func TestOldTreesArePruned(t *testing.T) {
 	require.NoError(t, err)
 	plant := func(name string, age time.Duration) string {
 		dir := filepath.Join(filepath.Dir(kept.Dir), name)
-		require.NoError(t, markWhole(dir))
+		require.NoError(t, markWhole(dir, time.Now()))
 		require.NoError(t, os.Chtimes(markOf(dir), time.Time{}, time.Now().Add(-age)))
 		require.NoError(t, os.WriteFile(lockOf(dir), nil, 0o666))
 		return dir

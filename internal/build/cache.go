@@ -26,23 +26,45 @@ func place(revision git.Revision, command string) (string, error) {
 		cache = filepath.Join(cache, "tare", "builds")
 		err = os.MkdirAll(cache, 0o700)
 	}
+	if err == nil { // a CI job may have its cache within the repository
+		err = os.WriteFile(filepath.Join(cache, ".gitignore"), []byte("*\n"), 0o666)
+	}
 	if err != nil {
 		return "", fmt.Errorf("there is no folder to keep builds in: %w", err)
 	}
-	digest := sha256.Sum256([]byte(revision.Repo.Root + "\x00" + revision.Commit + command))
+	digest := sha256.Sum256([]byte(revision.Repo.Root + "\x00" + command))
 	return filepath.Join(cache, fmt.Sprintf("%s-%.4x", revision.Label(), digest)), nil
 }
 
 func lockOf(dir string) string { return dir + ".lock" }
 
-// markOf returns the file that only a whole tree has. Its time is that of the tree's last use.
+// markOf returns the file that only a whole tree has. It holds when the build began and ended, and its own time is that of the tree's last use.
 func markOf(dir string) string { return filepath.Join(dir, ".git", "tare-built") }
 
-func markWhole(dir string) error {
+func markWhole(dir string, began time.Time) error {
 	if err := os.MkdirAll(filepath.Dir(markOf(dir)), 0o777); err != nil { // a build may clear its folder
 		return err
 	}
-	return os.WriteFile(markOf(dir), nil, 0o666)
+	return os.WriteFile(markOf(dir), fmt.Appendln(nil, began.UnixNano(), time.Now().UnixNano()), 0o666)
+}
+
+// ABuildWrote reports whether a file was last written while t's command built t, or another kept revision of its repository.
+func (t Tree) ABuildWrote(path string) bool {
+	const tick = 10 * time.Millisecond // by which a file's time lags
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Dir(t.Dir)) // t is there
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		if !strings.HasSuffix(entry.Name(), t.Dir[strings.LastIndex(t.Dir, "-"):]) {
+			return false
+		}
+		var began, ended int64
+		mark, _ := os.ReadFile(markOf(filepath.Join(filepath.Dir(t.Dir), entry.Name()))) // only a whole tree has one
+		_, err := fmt.Sscan(string(mark), &began, &ended)
+		return err == nil && began <= info.ModTime().Add(tick).UnixNano() && info.ModTime().UnixNano() <= ended
+	})
 }
 
 // markUsed reports whether there is a whole tree.

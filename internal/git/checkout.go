@@ -44,13 +44,15 @@ func (v Revision) apply(ctx context.Context, c change, tree *os.Root) error {
 	if c.submodule != "" {
 		return v.Repo.sub(c.path).checkout(ctx, c.submodule, filepath.Join(tree.Name(), c.path))
 	}
-	f, err := v.Repo.readFile(c.path)
-	switch {
-	case err != nil:
-		return err
-	case f.sum() != c.sum:
-		return errors.New("it has changed since the run began")
-	case f.mode&fs.ModeSymlink != 0:
+	f := c.held
+	if f == nil {
+		now, err := v.Repo.readFile(c.path)
+		if err != nil || now.sum() != c.sum {
+			return cmp.Or(err, errors.New("it has changed since the run began; if it is no source, have git ignore it"))
+		}
+		f = &now
+	}
+	if f.mode&fs.ModeSymlink != 0 {
 		return tree.Symlink(string(f.content), c.path)
 	}
 	return tree.WriteFile(c.path, f.content, f.mode)
@@ -102,7 +104,7 @@ func (r Repo) lend(ctx context.Context, commit, dir string) error {
 
 // checkoutSubmodule takes a commit from the user's copy of a submodule, and fetches it only if that lacks it.
 func (r Repo) checkoutSubmodule(ctx context.Context, commit, path string, tree Repo) error {
-	if _, err := os.Stat(filepath.Join(r.Root, path, ".git")); err == nil {
+	if r.sub(path).isCheckedOut() {
 		if _, err := r.sub(path).output(ctx, "cat-file", "-e", commit); err == nil {
 			return r.sub(path).checkout(ctx, commit, filepath.Join(tree.Root, path))
 		}

@@ -19,7 +19,7 @@ func newRepo(t *testing.T) (testsupport.Repo, git.Repo) {
 	return r, git.Repo{Root: r.Dir}
 }
 
-func nothing(string) bool { return false }
+func nothing(string, bool) bool { return false }
 
 // contents returns the files under a folder, with or without those of git.
 func contents(t *testing.T, dir string, withGit bool) map[string]string {
@@ -77,7 +77,7 @@ func TestTheWorkingTreeIsCopiedAsItIs(t *testing.T) {
 	for _, name := range []string{".gitignore", "kept", "edited", "deleted", "renamed", "dir/file", "file"} {
 		r.Commit(name, "ignored\n")
 	}
-	clean, err := repo.WorkingTree(t.Context(), nothing)
+	clean, err := repo.WorkingTree(t.Context(), nothing, true)
 	require.NoError(t, err)
 	assert.Equal(t, r.Git("rev-parse", "--short=12", "HEAD"), clean.Label())
 
@@ -89,8 +89,8 @@ func TestTheWorkingTreeIsCopiedAsItIs(t *testing.T) {
 	for _, name := range []string{"dir", "file/within", "ignored", "un tracked/é", "own"} {
 		r.Write(name, "new")
 	}
-	own := func(path string) bool { return filepath.Base(path) == "own" }
-	dirty, err := repo.WorkingTree(t.Context(), own)
+	own := func(path string, _ bool) bool { return filepath.Base(path) == "own" }
+	dirty, err := repo.WorkingTree(t.Context(), own, true)
 	require.NoError(t, err)
 	assert.Regexp(t, "^"+clean.Label()+"-dirty-[0-9a-f]{8}$", dirty.Label())
 	want := contents(t, r.Dir, false)
@@ -99,13 +99,13 @@ func TestTheWorkingTreeIsCopiedAsItIs(t *testing.T) {
 	assert.Equal(t, want, checkout(t, dirty))
 
 	r.Git("add", "--all")
-	staged, err := repo.WorkingTree(t.Context(), own)
+	staged, err := repo.WorkingTree(t.Context(), own, true)
 	require.NoError(t, err)
 	assert.Equal(t, dirty.Label(), staged.Label())
 	assert.Equal(t, want, checkout(t, staged))
 
 	r.Write("edited", "again")
-	assert.ErrorContains(t, dirty.Checkout(t.Context(), filepath.Join(t.TempDir(), "tree")), "edited: it has changed since the run began")
+	assert.Equal(t, want, checkout(t, dirty), "as it was when the run began")
 	found, err := repo.Find(t.Context(), dirty.Label())
 	require.NoError(t, err)
 	assert.Equal(t, dirty.Label(), found.Label())
@@ -136,9 +136,12 @@ func TestSubmodules(t *testing.T) {
 	assert.Equal(t, want, checkout(t, git.Revision{Repo: git.Repo{Root: unfetched.Dir}, Commit: old}))
 
 	r.Write("third party/lib/inner/deep", "edited")
-	working, err := repo.WorkingTree(t.Context(), nothing)
+	working, err := repo.WorkingTree(t.Context(), nothing, true)
 	require.NoError(t, err)
 	assert.Equal(t, contents(t, r.Dir, false), checkout(t, working))
+	recorded, err := repo.WorkingTree(t.Context(), nothing, false)
+	require.NoError(t, err)
+	assert.Equal(t, want, checkout(t, recorded))
 }
 
 func TestATreeIsARepositoryWithTheTags(t *testing.T) {
@@ -171,7 +174,11 @@ func TestPathAndPlaces(t *testing.T) {
 		assert.Equal(t, want, hashes)
 		assert.Equal(t, git.Commit{Hash: merge, Subject: "Merge", Parents: []string{second, onBranch}}, path[len(path)-1])
 	}
-	_, err := repo.Path(t.Context(), merge, first)
+	r.Git("revert", "--no-edit", second)
+	reverted, err := repo.Path(t.Context(), merge, r.Git("rev-parse", "HEAD"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{second}, reverted[1].Reverts)
+	_, err = repo.Path(t.Context(), merge, first)
 	assert.ErrorContains(t, err, "is not an ancestor")
 
 	places, err := repo.Places(t.Context(), []string{merge[:12] + "-dirty", "night 1\nHEAD", "", "0123456789ab", first[:12]})

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,7 +13,10 @@ type Commit struct {
 	Hash    string
 	Subject string
 	Parents []string
+	Reverts []string // the commits that its message says it does
 }
+
+var revertLine = regexp.MustCompile(`(?m)^This reverts commit ([0-9a-f]{40,})`)
 
 // Path returns the commits from one to a descendant of it, with both, each a parent of the next. It keeps
 // to first parents where it can, so a merged branch is one step.
@@ -42,12 +46,16 @@ func (r Repo) Path(ctx context.Context, from, to string) ([]Commit, error) {
 }
 
 func (r Repo) commits(ctx context.Context, args ...string) (commits []Commit, err error) {
-	out, err := r.output(ctx, slices.Concat([]string{"rev-list", "--format=%x00%H %P%n%s%x00"}, args, []string{"--"})...)
+	out, err := r.output(ctx, slices.Concat([]string{"rev-list", "--format=%x00%H %P%n%s%n%b%x00"}, args, []string{"--"})...)
 	for i, record := range strings.Split(out, "\x00") {
 		if i%2 == 1 { // the others are git's own headings
-			hashes, subject, _ := strings.Cut(record, "\n")
-			ids := strings.Fields(hashes)
-			commits = append(commits, Commit{Hash: ids[0], Subject: subject, Parents: ids[1:]})
+			lines := strings.SplitN(record, "\n", 3)
+			ids := strings.Fields(lines[0])
+			c := Commit{Hash: ids[0], Subject: lines[1], Parents: ids[1:]}
+			for _, match := range revertLine.FindAllStringSubmatch(lines[2], -1) {
+				c.Reverts = append(c.Reverts, match[1])
+			}
+			commits = append(commits, c)
 		}
 	}
 	return commits, err

@@ -32,6 +32,7 @@ type change struct {
 	deleted   bool
 	submodule string // the commit that it has checked out, if it is one
 	sum       string // of a file's mode and content
+	held      *file  // nil if it must be read again
 }
 
 // Dirty follows the hash of a revision with uncommitted changes.
@@ -87,7 +88,7 @@ func (r Repo) Find(ctx context.Context, label string) (Revision, error) {
 }
 
 // A Filter says whether a path is tare's own, such as a report, and so no change to the server. It gets an absolute path.
-type Filter func(path string) bool
+type Filter func(path string, tracked bool) bool
 
 // Head returns the label of HEAD, marked if a tracked file has changed.
 func (r Repo) Head(ctx context.Context, own Filter) (string, error) {
@@ -108,7 +109,7 @@ type entry struct{ state, path string }
 func (r Repo) status(ctx context.Context, own Filter, flags ...string) (entries []entry, err error) {
 	out, err := r.output(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames"}, flags...)...)
 	for _, line := range records(out) {
-		if e := (entry{line[:2], line[3:]}); !own(filepath.Join(r.Root, e.path)) {
+		if e := (entry{line[:2], line[3:]}); !own(filepath.Join(r.Root, e.path), e.state != "??") {
 			entries = append(entries, e)
 		}
 	}
@@ -121,29 +122,44 @@ func (r Repo) IsPristine(ctx context.Context) bool {
 	return err == nil && out == ""
 }
 
-// WorkingTree returns HEAD with all that is changed, staged or untracked, in submodules too. Ignored files are no part of it.
-func (r Repo) WorkingTree(ctx context.Context, own Filter) (Revision, error) {
-	v := Revision{Repo: r}
+// WorkingTree returns HEAD with all that is changed, staged or untracked, in submodules too if that is asked for.
+// Ignored files are no part of it.
+func (r Repo) WorkingTree(ctx context.Context, own Filter, withSubmodules bool) (Revision, error) {
+	v := snapshot{Revision: Revision{Repo: r}, own: own, ignoredSubmodules: "all"}
+	if withSubmodules {
+		v.ignoredSubmodules = "none"
+	}
 	var err error
 	v.Commit, err = r.resolveOne(ctx, "HEAD")
 	if err == nil {
-		err = v.addChanges(ctx, "", own)
+		err = v.addChanges(ctx, "")
 	}
 	if err != nil || len(v.changes) == 0 {
-		return v, err
+		return v.Revision, err
 	}
 	digest := sha256.New()
 	for _, c := range slices.SortedStableFunc(slices.Values(v.changes), func(a, b change) int { return cmp.Compare(a.path, b.path) }) {
-		fmt.Fprintln(digest, c) // in an order that staging does not change
+		fmt.Fprintln(digest, c.path, c.deleted, c.submodule, c.sum) // in an order that staging does not change
 		v.Changed = append(v.Changed, c.path)
 	}
 	v.Digest = fmt.Sprintf("%.4x", digest.Sum(nil))
-	return v, nil
+	return v.Revision, nil
 }
 
+// A snapshot is a Revision that is being read from the working tree.
+type snapshot struct {
+	Revision
+	own               Filter
+	ignoredSubmodules string // as git status takes it
+	heldBytes         int
+}
+
+// mostHeld bounds the changed files that are kept in memory, so that they may change again before they are built.
+const mostHeld = 64 << 20
+
 // addChanges adds those of the repository at a path: the root, or a submodule.
-func (v *Revision) addChanges(ctx context.Context, within string, own Filter) error {
-	entries, err := v.Repo.sub(within).status(ctx, own, "--untracked-files=all", "--ignore-submodules=none")
+func (v *snapshot) addChanges(ctx context.Context, within string) error {
+	entries, err := v.Repo.sub(within).status(ctx, v.own, "--untracked-files=all", "--ignore-submodules="+v.ignoredSubmodules)
 	if err != nil {
 		return err
 	}
@@ -156,14 +172,14 @@ func (v *Revision) addChanges(ctx context.Context, within string, own Filter) er
 		if strings.HasSuffix(e.state, "D") || e.state == "D " {
 			continue
 		}
-		if err := v.addChange(ctx, path.Join(within, e.path), e.state == "??", own); err != nil {
+		if err := v.addChange(ctx, path.Join(within, e.path), e.state == "??"); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *Revision) addChange(ctx context.Context, name string, untracked bool, own Filter) error {
+func (v *snapshot) addChange(ctx context.Context, name string, untracked bool) error {
 	info, err := os.Lstat(filepath.Join(v.Repo.Root, name))
 	c := change{path: name}
 	switch {
@@ -172,18 +188,29 @@ func (v *Revision) addChange(ctx context.Context, name string, untracked bool, o
 	case untracked && (info.IsDir() || info.Size() > mostUntracked):
 		v.LeftOut = append(v.LeftOut, name)
 		return nil
+	case info.IsDir() && !v.Repo.sub(name).isCheckedOut():
+		return fmt.Errorf("the submodule %s has a change, and is not checked out: run git submodule update --init", name)
 	case info.IsDir():
 		c.submodule, err = v.Repo.sub(name).resolveOne(ctx, "HEAD")
 		v.changes = append(v.changes, c)
-		return cmp.Or(err, v.addChanges(ctx, name, own))
+		return cmp.Or(err, v.addChanges(ctx, name))
 	}
 	file, err := v.Repo.readFile(name)
 	c.sum = file.sum()
+	if v.heldBytes+len(file.content) <= mostHeld {
+		v.heldBytes += len(file.content)
+		c.held = &file
+	}
 	v.changes = append(v.changes, c)
 	return err
 }
 
 func (r Repo) sub(path string) Repo { return Repo{filepath.Join(r.Root, path)} }
+
+func (r Repo) isCheckedOut() bool {
+	_, err := os.Stat(filepath.Join(r.Root, ".git"))
+	return err == nil
+}
 
 // A file is one of the working tree, as git would keep it.
 type file struct {

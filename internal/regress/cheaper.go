@@ -1,7 +1,9 @@
 package regress
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
@@ -17,8 +19,23 @@ const (
 )
 
 // CheaperRounds doubts a run in which most later rounds were far cheaper than the first. Each round is meant
-// to be new to the server, so it has a cache that tare does not know of, and the rounds measure that.
-func (l Limits) CheaperRounds(rounds []metrics.LoadRound) (remarks remark.List) {
+// to be new to the server, so it has a cache that tare does not know of, and the rounds measure that. Where each
+// launch takes so many rounds, and has its own cache, most launches must show it.
+func (l Limits) CheaperRounds(rounds []metrics.LoadRound, perLaunch int) remark.List {
+	var doubted []remark.List
+	launches := slices.Collect(slices.Chunk(rounds, cmp.Or(perLaunch, len(rounds))))
+	for _, launch := range launches {
+		if remarks := l.cheaperInLaunch(launch); remarks.Doubts != nil {
+			doubted = append(doubted, remarks)
+		}
+	}
+	if 2*len(doubted) <= len(launches) {
+		return remark.List{}
+	}
+	return doubted[0]
+}
+
+func (l Limits) cheaperInLaunch(rounds []metrics.LoadRound) (remarks remark.List) {
 	first := rounds[0].Figures
 	if rounds[0].Net != nil {
 		first = rounds[0].Net

@@ -114,6 +114,9 @@ const (
 const (
 	LaunchStretchTime = 5 * time.Minute
 	StretchLaunches   = 30
+
+	// The looks past the bound are so many times as strict, since those up to it have spent the error budget.
+	stretchStrictness = 3
 )
 
 // Baselines.

@@ -23,6 +23,7 @@ import (
 type Turns struct {
 	Launched bool
 	Most     int
+	Persists bool // quick launches that are inconclusive at Most may go on, up to StretchLaunches
 
 	// For advice: the setting that gives Most, and the most that it takes.
 	Setting    string
@@ -34,6 +35,9 @@ func (r Turns) gates(figures []pairs, limits Limits, last bool) (gates []report.
 	n := len(figures)
 	if r.Launched { // they are few, and independent; and the percentiles of one metric rise and fall together
 		n = len(slices.CompactFunc(slices.Clone(figures), func(a, b pairs) bool { return a.key.Metric == b.key.Metric && a.key.Group == b.key.Group }))
+	}
+	if r.Persists && len(figures) > 0 && len(figures[0].candidate) > r.Most {
+		n *= stretchStrictness
 	}
 	for _, p := range figures {
 		look := Look{Taken: len(p.candidate), Most: r.Most, Last: last}

@@ -103,12 +103,12 @@ func (g *Golden) Require(series []string) error {
 
 // describe returns g as a report shows it.
 func (g *Golden) describe() *report.Baseline {
-	b := &report.Baseline{Path: g.store.Path(g.key), Found: g.File != nil, Stored: g.stored, Accepted: g.accepted}
+	b := &report.Baseline{Path: g.store.Path(g.key), Found: g.File != nil, Stored: g.stored}
 	if !b.Found {
 		return b
 	}
 	b.RecordedAt = g.File.Runs[0].RecordedAt
-	b.Commit = g.File.Commit()
+	b.Commit = g.File.Runs[0].Commit
 	for _, run := range g.File.Runs {
 		longest := 0
 		for _, rounds := range run.Series {

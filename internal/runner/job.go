@@ -131,6 +131,7 @@ func (j Job) SettingsToRepeat(sources map[string]settings.Source, advice remark.
 		value, source := j.Settings[name], sources[name]
 		switch {
 		case name == "api_key", name == "headers", advice.Sets(name), advice.Bisect != "" && slices.Contains(notForBisect, name):
+		case name == "server.profile" && strings.Contains(value, secret.Masked):
 		case strings.HasPrefix(name, "server.") && value == secret.Masked && source == settings.FromFlag:
 			repeat = append(repeat, remark.Setting{Name: name, Value: "<the same command>"})
 		case name == "server.command" && value == secret.Masked && source == settings.FromVariable:

@@ -45,6 +45,14 @@ func LoadLimits(cfg settings.Gates) regress.Limits {
 	}
 }
 
+// LimitsOf returns the limits of a gate.
+func LimitsOf(cfg settings.Gates, check report.Check, warm bool) regress.Limits {
+	if check.Traits().UnderLoad {
+		return LoadLimits(cfg)
+	}
+	return TTFTJudge(cfg, check.Traits(), warm).Limits
+}
+
 func ownLimits(cfg settings.Gates) figure.Limits {
 	limits, _ := figure.ParseLimits(cfg.Limits) // the settings have been validated
 	return limits
@@ -80,6 +88,7 @@ func Turns(cfg settings.Gates, launched bool) regress.Turns {
 	if launched {
 		turns.Most = cfg.Server.MaxLaunches
 		turns.Setting = "server.max_launches"
+		turns.Persists = !cfg.Server.MaxLaunchesSet && turns.Most == defaults().Server.MaxLaunches
 	}
 	turns.SettingMax = settings.Maximum(turns.Setting)
 	return turns
@@ -88,7 +97,7 @@ func Turns(cfg settings.Gates, launched bool) regress.Turns {
 // BoundTurns returns the rule for a run's turns, or why no slowdown could fail under it.
 func (run *Run) BoundTurns(turns regress.Turns) (regress.Turns, error) {
 	if run.OneTurn {
-		turns.Most = 1
+		turns.Most, turns.Persists = 1, false
 		return turns, nil
 	}
 	return turns, turns.Validate()

@@ -24,9 +24,7 @@ type Loop[Round any] struct {
 	MaxRounds int // to confirm a slowdown, or for a baseline in doubt
 
 	Sampling Sampling
-
-	// Persists says that launches are at their default bound, so quick ones may go on past it while the run would not pass.
-	Persists bool
+	Persists bool // as in regress.Turns
 }
 
 // Sampling bounds the rounds that a Loop takes to see rare stalls, and past its MaxRounds to settle a figure.
@@ -54,7 +52,7 @@ func TTFTLoop(judge regress.TTFT, measure func(context.Context, int) (metrics.Se
 	if judge.Launches.Launched {
 		l.Fewest, l.MaxRounds = judge.Launches.Fewest(), judge.Launches.Most
 		l.Sampling = Sampling{Rounds: judge.Launches.Most, Setting: judge.Launches.Setting}
-		l.Persists = persists(judge.Launches)
+		l.Persists = judge.Launches.Persists
 	}
 	if judge.Baseline.Recording() {
 		l.Record, l.MaxRounds = judge.BaselineRounds, regress.MostRounds(judge.BaselineRounds)
@@ -83,16 +81,12 @@ func LoadLoop(judge regress.Load, measure func(context.Context, int) (metrics.Lo
 
 // PairedLoadLoop returns the loop of the paired gate under load.
 func PairedLoadLoop(judge regress.PairedLoad, measure func(context.Context, int) (metrics.Turn, error)) Loop[metrics.Turn] {
-	l := Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, Fewest: judge.Fewest(), MaxRounds: judge.Most, Persists: persists(judge.Turns)}
+	l := Loop[metrics.Turn]{Measure: measure, Judge: judge.Judge, Fewest: judge.Fewest(), MaxRounds: judge.Most, Persists: judge.Persists}
 	l.Sampling = Sampling{Rounds: judge.Most, Setting: judge.Setting}
 	if !judge.Launched {
 		l.Sampling.Span = regress.BaselineSpan // since the reference is its baseline
 	}
 	return l
-}
-
-func persists(turns regress.Turns) bool {
-	return turns.Launched && turns.Most == defaults().Server.MaxLaunches
 }
 
 // Run measures until there is a decision. After an error it returns the rounds so far.
@@ -120,7 +114,7 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 		mayGoOn := l.Sampling.allows(n, stretched+took)
 		needed = n < l.Record || soFar.Pending && (n < l.MaxRounds || n < regress.FullRounds && mayGoOn)
 		if l.Persists && soFar.Pending && !needed && n < regress.StretchLaunches && stretched+took <= regress.LaunchStretchTime {
-			needed = l.Judge(rounds, true).Verdict != report.Pass // a FAIL waits too, since only one look may be the last
+			needed = n > l.MaxRounds || l.Judge(rounds, true).Verdict == report.Inconclusive
 		}
 		wanted := soFar.Sampling || spent < l.Sampling.Span && soFar.Verdict != report.Inconclusive
 		switch {

@@ -19,17 +19,21 @@ import (
 // Revisions are those that a run builds its servers from.
 type Revisions struct {
 	Candidate, Reference git.Revision
+
+	// AsRecorded takes the working tree's submodules at the commits that HEAD records, since git bisect leaves them behind.
+	AsRecorded bool
 }
 
 // Complete finds those that are unset: the working tree, and the commit that against names, if it names one.
 func (r Revisions) Complete(ctx context.Context, c config.Common, against string) (Revisions, error) {
 	if r.Candidate.Commit == "" {
 		repo, err := git.Open(ctx, ".")
-		if err == nil {
-			r.Candidate, err = repo.WorkingTree(ctx, ownFiles(repo, c))
-		}
 		if err != nil {
 			return r, fmt.Errorf("server.build and against_revision need the server's git repository as the working folder: %w", err)
+		}
+		r.Candidate, err = repo.WorkingTree(ctx, ownFiles(repo, c), !r.AsRecorded)
+		if err != nil {
+			return r, fmt.Errorf("the working tree cannot be read: %w", err)
 		}
 	}
 	if r.Reference.Commit != "" || against == "" {
@@ -43,7 +47,7 @@ func (r Revisions) Complete(ctx context.Context, c config.Common, against string
 	return r, nil
 }
 
-// ownFiles finds what belongs to tare and not to the server: its settings, its golden files, any folder of results, and its output.
+// ownFiles finds what belongs to tare and not to the server: its settings, its golden files, any folder of results, and logs.
 func ownFiles(repo git.Repo, c config.Common) git.Filter {
 	is := func(path, other string) bool {
 		a, _ := os.Stat(path) // what is not there is the same as nothing
@@ -62,14 +66,19 @@ func ownFiles(repo git.Repo, c config.Common) git.Filter {
 		_, noBench := os.Stat(filepath.Join(dir, benchFile))
 		return noPage == nil && noBench == nil || is(dir, settings.Path(c.OutputDir))
 	}
-	return func(path string) bool {
-		for dir := filepath.Dir(path); len(dir) > len(repo.Root); dir = filepath.Dir(dir) {
+	return func(path string, tracked bool) bool {
+		name := filepath.Base(path)
+		if !tracked && (filepath.Ext(name) == ".log" || name == "nohup.out") {
+			return true
+		}
+		mayBeAResult := !tracked || slices.Contains([]string{PageFile, SummaryFile, benchFile, "results.csv", "history.json", "bisect.json"}, name)
+		for dir := filepath.Dir(path); mayBeAResult && len(dir) > len(repo.Root); dir = filepath.Dir(dir) {
 			if hasResults(dir) {
 				return true
 			}
 		}
 		inBaselines := is(filepath.Dir(filepath.Dir(path)), settings.Path(c.BaselineDir))
-		return inBaselines && (baseline.IsFileName(path) || strings.HasPrefix(filepath.Base(path), ".")) || is(path, settings.Path(c.Config)) || isOutput(path)
+		return inBaselines && (baseline.IsFileName(path) || strings.HasPrefix(name, ".")) || is(path, settings.Path(c.Config)) || isOutput(path)
 	}
 }
 

@@ -183,7 +183,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 	r.Metrics = map[string]report.Metric{}
 	maps.Copy(r.Metrics, s.Metrics)
 	if run.Golden != nil {
-		r.Baseline = run.Golden.describe()
+		r.Baseline, r.Accepted = run.Golden.describe(), run.Golden.accepted
 	}
 	if run.settled != nil {
 		r.SettledBy = run.settled.Draft(command)

@@ -38,12 +38,17 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 		unsettled(err)
 		return nil
 	}
+	stored, isSame := run.Golden.File.Runs[0].Commands, reference.Label() == run.Revisions.Candidate.Label()
+	if isSame && stored != run.Entry.Commands {
+		unsettled(errors.New("it is this one, and the baseline is not known to have had today's server.command and server.build"))
+		return nil
+	}
 	if run.stop(ctx, io.Discard); run.Err != nil {
 		return run.Err
 	}
 	progress.Say(ctx, fmt.Sprintf("%s, so a paired check against its revision, %s, decides", why, label))
 
-	paired.Revisions = Revisions{run.Revisions.Candidate, reference}
+	paired.Revisions = Revisions{Candidate: run.Revisions.Candidate, Reference: reference}
 	other, err := run.measureWithin(ctx, paired)
 	if err != nil {
 		return err
@@ -58,11 +63,16 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 			run.Remarks.Advise(advised.Advice)
 		}
 		return nil
+	case r.Verdict == report.Pass && stored != "" && stored != run.Entry.Commands:
+		unsettled(errors.New("it is no faster, but server.command or server.build has changed since the baseline, and a paired check cannot see what that costs"))
+		return nil
+	case r.Verdict == report.Pass && stored == "":
+		run.Remarks.Warnf("the baseline does not say how its server was built and started, and the paired check cannot see a change of that: reset it")
 	}
 	run.settled = other
 	run.Remarks.Notef("%s, so a paired check against its revision, %s, decided", why, label)
-	if stored := run.Golden.File.Runs[0].Commands; stored != "" && stored != run.Entry.Commands {
-		run.Remarks.Warnf("server.command or server.build has changed since the baseline, and both revisions got today's: the paired check cannot see what that change costs")
+	if isSame {
+		run.Remarks.Notef("that is this revision, so any change since the baseline is of the machine, or of something else outside the tree")
 	}
 	return nil
 }
@@ -110,7 +120,10 @@ func (run *Run) withSettlement(own regress.Decision) regress.Decision {
 
 // bisectAdvice returns how to find the commit of a slowdown, if the run knows two commits that it lies between.
 func (run *Run) bisectAdvice(r *report.Report) []remark.Advice {
-	good, bad := git.CommitOf(r.ComparedWith()), git.Short(run.Revisions.Candidate.Commit)
+	good, bad := r.ReferenceCommit, git.Short(run.Revisions.Candidate.Commit)
+	if run.Golden != nil && run.Golden.File != nil {
+		good = git.CommitOf(run.Golden.File.Commit())
+	}
 	check := r.Check.Traits().PairedForm
 	if !r.IsSlower() || good == "" || bad == "" || good == bad || check == "" || r.Check.Traits().Long {
 		return nil

@@ -21,6 +21,7 @@ type Ramp struct {
 const FewestForRamps = 5
 
 const (
+	negligible    = 1e-6 // of a ramp that others leave unexplained, if it is made of them
 	mostRamps     = 8
 	fewestToCreep = 4 // steps between the ends of a change by degrees
 	outlying      = 4 // deviations from its neighbours, beyond which a point is left out
@@ -46,6 +47,11 @@ func Ramps(values []float64, rule RampRule) []Ramp {
 	}
 	s := series{RampRule: rule, noise: max(Noise(values), rule.Least/20)}
 	places := inliers(values, s.noise)
+	if left := len(values) - len(places); left > max(2, len(values)/8) { // so many are the noise itself, as of a figure that takes few values
+		moves := floats.SubTo(make([]float64, len(values)-1), values[1:], values[:len(values)-1])
+		s.noise = floats.Norm(moves, 2) / math.Sqrt(2*float64(len(moves)))
+		places = inliers(values, s.noise)
+	}
 	for _, i := range places {
 		s.values = append(s.values, values[i])
 	}
@@ -120,7 +126,9 @@ func (s series) fitted() (ramps []Ramp) {
 func (s series) refitted(ramps []Ramp) []Ramp {
 	for range 2 {
 		for i := range ramps {
-			ramps[i], _ = s.best(without(ramps, i))
+			if best, gain := s.best(without(ramps, i)); gain > 0 {
+				ramps[i] = best
+			}
 		}
 	}
 	return ramps
@@ -204,7 +212,11 @@ func (s series) fit(ramps []Ramp) fit {
 		for _, q := range basis {
 			floats.AddScaled(v, -floats.Dot(v, q), q)
 		}
-		floats.Scale(1/floats.Norm(v, 2), v)
+		norm := floats.Norm(v, 2)
+		if norm*norm < negligible {
+			continue
+		}
+		floats.Scale(1/norm, v)
 		floats.AddScaled(f.residuals, -floats.Dot(f.residuals, v), v)
 		basis = append(basis, v)
 	}
@@ -221,7 +233,7 @@ func (f fit) try(r Ramp) (gain, size float64) {
 	for _, q := range f.sums[1:] {
 		unexplained -= q.dot(r) * q.dot(r)
 	}
-	if unexplained < 1e-6 { // it is one of those fitted
+	if unexplained < negligible {
 		return 0, 0
 	}
 	size = f.sums[0].dot(r) / unexplained

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -34,7 +35,24 @@ func TestRampsLieWithinAnySeries(t *testing.T) {
 			values[i] = float64(random.IntN(3)) * float64(random.IntN(2)+i/7)
 		}
 		for _, r := range Ramps(values, RampRule{Least: 0.02, Lasts: 2, Chance: 0.5}) {
-			require.True(t, 0 <= r.Earliest && r.Earliest <= r.From && r.From < r.To && r.To <= r.Latest && r.Latest < len(values), "%v in %v", r, values)
+			require.True(t, 0 <= r.Earliest && r.Earliest <= r.From && r.From < r.To && r.To <= r.Latest && r.Latest < len(values) && math.Abs(r.Size) >= 0.02, "%v in %v", r, values)
 		}
+	}
+}
+
+func TestAFigureThatTakesTwoValuesSeldomHasARamp(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, share := range []float64{0.1, 0.2, 0.3, 0.5} {
+		alarms := 0
+		for range 200 {
+			values := make([]float64, 50)
+			for i := range values {
+				if random.Float64() < share {
+					values[i] = 0.065
+				}
+			}
+			alarms += min(len(Ramps(values, RampRule{Least: 0.02, Lasts: 2, Chance: 0.01})), 1)
+		}
+		assert.LessOrEqual(t, alarms, 10, share)
 	}
 }

@@ -33,7 +33,7 @@ func newProject(t *testing.T) project {
 	p := project{u, testsupport.NewRepo(t, u.Dir), t, filepath.Join(t.TempDir(), "tally")}
 	u.Env = append(u.Env, "XDG_CACHE_HOME="+t.TempDir(), "TALLY="+p.tally, "TARE_SERVER_COMMAND="+command("$(cat built)"),
 		`TARE_SERVER_BUILD=git rev-parse HEAD >>"$TALLY"; ! grep broken source && cp source built`,
-		"TARE_SERVING_NUM_REQUESTS=50", "TARE_SERVING_CONCURRENCY=50", "TARE_SERVING_OUTPUT_TOKENS=2", "TARE_SERVING_MAX_ROUNDS=5", "TARE_WARMUP=false",
+		"TARE_SERVING_NUM_REQUESTS=50", "TARE_SERVING_CONCURRENCY=50", "TARE_SERVING_OUTPUT_TOKENS=2", "TARE_SERVING_MAX_ROUNDS=5", "TARE_WARMUP=false", "TARE_TTFT_NOISE_FLOOR_MS=1000",
 		"TARE_LIMITS={ttft_ms: 1s, e2e_ms: 1s, tpot_ms: 70ms, output_tokens_per_s: 100%, slow_fraction: 100%, long_gap_fraction: 100%}")
 	return p
 }
@@ -137,6 +137,11 @@ func TestABaselineIsSettledByItsOwnRevision(t *testing.T) {
 		assert.Regexp(t, `(?s)gate +now +baseline.*paired gate, which decides +now +reference`, res.Output)
 	}
 
+	p.repo.Commit("source", fast+"  ")
+	other := p.Tare("run", "serving", "--server.command", command("$(cat built) -overhead 1ms"))
+	assert.Nil(t, other.Report().SettledBy)
+	assert.Contains(t, other.Output, "server.command or server.build has changed since the baseline")
+
 	shallow := p.repo.Clone("--depth=1")
 	cmd := p.Command(testsupport.TareBinary(t), "run", "serving", "--baseline_dir", filepath.Join(p.Dir, "testdata", "baselines"), "--output_dir", p.OutputDir())
 	cmd.Dir = shallow.Dir
@@ -159,7 +164,7 @@ func TestAResetShowsWhatItAccepts(t *testing.T) {
 	const reason = "a larger model | @team <b>"
 	res := p.Tare("run", "serving", "--reset", "--reason", reason)
 	require.Zero(t, res.Status, res.Output)
-	accepted := res.Report().Baseline.Accepted
+	accepted := res.Report().Accepted
 	tpot := accepted[slices.IndexFunc(accepted, func(l report.Level) bool { return l.Metric == "tpot_ms" })]
 	assert.Greater(t, *tpot.New-*tpot.Old, 70.0)
 	assert.Regexp(t, `accepted +old +new +change`, res.Output)
@@ -174,4 +179,15 @@ func TestAResetShowsWhatItAccepts(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(p.Dir, "testdata")))
 	assert.Contains(t, p.Tare("baseline", "diff", "main").Output, "is deleted")
 	assert.Equal(t, 2, p.Tare("baseline", "diff", "mian").Status)
+}
+
+func TestOneBuildOnBothSidesCannotPass(t *testing.T) {
+	p := newProject(t)
+	p.repo.Commit("source", fast)
+	p.repo.Commit("source", slow)
+	installed := filepath.Join(t.TempDir(), "server")
+	res := p.Tare("run", "paired-serving", "--against_revision", "HEAD^", "--server.command", installed+" {port}",
+		"--server.build", `sleep 0.1; echo '#!/bin/sh' >`+installed+`; echo exec `+strings.Replace(command("$(cat source)"), "{port}", `'$1'`, 1)+` >>`+installed+`; chmod +x `+installed)
+	assert.Equal(t, report.Inconclusive, res.Report().Verdict, res.Output)
+	assert.Contains(t, res.Report().Reasons[0], "both sides use "+installed+", which was last written during a build")
 }

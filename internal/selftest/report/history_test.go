@@ -123,11 +123,16 @@ func TestStepsAndCreepAreFound(t *testing.T) {
 	}
 }
 
-func TestTheNewestRunAloneIsASuspect(t *testing.T) {
-	changes := report.Tracks(server{nights: 8, slowdown: stepAt(7, 0.3), spread: 0.005}.runs(1))[0].Changes
-	require.NotEmpty(t, changes)
-	for _, c := range changes {
-		assert.Equal(t, []string{report.ChangeNewest, "6", "7"}, []string{c.Kind, c.LastGood, c.FirstBad})
+func TestTheNewestRunsAreSuspectFromTheFirstSlowOne(t *testing.T) {
+	for nights := 4; nights < 10; nights++ {
+		for slow := max(nights-3, 3); slow < nights; slow++ {
+			changes := report.Tracks(server{nights: nights, slowdown: stepAt(float64(slow), 0.3), spread: 0.005}.runs(nights))[0].Changes
+			require.NotEmpty(t, changes)
+			for _, c := range changes {
+				assert.Equal(t, []string{strconv.Itoa(slow - 1), strconv.Itoa(slow)}, []string{c.LastGood, c.FirstBad})
+				assert.True(t, c.Kind == report.ChangeNewest || slow < nights-1, "one run is no step")
+			}
+		}
 	}
 }
 
