@@ -150,7 +150,7 @@ func TestABadFileIsNamedAndLeft(t *testing.T) {
 		{whole, "\x00\x00\x00\x00", "not a text file"},
 		{whole, `{"schema": 99, "runs": 7}`, "a newer tare wrote it"},
 		{runs, "[]}", "no runs"},
-		{`  "runs"`, "<<<<<<< HEAD\n  \"runs\"", "a merge conflict is marked on line 11"},
+		{`  "runs"`, "<<<<<<< HEAD\n  \"runs\"", "a merge conflict is marked on line 16"},
 		{"[12]", "[]", "an empty round"},
 		{"[12]", "[-12]", "negative"},
 		{"[12]", "[null]", "has a null"},

@@ -232,7 +232,7 @@ func TestSetReadsValuesBack(t *testing.T) {
 	g.RequestTimeout, g.TTFT.NoiseFloor = 1<<62+1, 0
 	g.Shard = config.Shard{Index: new(0), StartAt: time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC)}
 	g.ExtraBody = map[string]json.RawMessage{"a": json.RawMessage(`{"z":1.50,"b":"<"}`), "b": json.RawMessage("null")}
-	g.Serving.NumRequestsSet, g.Serving.OutputTokensSet = true, true
+	g.Serving.NumRequestsSet, g.Serving.OutputTokensSet, g.Server.MaxLaunchesSet = true, true, true
 	readBack(t, g)
 
 	p := Defaults[Preflight]()

@@ -52,6 +52,9 @@ func Ramps(values []float64, rule RampRule) []Ramp {
 		s.noise = floats.Norm(moves, 2) / math.Sqrt(2*float64(len(moves)))
 		places = inliers(values, s.noise)
 	}
+	if left := len(values) - len(places); left > max(2, len(values)/25) { // so two in a row are no surprise
+		s.Lasts++
+	}
 	for _, i := range places {
 		s.values = append(s.values, values[i])
 	}
@@ -61,14 +64,15 @@ func Ramps(values []float64, rule RampRule) []Ramp {
 	if sloped := s.upheld(s.fitted()); s.misfit(sloped) < s.misfit(ramps) {
 		ramps = sloped
 	}
+	var found []Ramp
 	for i, r := range ramps {
 		rest := s.fit(without(ramps, i))
 		_, size := rest.try(r)
 		earliest, latest := rest.reach(r, placeCost*s.noise*s.noise)
-		ramps[i] = Ramp{From: places[r.From], To: places[r.To], Size: size, IsStep: r.To == r.From+1, Earliest: places[earliest], Latest: places[latest]}
+		found = append(found, Ramp{From: places[r.From], To: places[r.To], Size: size, IsStep: r.To == r.From+1, Earliest: places[earliest], Latest: places[latest]})
 	}
-	slices.SortFunc(ramps, func(a, b Ramp) int { return a.From - b.From })
-	return ramps
+	slices.SortFunc(found, func(a, b Ramp) int { return a.From - b.From })
+	return found
 }
 
 // Noise estimates the deviation of a series from its level, by the differences of neighbours. Steps and outliers do not move it.
