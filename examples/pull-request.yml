@@ -55,7 +55,7 @@ jobs:
           marker='<!-- tare summary -->'
           comment=$RUNNER_TEMP/comment.md
           cat "$RUNNER_TEMP/tare-report/summary.md" >"$comment" || printf 'tare measured nothing: see the log of the job.\n\n%s\n' "$marker" >"$comment"
-          if ! git diff --quiet 'HEAD^1' -- tare-baselines; then
+          if git diff --name-only 'HEAD^1' -- tare-baselines | grep -q .; then
             tare baseline diff 'HEAD^1' --baseline_dir tare-baselines >>"$comment"
           fi
           issues=repos/$GITHUB_REPOSITORY/issues

@@ -92,7 +92,7 @@ func TestCompareWritesThePageAndTheSummary(t *testing.T) {
 	assert.Equal(t, 1, status)
 	assert.Contains(t, stdout, filepath.Join("tare-report", "compare.html"))
 	page := read("tare-report/compare.html")
-	for _, want := range []string{"<title>tare: 1 FAIL", "old-build", "&lt;b&gt;new", ">97.0<", ">127<", "Trend of ttft"} {
+	for _, want := range []string{"<title>tare: 1 FAIL", "old-build", "&lt;b&gt;new", ">97.0<", ">127<", "Trend of medians"} {
 		assert.Contains(t, page, want)
 	}
 	link := regexp.MustCompile(`href="([^"]+)/report.txt"`).FindStringSubmatch(page)[1]

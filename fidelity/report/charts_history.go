@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tarebench/tare/internal/chart"
 	"github.com/tarebench/tare/internal/figure"
@@ -16,7 +15,7 @@ import (
 
 const mostDots = 60 // in a curve, beyond which they would touch
 
-// charts draws each metric of t over its revisions, with its changes marked. t may be nil.
+// charts draws the throughput, the medians and the tails of t over its revisions, each on a scale of its own, with its changes marked. t may be nil.
 func (t *Track) charts() (charts []*chart.Chart) {
 	if t == nil || len(t.points) < 2 {
 		return nil
@@ -25,40 +24,41 @@ func (t *Track) charts() (charts []*chart.Chart) {
 	for i, point := range t.points {
 		revisions.Names = append(revisions.Names, cmp.Or(shortRevision(point[0].Commit), "run "+strconv.Itoa(i+1)))
 	}
-	byTitle := map[string]*chart.Chart{}
-	for _, key := range t.figures {
-		metric := figure.Key{Metric: key.Metric, Group: key.Group}.String()
-		values, places := t.follow(key)
-		if len(values) < 2 {
-			continue
+	for _, group := range []struct {
+		name string
+		has  func(figure.Key) bool
+	}{
+		{"throughput", func(key figure.Key) bool { return key.Stat == "" }}, {"medians", func(key figure.Key) bool { return key.Stat == "p50" }}, {"tails", isTail},
+	} {
+		c := &chart.Chart{Title: "Trend of " + group.name + " over commits", X: revisions, Y: chart.Axis{Label: "change, %", Reach: 5}}
+		c.Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(t.points))
+		isCapped := false
+		for n, key := range slices.DeleteFunc(slices.Clone(t.figures), func(key figure.Key) bool { return !group.has(key) }) {
+			isCapped = t.draw(c, chart.Series(n), key) || isCapped
 		}
-		title := "Trend of " + shortName(metric) + " over commits"
-		if byTitle[title] == nil {
-			byTitle[title] = &chart.Chart{Title: title, X: revisions, Y: chart.Axis{Label: "change from the first runs, %", Reach: 5}}
-			byTitle[title].Note = fmt.Sprintf("The last %d runs with this machine, clock and workload.", len(t.points))
-			charts = append(charts, byTitle[title])
+		if isCapped {
+			c.Note += " A lone run that is far higher is drawn lower than it is."
 		}
-		c, first := byTitle[title], stats.Median(values[:max(min(len(values)/4, 5), 1)])
-		ceiling, ink := ceilingOf(values, first), chart.Series(0)
-		if isTail(key) {
-			ink = chart.Series(1)
-		}
-		var points chart.Points
-		for i, v := range values {
-			points.Add(float64(places[i]), new(min(100*(v/first-1), ceiling)))
-		}
-		draw := c.Curve
-		if len(points) > mostDots {
-			draw = c.Line
-		}
-		draw(ink, fmt.Sprintf("%s, from %s", cmp.Or(key.Stat, shortName(metric)), inUnit(&first, Define(metric).Unit)), points)
-		const capped = " A lone run that is far higher is drawn lower than it is."
-		if 100*(slices.Max(values)/first-1) > ceiling {
-			c.Note = strings.TrimSuffix(c.Note, capped) + capped
-		}
-		t.mark(c, metric, key.Stat)
+		t.mark(c, group.has)
+		charts = append(charts, c)
 	}
 	return charts
+}
+
+// draw plots how far a figure is from its first runs, and reports whether it has drawn a point lower than it is.
+func (t *Track) draw(c *chart.Chart, ink chart.Ink, key figure.Key) (isCapped bool) {
+	values, places := t.follow(key)
+	first := stats.Median(values[:max(min(len(values)/4, 5), 1)])
+	ceiling, draw := ceilingOf(values, first), c.Curve
+	if len(values) > mostDots {
+		draw = c.Line
+	}
+	var points chart.Points
+	for i, v := range values {
+		points.Add(float64(places[i]), new(min(100*(v/first-1), ceiling)))
+	}
+	draw(ink, fmt.Sprintf("%s, from %s", shortName(key.String()), inUnit(&first, Define(key.Metric).Unit)), points)
+	return 100*(slices.Max(values)/first-1) > ceiling
 }
 
 // ceilingOf returns the highest change to draw, in percent, so that one bad night does not flatten the rest.
@@ -71,23 +71,27 @@ func ceilingOf(values []float64, first float64) float64 {
 	return max(100*(lasting/first-1), 0) + room
 }
 
-func (t *Track) mark(c *chart.Chart, metric, stat string) {
-	for _, change := range t.Changes {
+// mark draws creep first, which would hide a step.
+func (t *Track) mark(c *chart.Chart, has func(figure.Key) bool) {
+	changes := slices.DeleteFunc(slices.Clone(t.Changes), func(change Change) bool { return !has(figure.Key{Stat: change.Stat}) })
+	for _, change := range changes {
+		if change.Kind == ChangeCreep {
+			c.Span(chart.Wash, "creep", float64(change.from), float64(change.to))
+		}
+	}
+	for _, change := range changes {
 		switch {
-		case change.Metric != metric || change.Stat != stat:
 		case change.Kind == ChangeStep && change.Improved:
-			c.Upright(chart.Series(2), "step for the better", float64(change.from+change.to)/2)
+			c.Upright(chart.Band, "step for the better", float64(change.from+change.to)/2)
 		case change.Kind == ChangeStep:
 			c.Upright(chart.Limit, "step", float64(change.from+change.to)/2)
-		case change.Kind == ChangeCreep:
-			c.Span(chart.Wash, "creep", float64(change.from), float64(change.to))
 		}
 	}
 }
 
 // table lists the changes of t, which may be nil.
 func (t *Track) table() *table.Table {
-	rows := table.New("change over commits", "kind", "by", "after", "at")
+	rows := table.New("change over commits", "kind", "by", "last good", "first bad")
 	if t != nil {
 		for _, c := range t.Changes {
 			rows.Add(Gate{Metric: c.Metric, Stat: c.Stat}.Label(), c.Kind, table.Percent(&c.ChangePct), c.LastGood, c.FirstBad)

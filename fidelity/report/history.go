@@ -173,10 +173,11 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 	if Define(key.Metric).HigherIsBetter {
 		worse = -1
 	}
+	metric := figure.Key{Metric: key.Metric, Group: key.Group}.String()
 	add := func(kind string, r stats.Ramp) {
 		at := func(i int) *Report { return t.points[places[i]][0] }
 		t.Changes = append(t.Changes, Change{
-			Test: at(0).Name, Metric: figure.Key{Metric: key.Metric, Group: key.Group}.String(), Stat: key.Stat, Kind: kind,
+			Test: at(0).Name, Metric: metric, Stat: key.Stat, Kind: kind,
 			LastGood: at(r.From).Commit, FirstBad: at(r.To).Commit, ChangePct: stats.Round(100*math.Expm1(r.Size), 4), Improved: worse*r.Size < 0,
 			Earliest: at(r.Earliest), Latest: at(r.Latest), from: places[r.From], to: places[r.To],
 		})
@@ -184,9 +185,13 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 	level := 0 // where the newest level begins
 	for _, r := range stats.Ramps(logs, rule) {
 		level = max(level, r.To)
+		// A tail is too noisy to tell the shape of a change that its median has too.
+		isOfTheMedian := func(c Change) bool {
+			return c.Metric == metric && c.Stat == "p50" && c.Kind != ChangeNewest && c.from < places[r.To] && places[r.From] < c.to
+		}
 		if r.IsStep {
 			add(ChangeStep, r)
-		} else {
+		} else if !isTail(key) || !slices.ContainsFunc(t.Changes, isOfTheMedian) {
 			add(ChangeCreep, r)
 		}
 	}

@@ -15,8 +15,12 @@ func (r *Report) comparedWith() string {
 // IsSlower reports whether r failed for the server's speed, and not for failed requests or a run that could not be made.
 func (r *Report) IsSlower() bool {
 	return r.Verdict == Fail && !r.Aborted && !r.Check.Traits().OfHarness && slices.ContainsFunc(r.decider().Gates, func(g Gate) bool {
-		isColdCached := g.key().Metric == GateCachedTokens && r.Subtest != "warm"
-		return g.Result == Fail && g.Value != nil && g.Metric != TotalFailedFraction && g.Metric != TotalDroppedFraction && !isColdCached
+		metric := g.key().Metric
+		isOfSpeed := Define(metric).Unit != "fraction" || g.isOfRareWaits()
+		if strings.HasSuffix(metric, GateCachedTokens) {
+			isOfSpeed = metric == GateCachedTokens && r.Subtest == "warm" // the candidate's cache has died
+		}
+		return g.Result == Fail && g.Value != nil && isOfSpeed
 	})
 }
 

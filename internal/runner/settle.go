@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
@@ -57,14 +58,14 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 	switch {
 	case r.Aborted && (ctx.Err() != nil || slices.Contains(faultsOfTheCandidate, r.AbortCause)):
 		return abort.With(r.AbortCause, fmt.Errorf("in the paired check against %s: %w", label, other.Err))
-	case r.Aborted, r.Verdict == report.Fail && !slices.ContainsFunc(r.Gates, func(g report.Gate) bool { return g.Result == report.Fail }):
+	case r.Aborted, r.Verdict == report.Fail && !slices.ContainsFunc(r.Gates, failsTheCandidate):
 		unsettled(errors.New(r.Reasons[0]))
 		if advised, ok := errors.AsType[*remark.AdvisedError](other.Err); ok {
 			run.Remarks.Advise(advised.Advice)
 		}
 		return nil
 	case r.Verdict == report.Pass && stored != "" && stored != run.Entry.Commands:
-		unsettled(errors.New("it is no faster, but server.command or server.build has changed since the baseline, and a paired check cannot see what that costs"))
+		unsettled(errors.New("this revision is no slower than that, but server.command or server.build has changed since the baseline, and a paired check cannot see what that costs"))
 		return nil
 	case r.Verdict == report.Pass && stored == "":
 		run.Remarks.Warnf("the baseline does not say how its server was built and started, and the paired check cannot see a change of that: reset it")
@@ -75,6 +76,10 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 		run.Remarks.Notef("that is this revision, so any change since the baseline is of the machine, or of something else outside the tree")
 	}
 	return nil
+}
+
+func failsTheCandidate(g report.Gate) bool {
+	return g.Result == report.Fail && !strings.HasPrefix(g.Metric, "reference_")
 }
 
 var faultsOfTheCandidate = []report.AbortCause{report.AbortServerExited, report.AbortServerFailed, report.AbortNotStopped}

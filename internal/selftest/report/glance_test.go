@@ -151,7 +151,7 @@ func TestPageShowsWhatGotSlower(t *testing.T) {
 		return svg
 	}
 	assert.Regexp(t, `(?s)>queue<.*>20\.0<.*>218<`, plot("Time spent per stage"))
-	assert.Regexp(t, `(?s)>c0ffee1<.*>c0ffee2<.*>c0ffee3<`, plot("Trend of ttft over commits"))
+	assert.Regexp(t, `(?s)>c0ffee1<.*>c0ffee2<.*>c0ffee3<`, plot("Trend of medians over commits"))
 	assert.Contains(t, plot("Throughput over the run"), "tokens/s")
 	assert.Contains(t, plot("Time per output token over the run"), "seconds")
 	assert.Equal(t, strings.Count(page, "<svg"), strings.Count(page, "</svg>"))

@@ -156,7 +156,7 @@ func TestCommitsOrderRunsAndOtherWorkIsApart(t *testing.T) {
 
 func TestThePageMarksChangesOverCommits(t *testing.T) {
 	page := pageOf(t, server{50, both(ramp(0, 25, 0.12), stepAt(40, 0.05)), 0.005, 0, 0}.runs(1)...)
-	for _, words := range []string{"output tokens per s over commits", "tpot over commits", "p99, from", "</i>step</li>", "</i>creep</li>", "<td>39</td><td>40</td>"} {
+	for _, words := range []string{"throughput over commits", "tails over commits", "p99, from", "</i>step</li>", "</i>creep</li>", "<td>39</td><td>40</td>"} {
 		assert.Contains(t, page, words)
 	}
 }

@@ -28,7 +28,7 @@ func TestPageHasVerdictsFirstAndEveryPlot(t *testing.T) {
 	assert.Less(t, strings.Index(page, "TestServing"), strings.Index(page, "<svg"))
 	for title, want := range map[string]int{
 		"Latency by percentile": 3, "Time spent per stage": 3, "Over the course of the run": 3,
-		"TTFT by prompt length": 1, "TTFT against the baseline&#39;s band": 1, "Trend of ttft/256 over commits": 1,
+		"TTFT by prompt length": 1, "TTFT against the baseline&#39;s band": 1, "Trend of medians over commits": 1,
 	} {
 		assert.Equal(t, want, strings.Count(page, `aria-label="`+title+`"`), title)
 	}
