@@ -36,6 +36,10 @@ func sharedBuildRemarks(ctx context.Context, cfg settings.Gates, reference build
 			remarks.Add(outsideRemarks(word, reference))
 		}
 	}
+	if hasOtherCommands(cfg, reference) {
+		remarks.Warnf("the reference's own %s has another server.command or server.build, and both sides got today's: to see what a change of the first costs, put the old one in server.against_command",
+			filepath.Base(cfg.Config))
+	}
 	if remarks.Doubts == nil && !namesTheTree && cfg.Server.Build != "" && (git.Repo{Root: reference.Dir}).IsPristine(ctx) {
 		remarks.Warnf("server.build left nothing in its tree, and server.command names nothing there, nor %s: if both revisions were installed in one place, one was measured twice",
 			settings.RevisionMark)
@@ -43,8 +47,23 @@ func sharedBuildRemarks(ctx context.Context, cfg settings.Gates, reference build
 	return remarks
 }
 
+// hasOtherCommands reports whether the file of settings is in the repository, and had other commands at a revision.
+func hasOtherCommands(cfg settings.Gates, at build.Tree) bool {
+	relative, err := filepath.Rel(at.Repo.Root, settings.Path(cfg.Config))
+	if err != nil || !filepath.IsLocal(relative) {
+		return false
+	}
+	now, errNow := settings.Load(map[string]string{"config": cfg.Config}, "")
+	then, errThen := settings.Load(map[string]string{"config": filepath.Join(at.Dir, relative)}, "")
+	a, b := now.Gates.Server, then.Gates.Server
+	return errNow == nil && errThen == nil && b.Command != "" && (a.Command != b.Command || a.Build != b.Build)
+}
+
 // outsideRemarks judges a word of the command that names nothing in the tree. A program is the server, and another file may be just a model.
 func outsideRemarks(word string, reference build.Tree) (remarks remark.List) {
+	if filepath.Clean(word) == reference.Repo.Root {
+		remarks.Doubtf("both sides use the working tree, %s, and not their own: server.command starts in that, so leave the path out", word)
+	}
 	path, notAProgram := exec.LookPath(word)
 	say := remarks.Doubtf
 	if notAProgram != nil {

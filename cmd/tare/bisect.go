@@ -87,8 +87,11 @@ func runBisect(ctx context.Context, cmd *cobra.Command, args []string) error {
 	} else if err == nil {
 		err = lab.journal.remove()
 	}
-	err = errors.Join(err, publishBisection(cmd, cfg.OutputDir, bisection{good, bad, err == nil, result}, err))
-	if err == nil && len(result.Culprits) == 0 {
+	if err != nil {
+		result.Unfinished = err.Error()
+	}
+	err = publishBisection(cmd, cfg.OutputDir, bisection{good, bad, result})
+	if err == nil && (len(result.Culprits) == 0 || result.Unfinished != "") {
 		err = errShown
 	}
 	if err != nil {
@@ -157,16 +160,12 @@ func commitsOf(ctx context.Context, span string) (repo git.Repo, path []git.Comm
 
 // A bisection is what bisect.json holds.
 type bisection struct {
-	Good     string `json:"good"`
-	Bad      string `json:"bad"`
-	Finished bool   `json:"finished"`
+	Good string `json:"good"`
+	Bad  string `json:"bad"`
 	*bisect.Result
 }
 
-func publishBisection(cmd *cobra.Command, dir string, b bisection, unfinished error) error {
-	if unfinished != nil {
-		b.Notes = append(b.Notes, "the search did not finish: "+unfinished.Error())
-	}
+func publishBisection(cmd *cobra.Command, dir string, b bisection) error {
 	file := filepath.Join(dir, "bisect.json")
 	err := errors.Join(writeJSON(file, b), runner.Replace(filepath.Join(dir, runner.SummaryFile), b.WriteMarkdown), runner.AddToStepSummary(b.WriteMarkdown))
 	_ = b.WriteText(cmd.OutOrStdout()) // nothing is lost if nobody reads it

@@ -34,11 +34,17 @@ type lab struct {
 	session *runner.Session
 	journal *journal
 	job     runner.Job // of the check under way
+	said    string     // last
 }
 
 func (l *lab) check() string { return path.Join(string(l.job.Check), l.job.Subtest) }
 
-func (l *lab) Say(line string) { fmt.Fprintln(l.cmd.ErrOrStderr(), escape.Line(line)) }
+func (l *lab) Say(line string) {
+	if line != l.said {
+		fmt.Fprintln(l.cmd.ErrOrStderr(), escape.Line(line))
+	}
+	l.said = line
+}
 
 func (l *lab) Branch(ctx context.Context, merge git.Commit, parent string) ([]git.Commit, error) {
 	other := merge.Parents[slices.IndexFunc(merge.Parents, func(p string) bool { return p != parent })]
@@ -66,6 +72,7 @@ func (l *lab) measure(ctx context.Context, q bisect.Question) (*report.Report, e
 	name, show := bisectTest+l.check(), display(stderr, job.Common.Verbose)
 	if !q.Whole {
 		var meter progress.Meter
+		progress.Begin(progress.With(ctx, &meter), "waiting for the machine", 0)
 		defer show(name, &meter)()
 		return &runner.Evaluate(progress.With(ctx, &meter), job, name).Report, nil
 	}
@@ -79,7 +86,13 @@ func (l *lab) measure(ctx context.Context, q bisect.Question) (*report.Report, e
 		return nil, err
 	}
 	run.Report.Dir = run.Folder
-	l.Say(fmt.Sprintf("%s, in %s", run.Report.Verdict, run.Folder))
+	outcome := map[report.Verdict]string{report.Pass: "it is no slower", report.Inconclusive: "that is inconclusive", report.Fail: "the check fails"}[run.Report.Verdict]
+	if run.Report.IsSlower() {
+		outcome = "it is slower"
+	} else if run.Report.Aborted {
+		outcome = "the check could not be made"
+	}
+	l.Say(fmt.Sprintf("%s; the report is in %s", outcome, run.Folder))
 	return &run.Report, err
 }
 

@@ -136,7 +136,10 @@ func writeTrack(w io.Writer, track *report.Track, changes []change) {
 	case track.IsShort():
 		fmt.Fprintln(w, "  too few to tell a change from noise")
 	default:
-		fmt.Fprintln(w, "  no change")
+		fmt.Fprintln(w, "  no lasting change")
+	}
+	if failed := slices.DeleteFunc(slices.Clone(track.Runs), func(r *report.Report) bool { return r.Requests.Failed == 0 }); len(failed) > 0 {
+		fmt.Fprintln(w, escape.Line(fmt.Sprintf("  requests failed in %s, from the revision %s on, and are in no figure", stats.Count(len(failed), "run"), cmp.Or(failed[0].Commit, "unknown"))))
 	}
 	for _, line := range nextLines(track, changes) {
 		fmt.Fprintln(w, escape.Line("  next: "+line))

@@ -35,8 +35,12 @@ func WriteComment(w io.Writer, runs []*Report) error {
 			fmt.Fprintf(&b, "%s has a new baseline:\n\n%s", escape.CodeSpan(r.Name), accepted.Markdown(nil))
 		}
 	}
-	if len(runs) > 0 && runs[0].Verdict != Pass {
-		markdownList(&b, "Next", firstOf(runs[0].Next, 3))
+	for _, r := range firstOf(runs, 1) {
+		if r.Verdict == Pass { // which they may qualify
+			markdownList(&b, "Warnings", firstOf(r.Warnings, 3))
+		} else {
+			markdownList(&b, "Next", firstOf(r.Next, 3))
+		}
 	}
 
 	warnings := 0
@@ -61,7 +65,7 @@ func WriteComment(w io.Writer, runs []*Report) error {
 func (r *Report) urgency() int {
 	isCompared := r.hasBaseline() || r.hasReference()
 	return slices.Index([]bool{
-		r.IsSlower(), r.Verdict == Fail, r.Verdict != Pass && r.Verdict != Info, r.Weak, r.Accepted != nil,
+		r.IsSlower(), r.Verdict == Fail, r.Verdict != Pass && r.Verdict != Info, r.allowedSlowdown().DriftPct != nil, r.Weak, r.Accepted != nil,
 		r.Verdict == Pass && isCompared, r.Verdict == Pass, true,
 	}, true)
 }
@@ -78,8 +82,10 @@ func firstLine(runs []*Report) string {
 	} else if r.Commit != "" {
 		subject = escape.CodeSpan(r.Commit)
 	}
+	reference := ""
 	if revision := r.comparedWith(); revision != "" {
 		before = escape.CodeSpan(revision)
+		reference = ", " + before + ","
 	}
 	where := "in " + escape.CodeSpan(r.Name)
 	if work := r.Work(); work != "" {
@@ -95,6 +101,8 @@ func firstLine(runs []*Report) string {
 		line = fmt.Sprintf("**%s is slower than %s%s**, %s: %s", subject, before, stage, where, worst.inWords())
 	case r.AbortCause == AbortBuild:
 		line = fmt.Sprintf("**%s does not build**, so nothing was measured: %s", subject, r.firstReason())
+	case r.AbortCause == AbortReference:
+		line = fmt.Sprintf("**The reference%s could not be measured**, which says nothing of the change: %s", reference, r.firstReason())
 	case r.Aborted:
 		line = fmt.Sprintf("**%s could not be measured** %s: %s", subject, where, r.firstReason())
 	case r.Verdict == Fail:
@@ -107,12 +115,34 @@ func firstLine(runs []*Report) string {
 		line = fmt.Sprintf("**%s was measured, and compared with nothing**, %s", subject, where)
 	case !r.hasBaseline() && !r.hasReference():
 		line = fmt.Sprintf("**%s is within its limits**, and was compared with no other revision, %s", subject, where)
+	case r.allowedSlowdown().DriftPct != nil:
+		line = fmt.Sprintf("**%s is slower than %s, within its limits**, %s: %s", subject, before, where, r.allowedSlowdown().inWords())
 	case r.Weak:
 		line = fmt.Sprintf("**%s shows no slowdown from %s, but +30%% would not have shown either**, %s", subject, before, where)
 	default:
-		line = fmt.Sprintf("**%s shows no slowdown from %s**, %s", subject, before, where)
+		line = fmt.Sprintf("**%s shows no slowdown from %s** beyond its limits, %s", subject, before, where)
 	}
 	return looks[r.Verdict].sign + " " + line + "." + tally(runs)
+}
+
+// isClearlyWorse reports whether a median or a throughput has risen by enough for a reviewer to know, whatever its limit.
+func (g Gate) isClearlyWorse() bool {
+	const leastPct = 5
+	best := Gate{Metric: g.Metric, DriftPct: g.LowPct}
+	if Define(g.Metric).HigherIsBetter {
+		best.DriftPct = g.HighPct
+	}
+	return (g.Stat == "p50" || Define(g.Metric).HigherIsBetter) && g.worsePct() > leastPct && best.worsePct() > 0
+}
+
+// allowedSlowdown returns the gate of a PASS that is most clearly worse, or the zero Gate.
+func (r *Report) allowedSlowdown() (worst Gate) {
+	for _, g := range r.decider().gatesWhere(Gate.isClearlyWorse) {
+		if r.Verdict == Pass && g.worsePct() > worst.worsePct() {
+			worst = g
+		}
+	}
+	return worst
 }
 
 func (r *Report) firstReason() string {
@@ -137,12 +167,12 @@ func tally(runs []*Report) string {
 	return listed(" All checks: %s.", counts)
 }
 
-// movedTable has a row for each figure that did not pass, or is clearly better.
+// movedTable has a row for each figure that did not pass, or is clearly better or worse.
 func movedTable(runs []*Report) (t *table.Table, verdicts []Verdict) {
 	t = table.New("check", "figure", "before", "now", "change", "interval", table.Verdict, "")
 	for _, r := range runs {
 		for _, g := range r.decider().Gates {
-			if g.DriftPct == nil || g.Result == "" || g.Result == Pass && !g.Improved || len(verdicts) == commentRows {
+			if g.DriftPct == nil || g.Result == "" || g.Result == Pass && !g.Improved && !g.isClearlyWorse() || len(verdicts) == commentRows {
 				continue
 			}
 			g, remark := g.inOwnUnit(), ""

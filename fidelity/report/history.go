@@ -202,13 +202,13 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 
 // newestStep finds the last few runs of a series if all are far worse than those before them, back to where its newest level begins.
 func newestStep(logs []float64, level int, worse float64) (stats.Ramp, bool) {
-	const most, recent, clear, least = 4, 5, 5, 0.05 // new runs; those that give the old level; and deviations from it, and the change, that are suspect
+	const most, recent, apart, least = 4, 5, 5, 0.05 // new runs; those that give the old level; and deviations from it, and the change, that are suspect
 	var best stats.Ramp
 	for first := len(logs) - 1; first >= max(len(logs)-most, level+1, 2); first-- {
 		before := stats.Median(logs[max(level, first-recent):first])
 		size := stats.Median(logs[first:]) - before
 		isOld := func(v float64) bool {
-			return worse*(v-before) <= max(clear*stats.Noise(logs[:first]), least, worse*size/2)
+			return worse*(v-before) <= max(apart*stats.Noise(logs[:first]), least, worse*size/2)
 		}
 		if isOld(logs[first-1]) && !slices.ContainsFunc(logs[first:], isOld) && worse*size > worse*best.Size/2 {
 			best = stats.Ramp{From: first - 1, To: first, Size: size, Earliest: first - 1, Latest: first}

@@ -128,10 +128,10 @@ type estimate struct{ cost, error float64 }
 
 // compare takes turns until it is sure on which side of a mark the change of a figure lies, or that it is close to that.
 func (b *bench) compare(ctx context.Context, p pair, f figure, mark float64) (estimate, error) {
-	const close = 0.2 // of the mark
+	const near = 0.2 // of the mark
 	for {
 		n, e := len(b.turns[p]), b.estimate(p, f)
-		if n >= b.mostTurns || n >= fewestTurns && (math.Abs(e.cost-mark) >= sure*e.error || e.error <= close*mark) {
+		if n >= b.mostTurns || n >= fewestTurns && (math.Abs(e.cost-mark) >= sure*e.error || e.error <= near*mark) {
 			b.Say(fmt.Sprintf("%s against %s: %s, in %s", git.Short(p.newer), git.Short(p.older), f.inWords(e.cost), stats.Count(n, "turn")))
 			return e, nil
 		}

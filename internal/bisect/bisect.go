@@ -61,6 +61,7 @@ type Result struct {
 	Skipped     []Skip    `json:"skipped"`
 	Notes       []string  `json:"notes"`
 	Launches    int       `json:"launches"`
+	Unfinished  string    `json:"unfinished,omitempty"` // why the search ended early
 }
 
 // NewResult returns one with no findings.

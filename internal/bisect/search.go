@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/git"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 const (
@@ -153,7 +155,10 @@ func (s *search) seek(ctx context.Context, st stretch, f figure, size, total flo
 // halve returns the half of a stretch with more of its change, and how much that is: the same size, unless the other
 // half has a share. It returns the stretch itself if no commit within it can be measured.
 func (s *search) halve(ctx context.Context, st stretch, f figure, size float64) (stretch, float64, error) {
-	for _, middle := range s.middles(st) {
+	for i, middle := range s.middles(st) {
+		if i == 0 {
+			s.Say(fmt.Sprintf("%d commits are left, which takes about %s", st.to-st.from, stats.Count(bits.Len(uint(st.to-st.from-1)), "comparison")))
+		}
 		left, right := stretch{st.from, middle}, stretch{middle, st.to}
 		l, err := s.compare(ctx, s.pair(left), f, size/2)
 		if unfit, ok := errors.AsType[*unfitError](err); ok {

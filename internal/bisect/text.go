@@ -41,6 +41,9 @@ func (r *Result) words(quote quoter, bullet, end string) string {
 		}
 		b.WriteString(end)
 	}
+	if r.Unfinished != "" {
+		say("The search did not finish: " + quote(r.Unfinished))
+	}
 	for _, f := range r.Culprits {
 		say(f.asCulprit(quote), f.lines()...)
 	}
@@ -50,7 +53,7 @@ func (r *Result) words(quote quoter, bullet, end string) string {
 	for _, f := range r.Unconfirmed {
 		say(fmt.Sprintf("No commit of %s could be confirmed, though its end is slower: %s. The noise may be too large, or the slowdown spread; a higher server.max_launches may tell.", f.span(quote), quote(f.change())))
 	}
-	if len(r.Culprits)+len(r.Spread)+len(r.Unconfirmed) == 0 {
+	if len(r.Culprits)+len(r.Spread)+len(r.Unconfirmed) == 0 && r.Unfinished == "" {
 		say("No commit was found.")
 	}
 	var skipped []string

@@ -196,9 +196,6 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 	if r.Weak {
 		remarks.Warnf("%s", d.Weak)
 	}
-	if profiled := cmp.Or(run.settled, run); profiled.ProfileFile != "" {
-		remarks.Notef("one more round was profiled: go tool pprof %s", escape.ShellWord(filepath.Join(profiled.Folder, profiled.ProfileFile)))
-	}
 	r.Notes, r.Routine, r.Warnings = remarks.Notes, remarks.Routine, remarks.Warnings
 	r.Doubts = run.doubts()
 	for _, a := range run.advice(&r) {
@@ -220,6 +217,10 @@ func (run *Run) advice(r *report.Report) []remark.Advice {
 		return []remark.Advice{remark.Rerun("nothing was decided; to start again")}
 	}
 	advice := slices.Concat(run.bisectAdvice(r), run.decision().Advice, run.Remarks.Advice, run.Summary.Advice)
+	if profiled := cmp.Or(run.settled, run); profiled.ProfileFile != "" {
+		read := "read the profile of one more round: go tool pprof " + escape.ShellWord(filepath.Join(profiled.Folder, profiled.ProfileFile))
+		advice = slices.Insert(advice, 0, remark.Advice{Why: read, NoCommand: true})
+	}
 	if len(advice) == 0 && r.Verdict != report.Pass && r.Verdict != report.Info {
 		return []remark.Advice{remark.Rerun("when that is fixed")}
 	}

@@ -33,6 +33,9 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 	label := run.Golden.File.Commit()
 	unsettled := func(err error) {
 		run.Remarks.Warnf("%s, and its revision could not settle that: %v", why, err)
+		if run.Decision.Verdict == report.Inconclusive {
+			run.Decision.Advice = []remark.Advice{{Why: fmt.Sprintf("mend what keeps the baseline's revision from deciding, or record a new baseline: %v", err), NoCommand: true}}
+		}
 	}
 	reference, err := run.Revisions.Candidate.Repo.Find(ctx, label)
 	if err != nil {

@@ -16,10 +16,7 @@ import (
 	"github.com/tarebench/tare/internal/selftest/testsupport"
 )
 
-func (p project) bisection() (result struct {
-	bisect.Result
-	Finished bool
-}) {
+func (p project) bisection() (result bisect.Result) {
 	require.NoError(p.t, json.Unmarshal([]byte(p.result("bisect.json")), &result))
 	return result
 }
@@ -44,7 +41,7 @@ func TestBisectGoesOnAfterAnInterruptionAndIntoAMerge(t *testing.T) {
 	res := wait()
 	assert.Equal(t, 1, res.Status)
 	assert.Contains(t, res.Output, "the same command goes on from here")
-	assert.False(t, p.bisection().Finished)
+	assert.Contains(t, p.bisection().Unfinished, "interrupted")
 
 	res = p.Tare("bisect", good+"..main")
 	require.Zero(t, res.Status, res.Output)
