@@ -88,8 +88,9 @@ func TestPairsDoNotFailNoise(t *testing.T) {
 func TestABoundOnLaunchesIsAcceptedIfASlowServerCanFail(t *testing.T) {
 	for most := 1; most <= 5; most++ {
 		g := newGate(report.Paired)
-		g.Launches = runner.Turns(defaults(), true)
-		g.Launches.Most = most
+		cfg := defaults()
+		cfg.Server.MaxLaunches = most
+		g.Launches = runner.Turns(cfg, true)
 		assert.Equal(t, g.Launches.Validate() == nil, g.verdict(inRounds(58, 63, 60), inRounds(10, 10.1, 9.9)) == fail, most)
 	}
 }
