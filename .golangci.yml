@@ -16,13 +16,13 @@ linters:
           allow: [github.com/tarebench/tare/internal/stats]
         under-instrument:
           list-mode: lax
-          files: ["**/config/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire}/**", "!$test"]
+          files: ["**/config/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/clients, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/mockserver, desc: it is on a higher floor}
         under-results:
           list-mode: lax
-          files: ["**/{config,clients,mockserver}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire}/**", "!$test"]
+          files: ["**/{config,clients,mockserver}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/fidelity/report, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/baseline, desc: it is on a higher floor}
@@ -30,7 +30,7 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/table, desc: it is on a higher floor}
         under-parts:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/abort, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/build, desc: it is on a higher floor}
@@ -44,19 +44,20 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/workload, desc: it is on a higher floor}
         under-deciding:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/regress, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/rank, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/search, desc: it is on a higher floor}
         under-running:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,regress,search}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,rank,regress,search}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/runner, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/gotest, desc: it is on a higher floor}
         under-checks:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,spool,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,regress,search,runner,gotest}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,rank,regress,search,runner,gotest}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/fidelity$, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/gates, desc: it is on a higher floor}
@@ -67,7 +68,7 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/bisect, desc: it is on a higher floor}
         pure:
           list-mode: lax
-          files: ["**/internal/{metrics,regress,stats}/**", "**/fidelity/{judge,formulas,join,drift,advice}.go", "!$test"]
+          files: ["**/internal/{metrics,rank,regress,stats}/**", "**/fidelity/{judge,formulas,join,drift,advice}.go", "!$test"]
           deny:
             - {pkg: os$, desc: this code is pure}
             - {pkg: net$, desc: this code is pure}
@@ -78,7 +79,7 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/runner, desc: this code is pure}
         judges:
           list-mode: lax
-          files: ["**/internal/{regress,search}/**", "!$test"]
+          files: ["**/internal/{rank,regress,search}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/settings, desc: "a judge takes limits, and not all settings"}
         mock:

@@ -27,6 +27,9 @@ type Key struct {
 	Workload map[string]string `json:"workload"`        // every setting that changes the work
 }
 
+// Scenario is the member of Key.Workload that holds the name of a run's scenario, if it has one.
+const Scenario = "tare.scenario"
+
 // Rounds holds the samples of one series in one run, round by round.
 type Rounds = [][]float64
 

@@ -51,7 +51,7 @@ func (k Key) fileName() string {
 	for _, name := range slices.Sorted(maps.Keys(k.Workload)) {
 		fields = append(fields, name, k.Workload[name])
 	}
-	return joinWords(slug(k.Check, maxCheckName), slug(k.Model, maxModelName), digest(fields...)) + ".json"
+	return joinWords(slug(k.Check, maxCheckName), slug(k.Workload[Scenario], maxCheckName), slug(k.Model, maxModelName), digest(fields...)) + ".json"
 }
 
 var fileNameEnd = regexp.MustCompile(`(^|-)[0-9a-f]{12}\.json$`)

@@ -42,7 +42,7 @@ func (e *MissingError) Error() string {
 	return fmt.Sprintf("no matching baseline at %s; the nearest differs: %s", e.Path, strings.Join(e.Differences, "; "))
 }
 
-// Path returns the file of k: <Dir>/<machine>/<check>-<model>-<hash>.json. The
+// Path returns the file of k: <Dir>/<machine>/<check>-<scenario>-<model>-<hash>.json. The
 // names are made safe for any file system, and the hash of the whole key keeps
 // different keys apart.
 func (s Store) Path(k Key) string {

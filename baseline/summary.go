@@ -40,7 +40,7 @@ func (f *File) Commit() string {
 func (f *File) summarize() []string {
 	anchor := f.Runs[0]
 	lines := []string{
-		strings.Join(slices.DeleteFunc([]string{f.Check, f.Model, f.Machine}, func(s string) bool { return s == "" }), ", "),
+		strings.Join(slices.DeleteFunc([]string{f.Check, f.Workload[Scenario], f.Model, f.Machine}, func(s string) bool { return s == "" }), ", "),
 		fmt.Sprintf("recorded on %s at revision %s", anchor.RecordedAt.UTC().Format(time.DateOnly), cmp.Or(anchor.Commit, "unknown")),
 	}
 	if anchor.Reason != "" {

@@ -18,6 +18,7 @@ func Settings(t testing.TB) Config {
 
 // Main is for a TestMain. It runs the tests, and ends their output with one table of all
 // checks, the gates among them, and the path of the page. It returns the exit status.
+// Under it, a server that one gate has started serves the next tests too.
 func Main(m *testing.M) int { return gotest.Main(m) }
 
 // Preflight certifies each of tare's clients, in a subtest named for its pathway.

@@ -3,6 +3,8 @@ package gates
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/runner"
@@ -27,15 +29,32 @@ func register(kind report.Check, g gate) {
 		Jobs: func(loaded settings.Loaded) ([]runner.Job, error) { return jobs(kind, loaded.Gates) }})
 }
 
-// jobs returns the runs of one kind of gate.
-func jobs(kind report.Check, cfg settings.Gates) ([]runner.Job, error) {
-	all, err := runner.Jobs(cfg, registered[kind].subtests, func(subtest string, cfg settings.Gates) runner.Job {
-		return Check{Kind: kind, Warm: subtest == "warm"}.jobWith(cfg)
-	})
-	if err == nil && all[0].Sharded && all[0].Skip == "" && all[0].Variant != "" {
-		return nil, errors.New("sweep cannot be used with shards, which have one common start: run and merge each combination on its own")
+// jobs returns the runs of one kind of gate: for each subtest, each scenario, and for that each combination of its sweep.
+func jobs(kind report.Check, cfg settings.Gates) (all []runner.Job, err error) {
+	if err := settings.Validate(cfg); err != nil {
+		return nil, err
 	}
-	return all, err
+	scenarios, err := settings.Scenarios(cfg)
+	if err != nil {
+		return nil, err
+	}
+	for _, scenario := range scenarios {
+		own, err := runner.Jobs(scenario, registered[kind].subtests, func(subtest string, cfg settings.Gates) runner.Job {
+			return Check{Kind: kind, Warm: subtest == "warm"}.jobWith(cfg)
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case !own[0].Sharded || own[0].Skip != "":
+		case own[0].Variant != "":
+			return nil, errors.New("sweep cannot be used with shards, which have one common start: run and merge each combination on its own")
+		case len(scenarios) > 1:
+			return nil, errors.New("shards have one common start, and so one scenario: set scenario, and run and merge each on its own")
+		}
+		all = append(all, own...)
+	}
+	slices.SortStableFunc(all, func(a, b runner.Job) int { return strings.Compare(a.Subtest, b.Subtest) })
+	return all, nil
 }
 
 func (c Check) subtest() string {
@@ -60,6 +79,9 @@ func (c Check) jobWith(cfg settings.Gates) (job runner.Job) {
 	}
 	if traits := c.Kind.Traits(); cfg.Server.Build != "" && traits.PairedForm != "" && !traits.Paired && !job.Sharded {
 		job = c.settling(job, cfg)
+	}
+	if s := cfg.Server; s.Command != "" || s.AgainstCommand != "" && c.Kind.Traits().Paired {
+		job.Servers = fmt.Sprintf("%q", []string{cfg.Filled(s.Command), cfg.Filled(s.Build), cfg.URL})
 	}
 	job.Builds = cfg.UsesRevisions()
 	job.Check = c.Kind

@@ -66,8 +66,20 @@ type Config struct {
 	// What the server costs for an hour, in any currency. A run under load then says what a million output tokens cost.
 	CostPerHour float64 `tare:"cost_per_hour" min:"0" max:"1000000000"`
 
+	// Kinds of traffic, as a YAML map from a name to settings, which are laid over the others. Each gate runs once
+	// for each, as a subtest.
+	Scenarios []config.Scenario `tare:"scenarios" secret:"true"`
+
+	// Run only this one of the scenarios, or these, with commas between. With no scenarios it names the run, which
+	// then has a baseline of its own.
+	Scenario string `tare:"scenario"`
+
 	// Servers that tare starts and stops, and their Prometheus page.
 	Server config.Server `tare:"server"`
+
+	// Values for {name} in the server's commands, as a map such as np=4,b=512. Each is also a setting of its own, such as
+	// server.vars.np, which can be swept.
+	ServerVars config.Vars `tare:"server.vars"`
 
 	// The cold, warm and paired TTFT gates.
 	TTFT config.TTFT `tare:"ttft"`

@@ -18,6 +18,7 @@ package gates
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -78,7 +79,8 @@ func (r Result) WriteRequests(w io.Writer) error {
 // ctx ends, has the verdict FAIL and keeps what was measured. It waits for a measurement
 // of another process on this machine to end.
 func Run(ctx context.Context, c Check, cfg Config) Result {
-	run := runner.Evaluate(ctx, c.job(cfg), c.String())
+	job := c.job(cfg)
+	run := runner.Evaluate(ctx, job, job.NamedFor(c.String()))
 	i := slices.IndexFunc(run.Files, func(f runner.File) bool { return f.Name == runner.RequestsFile })
 	if i < 0 {
 		return Result{Report: &run.Report}
@@ -88,10 +90,26 @@ func Run(ctx context.Context, c Check, cfg Config) Result {
 
 // job returns the one job of c, which never skips: one that is not turned on fails.
 func (c Check) job(cfg Config) runner.Job {
-	job := runner.Configured(c.jobWith(settings.Gates(cfg)), settings.Gates(cfg))
+	one, err := oneScenario(settings.Gates(cfg))
+	job := runner.Configured(c.jobWith(one), one)
 	job.Skip = ""
-	if err := settings.Validate(settings.Gates(cfg)); err != nil {
+	if err != nil {
 		return job.Refused(err)
 	}
 	return job
+}
+
+// oneScenario returns the settings of the scenario that is chosen or, with an error, those that it was given.
+func oneScenario(cfg settings.Gates) (settings.Gates, error) {
+	if err := settings.Validate(cfg); err != nil {
+		return cfg, err
+	}
+	scenarios, err := settings.Scenarios(cfg)
+	switch {
+	case err != nil:
+		return cfg, err
+	case len(scenarios) > 1:
+		return cfg, errors.New("scenarios is set, and this is one run with one report: set scenario to one of them, or clear Config.Scenarios")
+	}
+	return scenarios[0], nil
 }

@@ -69,7 +69,8 @@ func test(t *testing.T, kind report.Check, cfg Config) {
 // It marks t as failed for the verdict FAIL, and under cfg.Strict wherever the gate's own
 // test would skip. If t fails for a cause of its own, the run's files and the summary say FAIL
 // too; they cannot see a failure of t's parent, or of a cleanup that was registered earlier. A figure that was
-// not measured is nil, as all are when the server is down. It never skips t, under -short either. A sweep is an error.
+// not measured is nil, as all are when the server is down. It never skips t, under -short either. A sweep is an error,
+// and so are several scenarios. Give each row of a table-driven test its own cfg.Scenario, and so its own baseline.
 func Assert(t testing.TB, c Check, cfg Config) *report.Report {
 	t.Helper()
 	return gotest.Assert(t, c.singleJob(cfg))
@@ -90,7 +91,8 @@ func Benchmark(b *testing.B, c Check, cfg Config) *report.Report {
 
 func (c Check) singleJob(cfg Config) runner.Job {
 	job := c.job(cfg)
-	if variants, _ := settings.Sweep(settings.Gates(cfg)); variants != nil { // job has reported a wrong one
+	one, _ := oneScenario(settings.Gates(cfg)) // job has reported its error, and that of a wrong sweep
+	if variants, _ := settings.Sweep(one); variants != nil {
 		return job.Refused(errors.New("sweep is set, and this is one run with one report: set each value in a subtest of its own"))
 	}
 	return job

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/remark"
@@ -29,6 +28,10 @@ func pairedServingJob(c Check, cfg settings.Gates) runner.Job {
 		Measure: func(ctx context.Context, run *runner.Run) error {
 			return measurePairedServing(ctx, run, cfg, c.Workload)
 		}}
+	job.Likely = runner.UsualTurns * job.Estimate
+	if cfg.Server.Command != "" || cfg.Server.AgainstCommand != "" {
+		job.Likely *= roundsPerLaunch
+	}
 	switch {
 	case !hasReference(cfg):
 		job.Skip = needsReference
@@ -65,7 +68,7 @@ func measurePairedServing(ctx context.Context, run *runner.Run, cfg settings.Gat
 	if err := cmp.Or(err, workload.CheckResources(cfg, 1, len(loads)*judge.Most*p.roundsPerTurn())); err != nil {
 		return err
 	}
-	defer host.Settle(nil, work.Streams(), cfg.URL, cfg.Against)()
+	defer p.sides.settle(work.Streams())()
 
 	turns, decision, err := runner.PairedLoadLoop(judge, p.measure).Run(ctx)
 	run.Remarks.Add(work.Remarks(), p.remarks)

@@ -59,7 +59,7 @@ func (s *sides) build(ctx context.Context, run *runner.Run) (err error) {
 		if fault.Simulated(ctx) != nil {
 			continue
 		}
-		c.Tree, err = build.Make(ctx, revision, cfg.Server.Build, log)
+		c.Tree, err = build.Make(ctx, revision, cfg.Filled(cfg.Server.Build), log)
 		if err != nil {
 			return c.Blame(report.AbortBuild, err)
 		}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,16 +12,16 @@ import (
 	"github.com/tarebench/tare/internal/git"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/shell"
+	"github.com/tarebench/tare/internal/target"
 )
-
-var pathLike = regexp.MustCompile("[^\\s\"'`;&|<>()=]+")
 
 // sharedBuildRemarks looks for signs that the command of both sides starts one and the same build, which would always pass.
 func sharedBuildRemarks(ctx context.Context, cfg settings.Gates, reference build.Tree) (remarks remark.List) {
 	if cfg.Server.AgainstCommand != "" || strings.Contains(cfg.Server.Command, settings.RevisionMark) {
 		return remarks
 	}
-	words := pathLike.FindAllString(os.Expand(cfg.Server.Command, func(name string) string {
+	words := target.PathLike.FindAllString(os.Expand(shell.Show(cfg.Server.Command, cfg.ServerVars), func(name string) string {
 		if name == "PWD" {
 			return "."
 		}

@@ -29,8 +29,8 @@ func init() {
 }
 
 func searchJob(c Check, cfg settings.Gates) runner.Job {
-	const fewestSteps = 4
-	job := runner.Job{Estimate: fewestSteps * cfg.Search.Step,
+	const fewestSteps, usualSteps = 4, 16 // a run that confirms is as long as several
+	job := runner.Job{Estimate: fewestSteps * cfg.Search.Step, Likely: usualSteps * cfg.Search.Step,
 		Measure: func(ctx context.Context, run *runner.Run) error { return measureSearch(ctx, run, cfg, c.Workload) }}
 	switch {
 	case cfg.Search.By == "":
@@ -134,18 +134,11 @@ func measureSearch(ctx context.Context, run *runner.Run, cfg settings.Gates, own
 
 // announce says how long a search is likely to take.
 func announce(ctx context.Context, d time.Duration) {
-	line := "the search will take about " + roughly(d)
+	line := "the search will take about " + runner.Roughly(d)
 	if !runner.Fits(ctx, d) {
-		line += ", and its time limit leaves " + roughly(runner.TimeLeft(ctx))
+		line += ", and its time limit leaves " + runner.Roughly(runner.TimeLeft(ctx))
 	}
 	progress.Say(ctx, line)
-}
-
-func roughly(d time.Duration) string {
-	if d < 2*time.Minute {
-		return fmt.Sprintf("%.0f seconds", d.Seconds())
-	}
-	return fmt.Sprintf("%.0f minutes", d.Minutes())
 }
 
 // chooseKind settles what the search raises.
@@ -223,7 +216,7 @@ func (s *searchRun) measure(ctx context.Context, plan search.Plan) (step search.
 	defer work.Close()
 	progress.SoFar(ctx, plan.SoFar)
 	if plan.Purpose == search.Confirming {
-		progress.Say(ctx, fmt.Sprintf("a long run at %s takes about %s; if it fails, a lower one follows", s.Words(plan.Load), roughly(plan.Needs)))
+		progress.Say(ctx, fmt.Sprintf("a long run at %s takes about %s; if it fails, a lower one follows", s.Words(plan.Load), runner.Roughly(plan.Needs)))
 	}
 	if plan.Rest > 0 {
 		progress.Begin(ctx, "waiting for a rate limit to recover", 0)

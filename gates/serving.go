@@ -23,8 +23,12 @@ func init() {
 
 func servingJob(c Check, cfg settings.Gates) runner.Job {
 	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
-	return runner.Job{Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, c.Workload),
+	job := runner.Job{Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, c.Workload),
 		Measure: func(ctx context.Context, run *runner.Run) error { return measureServing(ctx, run, cfg, c.Workload) }}
+	if (cfg.Update || cfg.Reset) && !job.Sharded {
+		job.Likely = regress.BaselineRounds * job.Estimate
+	}
+	return job
 }
 
 const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing

@@ -49,6 +49,7 @@ type serverLoad struct {
 	failures         []clients.Record // the first of each cause
 	measured, failed atomic.Int64     // requests, in all rounds
 	failedOutside    atomic.Int64     // of ramps, fills and drains
+	timedOut         atomic.Bool      // so the server may still be at work on a request
 
 	alone, shortest []time.Duration // as in baseline.Stages
 }
@@ -159,6 +160,9 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 	window, err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
 	l.pool.Stalled(stalls())
 	endRound()
+	if l.timedOut.Swap(false) {
+		l.conn().Retire()
+	}
 	scheduled, d := l.work.Requests(), l.cfg.Serving.Duration
 	if window != nil {
 		l.pool.Window(window.Opened, window.Closed, window.Opens)
@@ -283,6 +287,9 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 			return nil
 		}
 		return l.work.CheckRead(rec)
+	}
+	if rec.Cause == clients.CauseTimeout {
+		l.timedOut.Store(true)
 	}
 	if rec.Measured() {
 		l.failed.Add(1)

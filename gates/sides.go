@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -13,13 +12,14 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/launch"
+	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/prom"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/target"
 )
 
@@ -40,6 +40,9 @@ type sides struct {
 	cfg  settings.Gates
 	all  []*side // by metrics.Side
 	seed uint64  // of their order
+	run  *runner.Run
+
+	streams int // that the runtime is readied for at each launch; 0 if that is done once
 
 	pollingEnded bool // a side has no page
 	profiling    bool // the rounds that count are over
@@ -56,7 +59,7 @@ type side struct {
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
-	s := &sides{cfg: o.Settings, all: []*side{{Target: target.Candidate(o)}}, seed: rand.Uint64()}
+	s := &sides{cfg: o.Settings, all: []*side{{Target: target.Candidate(o)}}}
 	if !paired {
 		return s, nil
 	}
@@ -69,11 +72,21 @@ func newSides(o target.Options, paired bool) (*sides, error) {
 
 // attach ties the servers to a run, and builds them. Call it before the first is opened.
 func (s *sides) attach(ctx context.Context, run *runner.Run) error {
+	s.run, s.seed = run, run.TurnSeed()
 	for _, c := range s.commands() {
 		c.Folder = run.Folder
-		run.Stop = s.awaitLastStop
 	}
 	return s.build(ctx, run)
+}
+
+// settle readies the runtime for so many streams, until its result is called. Where other checks measure between
+// this one's turns, each visit does so instead.
+func (s *sides) settle(streams int) (undo func()) {
+	if s.relaunched() {
+		s.streams = max(streams, 1)
+		return func() {}
+	}
+	return host.Settle(nil, streams, s.cfg.URL, s.cfg.Against)
 }
 
 func (s *sides) conn(of metrics.Side) *target.Conn { return s.all[of].conn }
@@ -114,6 +127,17 @@ func (s *sides) groups(n int) [][]metrics.Side {
 
 // open returns those of group that were not open before.
 func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metrics.Side, err error) {
+	var wanted []*target.Command
+	for _, of := range group {
+		if c, launched := s.all[of].Target.(*target.Command); launched && !s.all[of].isOpen {
+			wanted = append(wanted, c)
+		}
+	}
+	if wanted != nil {
+		if err := s.run.AwaitServers(ctx, wanted); err != nil {
+			return nil, err
+		}
+	}
 	for _, of := range group {
 		side := s.all[of]
 		if side.isOpen {
@@ -137,17 +161,26 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 	return opened, nil
 }
 
-// watch runs work on a group that is open, and fails if one of its servers dies.
+// watch runs work on a group that is open, and fails if one of its servers dies. One that has failed the work serves no other check.
 func (s *sides) watch(ctx context.Context, group []metrics.Side, work func(context.Context) error) error {
 	var conns []*target.Conn
 	for _, of := range group {
 		conns = append(conns, s.conn(of))
 	}
-	return target.Watch(ctx, conns, work)
+	if s.streams > 0 {
+		defer host.Settle(nil, s.streams, s.cfg.URL, s.cfg.Against)()
+	}
+	err := target.Watch(ctx, conns, work)
+	if cause := abort.Cause(err); err != nil && (cause == report.AbortServerFailed || cause == report.AbortReference) {
+		for _, conn := range conns {
+			conn.Retire()
+		}
+	}
+	return err
 }
 
 // visit opens each group of round n, hands it to work with those of it that need a warm-up,
-// and stops it again if the servers are relaunched.
+// and lets go of it if the servers are relaunched.
 func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context, group, cold []metrics.Side) error) error {
 	for _, group := range s.groups(n) {
 		cold, err := s.open(ctx, group)
@@ -166,42 +199,8 @@ func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context,
 				s.all[of].close()
 			}
 		}
-		progress.Begin(ctx, "waiting for the server to stop", 0)
-		if err := s.awaitStop(ctx); err != nil {
-			return err
-		}
 	}
 	return nil
-}
-
-// awaitStop returns when the launched servers, which must all have been closed, have gone.
-func (s *sides) awaitStop(ctx context.Context) error {
-	var errs []error
-	for _, c := range s.commands() {
-		errs = append(errs, c.Wait(ctx))
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// awaitLastStop is awaitStop for the end of a run. It says so if it takes a while. The time limit of ctx cuts the servers' grace short.
-func (s *sides) awaitLastStop(ctx context.Context, log io.Writer) error {
-	if deadline, limited := ctx.Deadline(); limited {
-		for _, c := range s.commands() {
-			c.HurryAt(deadline)
-		}
-	}
-	stopped := make(chan error, 1)
-	go func() { stopped <- s.awaitStop(context.WithoutCancel(ctx)) }()
-	select {
-	case err := <-stopped:
-		return err
-	case <-time.After(500 * time.Millisecond):
-		fmt.Fprintf(log, "waiting for the server to stop, which may take %v before it is killed; the report is written\n", launch.Grace)
-		return <-stopped
-	}
 }
 
 func (s *side) close() {
@@ -247,10 +246,17 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 		}
 	}
 	for _, c := range s.commands() {
+		remarks.Add(c.List)
 		if c.Launches > 0 && c.Folder != "" {
 			remarks.Routinef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
+			if c.Shared > 0 {
+				remarks.Routinef("of those, %d had served other checks before this one", c.Shared)
+			}
 			run.Files = append(run.Files, runner.File{Name: c.LogName(), InPlace: true, Write: func(io.Writer) error { return c.Log.Err() }})
 		}
+	}
+	if c, launched := s.all[metrics.Candidate].Target.(*target.Command); launched && c.Starts != nil {
+		run.Summary.Totals.ServerStartS = new(stats.Round(stats.OfDurations(c.Starts).Percentile(50)/1000, 4))
 	}
 	remarks.Add(s.pollRemarks(), run.Remarks)
 	run.Summary.AddPages(s.pages())

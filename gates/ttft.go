@@ -7,7 +7,6 @@ import (
 	"maps"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
@@ -90,7 +89,7 @@ func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) e
 		}
 		run.Golden.ReadOnly = isShard(cfg)
 	}
-	defer host.Settle(nil, 1, cfg.URL, cfg.Against)()
+	defer t.sides.settle(1)()
 
 	err = t.sides.watch(ctx, first, func(ctx context.Context) error {
 		remarks, err := t.work.WarmUp(t.servers(ctx, first), judge.Baseline.Prompts())

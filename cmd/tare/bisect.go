@@ -30,6 +30,7 @@ func bisectCommand() *cobra.Command {
 with server.build, starts it with server.command, and measures it in turns with another.
 
 CHECK is paired-serving if none is named, or paired, paired/cold or paired/warm. The settings are those of tare run.
+Each of the scenarios gets a search of its own, unless --scenario names one.
 It writes bisect.json to output_dir. After an interruption, the same command goes on where it was.
 
 The exit status is 0 if it names a commit or a range, 1 if it cannot, and 2 for a wrong call.`,
@@ -59,11 +60,21 @@ func runBisect(ctx context.Context, cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	cfg := bisect.Settings(loaded.Gates)
-	jobs, err := bisectJobs(cfg, args[1:])
+	printWarnings(cmd, loaded)
+	scenarios, err := settings.Scenarios(loaded.Gates)
 	if err != nil {
 		return err
 	}
+	var jobs []runner.Job
+	for i := range scenarios {
+		scenarios[i] = bisect.Settings(scenarios[i])
+		own, err := bisectJobs(scenarios[i], slices.Clone(args[1:]))
+		if err != nil {
+			return err
+		}
+		jobs = append(jobs, own...)
+	}
+	cfg := scenarios[0]
 	repo, path, err := commitsOf(ctx, args[0])
 	if err != nil {
 		return err
@@ -73,12 +84,13 @@ func runBisect(ctx context.Context, cmd *cobra.Command, args []string) error {
 	}
 	lab := &lab{cmd: cmd, repo: repo, session: new(runner.Session)}
 	good, bad := path[0].Hash, path[len(path)-1].Hash
-	lab.journal = openJournal(cfg, [2]string{good, bad}, lab.Say)
+	lab.journal = openJournal(scenarios, [2]string{good, bad}, lab.Say)
 	lab.Say(fmt.Sprintf("commits from %s to %s: %d", git.Short(good), git.Short(bad), len(path)-1))
 
 	result := bisect.NewResult()
 	for _, lab.job = range jobs {
-		if err = result.Search(ctx, lab, lab.check(), path, cfg.Server.MaxLaunches); err != nil {
+		launches := settings.FromValues[settings.Gates](lab.job.Settings).Server.MaxLaunches
+		if err = result.Search(ctx, lab, lab.check(), path, launches); err != nil {
 			break
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -37,7 +36,7 @@ type lab struct {
 	said    string     // last
 }
 
-func (l *lab) check() string { return path.Join(string(l.job.Check), l.job.Subtest) }
+func (l *lab) check() string { return l.job.NameUnder(string(l.job.Check)) }
 
 func (l *lab) Say(line string) {
 	if line != l.said {
@@ -111,12 +110,16 @@ type entry struct {
 }
 
 // openJournal goes by all that the answers depend on.
-func openJournal(cfg settings.Gates, ends [2]string, say func(string)) *journal {
-	values := settings.Values(cfg)
-	for _, name := range []string{"verbose", "output_dir", "wait_ready_s", "server.max_launches", "server.profile"} {
-		delete(values, name)
+func openJournal(scenarios []settings.Gates, ends [2]string, say func(string)) *journal {
+	cfg, all := scenarios[0], fmt.Append(nil, ends)
+	for _, s := range scenarios {
+		values := settings.Values(s)
+		for _, name := range []string{"verbose", "output_dir", "wait_ready_s", "server.max_launches", "server.profile"} {
+			delete(values, name)
+		}
+		all = fmt.Append(all, values, runner.Machine(s.Common), s.Server.Build, s.Server.Command)
 	}
-	digest := sha256.Sum256(fmt.Append(nil, ends, values, runner.Machine(cfg.Common), cfg.Server.Build, cfg.Server.Command))
+	digest := sha256.Sum256(all)
 	j := &journal{path: filepath.Join(cfg.OutputDir, fmt.Sprintf("bisect-%.4x.unfinished", digest)), used: map[int]bool{}}
 	data, err := os.ReadFile(j.path)
 	if err != nil {

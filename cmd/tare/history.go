@@ -28,7 +28,7 @@ import (
 )
 
 func historyCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "history [FOLDER]",
 		Short: "Find where the runs of a results folder changed",
 		Long: `Find the steps and the creep in each figure of a results folder, which is output_dir unless one is named.
@@ -53,6 +53,26 @@ The exit status is 2 for a wrong call, and otherwise 0.`,
 			return showHistory(cmd, cmp.Or(strings.Join(args, ""), loaded.Gates.OutputDir), loaded.Gates)
 		},
 	}
+	addSettings(cmd, describe([]string{"config", "scenario"}), hyphenated)
+	return cmd
+}
+
+// ofScenarios returns the runs of the scenarios that the setting scenario asks for.
+func ofScenarios(runs []*report.Report, asked string) ([]*report.Report, error) {
+	var names []string
+	for _, r := range runs {
+		if r.Scenario != "" && !slices.Contains(names, r.Scenario) {
+			names = append(names, r.Scenario)
+		}
+	}
+	if asked == "" {
+		return runs, nil
+	}
+	if names == nil {
+		return nil, errors.New("scenario is set, and no run there has one")
+	}
+	chosen, err := settings.ChooseScenarios(asked, names)
+	return slices.DeleteFunc(runs, func(r *report.Report) bool { return !slices.Contains(chosen, r.Scenario) }), err
 }
 
 // A history is what history.json holds.
@@ -72,6 +92,10 @@ func showHistory(cmd *cobra.Command, dir string, cfg settings.Gates) error {
 		return errors.Join(fmt.Errorf("there is no report.json under %s: want the output_dir of some runs", dir), readErr)
 	}
 	runs = slices.DeleteFunc(runs, func(r *report.Report) bool { return strings.HasPrefix(r.Name, bisectTest) })
+	runs, err := ofScenarios(runs, cfg.Scenario)
+	if err != nil {
+		return err
+	}
 	if readErr != nil {
 		printError(cmd.ErrOrStderr(), fmt.Errorf("warning: some runs are left out: %w", readErr))
 	}
@@ -177,12 +201,16 @@ func bisectLine(c report.Change, cfg settings.Gates) string {
 			cfg, set = loaded.Gates, append(set, remark.Setting{Name: "config", Value: file})
 		}
 	}
+	cfg.Scenario = r.Scenario
+	if scenarios, err := settings.Scenarios(cfg); err == nil && r.Scenario != "" {
+		cfg, set = scenarios[0], append(set, remark.Setting{Name: "scenario", Value: r.Scenario})
+	} else if cfg.Scenarios != nil { // or each of them would be searched, and none is that of the runs
+		set = append(set, remark.Setting{Name: "scenarios"})
+	}
 	now := settings.Values(cfg)
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
-		group, _, _ := strings.Cut(name, ".")
-		isOfWork := slices.Contains([]string{"serving", "ttft", "tts", "stt", "model", "extra_body", "max_tokens_field", "warmup"}, group)
-		isALimit := strings.HasSuffix(name, "_limit_pct") || strings.HasPrefix(name, "serving.slo.")
-		if value := r.Settings[name]; isOfWork && !isALimit && value != now[name] && !strings.Contains(value, secret.Masked) {
+		isOfWork := r.ShapesWork(name) && !strings.HasPrefix(name, "long.") || name == "server.vars"
+		if value := r.Settings[name]; isOfWork && value != now[name] && !strings.Contains(value, secret.Masked) {
 			set = append(set, remark.Setting{Name: name, Value: value})
 		}
 	}

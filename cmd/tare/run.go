@@ -109,16 +109,9 @@ func (s *session) runChecks(names []string) error {
 	}
 
 	warnOfPreflightSettings(cmd.ErrOrStderr(), plans, loaded.Sources)
+	printWarnings(cmd, loaded)
 	s.sources = loaded.Sources
-	passed := true
-	for _, p := range plans {
-		passed = s.runPlan(ctx, p) && passed
-	}
-	if err := s.Flush(); err != nil {
-		printError(cmd.ErrOrStderr(), err)
-		passed = false
-	}
-	s.WriteSummary(cmd.OutOrStdout(), report.Terminal{Paint: paint})
+	passed := s.runPlans(ctx, plans)
 	switch {
 	case cmd.Context().Err() != nil: // it may have come after the last verdict
 		return failure{context.Cause(cmd.Context())}
@@ -128,45 +121,78 @@ func (s *session) runChecks(names []string) error {
 	return nil
 }
 
-// runPlan reports whether no job failed. After an interruption it starts none.
-func (s *session) runPlan(ctx context.Context, p checkPlan) (passed bool) {
+// runPlans reports whether no job failed. After an interruption it starts none.
+func (s *session) runPlans(ctx context.Context, plans []checkPlan) (passed bool) {
+	var jobs []runner.Job
+	for _, p := range plans {
+		jobs = append(jobs, runner.RefuseUnlessAllFit(ctx, p.jobs, func(runner.Job) bool { return true })...)
+	}
+	if len(jobs) == 0 {
+		return true
+	}
+	batch := s.NewBatch(ctx)
+	jobs = byServers(jobs)
+	for _, job := range jobs {
+		batch.Add(job, s.front(job).Name, true)
+	}
 	passed = true
-	var swept []*report.Report
-	for _, job := range runner.RefuseUnlessAllFit(ctx, p.jobs, func(runner.Job) bool { return true }) {
-		if s.cmd.Context().Err() != nil {
-			break
-		}
-		r, ok := s.runJob(ctx, job)
-		passed = passed && ok
-		if r != nil && job.Variant != "" {
-			swept = append(swept, r)
+	for n, job := range jobs {
+		if s.cmd.Context().Err() == nil || batch.HasBegun(n) {
+			passed = s.runJob(batch, n, job) && passed
 		}
 	}
-	if len(swept) > 0 {
-		fmt.Fprintln(s.cmd.OutOrStdout(), runner.SweepTable(swept))
+	stdout, front := s.cmd.OutOrStdout(), s.front(jobs[0])
+	closeErr := batch.Close(front)
+	fmt.Fprint(stdout, batch.SweepTables())
+	ranking, rankErr := batch.Rank(front)
+	if err := errors.Join(closeErr, rankErr); err != nil {
+		printError(s.cmd.ErrOrStderr(), err)
+		passed = false
 	}
+	s.WriteSummary(stdout, report.Terminal{Paint: paint})
+	fmt.Fprint(stdout, ranking)
 	return passed
 }
 
-// runJob returns no report if there is no folder for one.
-func (s *session) runJob(ctx context.Context, job runner.Job) (r *report.Report, passed bool) {
-	stdout, stderr := s.cmd.OutOrStdout(), s.cmd.ErrOrStderr()
-	front := runner.FrontEnd{Name: job.NameUnder(job.Check.Traits().Test), Output: stdout, Log: stderr, Progress: display(stderr, job.Common.Verbose), Paint: paint,
-		Command: func(a remark.Advice) string { return s.command(job, a) }}
-	run, err := s.Run(ctx, job, front)
+// byServers moves each job that starts a server up behind the first that starts the same.
+func byServers(jobs []runner.Job) (ordered []runner.Job) {
+	groups := map[string][]runner.Job{}
+	for _, job := range jobs {
+		groups[job.Servers] = append(groups[job.Servers], job)
+	}
+	for _, job := range jobs {
+		if job.Servers == "" {
+			ordered = append(ordered, job)
+		} else {
+			ordered = append(ordered, groups[job.Servers]...)
+			delete(groups, job.Servers)
+		}
+	}
+	return ordered
+}
+
+func (s *session) front(job runner.Job) runner.FrontEnd {
+	stderr := s.cmd.ErrOrStderr()
+	return runner.FrontEnd{Name: job.NameUnder(job.Check.Traits().Test), Output: s.cmd.OutOrStdout(), Log: stderr, Paint: paint,
+		Progress: display(stderr, job.Common.Verbose), Command: func(a remark.Advice) string { return s.command(job, a) }}
+}
+
+func (s *session) runJob(batch *runner.Batch, n int, job runner.Job) (passed bool) {
+	front := s.front(job)
+	run, err := batch.Run(n, front)
 	if err != nil {
-		printError(stderr, err)
+		printError(front.Log, err)
 	}
 	if run == nil {
-		return nil, false
+		return false
 	}
 	s.reports = append(s.reports, &run.Report)
 	status, why := runner.StatusOf(&run.Report, job.Common.Strict)
-	if status == runner.Failed && !isTerminal(stdout) { // where the report may not be seen
-		fmt.Fprintf(stderr, "tare: %s: %s\n", escape.Line(front.Name), why)
+	if status == runner.Failed && !isTerminal(front.Output) { // where the report may not be seen
+		fmt.Fprintf(front.Log, "tare: %s: %s\n", escape.Line(front.Name), why)
 	}
-	fmt.Fprintln(stdout)
-	return &run.Report, err == nil && status != runner.Failed
+	fmt.Fprintln(front.Output)
+	return err == nil && status != runner.Failed
 }
 
 // command words advice as a call of tare run, with the user's own settings.

@@ -14,10 +14,29 @@ import (
 
 const helpWidth = 110
 
+// usualSettings are those that most people need. The help opens with them.
+var usualSettings = []struct{ flag, about string }{
+	{"url URL", "The server to measure"},
+	{"model NAME", "The model to ask for, if not the first that it lists"},
+	{"config FILE", "A YAML file of settings, which may name scenarios"},
+	{"update", "Record this run as the baseline, or add it to that"},
+	{"server.command TEXT", "Start the server with this command, in which {port} is a free port"},
+	{"against_revision REV", "Compare with this git revision, which --server.build builds"},
+	{"serving.concurrency N", "Users at once"},
+	{"serving.input_tokens N", "Length of a prompt"},
+	{"serving.output_tokens N", "Length of an answer"},
+	{"serving.slo.ttft_ms MS", "Objective for the time to first token"},
+	{"search.by rate", "Find the highest rate, or concurrency, within the objectives"},
+	{"sweep 'NAME=A,B'", "Run each value, and rank them"},
+}
+
 func runHelp() string {
 	var b strings.Builder
-	b.WriteString(`Run checks, with the settings, reports and baselines of go test.
-
+	b.WriteString("Measure a server, and give a verdict. Most runs need only these settings:\n\n")
+	for _, s := range usualSettings {
+		fmt.Fprintf(&b, "  --%-24s %s\n", s.flag, s.about)
+	}
+	b.WriteString(`
 With no CHECK it runs ttft and serving, and those that a setting turns on.
 A check may name one of its subtests, as in ttft/cold.
 
@@ -29,8 +48,9 @@ A check may name one of its subtests, as in ttft/cold.
 		}
 	}
 	b.WriteString(`
-Every setting is a flag, a variable such as TARE_TTFT_REPEATS, and a key of the
+Every setting is a flag, a variable such as TARE_API_KEY, and a key of the
 YAML file that --config names. A flag wins over a variable, and that over the file.
+Settings, reports and baselines are those of go test.
 
 The exit status is 1 if a check fails, 2 for a wrong call, and otherwise 0.`)
 	return b.String()

@@ -130,3 +130,20 @@ func commandLine(words ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// addVarFlags gives the commands that take server.vars a flag for each single one that args has.
+func addVarFlags(root *cobra.Command, args []string) {
+	for _, cmd := range root.Commands() {
+		for _, name := range settings.VarFlags(args, "") {
+			if cmd.Flags().Lookup("server.vars") != nil && cmd.Flags().Lookup(name) == nil {
+				cmd.Flags().Var(&settingFlag{Description: settings.Description{Name: name, Kind: settings.Text}}, name, "One of server.vars.")
+			}
+		}
+	}
+}
+
+func printWarnings(cmd *cobra.Command, loaded settings.Loaded) {
+	for _, warning := range loaded.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "tare: warning:", escape.Line(warning))
+	}
+}

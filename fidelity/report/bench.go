@@ -3,8 +3,6 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -38,10 +36,9 @@ func (r *Report) WriteBench(w io.Writer) error { return r.writeBench(w, nil) }
 
 // WriteBenchWithConfig is WriteBench with the lines commit and workload, as bench.txt has them for benchstat -col commit.
 func (r *Report) WriteBenchWithConfig(w io.Writer) error {
-	digest := sha256.Sum256(fmt.Append(nil, r.Workload)) // the words leave some of it out
 	return r.writeBench(w, []benchfmt.Config{
 		{Key: "commit", Value: []byte(escape.Bounded(cmp.Or(strings.TrimSpace(r.Commit), "unknown"))), File: true},
-		{Key: "workload", Value: fmt.Appendf(nil, "%s (%.3x)", escape.Bounded(cmp.Or(r.Work(), "unknown")), digest), File: true},
+		{Key: "workload", Value: []byte(r.workWithDigest()), File: true},
 	})
 }
 

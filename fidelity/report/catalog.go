@@ -78,6 +78,7 @@ const (
 	TotalMaxRequestsPerS            = "max_requests_per_s"
 	TotalReplicas                   = "replicas"
 	TotalCostPerMillionOutputTokens = "cost_per_million_output_tokens"
+	TotalServerStartS               = "server_start_s"
 
 	TotalServerPreemptions           = "server_preemptions"
 	TotalServerCacheHitFraction      = "server_cache_hit_fraction"
@@ -176,4 +177,5 @@ var catalog = []Definition{
 	{Name: TotalMaxRequestsPerS, Unit: "requests/s", HigherIsBetter: true, total: func(t Totals) *float64 { return t.MaxRequestsPerS }},
 	{Name: TotalReplicas, Unit: "count", total: func(t Totals) *float64 { return t.Replicas }},
 	{Name: TotalCostPerMillionOutputTokens, Unit: "cost", total: func(t Totals) *float64 { return t.CostPerMillionOutputTokens }},
+	{Name: TotalServerStartS, Unit: "s", Source: FromServer, total: func(t Totals) *float64 { return t.ServerStartS }},
 }

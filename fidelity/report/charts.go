@@ -181,18 +181,23 @@ func (r *Report) bandChart() *chart.Chart {
 	return c
 }
 
+// stepsToDraw leaves out the steps of a search that are far over its result, or over it and too short to fail.
+func (r *Report) stepsToDraw() steps {
+	const reach = 1.6 // a step far over the edge would squeeze the curve
+	s, result, high := r.searchSteps(), r.loadFound().Value, r.Totals.MaxLoadHigh
+	s.rows = slices.DeleteFunc(s.rows, func(row Round) bool {
+		load := row.Figures[StepLoad]
+		return result != nil && high != nil && load > *result && (row.Verdict == Pass || load > max(reach**result, *high+1))
+	})
+	return s
+}
+
 // searchCharts returns the curves of a search. The first is its main picture, and has its result.
 func (r *Report) searchCharts() []*chart.Chart {
-	s, result := r.searchSteps(), r.loadFound()
+	s, result := r.stepsToDraw(), r.loadFound()
 	if result.Value == nil {
 		return s.charts()
 	}
-	const reach = 1.6 // a step far over the edge would squeeze the curve
-	all := len(s.rows)
-	s.rows = slices.DeleteFunc(s.rows, func(row Round) bool {
-		load, high := row.Figures[StepLoad], r.Totals.MaxLoadHigh
-		return high != nil && load > *result.Value && (row.Verdict == Pass || load > max(reach**result.Value, *high+1))
-	})
 	charts := s.charts()
 	if len(charts) == 0 {
 		return nil
@@ -203,7 +208,7 @@ func (r *Report) searchCharts() []*chart.Chart {
 		curve.Span(chart.Band, "90% interval", *low, *high)
 	}
 	curve.Upright(chart.Series(2), "highest load", *result.Value)
-	if left := all - len(s.rows); left > 0 {
+	if left := len(r.searchSteps().rows) - len(s.rows); left > 0 {
 		curve.Note = "Not drawn: " + stats.Count(left, "step") + " over the result, either far over or too short to fail."
 	}
 	return charts

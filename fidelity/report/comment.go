@@ -30,6 +30,7 @@ func WriteComment(w io.Writer, runs []*Report) error {
 	b.WriteString(firstLine(runs) + "\n\n")
 	moved, verdicts := movedTable(runs)
 	b.WriteString(moved.Markdown(func(row int, _ string) string { return markdownVerdict(verdicts[row]) }))
+	_ = WriteRankingMarkdown(&b, runs) // it cannot fail
 	for _, r := range firstOf(runs, commentRows) {
 		if accepted := r.Accepted.table(); !accepted.Empty() {
 			fmt.Fprintf(&b, "%s has a new baseline:\n\n%s", escape.CodeSpan(r.Name), accepted.Markdown(nil))

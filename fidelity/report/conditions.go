@@ -11,6 +11,9 @@ func (r *Report) Conditions() map[string]string {
 		"version of definitions": strconv.Itoa(r.Definitions),
 		"percentile rule":        r.Percentiles,
 	}
+	if r.Scenario != "" {
+		conditions["scenario"] = r.Scenario
+	}
 	if r.IsShard() {
 		conditions["share of the load"] = "one shard"
 	}

@@ -21,7 +21,7 @@ func WriteCSV(w io.Writer, runs []*Report) error {
 	for _, d := range totals {
 		heading = append(heading, d.Name)
 	}
-	heading = append(heading, "server", "machine", "folder")
+	heading = append(heading, "server", "machine", "folder", "scenario", "workload")
 	rows := [][]string{heading}
 	for _, r := range runs {
 		opening := append([]string{r.Time.UTC().Format(time.RFC3339)}, textCells(r.Name, string(r.Verdict), r.Commit, r.Workload["model"])...)
@@ -29,7 +29,7 @@ func WriteCSV(w io.Writer, runs []*Report) error {
 		for _, d := range totals {
 			closing = append(closing, numberCell(d.total(r.Totals)))
 		}
-		closing = append(closing, textCells(r.Server, r.Machine, filepath.ToSlash(r.Dir))...)
+		closing = append(closing, textCells(r.Server, r.Machine, filepath.ToSlash(r.Dir), r.Scenario, r.workWithDigest())...)
 		for _, m := range r.metrics() {
 			rows = append(rows, slices.Concat(opening, textCells(m.name, m.Unit), m.cells(numberCell), closing))
 		}

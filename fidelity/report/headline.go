@@ -61,7 +61,7 @@ func (r *Report) outcome() string {
 	case r.Verdict == Pass, r.Verdict == Info, len(r.Reasons) == 0:
 		return r.qualifiedHeadline()
 	case worst.DriftPct == nil || r.Aborted:
-		return withoutMiddle(r.Reasons[0])
+		return withoutMiddle(r.Reasons[0], 50)
 	}
 	worst = worst.inOwnUnit()
 	line := fmt.Sprintf("%s is %s, %s", worst.Label(), inUnit(worst.Value, worst.Unit), worst.change(worst.DriftPct))
@@ -111,8 +111,7 @@ func (g Gate) worsePct() float64 {
 }
 
 // withoutMiddle shortens a reason, whose end is often its cause.
-func withoutMiddle(reason string) string {
-	const kept = 50
+func withoutMiddle(reason string, kept int) string {
 	runes := []rune(reason)
 	if len(runes) <= 2*kept {
 		return reason

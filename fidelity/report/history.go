@@ -14,10 +14,11 @@ import (
 
 // A Change is a lasting one in a figure, over the runs of one test.
 type Change struct {
-	Test   string `json:"test"`
-	Metric string `json:"metric"`
-	Stat   string `json:"stat"`
-	Kind   string `json:"kind"` // ChangeStep, ChangeCreep or ChangeNewest
+	Test     string `json:"test"`
+	Scenario string `json:"scenario,omitempty"`
+	Metric   string `json:"metric"`
+	Stat     string `json:"stat"`
+	Kind     string `json:"kind"` // ChangeStep, ChangeCreep or ChangeNewest
 
 	LastGood  string  `json:"last_good"` // the revisions on both sides of it
 	FirstBad  string  `json:"first_bad"` // of a creep, the first with all of it
@@ -177,7 +178,7 @@ func (t *Track) addChanges(key figure.Key, chance float64) {
 	add := func(kind string, r stats.Ramp) {
 		at := func(i int) *Report { return t.points[places[i]][0] }
 		t.Changes = append(t.Changes, Change{
-			Test: at(0).Name, Metric: metric, Stat: key.Stat, Kind: kind,
+			Test: at(0).Name, Scenario: at(0).Scenario, Metric: metric, Stat: key.Stat, Kind: kind,
 			LastGood: at(r.From).Commit, FirstBad: at(r.To).Commit, ChangePct: stats.Round(100*math.Expm1(r.Size), 4), Improved: worse*r.Size < 0,
 			Earliest: at(r.Earliest), Latest: at(r.Latest), from: places[r.From], to: places[r.To],
 		})

@@ -48,13 +48,14 @@ const (
 )
 
 type page struct {
-	Lead    string // what the page shows
-	Facts   []pageFact
-	Runs    int
-	Tally   []pageTally
-	Sweeps  []pageSweep
-	Tests   []pageTest
-	History []*Report
+	Lead     string // what the page shows
+	Facts    []pageFact
+	Runs     int
+	Tally    []pageTally
+	Rankings []pageSweep
+	Sweeps   []pageSweep
+	Tests    []pageTest
+	History  []*Report
 }
 
 // A pageTally counts the tests whose verdicts read alike.
@@ -66,27 +67,28 @@ type pageTally struct {
 // A pageTest is the newest run of one test.
 type pageTest struct {
 	*Report
-	Facts  []pageFact
-	Tables []*table.Table
-	Charts []*chart.Chart
-	More   []*table.Table
-	Open   bool // More is shown from the start
+	Differs string // from the other tests of its name
+	Facts   []pageFact
+	Tables  []*table.Table
+	Charts  []*chart.Chart
+	More    []*table.Table
+	Open    bool // More is shown from the start
 }
 
 // WritePage writes index.html: one page over runs that needs no network and no
 // script. The verdicts come first, then the gates and plots of the newest run of
-// each test, then a history. Links to each run's files follow Report.Dir.
+// each test and workload, then a history. Links to each run's files follow Report.Dir.
 func WritePage(w io.Writer, runs []*Report) error {
 	runs = byTime(runs)
-	byName := map[string]Comparison{}
-	for _, r := range runs {
-		byName[r.Name] = Comparison{Result: r}
+	var tests []Comparison
+	for _, r := range newestRuns(runs) {
+		tests = append(tests, Comparison{Result: r})
 	}
 	lead := "No runs yet."
 	if len(runs) > 0 {
-		lead = fmt.Sprintf("The newest run of each test. Runs in this folder: %d, the last at %s UTC.", len(runs), runs[len(runs)-1].when())
+		lead = fmt.Sprintf("The newest run of each test and workload. Runs in this folder: %d, the last at %s UTC.", len(runs), runs[len(runs)-1].when())
 	}
-	return writePage(w, lead, slices.Collect(maps.Values(byName)), runs)
+	return writePage(w, lead, tests, runs)
 }
 
 // A Comparison is what several runs of one test, before a change and after it, come to.
@@ -115,7 +117,7 @@ func writePage(w io.Writer, lead string, tests []Comparison, runs []*Report) err
 	slices.Reverse(p.History)
 	slices.SortFunc(tests, func(x, y Comparison) int {
 		a, b := x.Result, y.Result
-		return cmp.Or(looks[a.Verdict].rank-looks[b.Verdict].rank, cmp.Compare(a.verdictText(), b.verdictText()), naturalOrder(a.Name, b.Name))
+		return cmp.Or(looks[a.Verdict].rank-looks[b.Verdict].rank, cmp.Compare(a.verdictText(), b.verdictText()), naturalOrder(a.Name, b.Name), b.Time.Compare(a.Time))
 	})
 	var newest []*Report
 	tracks := Tracks(runs)
@@ -128,7 +130,15 @@ func writePage(w io.Writer, lead string, tests []Comparison, runs []*Report) err
 		p.Tests = append(p.Tests, newPageTest(r, trackOf(r, tracks), i < pageMaxPlotted))
 		newest = append(newest, r)
 	}
+	for i, r := range newest {
+		p.Tests[i].Differs = r.whatDiffers(newest)
+	}
 	p.Facts = factsOf(newest...)
+	for _, k := range slices.Backward(serverRankings(runs)) {
+		if slices.ContainsFunc(k, func(r *Report) bool { return slices.Contains(newest, r) }) && len(p.Rankings) < pageMaxPlotted {
+			p.Rankings = append(p.Rankings, pageSweep{k.title(), k.conclusion(), k.table(true), k.charts()})
+		}
+	}
 	p.Sweeps = pageSweeps(newest)
 	var buf bytes.Buffer
 	if err := pageTemplate.Execute(&buf, p); err != nil {
@@ -165,9 +175,10 @@ func newPageTest(r *Report, track *Track, plotted bool) pageTest {
 	return test
 }
 
-// A pageSweep holds the tests under load that differ only in the value of their last swept setting.
+// A pageSweep holds a ranking, or the tests under load that differ only in the value of their last swept setting.
 type pageSweep struct {
 	Name   string
+	Lead   string
 	Table  *table.Table
 	Charts []*chart.Chart
 }
@@ -175,15 +186,16 @@ type pageSweep struct {
 func pageSweeps(runs []*Report) (sweeps []pageSweep) {
 	byName := map[string][]*Report{}
 	for _, r := range runs {
-		if last := r.lastSwept(); last.number() != nil && r.isOfOneLoad() {
-			name := strings.TrimSuffix(r.Name, "="+last.Value)
+		if last := r.lastSwept(); last.number() != nil && r.isOfOneLoad() && !r.isRankedServer() {
+			name := strings.TrimSuffix(r.Name, "="+last.Value) + "\n" + r.Machine + r.workSettings()
 			byName[name] = append(byName[name], r)
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(byName), naturalOrder) {
 		if len(byName[name]) > 1 && len(sweeps) < pageMaxPlotted {
 			s := sweepSteps(byName[name])
-			sweeps = append(sweeps, pageSweep{name, s.table(), s.charts()})
+			title, _, _ := strings.Cut(name, "\n")
+			sweeps = append(sweeps, pageSweep{title, "The newest run at each value of this sweep.", s.table(), s.charts()})
 		}
 	}
 	return sweeps

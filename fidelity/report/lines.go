@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/table"
 )
 
@@ -23,6 +24,7 @@ func (r *Report) wholeLines() []string {
 	if r.ReferenceCommit != "" {
 		lines[0] += ", against " + r.ReferenceCommit
 	}
+	lines[0] += r.startTime()
 	if line := r.capacity(); line != "" && r.isSearch() {
 		lines = append(lines, "capacity: "+line)
 	}
@@ -68,7 +70,14 @@ func (r *Report) subject() string {
 		}
 		line += r.baselineAge() + " old"
 	}
-	return line
+	return line + r.startTime()
+}
+
+func (r *Report) startTime() string {
+	if r.Totals.ServerStartS == nil {
+		return ""
+	}
+	return "; started in " + stats.Short(stats.Round(*r.Totals.ServerStartS, 3)) + " s"
 }
 
 func (r *Report) baselineAge() string {

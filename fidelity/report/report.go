@@ -86,6 +86,10 @@ type Report struct {
 	Stage string `json:"stage,omitempty"`
 	// Subtest is the variant of the check that ran: cold, warm, or a preflight's pathway.
 	Subtest string `json:"subtest,omitempty"`
+	// Scenario is the name of its settings, if they have one.
+	Scenario string `json:"scenario,omitempty"`
+	// Rank is its place among the combinations of a sweep under load.
+	Rank *Rank `json:"rank,omitempty"`
 	// Sweep holds this run's value of each swept setting, in the order of the sweep.
 	Sweep []Swept `json:"sweep,omitempty"`
 
@@ -205,6 +209,8 @@ type Totals struct {
 	Replicas        *float64 `json:"replicas,omitempty"`           // that search.demand takes
 
 	CostPerMillionOutputTokens *float64 `json:"cost_per_million_output_tokens,omitempty"` // in the currency of cost_per_hour
+
+	ServerStartS *float64 `json:"server_start_s,omitempty"` // from a launch of the candidate until it was ready; the median, if there were several
 
 	// From the counters of the server's Prometheus page, over the run.
 	ServerPreemptions           *float64 `json:"server_preemptions,omitempty"`

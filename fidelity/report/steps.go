@@ -37,6 +37,7 @@ var stepKeys = []figure.Key{
 // stepHeadings keep a table of loads narrow.
 var stepHeadings = map[string]string{
 	TotalRequestsPerS: "served/s", TotalOutputTokensPerS: "tokens/s", stepUserSpeed.String(): "per user", MetricServerWaiting + " max": "waiting max",
+	TotalServerStartS: "start s",
 }
 
 // StepFigures returns what the table of a search or a sweep shows of one load.

@@ -2,9 +2,13 @@ package report
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tarebench/tare/internal/escape"
 )
 
 // comparedWith returns the revision of what r was held to: its reference, or its baseline. It is empty if that is not known.
@@ -55,5 +59,11 @@ func (r *Report) Work() string {
 	add("", w["concurrency"], " at once")
 	add("search ", w["search"], "")
 	add("model ", w["model"], "")
+	add("", w["server.vars"], "")
 	return strings.TrimSpace(strings.Join(parts, ", "))
+}
+
+// workWithDigest differs for any two workloads, whatever the words leave out.
+func (r *Report) workWithDigest() string {
+	return fmt.Sprintf("%s (%.3x)", escape.Bounded(cmp.Or(r.Work(), "unknown")), sha256.Sum256(fmt.Append(nil, r.Workload)))
 }

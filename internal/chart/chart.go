@@ -35,7 +35,7 @@ type Ink int
 
 // The inks that are not those of a series.
 const (
-	textInk Ink = iota
+	Text Ink = iota
 	gridInk
 	Limit
 	Band
@@ -48,6 +48,9 @@ const SeriesInks = 8
 
 // Series returns the ink of the nth series, from 0.
 func Series(n int) Ink { return firstSeries + Ink(n%SeriesInks) }
+
+// A Point is a place on a chart.
+type Point = plotter.XY
 
 // Points are places on a chart.
 type Points plotter.XYs
@@ -108,6 +111,16 @@ func (c *Chart) addSpan(label string, m mark) {
 // Dots draws a dot at each point.
 func (c *Chart) Dots(ink Ink, label string, points Points) {
 	c.add(label, mark{shape: dots, ink: ink, points: points})
+}
+
+// Rings draws a ring at each point.
+func (c *Chart) Rings(ink Ink, label string, points Points) {
+	c.add(label, mark{shape: rings, ink: ink, points: points})
+}
+
+// Dashes joins points with a dashed line.
+func (c *Chart) Dashes(ink Ink, label string, points Points) {
+	c.add(label, mark{shape: dashedLine, ink: ink, points: points})
 }
 
 // Curve draws a line with a dot at each point.

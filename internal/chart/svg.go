@@ -53,6 +53,7 @@ const (
 	solidLine shape = iota
 	dashedLine
 	dots
+	rings
 	area
 	caption // text to the right of one point
 )
@@ -133,7 +134,7 @@ func inColours(picture, style string) string {
 // body returns all of the SVG element but its opening tag.
 func (c *Chart) body(wide bool) (string, error) {
 	style := text.Style{
-		Color: textInk, Handler: plot.DefaultTextHandler,
+		Color: Text, Handler: plot.DefaultTextHandler,
 		Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: 12},
 	}
 	p := plot.New()
@@ -193,6 +194,8 @@ func (m mark) plotter(style text.Style) (plot.Plotter, error) {
 	switch m.shape {
 	case dots:
 		return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: m.ink, Radius: 2.5, Shape: draw.CircleGlyph{}}}, nil
+	case rings:
+		return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: m.ink, Radius: 4, Shape: draw.RingGlyph{}}}, nil
 	case area:
 		// The outline keeps an area of no height in sight.
 		return &plotter.Polygon{XYs: []plotter.XYs{points}, Color: m.ink, LineStyle: draw.LineStyle{Color: m.ink, Width: 1}}, nil

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,14 +21,20 @@ import (
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/testcache"
 )
 
 // session holds all runs of this test binary.
 var session runner.Session
 
-// Main runs the tests, and ends their output with the summary of all runs.
+// Main runs the tests, and ends their output with the summary of all runs. A server that one test has started may serve the next.
 func Main(m *testing.M) (status int) {
+	session.KeepsServers = true
 	status = m.Run()
+	if err := runner.StopKept(os.Stdout); err != nil {
+		fmt.Println("FAIL:", escape.Lines(err.Error()))
+		status = max(status, 1)
+	}
 	session.WriteSummary(os.Stdout, report.Terminal{})
 	return status
 }
@@ -36,9 +42,12 @@ func Main(m *testing.M) (status int) {
 // Settings loads the settings, or fails t with all that is wrong with them.
 func Settings(t testing.TB) settings.Loaded {
 	t.Helper()
-	NeverCache()
+	testcache.Never()
 	loaded, err := settings.LoadInTest()
 	Require(t, err)
+	for _, warning := range loaded.Warnings {
+		t.Log("warning: " + escape.Line(warning))
+	}
 	return loaded
 }
 
@@ -50,55 +59,75 @@ func Require(t testing.TB, err error) {
 	}
 }
 
-// Run runs the jobs that plan returns, each in a subtest for its own and for its sweep's
-// name. It skips under -short.
+// Run runs the jobs that plan returns, each in a subtest for its own name, its scenario's and its
+// sweep's. It skips under -short.
 func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 	t.Helper()
-	NeverCache()
+	testcache.Never()
 	if testing.Short() {
 		t.Skip("-short: the result depends on a quiet machine")
 	}
 	jobs, err := plan()
 	Require(t, err)
-	ctx, cancel := withTimeLimit(t)
-	jobs = runner.RefuseUnlessAllFit(ctx, jobs, func(job runner.Job) bool { return selected(job.NameUnder(t.Name())) })
-	cancel()
-
-	var swept []*report.Report
+	ctx, stop := watched(t)
+	defer stop()
+	isSelected := func(job runner.Job) bool { return selected(job.NameUnder(t.Name())) }
+	jobs = runner.RefuseUnlessAllFit(ctx, jobs, isSelected)
+	batch := session.NewBatch(ctx)
+	var numbers []int
+	for _, job := range jobs {
+		numbers = append(numbers, batch.Add(job, job.NameUnder(t.Name()), isSelected(job)))
+	}
 	defer func() {
-		fmt.Fprint(t.Output(), runner.SweepTable(swept))
-		if err := session.Flush(); err != nil {
+		front := frontEnd(t, jobs[0], t.Name())
+		closeErr := batch.Close(front)
+		fmt.Fprint(t.Output(), batch.SweepTables())
+		ranking, rankErr := batch.Rank(front)
+		fmt.Fprint(t.Output(), ranking)
+		if err := errors.Join(closeErr, rankErr); err != nil {
 			t.Error(escape.Lines(err.Error()))
 		}
 	}()
-	for _, group := range bySubtest(jobs) {
-		within(t, group[0].Subtest, func(t *testing.T) {
-			t.Helper()
-			unswept := t.Name()
-			for _, job := range group {
-				within(t, job.Variant, func(t *testing.T) {
-					t.Helper()
-					r := &publish(t, job, unswept, false).Report
-					if job.Variant != "" {
-						swept = append(swept, r)
-					}
-					conclude(t, r, job.Common.Strict)
-				})
-			}
-		})
-	}
+	nest(t, jobs, numbers, 0, func(t *testing.T, n int) {
+		t.Helper()
+		job := jobs[n]
+		if job.Skip != "" {
+			t.Skip(job.Skip)
+		}
+		if !batch.HasBegun(n) {
+			skipIfInterrupted(ctx, t)
+		}
+		unswept := t.Name()
+		if job.Variant != "" {
+			parts := strings.Split(t.Name(), "/")
+			unswept = strings.Join(parts[:len(parts)-1-strings.Count(job.Variant, "/")], "/")
+		}
+		run, err := batch.Run(n, frontEnd(t, job, unswept))
+		requireRun(t, run, err)
+		annotate(t, run)
+		conclude(t, &run.Report, job.Common.Strict)
+	})
 }
 
-func bySubtest(jobs []runner.Job) (groups [][]runner.Job) {
-	for len(jobs) > 0 {
-		end := slices.IndexFunc(jobs, func(job runner.Job) bool { return job.Subtest != jobs[0].Subtest })
-		if end < 0 {
-			end = len(jobs)
-		}
-		groups = append(groups, jobs[:end])
-		jobs = jobs[end:]
+// nest runs each of the numbered jobs in the subtests of its Path, from a depth on.
+func nest(t *testing.T, jobs []runner.Job, numbers []int, depth int, run func(t *testing.T, n int)) {
+	t.Helper()
+	if depth == len(jobs[numbers[0]].Path()) {
+		run(t, numbers[0])
+		return
 	}
-	return groups
+	for len(numbers) > 0 {
+		name := jobs[numbers[0]].Path()[depth]
+		end := 1
+		for end < len(numbers) && jobs[numbers[end]].Path()[depth] == name {
+			end++
+		}
+		within(t, name, func(t *testing.T) {
+			t.Helper()
+			nest(t, jobs, numbers[:end], depth+1, run)
+		})
+		numbers = numbers[end:]
+	}
 }
 
 // within runs f in a subtest, or in t itself if name is empty.
@@ -125,8 +154,14 @@ func conclude(t *testing.T, r *report.Report, strict bool) {
 // for another cause, so does the run, in the end.
 func Assert(t testing.TB, job runner.Job) *report.Report {
 	t.Helper()
-	NeverCache()
-	run := publish(t, job, t.Name(), true)
+	testcache.Never()
+	ctx, stop := watched(t)
+	defer stop()
+	skipIfInterrupted(ctx, t)
+	front := frontEnd(t, job, t.Name())
+	front.Name, front.Amends = job.NamedFor(front.Name), true
+	run, err := session.Run(ctx, job, front)
+	requireRun(t, run, err)
 	r := run.Report // the test's own copy
 	if status, why := runner.StatusOf(&r, job.Common.Strict); status == runner.Failed {
 		failedByAGate.Store(t, true)
@@ -154,36 +189,42 @@ var failedByAGate sync.Map
 // interrupted is set for good by a signal, so that later checks do not start.
 var interrupted atomic.Bool
 
-// publish runs one job, shows its report and writes its files. Its advice runs the named
-// test again. It leaves the verdict to the caller.
-func publish(t testing.TB, job runner.Job, test string, amends bool) *runner.Run {
-	t.Helper()
-	if job.Skip != "" {
-		t.Skip(job.Skip)
+// watched returns a context that the time limit or a signal ends. stop fails t for a signal, which may have come after the verdict.
+func watched(t testing.TB) (_ context.Context, stop func()) {
+	ctx, cancel := withTimeLimit(t)
+	ctx, stopSignals := runner.WithSignals(ctx)
+	return ctx, func() {
+		t.Helper()
+		if interruption := stopSignals(); interruption != nil {
+			interrupted.Store(true)
+			t.Error(interruption)
+		}
+		cancel()
 	}
-	if interrupted.Load() {
+}
+
+func skipIfInterrupted(ctx context.Context, t testing.TB) {
+	t.Helper()
+	if interrupted.Load() || errors.Is(ctx.Err(), context.Canceled) {
 		t.Skip("not started: the run was interrupted")
 	}
-	ctx, cancel := withTimeLimit(t)
-	defer cancel()
-	ctx, stopSignals := runner.WithSignals(ctx)
-	front := runner.FrontEnd{Name: cmp.Or(t.Name(), string(job.Check)), Output: t.Output(), Log: t.Output(),
-		Progress: display(t.Output(), job.Common.Verbose), Command: command(job, test), Amends: amends}
-	run, err := session.Run(ctx, job, front)
-	if interruption := stopSignals(); interruption != nil {
-		interrupted.Store(true)
-		t.Error(interruption) // it may have come after the verdict
-	}
+}
+
+// frontEnd shows a job in t. Its advice runs the named test again.
+func frontEnd(t testing.TB, job runner.Job, test string) runner.FrontEnd {
+	return runner.FrontEnd{Name: cmp.Or(t.Name(), string(job.Check)), Output: t.Output(), Log: t.Output(),
+		Progress: display(t.Output(), job.Common.Verbose), Command: command(job, test)}
+}
+
+// requireRun fails t for an error, and ends it if there is no run.
+func requireRun(t testing.TB, run *runner.Run, err error) {
+	t.Helper()
 	if run == nil {
 		Require(t, err)
 	}
 	if err != nil {
 		t.Error(escape.Lines(err.Error()))
 	}
-	if !amends {
-		annotate(t, run)
-	}
-	return run
 }
 
 // withTimeLimit ends before go test's time limit, which would panic.

@@ -14,9 +14,22 @@ type Meter struct {
 	step  atomic.Pointer[Step]
 	more  atomic.Int64
 	soFar atomic.Pointer[string]
+	who   atomic.Pointer[string] // opens the label of a step
 
 	// Say, if set, shows a line that stays. Set it before the run begins.
 	Say func(line string)
+}
+
+// TurnTo gives the meter to the named run. Its steps carry that name, unless the display has it already.
+func (m *Meter) TurnTo(name string, isShown bool) {
+	who := name + ": "
+	if isShown {
+		who = ""
+	}
+	m.who.Store(&who)
+	m.step.Store(nil)
+	m.more.Store(0)
+	m.soFar.Store(nil)
 }
 
 // A Step is a number of requests with one purpose.

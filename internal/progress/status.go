@@ -25,12 +25,12 @@ const leastShare = 0.1
 
 // Status holds up the measurement only for as long as a copy takes.
 func (m *Meter) Status() Status {
-	s := m.step.Load()
+	s, who := m.step.Load(), *cmp.Or(m.who.Load(), new(""))
 	if s == nil {
-		return Status{Label: "starting"}
+		return Status{Label: who + "starting"}
 	}
 	s.mu.Lock()
-	now := Status{Label: s.label, SoFar: *cmp.Or(m.soFar.Load(), new("")), Done: s.done, Total: s.total, Failed: s.failed}
+	now := Status{Label: who + s.label, SoFar: *cmp.Or(m.soFar.Load(), new("")), Done: s.done, Total: s.total, Failed: s.failed}
 	latest := s.latest
 	s.mu.Unlock()
 

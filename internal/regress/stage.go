@@ -28,7 +28,10 @@ func firstSlowdown(d Decision) (report.Gate, bool) {
 	if _, stalls := d.stalls(); !stalls || d.Gates[i].Stat == "p50" || d.Gates[i].Stat == "min" {
 		return d.Gates[i], true
 	}
-	i = slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Stat == "p50" && g.LowPct != nil && *g.LowPct > 0 })
+	const doubledPct = 100 // which no rare stall does to a median, however wide its interval still is
+	i = slices.IndexFunc(d.Gates, func(g report.Gate) bool {
+		return g.Stat == "p50" && g.DriftPct != nil && (g.LowPct != nil && *g.LowPct > 0 || *g.DriftPct > doubledPct)
+	})
 	return d.Gates[max(i, 0)], i >= 0
 }
 

@@ -40,6 +40,3 @@ func Headline(r *report.Report) []Figure {
 	}
 	return figures
 }
-
-// SweepTable has a row for each run of a sweep, in numeric order. It is empty for no runs.
-func SweepTable(runs []*report.Report) string { return report.SweepTable(runs) }

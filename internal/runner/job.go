@@ -50,8 +50,10 @@ type Job struct {
 	Subtest  string        // such as cold; empty if the check has none
 	Skip     string        // if set, why it is not run; there is then no report
 	Estimate time.Duration // the least time that it takes, as far as that is known ahead
+	Likely   time.Duration // the time that it is likely to take, if that is known to be more
 	Sharded  bool          // it is one of several shards, which may share the machine
 
+	Servers   string    // equal for the jobs that start the same servers; empty if it starts none
 	Builds    bool      // it starts its servers in trees of their revisions
 	Revisions Revisions // those that are not to be found from the settings
 	OneTurn   bool      // a paired run is to take one turn, for its figures and not for a verdict
@@ -60,12 +62,14 @@ type Job struct {
 	Measure func(context.Context, *Run) error
 
 	// Configured and Jobs set the rest.
+	Scenario    string
 	Variant     string // its combination of a sweep, if there is one
 	Common      config.Common
 	Settings    map[string]string // with secrets hidden
 	unswept     map[string]string // the same, before the sweep was applied
 	sweep       []report.Swept
 	sweepGoesOn bool // another combination follows
+	noBaseline  bool // it reads and writes none
 }
 
 // Configured returns job with the settings that it was made of, and no regard to any sweep.
@@ -73,6 +77,7 @@ func Configured[C settings.Config](job Job, cfg C) Job {
 	job.Common = settings.CommonOf(cfg)
 	job.Settings = settings.Values(cfg)
 	job.unswept = job.Settings
+	job.Scenario = job.Settings["scenario"]
 	return job
 }
 
@@ -115,11 +120,30 @@ func (j Job) Refused(err error) Job {
 	return j
 }
 
+func (j Job) withoutBaseline() Job {
+	j.noBaseline = true
+	j.Common.Update, j.Common.Reset, j.Common.RequireBaseline = false, false, false
+	return j
+}
+
+// Path returns the names of the subtests that hold the job, outermost first. Any may be empty.
+func (j Job) Path() []string { return []string{j.Subtest, j.Scenario, j.Variant} }
+
 // NameUnder returns the job's name as a subtest of the named test.
 func (j Job) NameUnder(test string) string {
-	parts := slices.DeleteFunc([]string{test, j.Subtest, j.Variant}, func(part string) bool { return part == "" })
-	return strings.ReplaceAll(strings.Join(parts, "/"), " ", "_")
+	parts := slices.DeleteFunc(append([]string{test}, j.Path()...), func(part string) bool { return part == "" })
+	return underscored(strings.Join(parts, "/"))
 }
+
+// NamedFor returns the name of a test that is the job alone, with its scenario unless it has that.
+func (j Job) NamedFor(test string) string {
+	if scenario := underscored(j.Scenario); scenario != "" && !strings.Contains("/"+test+"/", "/"+scenario+"/") {
+		return test + "/" + scenario
+	}
+	return test
+}
+
+func underscored(name string) string { return strings.ReplaceAll(name, " ", "_") }
 
 var notForBisect = []string{"against_revision", "revision", "update", "reset", "reason", "require_baseline", "baseline_dir", "sweep"}
 
@@ -130,8 +154,10 @@ func (j Job) SettingsToRepeat(sources map[string]settings.Source, advice remark.
 	for _, name := range slices.Sorted(maps.Keys(j.Settings)) {
 		value, source := j.Settings[name], sources[name]
 		switch {
-		case name == "api_key", name == "headers", advice.Sets(name), advice.Bisect != "" && slices.Contains(notForBisect, name):
-		case name == "server.profile" && strings.Contains(value, secret.Masked):
+		case name == "scenario" && value != "":
+			repeat = append(repeat, remark.Setting{Name: name, Value: value})
+		case name == "api_key", name == "headers", name == "scenarios", advice.Sets(name), advice.Bisect != "" && slices.Contains(notForBisect, name):
+		case (name == "server.profile" || name == "server.vars") && strings.Contains(value, secret.Masked):
 		case strings.HasPrefix(name, "server.") && value == secret.Masked && source == settings.FromFlag:
 			repeat = append(repeat, remark.Setting{Name: name, Value: "<the same command>"})
 		case name == "server.command" && value == secret.Masked && source == settings.FromVariable:

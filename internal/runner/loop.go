@@ -95,9 +95,10 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 	var spent, sampled, stretched time.Duration
 	for needed := true; ; {
 		progress.Expect(ctx, max(l.Record-len(rounds)-1, 0))
-		began := time.Now()
+		began, before := time.Now(), waitsOf(ctx)
 		round, err := l.Measure(ctx, len(rounds)+1)
-		took := time.Since(began)
+		took := time.Since(began) - (waitsOf(ctx).all - before.all)
+		next := time.Since(began) - (waitsOf(ctx).once - before.once) // with the turns of other checks
 		rounds = append(rounds, round)
 		if err != nil {
 			return rounds, regress.Decision{}, err
@@ -121,14 +122,14 @@ func (l Loop[Round]) Run(ctx context.Context) (rounds []Round, d regress.Decisio
 		case soFar.Verdict == report.Fail, !needed && (!wanted || !mayGoOn):
 			return rounds, l.conclude(rounds, sampled), nil
 		case n < l.Record:
-			if err := MustFit(ctx, took*time.Duration(l.Record-n)); err != nil {
+			if err := MustFit(ctx, next*time.Duration(l.Record-n)); err != nil {
 				return rounds, regress.Decision{}, fmt.Errorf("a baseline takes %d rounds: %w", l.Record, err)
 			}
 		case n < l.Fewest:
-			if err := MustFit(ctx, took*time.Duration(l.Fewest-n)); err != nil {
+			if err := MustFit(ctx, next*time.Duration(l.Fewest-n)); err != nil {
 				return rounds, regress.Decision{}, fmt.Errorf("it takes %d turns to tell a slowdown from chance: %w", l.Fewest, err)
 			}
-		case !Fits(ctx, took+took/2+reserve):
+		case !Fits(ctx, next+next/2+reserve):
 			d = l.conclude(rounds, sampled)
 			if limit := limitOf(ctx); n < l.MaxRounds {
 				d.Warnf("%s left room for only %d of the %d rounds that may be needed: raise %s for a surer verdict", limit.Name, n, l.MaxRounds, limit.Setter)

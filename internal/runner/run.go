@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -51,18 +50,18 @@ type Run struct {
 
 	ProfileFile string // the one of them that is a Go profile, if there is one
 
-	// Stop, if set, returns when the servers that the check started have gone. It tells log of a wait.
-	Stop func(ctx context.Context, log io.Writer) error
-
-	common  config.Common
-	settled *Run // the paired check that has decided it, if one has
+	common     config.Common
+	seat       *seat
+	session    *Session // nil if it has none
+	noBaseline bool     // as in Job
+	settled    *Run     // the paired check that has decided it, if one has
 }
 
 // Begin returns a run of j that starts now.
 func (j Job) Begin(name string) *Run {
-	run := &Run{common: j.Common, Revisions: j.Revisions, OneTurn: j.OneTurn, Report: report.Report{
+	run := &Run{common: j.Common, noBaseline: j.noBaseline, Revisions: j.Revisions, OneTurn: j.OneTurn, Report: report.Report{
 		Schema: report.Schema, Definitions: stats.Definitions, Percentiles: stats.Rule,
-		Name: name, Check: j.Check, Subtest: j.Subtest, Sweep: j.sweep, Settings: j.Settings,
+		Name: name, Check: j.Check, Subtest: j.Subtest, Scenario: j.Scenario, Sweep: j.sweep, Settings: j.Settings,
 		Machine: Machine(j.Common), Clock: clock.Named(j.Common.Clock).String(), Commit: j.Common.Revision, Time: time.Now().UTC(),
 	}}
 	if run.Report.Commit == "" && j.Revisions.Candidate.Commit == "" {
@@ -94,17 +93,11 @@ func (run *Run) measure(ctx context.Context, job Job) {
 	}
 }
 
-// stop waits for the run's servers. One that will not go fails the run.
-func (run *Run) stop(ctx context.Context, log io.Writer) {
-	if run.Stop == nil {
-		return
-	}
-	err := run.Stop(ctx, log)
-	switch {
-	case err == nil:
-	case run.Err == nil:
+// failToStop fails the run for a server that would not go.
+func (run *Run) failToStop(err error) {
+	if run.Err == nil {
 		run.Err = abort.With(report.AbortNotStopped, err)
-	default:
+	} else {
 		run.Err = abort.With(abort.Cause(run.Err), errors.Join(run.Err, err))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/target"
 )
 
 // A FrontEnd is the user's side of one run.
@@ -32,6 +33,7 @@ type FrontEnd struct {
 // Evaluate is Session.Run with no output folder and no front end. Calls within one process share the machine, since
 // a caller that makes several at once means them to overlap.
 func Evaluate(ctx context.Context, job Job, name string) *Run {
+	_ = StopKept(io.Discard) // which holds the machine; its error is for the end of the tests
 	unlock, err := processLock.acquire(ctx, job.Sharded)
 	if err != nil {
 		job = job.Refused(err)
@@ -39,8 +41,11 @@ func Evaluate(ctx context.Context, job Job, name string) *Run {
 		defer unlock()
 	}
 	run := job.Begin(name)
+	run.seat = &seat{job: job, name: name, servers: target.NewServers()}
 	run.measure(ctx, job)
-	run.stop(ctx, io.Discard)
+	if err := run.seat.servers.Stop(ctx, io.Discard); err != nil {
+		run.failToStop(err)
+	}
 	run.Conclude(InWords)
 	return run
 }

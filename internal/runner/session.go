@@ -12,15 +12,17 @@ import (
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/escape"
-	"github.com/tarebench/tare/internal/host"
-	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/settings"
 )
 
 // A Session holds the runs of one command or test binary. It is safe for concurrent use.
 type Session struct {
+	// KeepsServers lets a launch outlive its batch, for the next test. Call StopKept in the end.
+	KeepsServers bool
+
 	mu      sync.Mutex
 	runs    []*Run
+	golden  map[string]*Run // by path: the first to write each file, or else to read it
 	folders []*outputFolder
 }
 
@@ -35,41 +37,11 @@ type outputFolder struct {
 // indexEvery is the most often that a sweep reads all of an output folder again, and redraws its page.
 const indexEvery = time.Minute
 
-// Run runs job with the machine to itself, and publishes the result. The error says
-// that there is no folder, and then no run, or that not all files could be written.
-// After a sweep, call Flush.
+// Run is a Batch of one job.
 func (s *Session) Run(ctx context.Context, job Job, front FrontEnd) (*Run, error) {
-	outputDir := settings.Path(job.Common.OutputDir)
-	folder, err := NewFolder(outputDir, front.Name)
-	if err != nil {
-		return nil, err
-	}
-	unlock, err := host.Lock(ctx, job.Sharded, func() {
-		fmt.Fprintln(front.Log, "waiting for another measurement on this machine to end")
-	})
-	if err == nil {
-		defer unlock() // after the files are written, which is work too
-		err = MustFit(ctx, job.Estimate)
-	}
-	if err != nil {
-		job = job.Refused(err)
-	}
-
-	run := job.Begin(front.Name)
-	run.Folder = folder
-	run.noteUnreadSettings()
-	var meter progress.Meter
-	stopProgress := front.Progress(front.Name, &meter)
-	run.measure(progress.With(ctx, &meter), job)
-	stopProgress()
-
-	filesErr := run.writeFiles()
-	if run.Stop != nil { // a server may take longer to stop than whoever stops tare will wait
-		_ = writeReport(folder, run.Draft(front.Command)) // it is written again below
-		run.stop(ctx, front.Log)
-	}
-	run.Conclude(front.Command)
-	return run, unwritten(filesErr, s.publish(outputDir, run, job.sweepGoesOn, front))
+	b := s.NewBatch(ctx)
+	defer func() { _ = b.abandon() }() // after a panic
+	return b.Run(b.Add(job, front.Name, true), front)
 }
 
 // Publish writes the files of a run that was concluded elsewhere, as Run does.
@@ -83,6 +55,7 @@ func (s *Session) publish(outputDir string, run *Run, moreToCome bool, front Fro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &run.Report
+	r.Dir, _ = filepath.Rel(outputDir, run.Folder) // it is within
 	s.runs = append(s.runs, run)
 	errs := []error{writeReport(run.Folder, r), appendBench(outputDir, run)}
 	folder := s.folder(outputDir)
@@ -140,6 +113,13 @@ func (f *outputFolder) index() error {
 	f.indexed = time.Now()
 	f.stale = false
 	return err
+}
+
+// reindex brings an output folder up to date with reports that have changed.
+func (s *Session) reindex(outputDir string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.folder(outputDir).index()
 }
 
 // Flush brings up to date the output folders of a sweep that did not run to its end.

@@ -47,9 +47,6 @@ func (run *Run) Settle(ctx context.Context, paired Job, limits regress.Limits) e
 		unsettled(errors.New("it is this one, and the baseline is not known to have had today's server.command and server.build"))
 		return nil
 	}
-	if run.stop(ctx, io.Discard); run.Err != nil {
-		return run.Err
-	}
 	progress.Say(ctx, fmt.Sprintf("%s, so a paired check against its revision, %s, decides", why, label))
 
 	paired.Revisions = Revisions{Candidate: run.Revisions.Candidate, Reference: reference}
@@ -95,6 +92,7 @@ func (run *Run) measureWithin(ctx context.Context, job Job) (*Run, error) {
 		defer cancel()
 	}
 	other := job.Begin(run.Report.Name)
+	other.seat = run.seat
 	if run.Folder != "" {
 		other.Folder = filepath.Join(run.Folder, settledFolder)
 		if err := os.Mkdir(other.Folder, 0o777); err != nil {
@@ -102,7 +100,6 @@ func (run *Run) measureWithin(ctx context.Context, job Job) (*Run, error) {
 		}
 	}
 	other.measure(ctx, job)
-	other.stop(ctx, io.Discard)
 	if other.Folder != "" {
 		err := other.writeFiles()
 		run.Files = append(run.Files, File{Name: settledFolder, InPlace: true, Write: func(io.Writer) error { return err }})

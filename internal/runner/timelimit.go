@@ -17,6 +17,8 @@ type TimeLimit struct {
 	Setter string // what raises it, such as "-timeout"
 }
 
+const decade = 10 * 365 * 24 * time.Hour // keeps an absurd sweep from overflowing
+
 type limitKey struct{}
 
 // WithTimeLimit returns a context that ends early enough before deadline to write a report.
@@ -67,7 +69,6 @@ func MustFit(ctx context.Context, d time.Duration) error {
 // RefuseUnlessAllFit returns jobs as they are if those that will run fit in the time
 // limit together, and otherwise all of them refused, so that no time is spent in vain.
 func RefuseUnlessAllFit(ctx context.Context, jobs []Job, selected func(Job) bool) []Job {
-	const decade = 10 * 365 * 24 * time.Hour // keeps an absurd sweep from overflowing
 	var total time.Duration
 	for _, job := range jobs {
 		if job.Skip == "" && selected(job) {

@@ -33,8 +33,10 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/oneof"
+	"github.com/tarebench/tare/internal/shell"
 )
 
 // Config is either set of settings. One name may be in both.
@@ -48,6 +50,8 @@ type setting struct {
 	typ   reflect.Type
 	tag   reflect.StructTag
 	help  string
+
+	variable string // the one of server.vars that it stands for, if it does
 }
 
 // A definition lists settings in the order of their fields.
@@ -81,7 +85,7 @@ func define(group setting) (d definition) {
 		if f.Tag.Get("tare") == "-" {
 			continue
 		}
-		s := setting{group.name, group.field, slices.Concat(group.index, f.Index), f.Type, f.Tag, helpTexts[group.typ.Name()+"."+f.Name]}
+		s := setting{group.name, group.field, slices.Concat(group.index, f.Index), f.Type, f.Tag, helpTexts[group.typ.Name()+"."+f.Name], ""}
 		if !f.Anonymous {
 			s.name, s.field = dotted(group.name, f.Tag.Get("tare")), dotted(group.field, f.Name)
 		}
@@ -102,6 +106,11 @@ func dotted(group, name string) string {
 }
 
 func (d definition) find(name string) (setting, bool) {
+	if variable, isVar := strings.CutPrefix(name, VarPrefix); isVar {
+		s, ok := d.find(varsName)
+		s.name, s.typ, s.variable = name, reflect.TypeFor[string](), shell.Name(variable)
+		return s, ok && variable != ""
+	}
 	i := slices.IndexFunc(d, func(s setting) bool { return s.name == name })
 	if i < 0 {
 		return setting{}, false
@@ -196,6 +205,9 @@ func Set[C Config](c *C, name, value string) error {
 	if err != nil {
 		return err
 	}
+	if s.variable != "" {
+		v = reflect.ValueOf(withVar(s.in(c).Interface().(config.Vars), s.variable, v.String()))
+	}
 	s.in(c).Set(v)
 	if mark := s.tag.Get("marks"); mark != "" {
 		group := reflect.ValueOf(c).Elem().FieldByIndex(s.index[:len(s.index)-1])
@@ -230,6 +242,11 @@ func Values[C Config](c C) map[string]string {
 		values["server.metrics"] = secrets.SafeURL(g.Server.Metrics)
 		values["server.profile"] = secrets.SafeURL(g.Server.Profile)
 		values["extra_body"] = secrets.Mask(values["extra_body"])
+		shown := config.Vars{}
+		for name, value := range g.ServerVars {
+			shown[name] = secrets.Mask(value)
+		}
+		values[varsName] = formatMap(shown)
 	}
 	return values
 }

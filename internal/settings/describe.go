@@ -76,10 +76,10 @@ func (s setting) kind() Kind {
 		return Bool
 	case reflect.Int, reflect.Int64, reflect.Float64:
 		return Number
-	case reflect.Slice:
-		return List
 	}
 	switch {
+	case typ == reflect.TypeFor[[]int]():
+		return List
 	case s.tag.Get("path") == "true":
 		return FilePath
 	case s.tag.Get("secret") == "url":

@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/shell"
 	"github.com/tarebench/tare/internal/textfile"
 )
 
@@ -67,16 +69,21 @@ func (f *file) group(prefix string, n *yaml.Node) {
 		if len(f.errs) >= maxProblems {
 			return
 		}
-		if err := f.entry(dotted(prefix, normalName(e.key)), e); err != nil {
+		if err := f.entry(normalName(dotted(prefix, strings.TrimSpace(e.key))), e); err != nil {
 			f.fail(err)
 		}
 	}
 }
 
-func normalName(key string) string { return strings.ReplaceAll(strings.TrimSpace(key), "-", "_") }
+func normalName(key string) string {
+	if strings.HasPrefix(strings.TrimSpace(key), VarPrefix) {
+		return shell.Name(key)
+	}
+	return strings.ReplaceAll(strings.TrimSpace(key), "-", "_")
+}
 
 func isGroup(name string) bool {
-	return name == veekshaGroup || slices.ContainsFunc(known(), func(s setting) bool { return strings.HasPrefix(s.name, name+".") })
+	return name == veekshaGroup || name == varsName || slices.ContainsFunc(known(), func(s setting) bool { return strings.HasPrefix(s.name, name+".") })
 }
 
 func (f *file) entry(name string, e entry) error {
@@ -99,6 +106,14 @@ func (f *file) entry(name string, e entry) error {
 	switch {
 	case name == "config":
 		return errorAt(e.line, "config: one settings file cannot name another")
+	case name == "scenarios":
+		before := len(f.errs)
+		if scenarios := f.scenarios(e.value); len(f.errs) == before {
+			f.given = append(f.given, given{name, formatScenarios(scenarios), FromFile, f.at(e.line)})
+		}
+		return nil
+	case name == "scenario" && e.value.Kind == yaml.MappingNode:
+		return errorAt(e.line, "scenario is the name of one; a map of them is scenarios")
 	case name == veekshaChecks:
 		return f.checks(e)
 	case slices.Contains(veekshaIgnored, name):
@@ -125,7 +140,7 @@ func unknownKey(name string, value *yaml.Node) error {
 		}
 	}
 	if value.Kind == yaml.MappingNode {
-		names = slices.Concat(groups, definition{{name: "headers"}, {name: "extra_body"}, {name: "limits"}, {name: "sweep"}})
+		names = slices.Concat(groups, definition{{name: "headers"}, {name: "extra_body"}, {name: "limits"}, {name: "sweep"}, {name: "scenarios"}, {name: varsName}})
 	}
 	return names.unknown(name)
 }
@@ -186,7 +201,7 @@ func flattenSweep(prefix string, n *yaml.Node) (string, error) {
 	}
 	var axes []string
 	for _, e := range list {
-		name := dotted(prefix, normalName(e.key))
+		name := normalName(dotted(prefix, strings.TrimSpace(e.key)))
 		if e.value.Kind == yaml.MappingNode && isGroup(name) {
 			inner, err := flattenSweep(name, e.value)
 			if err != nil {
@@ -201,6 +216,11 @@ func flattenSweep(prefix string, n *yaml.Node) (string, error) {
 		values, ok := scalars(e.value)
 		if !ok {
 			return "", errorAt(e.line, "sweep: %s wants a list of values", name)
+		}
+		if strings.HasPrefix(name, VarPrefix) {
+			for i, value := range values {
+				values[i] = strconv.Quote(value)
+			}
 		}
 		axes = append(axes, name+"="+strings.Join(values, ","))
 	}

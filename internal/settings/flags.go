@@ -32,6 +32,9 @@ func init() {
 		}
 		flag.Var(&flagValue{isBool: s.typ.Kind() == reflect.Bool}, flagPrefix+s.name, usage)
 	}
+	for _, name := range VarFlags(os.Args[1:], flagPrefix) {
+		flag.Var(&flagValue{}, flagPrefix+name, "One of "+varsName)
+	}
 }
 
 func checkFlagNames(args []string) error {

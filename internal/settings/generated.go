@@ -62,7 +62,10 @@ type Gates struct {
 	LifecycleWarn   time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
 	Limits          map[string]string          `tare:"limits"`
 	CostPerHour     float64                    `tare:"cost_per_hour" min:"0" max:"1000000000"`
+	Scenarios       []config.Scenario          `tare:"scenarios" secret:"true"`
+	Scenario        string                     `tare:"scenario"`
 	Server          config.Server              `tare:"server"`
+	ServerVars      config.Vars                `tare:"server.vars"`
 	TTFT            config.TTFT                `tare:"ttft"`
 	Long            config.Long                `tare:"long"`
 	Serving         config.Serving             `tare:"serving"`
@@ -119,7 +122,10 @@ var helpTexts = map[string]string{
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
 	"Gates.Limits":                     "Limits of single figures, in place of the general ones and the noise floor, in every gate. A YAML or JSON map, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}.",
 	"Gates.CostPerHour":                "What the server costs for an hour, in any currency. A run under load then says what a million output tokens cost.",
+	"Gates.Scenarios":                  "Kinds of traffic, as a YAML map from a name to settings, which are laid over the others. Each gate runs once for each, as a subtest.",
+	"Gates.Scenario":                   "Run only this one of the scenarios, or these, with commas between. With no scenarios it names the run, which then has a baseline of its own.",
 	"Gates.Server":                     "Servers that tare starts and stops, and their Prometheus page.",
+	"Gates.ServerVars":                 "Values for {name} in the server's commands, as a map such as np=4,b=512. Each is also a setting of its own, such as server.vars.np, which can be swept.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
 	"Gates.Serving":                    "The gate under load.",

@@ -39,6 +39,7 @@ type Loaded struct {
 	Preflight Preflight
 	Gates     Gates
 	Sources   map[string]Source // of the value that won, by name
+	Warnings  []string
 }
 
 // Load returns the settings. Later sources win: default, the YAML file named by
@@ -52,7 +53,7 @@ func Load(flags map[string]string, prefix string) (Loaded, error) {
 	all, errs := environment()
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		if _, ok := known().find(name); ok {
-			all = append(all, given{name, flags[name], FromFlag, prefix + name})
+			all = append(all, given{normalName(name), flags[name], FromFlag, prefix + name})
 		} else {
 			errs = append(errs, known().unknown(name))
 		}
@@ -69,15 +70,28 @@ func Load(flags map[string]string, prefix string) (Loaded, error) {
 		all, errs = append(inFile, all...), append(fileErrs, errs...)
 	}
 
+	all = byVar(all)
 	preflight, preflightErrs := build[Preflight](all)
 	gates, gatesErrs := build[Gates](all)
-	sources := map[string]Source{}
+	loaded := Loaded{Preflight: preflight, Gates: gates, Sources: map[string]Source{}}
 	for _, g := range all {
+		if strings.HasPrefix(g.name, VarPrefix) {
+			g.name = varsName
+		}
 		if g.source != FromFile || g.text != "" { // a key with no value names nothing
-			sources[g.name] = g.source
+			loaded.Sources[g.name] = g.source
 		}
 	}
-	return Loaded{preflight, gates, sources}, joinOnce(slices.Concat(errs, preflightErrs, gatesErrs))
+	if loaded.Sources["scenarios"] == FromFile {
+		loaded.Warnings = yieldToFlags(gates.Scenarios, all)
+	}
+	if preflightErrs == nil { // else the cross-checks would blame a stand-in default
+		preflightErrs = problems(preflight)
+	}
+	if gatesErrs == nil {
+		gatesErrs = problems(gates)
+	}
+	return loaded, joinOnce(slices.Concat(errs, preflightErrs, gatesErrs))
 }
 
 // build applies, in order, the values that C has a place for.
@@ -93,9 +107,6 @@ func build[C Config](all []given) (C, []error) {
 		}
 	}
 	resolvePaths(&c)
-	if len(errs) == 0 { // else the cross-checks would blame a stand-in default
-		errs = problems(c)
-	}
 	return c, errs
 }
 
@@ -127,7 +138,12 @@ func environment() (all []given, errs []error) {
 			variable = strings.ToUpper(variable)
 		}
 		name, ours := strings.CutPrefix(variable, envPrefix)
-		if ours && !variables[variable] && strings.TrimSpace(text) != "" && !isServiceLink(variable) {
+		one, isVar := strings.CutPrefix(variable, Env(VarPrefix))
+		switch {
+		case !ours || variables[variable] || strings.TrimSpace(text) == "":
+		case isVar && one != "":
+			all = append(all, given{normalName(VarPrefix + one), os.Getenv(variable), FromVariable, variable})
+		case !isServiceLink(variable):
 			errs = append(errs, fmt.Errorf("unknown environment variable %s; did you mean %s?", escape.Line(variable), Env(known().nearest(name))))
 		}
 	}

@@ -52,7 +52,7 @@ func TestDefinitionIsSound(t *testing.T) {
 	for _, s := range known() {
 		assert.Regexp(t, `^[a-z0-9_]+(\.[a-z0-9_]+)*$`, s.name)
 		assert.NotEmpty(t, s.help, s.name)
-		assert.False(t, isGroup(s.name), s.name)
+		assert.Equal(t, s.name == varsName, isGroup(s.name), s.name)
 		assert.Empty(t, variables[Env(s.name)], "%s shares its variable", s.name)
 		variables[Env(s.name)] = s.name
 		if twin, ok := gatesSettings().find(s.name); ok {

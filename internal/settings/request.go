@@ -196,5 +196,5 @@ func toJSON(n *yaml.Node) (string, error) {
 // Secrets returns the settings of g that may hold a secret.
 func (g Gates) Secrets() secret.Sources {
 	return secret.Sources{APIKey: g.APIKey, Headers: g.Headers, URLs: []string{g.URL, g.Against, g.Server.Metrics, withAPort(g.Server.Profile)}, Body: g.ExtraBody,
-		Commands: []string{g.Server.Command, g.Server.AgainstCommand, g.Server.Build}}
+		Commands: g.commandsForSecrets()}
 }

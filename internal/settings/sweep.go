@@ -3,7 +3,9 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarebench/tare/internal/remark"
@@ -64,6 +66,9 @@ func Sweep[C Config](c C) ([]Variant[C], error) {
 		return nil, nil
 	}
 	for _, v := range variants {
+		if g, ok := any(v.Config).(Gates); ok && len(g.ServerVars) > 0 && (secret.Sources{Commands: g.commandsForSecrets()}).Mask(v.Name) != v.Name {
+			return nil, errors.New("sweep: a value looks like a secret, by itself or by its name or its place in the command, and would be in the name of a test")
+		}
 		if err := Validate(v.Config); err != nil {
 			return nil, fmt.Errorf("sweep: at %s: %w", quote(v.Name), err)
 		}
@@ -71,9 +76,43 @@ func Sweep[C Config](c C) ([]Variant[C], error) {
 	return variants, nil
 }
 
+// A value of server.vars may be in double quotes, as in Go, and then hold commas and semicolons.
+const quotedValue = `"(?:[^"\\\n]|\\.)*"`
+
+var (
+	onePart  = regexp.MustCompile(`(?:[=,[] *` + quotedValue + `|[^;\n])+`)
+	oneValue = regexp.MustCompile(`, *(` + quotedValue + ` *|[^,]*)`)
+)
+
+// splitVars reads a list of values, of which only one in quotes may be empty.
+func splitVars(list string) (values []string, err error) {
+	if list = strings.TrimSpace(list); strings.HasPrefix(list, "[") && strings.HasSuffix(list, "]") {
+		list = list[1 : len(list)-1]
+	}
+	for rest := "," + list; rest != ""; {
+		item := oneValue.FindString(rest)
+		rest = rest[len(item):]
+		value := strings.TrimSpace(item[1:])
+		isOpenMap := strings.Count(value, "{") > strings.Count(value, "}")
+		switch {
+		case value == "":
+			return nil, errors.New(`a value is empty: write "" for an empty word`)
+		case value[0] == '"':
+			value, err = strconv.Unquote(value)
+		case isOpenMap:
+			err = strconv.ErrSyntax
+		}
+		if err != nil || rest != "" && rest[0] != ',' {
+			return nil, errors.New(`put the whole of a value that has a comma or opens with a quote in double quotes, with \" for each within`)
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
 func parseSweep(spec string) (axes []axis, err error) {
 	combinations := 1
-	for part := range strings.FieldsFuncSeq(spec, func(r rune) bool { return r == ';' || r == '\n' }) {
+	for _, part := range onePart.FindAllString(spec, -1) {
 		if strings.TrimSpace(part) == "" {
 			continue
 		}
@@ -102,12 +141,20 @@ func parseAxis(part string) (axis, error) {
 	a := axis{name: normalName(name)}
 	s, ok := known().find(a.name)
 	items := splitList(list)
+	if s.variable != "" {
+		var err error
+		if items, err = splitVars(list); err != nil {
+			return a, fmt.Errorf("%s: %w", a.name, err)
+		}
+	}
 	switch {
 	case !ok:
 		return a, known().unknown(a.name)
+	case a.name == varsName, a.name == "server.command", a.name == "server.build":
+		return a, fmt.Errorf("%s cannot be swept: put a mark such as {np} in the command, and sweep server.vars.np", a.name)
 	case !s.sweepable():
 		return a, fmt.Errorf("%s cannot be swept", a.name)
-	case len(items) == 0 || slices.Contains(items, ""):
+	case len(items) == 0 || slices.Contains(items, "") && s.variable == "":
 		return a, fmt.Errorf("%s has an empty value", a.name)
 	case s.tag.Get("lengths") != "" && strings.Contains(list, ":"):
 		return a, fmt.Errorf("%s: a mix cannot be swept, since its commas would cut it apart", a.name)
@@ -133,5 +180,5 @@ func parseAxis(part string) (axis, error) {
 // sweepable rules out what a test's name must not show, what commas would cut
 // apart, and what is read before the sweep is.
 func (s setting) sweepable() bool {
-	return s.tag.Get("secret") != "true" && !s.isMap() && s.name != "config" && s.name != "sweep"
+	return s.tag.Get("secret") != "true" && !s.isMap() && !slices.Contains([]string{"config", "sweep", "scenario"}, s.name)
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/lengths"
@@ -36,15 +37,27 @@ func problems[C Config](c C) (errs []error) {
 			errs = append(errs, errors.New("via needs mock_addr: the fixed host:port that the gateway forwards to"))
 		}
 	case Gates:
-		errs = append(errs, checkServers(c)...)
-		errs = append(errs, checkWorkload(c.Serving, c.Search)...)
-		errs = append(errs, checkLimitLengths(c)...)
-		if e := c.Engine; e.FreezeEvery > 0 && e.Freeze >= e.FreezeEvery {
-			errs = append(errs, errors.New("engine.freeze_ms must be shorter than engine.freeze_every_s, or the engine would never run"))
+		switch {
+		case len(c.Scenarios) == 0:
+			errs = append(errs, checkTogether(c)...)
+		case errs == nil: // or each scenario would repeat them
+			errs = checkScenarios(c)
 		}
-		if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
-			errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
-		}
+	}
+	return errs
+}
+
+// checkTogether judges how the settings of one scenario go together.
+func checkTogether(c Gates) []error {
+	errs := slices.Concat(checkServers(c), checkVarsInCommands(c), checkWorkload(c.Serving, c.Search), checkLimitLengths(c))
+	if err := checkScenarioName(c.Scenario); err != nil && c.Scenario != "" {
+		errs = append(errs, fmt.Errorf("scenario: %w", err))
+	}
+	if e := c.Engine; e.FreezeEvery > 0 && e.Freeze >= e.FreezeEvery {
+		errs = append(errs, errors.New("engine.freeze_ms must be shorter than engine.freeze_every_s, or the engine would never run"))
+	}
+	if s := c.Shard; s.Index != nil && s.Count != nil && *s.Index >= *s.Count {
+		errs = append(errs, fmt.Errorf("shard.index: %d must be below shard.count, %d: shards count from 0", *s.Index, *s.Count))
 	}
 	return errs
 }
@@ -74,6 +87,8 @@ func (s setting) check(v reflect.Value) error {
 		err = checkMembers(x)
 	case map[string]string:
 		_, err = figure.ParseLimits(x)
+	case config.Vars:
+		err = checkVars(x)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.name, err)

@@ -20,6 +20,12 @@ import (
 // parse reads a value, the same way from every source, and checks its range.
 // Empty text gives the default.
 func (s setting) parse(text string) (reflect.Value, error) {
+	if s.variable != "" {
+		if err := checkVars(config.Vars{s.variable: text}); err != nil {
+			return reflect.Value{}, fmt.Errorf("%s: %w", varsName, err)
+		}
+		return reflect.ValueOf(text), nil
+	}
 	if text = strings.TrimSpace(text); text == "" {
 		text = s.tag.Get("default")
 	}
@@ -59,6 +65,10 @@ func (s setting) parse(text string) (reflect.Value, error) {
 		*p, err = parseLimits(text)
 	case *config.Columns:
 		*p, err = parseColumns(text)
+	case *config.Vars:
+		*p, err = parseVars(text)
+	case *[]config.Scenario:
+		*p, err = parseScenarios(text)
 	default:
 		panic("settings: " + s.name + " has a type that cannot be read")
 	}
@@ -102,6 +112,13 @@ func (s setting) format(v reflect.Value) string {
 		return formatMap(x)
 	case config.Columns:
 		return formatMap(namedColumns(x))
+	case config.Vars:
+		return formatMap(x)
+	case []config.Scenario:
+		if len(x) == 0 {
+			return ""
+		}
+		return secret.Masked
 	default:
 		return fmt.Sprint(x)
 	}

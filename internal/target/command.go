@@ -3,33 +3,27 @@ package target
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/build"
 	"github.com/tarebench/tare/internal/fault"
 	"github.com/tarebench/tare/internal/launch"
+	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
 )
 
-const (
-	// launchWait is how long a server that tare starts may take to get ready, unless wait_ready_s is set.
-	launchWait = 15 * time.Minute
+// launchWait is how long a server that tare starts may take to get ready, unless wait_ready_s is set.
+const launchWait = 15 * time.Minute
 
-	// portWait is how long a port may lag behind a command, where another program holds it for the server.
-	portWait = 2 * time.Second
-)
-
-// A Command is a server that tare starts at each Open, and stops at each Close.
-// Call Wait after a Close, and after an Open that failed.
+// A Command is a server that tare starts, as one run sees it. Before each Open, Servers must make room for it.
 type Command struct {
 	Options
 	Setting string // such as server.command; reports call the server by it, since Text may hold a secret
@@ -39,72 +33,119 @@ type Command struct {
 
 	Tree build.Tree // the revision that it starts; zero where it runs in the working folder
 
-	Launches int
-	Log      *launch.Log // nil before the first launch
+	Launches int             // that have served the run
+	Shared   int             // those of them that had served another before
+	Starts   []time.Duration // how long each took to get ready
+	Log      *launch.Log     // nil before the first launch
+	remark.List
 
-	group  *launch.Group // of the last launch, until Wait has seen it go
-	socket string        // host:port of that launch
+	servers *Servers
+	request Request
+	process *process // of the last launch
 }
 
-// Open implements Target.
+// An identity is all that two commands must share for one launch to serve both.
+type identity struct {
+	role
+	text, url, dir string
+}
+
+func (c *Command) identity() identity { return identity{c.role, c.Text, c.URL, c.Tree.Dir} }
+
+// Open implements Target. It starts the server unless that is running.
 func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error) {
 	if m := fault.Simulated(ctx); m != nil {
 		return dial(ctx, c.Options, preferredModel, address{url: m.Launch(c.Tree.Commit), label: c.Setting})
 	}
-	at, err := c.start()
-	if err != nil {
+	defer c.servers.spend(time.Now())
+	if err := c.join(); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Setting, err)
 	}
-	o := c.Options
-	o.Settings.WaitReady = cmp.Or(o.Settings.WaitReady, launchWait)
-	dialing, stopWatching := c.watch(ctx)
-	conn, err := dial(dialing, o, preferredModel, at)
-	stopWatching()
-	if err == nil {
-		conn.command = c
-		conn.stopServer = c.group.Stop
-		return conn, nil
+	p, o := c.process, c.Options
+	if p.failure != nil {
+		p.output.end()
+		return nil, p.failure
 	}
-	died := c.endsWithin(time.Millisecond)
-	c.group.Stop()
+	o.Settings.WaitReady = cmp.Or(o.Settings.WaitReady, launchWait)
+	dialing, stopWatching := p.watch(ctx)
+	conn, err := dial(dialing, o, preferredModel, p.at)
+	stopWatching()
+	if err != nil {
+		return nil, c.notReady(ctx, err)
+	}
+	p.output.ready()
+	p.startTook = cmp.Or(p.startTook, time.Since(p.began))
+	c.Starts = append(c.Starts, p.startTook)
+	conn.command = c
+	return conn, nil
+}
+
+// notReady explains why the server could not be reached. Unless the cause is this run's own, the launch is given up.
+func (c *Command) notReady(ctx context.Context, err error) error {
+	p := c.process
 	switch {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%w; the server of %s was not ready yet%s", context.Cause(ctx), c.Setting, c.Log.Ending())
-	case !died:
-		return nil, fmt.Errorf("%w%s", err, c.Log.Ending())
+		return fmt.Errorf("%w; the server of %s was not ready yet%s", context.Cause(ctx), c.Setting, c.Log.Ending())
+	case p.endsWithin(time.Millisecond):
+		err = c.deathError("before it was ready")
+		if c.Tree.Dir != "" {
+			err = fmt.Errorf("%w; it ran in %s, which has no file that git ignores, so a model or the like needs an absolute path", err, c.Tree.Dir)
+		}
+		if p.group.Exit().OK && p.awaitPort(ctx, true) { // it has had another program start the server
+			err = cmp.Or(p.wait(ctx), err)
+		}
+	case abort.Cause(err) == report.AbortSetup:
+		return fmt.Errorf("%w%s", err, c.Log.Ending())
+	default:
+		p.isSpent = true
+		p.group.Stop()
+		err = fmt.Errorf("%w%s", err, c.Log.Ending())
 	}
-	err = c.deathError("before it was ready")
-	if c.Tree.Dir != "" {
-		err = fmt.Errorf("%w; it ran in %s, which has no file that git ignores, so a model or the like needs an absolute path", err, c.Tree.Dir)
+	if p.startTook == 0 {
+		p.failure = err
 	}
-	if c.group.Exit().OK && c.awaitPort(ctx, true) { // it has had another program start the server
-		err = cmp.Or(c.Wait(ctx), err)
-	}
-	return nil, err
+	return err
 }
 
-func (c *Command) start() (address, error) {
+// join makes the run the user of a launch, which it starts if there is none.
+func (c *Command) join() error {
+	p, isUp := c.servers.up[c.identity()]
 	at, text, err := c.place()
-	if err != nil {
-		return at, err
-	}
-	c.socket = socketOf(at.url)
-	if listens(c.socket) {
-		return at, fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", c.socket, settings.PortMark)
+	switch {
+	case isUp:
+	case err != nil:
+		return err
+	case listens(socketOf(at.url)):
+		return fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", socketOf(at.url), settings.PortMark)
+	default:
+		p = &process{at: at, began: time.Now(), served: map[string]bool{}}
 	}
 	if c.Log == nil {
-		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.Settings.Secrets().Find()))
+		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.servers.secrets))
 	}
 	c.Launches++
-	c.Log.Begin(fmt.Sprint("launch ", c.Launches))
-	c.group, err = launch.Start(launch.Command{Text: text, Dir: c.Tree.Dir}, c.Log)
-	if err != nil {
-		c.Log.End()
+	heading := fmt.Sprint("launch ", c.Launches)
+	if isUp {
+		c.Shared++
+		heading += ", less the output while it served other checks"
 	}
-	return at, err
+	p.output.turnTo(c.Log, heading)
+	if !isUp {
+		p.group, err = launch.Start(launch.Command{Text: text, Dir: c.Tree.Dir}, &p.output)
+		if err != nil {
+			p.output.end()
+			return err
+		}
+		c.servers.up[c.identity()] = p
+		c.servers.Launches++
+	}
+	c.process, p.user = p, c
+	p.served[c.request.By] = true
+	p.servedAlone = p.servedAlone || !c.request.IsTurn
+	return nil
 }
 
-// place returns where the server is to listen, and the command that makes it do so.
+// place returns where a new launch is to listen, and the command that makes it do so.
 func (c *Command) place() (at address, text string, err error) {
 	text = c.Tree.Fill(c.Text)
 	if !strings.Contains(text, settings.PortMark) {
@@ -119,57 +160,10 @@ func (c *Command) place() (at address, text string, err error) {
 	return at, strings.ReplaceAll(text, settings.PortMark, port), listener.Close()
 }
 
-func socketOf(rawURL string) string {
-	u, _ := url.Parse(rawURL) // the settings have been validated
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), strings.Replace(u.Scheme, "ws", "http", 1)))
-}
-
-func listens(socket string) bool {
-	conn, err := net.DialTimeout("tcp", socket, time.Second)
-	if err == nil {
-		_ = conn.Close() // nothing was sent
-	}
-	return err == nil
-}
-
-// awaitPort reports whether the port of the last launch is open, or closed, as wanted or soon will be.
-func (c *Command) awaitPort(ctx context.Context, open bool) bool {
-	giveUp := time.Now().Add(portWait)
-	for listens(c.socket) != open {
-		if time.Now().After(giveUp) || ctx.Err() != nil {
-			return false
-		}
-		pause(ctx, retryPause)
-	}
-	return true
-}
-
-// Wait returns when all of a launch that was stopped has gone. It names what is left, once.
-// If ctx ends first, it can be called again.
-func (c *Command) Wait(ctx context.Context) error {
-	if c.group == nil {
-		return nil
-	}
-	err := c.group.Wait(ctx)
-	if err == nil && !c.awaitPort(ctx, false) {
-		err = fmt.Errorf("all processes of the command have ended, and something still listens at %s: stop that, and keep the server "+
-			"in the foreground, since tare cannot reach what docker run -d or systemctl starts", c.socket)
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	c.group = nil
-	c.Log.End()
-	if err != nil {
-		return c.Blame(report.AbortNotStopped, fmt.Errorf("the server of %s could not be stopped: %w", c.Setting, err))
-	}
-	return nil
-}
-
-// HurryAt gives a launch that is being stopped only a second more from a deadline on.
-func (c *Command) HurryAt(deadline time.Time) {
-	if c.group != nil {
-		time.AfterFunc(time.Until(deadline), c.group.Hurry)
+// Retire keeps the launch that last served the run from serving another, since it may be stuck or still at work.
+func (c *Command) Retire() {
+	if c.process != nil && c.process.user == c {
+		c.process.isSpent = true
 	}
 }
 
@@ -183,39 +177,15 @@ func (c *Command) logPath() string {
 	return filepath.Join(c.Folder, c.LogName())
 }
 
-var errDied = errors.New("the server ended")
-
-// watch returns a context that ends when the server does.
-func (c *Command) watch(ctx context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	ended := c.group.Ended()
-	go func() {
-		select {
-		case <-ended:
-			cancel(errDied)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil) }
-}
-
-// endsWithin reports whether the server has ended, or does within a wait.
-func (c *Command) endsWithin(wait time.Duration) bool {
-	select {
-	case <-c.group.Ended():
-		return true
-	case <-time.After(wait):
-		return false
-	}
-}
-
 // deathError gives what is left of the command a moment to finish its output.
 func (c *Command) deathError(when string) error {
-	c.group.Stop()
+	group := c.process.group
+	c.Retire()
+	group.Stop()
 	moment, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	_ = c.group.Wait(moment) // Wait reports what is left
-	return c.Blame(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s of its shell)%s", c.Setting, when, c.group.Exit().Text, c.Log.Ending()))
+	_ = group.Wait(moment) // Servers.Stop reports what is left
+	return c.Blame(report.AbortServerExited, fmt.Errorf("the server of %s ended %s (%s of its shell)%s", c.Setting, when, group.Exit().Text, c.Log.Ending()))
 }
 
 // Watch runs work, which measures some servers. If one that tare started ends meanwhile, work's
@@ -225,7 +195,7 @@ func Watch(ctx context.Context, conns []*Conn, work func(context.Context) error)
 	for _, c := range conns {
 		if c.command != nil {
 			var stop func()
-			watched, stop = c.command.watch(watched)
+			watched, stop = c.command.process.watch(watched)
 			defer stop()
 		}
 	}
@@ -244,8 +214,15 @@ func Watch(ctx context.Context, conns []*Conn, work func(context.Context) error)
 // Died returns an error with the end of the server's output, if tare started it and it has
 // ended. Call it after a failed request: it waits a moment, since that may be known first.
 func (c *Conn) Died() error {
-	if c.command == nil || !c.command.endsWithin(time.Second) {
+	if c.command == nil || !c.command.process.endsWithin(time.Second) {
 		return nil
 	}
 	return c.command.deathError("during the run")
+}
+
+// Retire is that of its Command, if it has one.
+func (c *Conn) Retire() {
+	if c.command != nil {
+		c.command.Retire()
+	}
 }

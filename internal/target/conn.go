@@ -41,7 +41,7 @@ type Conn struct {
 	pages         prom.Reader
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
-	stopServer    func()    // nil unless tare started it
+	stopServer    func()    // nil unless it is the embedded engine
 	command       *Command  // nil unless a command did
 }
 
@@ -96,7 +96,7 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	return c, nil
 }
 
-// Close closes the connections, and asks a server that tare started to stop. See Command.Wait.
+// Close closes the connections, and stops the embedded engine.
 func (c *Conn) Close() {
 	c.Builtin.Close()
 	if c.stopServer != nil {

@@ -4,8 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/secret"
+	"github.com/tarebench/tare/internal/shell"
 )
 
 // ShownModel returns the model's name without any secret that it holds.
@@ -19,6 +23,13 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	values := map[string]string{"model": c.Model}
 	if len(c.cfg.ExtraBody) > 0 {
 		values["extra_body"] = secret.HideMembers(canonical(c.cfg.ExtraBody), secret.Hidden)
+	}
+	var vars []string
+	for name, value := range c.cfg.ServerVars {
+		vars = append(vars, shell.Name(name)+"="+escape.ShellWord(value))
+	}
+	if slices.Sort(vars); vars != nil {
+		values["server.vars"] = strings.Join(vars, " ")
 	}
 	hider := secret.NewExactHider(c.cfg.Secrets().Find())
 	oldHider := secret.NewExactHider(c.cfg.Secrets().FindAsInOldKeys())

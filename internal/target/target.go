@@ -69,7 +69,7 @@ func Reference(o Options) Target {
 func choose(o Options, setting, command, url string) Target {
 	switch {
 	case command != "":
-		return &Command{Options: o, Setting: setting, Text: command, URL: url}
+		return &Command{Options: o, Setting: setting, Text: o.Settings.Filled(command), URL: url}
 	case url != "":
 		return remote{o, url}
 	}

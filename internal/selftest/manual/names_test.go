@@ -19,7 +19,7 @@ func settingNames() (names []string) {
 	for _, s := range settings.Describe() {
 		names = append(names, s.Name)
 	}
-	return names
+	return append(names, settings.VarPrefix+"np", settings.VarPrefix+"gpus") // those of the manual's examples
 }
 
 var (

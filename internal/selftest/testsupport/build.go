@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/gotest"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/testcache"
 )
 
 // root is taken before any test can change the working folder.
@@ -103,7 +103,7 @@ func (p program) link(t testing.TB, path string) {
 // path returns where p is, and links it first unless some process has.
 func (p program) path(t testing.TB) string {
 	t.Helper()
-	gotest.NeverCache() // go test does not know that the result depends on that program's source
+	testcache.Never() // go test does not know that the result depends on that program's source
 	dir := filepath.Join(programsDir(), p.hash(t))
 	require.NoError(t, os.MkdirAll(programsDir(), 0o700))
 	lock := flock.New(filepath.Join(programsDir(), "lock"))

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarebench/tare/internal/gotest"
 	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/testcache"
 )
 
 // Main runs a package's tests apart from what the process inherited: the variables that CleanEnv
@@ -62,7 +62,7 @@ func Need(t testing.TB, program string) string {
 	if testing.Short() {
 		t.Skip("-short: needs " + program)
 	}
-	gotest.NeverCache()
+	testcache.Never()
 	path, err := exec.LookPath(program)
 	if err != nil && !needAll() {
 		t.Skip(err)

@@ -118,7 +118,7 @@ func (run *Run) begin(cfg settings.Gates) *runner.Run {
 	first := run.shards[0].report
 	pooled := runner.Configured(runner.Job{Check: report.Serving}, cfg).Begin(first.Name)
 	r := &pooled.Report
-	r.Clock, r.Commit, r.Steady = first.Clock, first.Commit, first.Steady
+	r.Clock, r.Commit, r.Steady, r.Scenario = first.Clock, first.Commit, first.Steady, first.Scenario
 	r.Time = slices.MaxFunc(run.shards, byBeginning).BeganAt // in a folder that holds the shards too, it is then the newest
 
 	own := r.Settings

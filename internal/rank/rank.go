@@ -1,0 +1,140 @@
+// Package rank orders the combinations of a sweep by one figure, of which more is better, and says which of them noise
+// cannot tell apart. The noise is that between launches, so it is known only from those that were measured again.
+package rank
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/tarebench/tare/internal/stats"
+)
+
+// MostTurns is how often a leader may be measured again.
+const MostTurns = 4
+
+// Differences are logarithms of ratios.
+const (
+	mostLeaders = 4
+
+	// chance is that of a wrong order of two equals, at each look. Over all looks they give a winner less than once in 20.
+	chance = 0.005
+
+	leastDeviation  = 0.01 // of a launch, however well a few agree
+	leastDifference = 0.03 // that is worth a choice
+	unknownNoise    = 0.15 // is taken to explain a difference, until the noise has been measured
+)
+
+// An Entry is one combination.
+type Entry struct {
+	Values []float64 // of each launch, above 0; none if it cannot be ranked
+	Step   float64   // the ratio between two values that it can have; 0 if they can be any
+}
+
+// Value returns the geometric mean of an entry that has values.
+func (e Entry) Value() float64 { return stat.GeometricMean(e.Values, nil) }
+
+// A Table holds the combinations in the order of the sweep.
+type Table []Entry
+
+// order returns those that can be ranked, best first.
+func (t Table) order() (order []int) {
+	for i, e := range t {
+		if len(e.Values) > 0 {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(t[b].Value(), t[a].Value()) })
+	return order
+}
+
+// noise returns the deviation between launches of one combination, pooled over all.
+func (t Table) noise() (deviation, freedom float64) {
+	squares := 0.0
+	for _, e := range t {
+		for _, v := range e.Values {
+			squares += math.Pow(math.Log(v/e.Value()), 2)
+		}
+		freedom += float64(max(len(e.Values)-1, 0))
+	}
+	return math.Sqrt(squares / max(freedom, 1)), freedom
+}
+
+// lead returns how far one entry is ahead of another, and how much of that noise can explain.
+func (t Table) lead(better, worse int) (difference, margin float64) {
+	const manyDegrees = 1000
+	a, b := t[better], t[worse]
+	difference = math.Log(a.Value() / b.Value())
+	deviation, freedom := t.noise()
+	if freedom < 2 {
+		return difference, unknownNoise
+	}
+	least := max(leastDeviation, math.Log(max(min(a.Step, b.Step), 1))/2) // equal values may only be rounded alike
+	ofOne := max(deviation*stats.StudentsT(freedom, chance), least*stats.StudentsT(manyDegrees, chance))
+	return difference, ofOne * math.Sqrt(1/float64(len(a.Values))+1/float64(len(b.Values)))
+}
+
+func (t Table) isAhead(better, worse int) bool {
+	difference, margin := t.lead(better, worse)
+	return difference > max(margin, leastDifference)
+}
+
+// Leaders returns those to measure again in a turn, from 1, in the order in which to do so. It returns none
+// when there is a winner, or more turns would not find one.
+func (t Table) Leaders(turn int) (leaders []int) {
+	order := t.order()
+	if _, isWon := t.Winner(); isWon || turn > MostTurns || len(order) == 0 {
+		return nil
+	}
+	mayDiffer := len(t[order[0]].Values) == 1
+	for n, i := range order {
+		if n < 2 && (turn == 1 || mayDiffer) || len(leaders) < mostLeaders && !t.isAhead(order[0], i) {
+			difference, margin := t.lead(order[0], i)
+			leaders = append(leaders, i)
+			mayDiffer = mayDiffer || difference+margin > leastDifference
+		}
+	}
+	if !mayDiffer {
+		return nil
+	}
+	slices.Sort(leaders)
+	if turn%2 == 1 { // against the order of the sweep, so that a drift of the machine favours neither end
+		slices.Reverse(leaders)
+	}
+	return leaders
+}
+
+// Winner returns the entry that is ahead of all others after it was measured again, or that has no rival.
+func (t Table) Winner() (winner int, found bool) {
+	order := t.order()
+	if len(order) == 0 {
+		return 0, false
+	}
+	best, rivals := order[0], order[1:]
+	_, freedom := t.noise()
+	isConfirmed := len(t[best].Values) > 1 && freedom >= 2
+	return best, len(rivals) == 0 || isConfirmed && !slices.ContainsFunc(rivals, func(i int) bool { return !t.isAhead(best, i) })
+}
+
+// Places returns the place of each entry, from 1, or 0 if it has none. Those that noise cannot tell from the best
+// of a place share it.
+func (t Table) Places() []int {
+	places := make([]int, len(t))
+	order := t.order()
+	for n := 0; len(order) > 0; {
+		head, place := order[0], n+1
+		last := 0 // one that was measured once has a wider margin, and may tie from further behind
+		for k, i := range order {
+			if !t.isAhead(head, i) {
+				last = k
+			}
+		}
+		for _, i := range order[:last+1] {
+			places[i] = place
+		}
+		order, n = order[last+1:], n+last+1
+	}
+	return places
+}

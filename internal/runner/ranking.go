@@ -1,0 +1,212 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/progress"
+	"github.com/tarebench/tare/internal/rank"
+	"github.com/tarebench/tare/internal/regress"
+	"github.com/tarebench/tare/internal/settings"
+)
+
+const rankingFile = "ranking.csv"
+
+// A sweep is the runs of one check and scenario that differ in their combinations.
+type sweep struct {
+	name  string
+	seats []*seat
+}
+
+// sweeps returns those of the published runs. If apart is set, a sweep of servers is split by any work that it changes too.
+func (b *Batch) sweeps(apart bool) (all []sweep) {
+	for _, s := range b.seats {
+		if s.job.Variant == "" || !s.isPublished || s.run == nil {
+			continue
+		}
+		name := strings.TrimSuffix(s.job.NameUnder(s.job.Check.Traits().Test), "/"+underscored(s.job.Variant))
+		for _, swept := range s.job.sweep {
+			if apart && s.sweepsServers() && !swept.IsOfServer() && !swept.IsOfLoad() {
+				name += "/" + swept.Setting + "=" + swept.Value
+			}
+		}
+		i := slices.IndexFunc(all, func(other sweep) bool { return other.name == name })
+		if i < 0 {
+			i, all = len(all), append(all, sweep{name: name})
+		}
+		all[i].seats = append(all[i].seats, s)
+	}
+	return all
+}
+
+func (s *seat) sweepsServers() bool { return slices.ContainsFunc(s.job.sweep, report.Swept.IsOfServer) }
+
+// isRanked holds for a check under load, unless its scenario has a search too, which says more.
+func (b *Batch) isRanked(s *seat) bool {
+	isItsSearch := func(other *seat) bool {
+		return other.run != nil && other.job.Scenario == s.job.Scenario && other.job.Check.Traits().UnderLoad && other.job.Check.Traits().FindsLoad
+	}
+	traits := s.job.Check.Traits()
+	return traits.UnderLoad && !traits.Paired && (traits.FindsLoad || !slices.ContainsFunc(b.seats, isItsSearch))
+}
+
+// SweepTables returns a table of each sweep that is not shown as a ranking, in numeric order.
+func (b *Batch) SweepTables() string {
+	byCheck := map[[2]string][]*report.Report{}
+	var order [][2]string
+	for _, sweep := range b.sweeps(false) {
+		for _, s := range sweep.seats {
+			if key := [2]string{string(s.job.Check), s.job.Scenario}; !s.sweepsServers() || !b.isRanked(s) {
+				if byCheck[key] == nil {
+					order = append(order, key)
+				}
+				byCheck[key] = append(byCheck[key], &s.run.Report)
+			}
+		}
+	}
+	var text strings.Builder
+	for _, key := range order {
+		text.WriteString(report.SweepTable(byCheck[key]) + "\n")
+	}
+	return text.String()
+}
+
+// Rank orders the combinations of each sweep under load. Where they are ways to run a server, it measures the leaders again,
+// and returns the tables to show. It brings the output folder up to date.
+func (b *Batch) Rank(front FrontEnd) (tables string, err error) {
+	var ranked []*report.Report
+	var errs []error
+	outputDir := ""
+	for _, sweep := range b.sweeps(true) {
+		if !b.isRanked(sweep.seats[0]) {
+			continue
+		}
+		b.rank(sweep, front)
+		for _, s := range sweep.seats {
+			ranked = append(ranked, &s.run.Report)
+			errs = append(errs, writeReport(s.run.Folder, &s.run.Report))
+			outputDir = settings.Path(s.job.Common.OutputDir)
+		}
+	}
+	if ranked == nil {
+		return "", nil
+	}
+	errs = append(errs, b.session.reindex(outputDir), Replace(filepath.Join(outputDir, rankingFile), func(w io.Writer) error { return report.WriteRankingCSV(w, ranked) }))
+	errs = append(errs, AddToStepSummary(func(w io.Writer) error { return report.WriteRankingMarkdown(w, ranked) }))
+	var text strings.Builder
+	_ = report.Terminal{Paint: front.Paint}.WriteRanking(&text, ranked) // it cannot fail
+	return text.String(), unwritten(errs...)
+}
+
+// rank gives each run of a sweep its Rank.
+func (b *Batch) rank(sweep sweep, front FrontEnd) {
+	table, ranks := make(rank.Table, len(sweep.seats)), make([]report.Rank, len(sweep.seats))
+	figure := rankedFigure(sweep.seats)
+	add := func(i int, r *report.Report) {
+		value, whyNot := scoreOf(r, figure)
+		if value != nil {
+			ranks[i].Values = append(ranks[i].Values, *value)
+		}
+		if whyNot != "" {
+			if len(table[i].Values) > 0 {
+				whyNot = "when it was measured again: " + whyNot
+			}
+			table[i].Values, ranks[i].Note = nil, whyNot
+			return
+		}
+		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value)}
+	}
+	for i, s := range sweep.seats {
+		add(i, &s.run.Report)
+	}
+	unfinished := ""
+	if sweep.seats[0].sweepsServers() {
+		unfinished = b.measureLeaders(sweep, table, add, front)
+	}
+	winner, isWon := table.Winner()
+	for i, place := range table.Places() {
+		r := &ranks[i]
+		r.Name, r.Began, r.Figure, r.Place = sweep.name, sweep.seats[0].run.Report.Time, figure, place
+		r.Winner, r.Unfinished = isWon && i == winner && unfinished == "", unfinished
+		if place > 0 {
+			r.Value = report.Figure(table[i].Value())
+		}
+		sweep.seats[i].run.Report.Rank = r
+	}
+}
+
+// measureLeaders adds runs of the leaders, in turns and each on a launch of its own. It returns why it could not finish, if so.
+func (b *Batch) measureLeaders(sweep sweep, table rank.Table, add func(int, *report.Report), front FrontEnd) (unfinished string) {
+	defer front.Progress(sweep.name, &b.meter)()
+	ctx := progress.With(b.ctx, &b.meter)
+	for turn := 1; ctx.Err() == nil; turn++ {
+		leaders := table.Leaders(turn)
+		if leaders == nil {
+			return ""
+		}
+		took := b.forecast.launch() * time.Duration(len(leaders))
+		for _, i := range leaders {
+			took += sweep.seats[i].worked
+		}
+		if !Fits(ctx, took+took/4) {
+			return fmt.Sprintf("%s left no room to measure the leaders again: raise %s", limitOf(ctx).Name, limitOf(ctx).Setter)
+		}
+		progress.Say(ctx, fmt.Sprintf("measuring the %d leaders of %s again: turn %d of at most %d, about %s", len(leaders), sweep.name, turn, rank.MostTurns, Roughly(took)))
+		for _, i := range leaders {
+			s := sweep.seats[i]
+			b.meter.TurnTo(s.job.Variant, false)
+			if again := Evaluate(ctx, s.job.withoutBaseline(), s.name); ctx.Err() == nil {
+				add(i, &again.Report)
+			}
+		}
+	}
+	return "the sweep ended before its leaders had been measured again"
+}
+
+// rankedFigure returns the first that some run has: a capacity, goodput, or throughput.
+func rankedFigure(seats []*seat) string {
+	names := []string{report.TotalGoodputPerS, report.TotalOutputTokensPerS, report.TotalRequestsPerS}
+	if seats[0].job.Check.Traits().FindsLoad {
+		names = []string{report.TotalMaxTraceSpeed, report.TotalMaxConcurrency, report.TotalMaxRatePerS}
+	}
+	for _, name := range names {
+		if slices.ContainsFunc(seats, func(s *seat) bool { return report.Define(name).Value(nil, s.run.Report.Totals, "") != nil }) {
+			return name
+		}
+	}
+	return names[len(names)-1]
+}
+
+// scoreOf returns a run's figure, and why it is not to be ranked if it is not. A server that fails requests may serve the rest faster.
+func scoreOf(r *report.Report, figure string) (value *float64, whyNot string) {
+	why := cmp.Or(append(slices.Clone(r.Reasons), "it has no "+figure)...)
+	if r.Aborted {
+		return nil, why
+	}
+	value = report.Define(figure).Value(nil, r.Totals, "")
+	for _, g := range r.Gates {
+		if g.Metric == report.TotalFailedFraction && g.Result == report.Fail {
+			return value, cmp.Or(g.Reason, why)
+		}
+	}
+	if value == nil || *value <= 0 {
+		return value, why
+	}
+	return value, ""
+}
+
+func stepOf(r *report.Report, value float64) float64 {
+	switch {
+	case r.Totals.MaxConcurrency != nil:
+		return max((value+1)/value, regress.Resolution)
+	case r.Check.Traits().FindsLoad:
+		return regress.Resolution
+	}
+	return 0
+}
