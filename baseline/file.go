@@ -104,6 +104,9 @@ type Run struct {
 	// Commands is a digest of server.build and server.command, where tare built the revision.
 	Commands string `json:"commands,omitempty"`
 
+	// ServedBefore is how many other checks the server's launch had served, where tare started it.
+	ServedBefore int `json:"served_before,omitempty"`
+
 	// Clock is tuned or portable. It is empty where that is not known.
 	Clock string `json:"clock,omitempty"`
 

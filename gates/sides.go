@@ -256,6 +256,7 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 		}
 	}
 	if c, launched := s.all[metrics.Candidate].Target.(*target.Command); launched && c.Starts != nil {
+		run.ServedBefore = c.Before
 		run.Summary.Totals.ServerStartS = new(stats.Round(stats.OfDurations(c.Starts).Percentile(50)/1000, 4))
 	}
 	remarks.Add(s.pollRemarks(), run.Remarks)

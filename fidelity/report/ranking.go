@@ -165,7 +165,11 @@ func (r *Report) rankNote() string {
 // rankKeys are the figures beside a place. For a search they are those at its result.
 var rankKeys = []figure.Key{{Metric: TotalOutputTokensPerS}, stepUserSpeed, {Metric: MetricTTFT, Stat: "p50"}, {Metric: MetricTTFT, Stat: "p99"}, {Metric: TotalServerStartS}}
 
+// valueOf gives no figure of a run that was cut short, which would look like those of a whole one.
 func (r *Report) valueOf(key figure.Key) *float64 {
+	if r.Aborted {
+		return nil
+	}
 	return Define(key.Metric).Value(r.Metrics, r.Totals, key.Stat)
 }
 

@@ -1,6 +1,7 @@
 package gotest_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,4 +103,45 @@ func TestTheSummarySaysThatAFileOfSettingsWasNotRead(t *testing.T) {
 	res = runScript(u, "pass", "-tare.config=tare.yaml")
 	assert.Equal(t, "read", res.Report().Commit)
 	assert.NotContains(t, res.Output, "was not read")
+}
+
+// TestRows is a user's table-driven test. Each word of its script is a row, as its scenario, a colon, and the value of a variable.
+func TestRows(t *testing.T) {
+	for i, row := range strings.Fields(os.Getenv(scriptEnv)) {
+		t.Run(fmt.Sprint("row", i), func(t *testing.T) {
+			parts := strings.Split(row, ":")
+			t.Setenv("PLANTED", parts[1])
+			cfg := gates.Settings(t)
+			cfg.Serving.NumRequests, cfg.Serving.OutputTokens, cfg.Serving.MaxRounds = 2, 2, 1
+			cfg.Scenario = parts[0]
+			gates.Assert(t, gates.Check{Kind: report.Serving}, cfg)
+		})
+	}
+}
+
+func runRows(u *testsupport.User, script string, flags ...string) testsupport.Result {
+	u.Env = append(u.Env, scriptEnv+"="+script)
+	self, _ := os.Executable() // a failure to start it will show
+	return u.Run(u.Command(self, append(flags, "-test.run=^TestRows$")...))
+}
+
+func TestEachRowThatWritesABaselineNeedsAName(t *testing.T) {
+	res := runRows(testsupport.NewUser(t), ": : a: b:", "-tare.update")
+	require.Len(t, res.Reports, 4, res.Output)
+	for i, r := range res.Reports {
+		assert.Equal(t, i != 1, r.Baseline.Stored, r.Name)
+	}
+	assert.Contains(t, res.Reports[1].Reasons[0], "setting scenario")
+	assert.Equal(t, "TestRows/row3/b", res.Reports[3].Name)
+}
+
+func TestRowsShareALaunchUnlessItsSurroundingsChange(t *testing.T) {
+	u := testsupport.NewUser(t)
+	command := fmt.Sprintf("echo $PLANTED $$ >>launches; sleep 1; exec %q mock --addr 127.0.0.1:0 --engine-addr 127.0.0.1:{port}", testsupport.TareBinary(t))
+	res := runRows(u, "a:x b:x c:y", "-tare.server.command="+command)
+	require.Zero(t, res.Status, res.Output)
+	launches := strings.Fields(read(t, u.Dir, "launches"))
+	require.Len(t, launches, 4)
+	assert.Equal(t, []string{"x", "y"}, []string{launches[0], launches[2]})
+	assert.NoDirExists(t, "/proc/"+launches[3])
 }

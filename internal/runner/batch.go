@@ -188,15 +188,26 @@ func (b *Batch) begin(s *seat) {
 		if s.err = folderErr; s.err != nil {
 			return
 		}
-		s.run = job.Begin(s.name)
-		s.run.Folder, s.run.seat, s.run.session = folder, s, b.session
-		s.run.noteUnreadSettings()
-		s.run.measure(context.WithValue(progress.With(b.ctx, &b.meter), seatKey{}, s), job)
-		s.err = s.run.writeFiles()
+		first := job.Begin(s.name)
+		first.Folder = folder
+		b.measure(s, job, first)
+		if s.err == nil && first.mayBeWorn() {
+			var second *Run
+			if second, s.err = first.onANewLaunch(job); s.err == nil {
+				b.measure(s, job, second)
+			}
+		}
 		if job.Servers != "" { // a server may take longer to stop than whoever stops tare will wait
-			_ = writeReport(folder, s.run.Draft(InWords)) // it is written again when it is published
+			_ = writeReport(s.run.Folder, s.run.Draft(InWords)) // it is written again when it is published
 		}
 	})
+}
+
+func (b *Batch) measure(s *seat, job Job, run *Run) {
+	s.run, run.seat, run.session = run, s, b.session
+	run.noteUnreadSettings()
+	run.measure(context.WithValue(progress.With(b.ctx, &b.meter), seatKey{}, s), job)
+	s.err = run.writeFiles()
 }
 
 // stopServers ends a group, unless its launch is to be kept for the next test. One that will not go fails the last job.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/stats"
 	"github.com/tarebench/tare/internal/target"
 )
 
@@ -107,7 +108,7 @@ func (f *forecast) left(b *Batch) (left time.Duration, isWhole bool) {
 func Roughly(d time.Duration) string {
 	switch {
 	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f seconds", d.Seconds())
+		return stats.Count(max(int(d.Round(time.Second)/time.Second), 1), "second")
 	case d < 3*time.Hour:
 		return fmt.Sprintf("%.0f minutes", d.Minutes())
 	}

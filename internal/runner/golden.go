@@ -164,6 +164,7 @@ func (g *Golden) remarks(run *Run) (remarks remark.List) {
 	if g.File == nil {
 		return remarks
 	}
+	remarks.Add(g.wearRemarks(run))
 	usual := clock.Named("tuned").String() // which a file of schema 1 is taken to have
 	if stored := cmp.Or(g.File.Runs[0].Clock, usual); stored != run.Report.Clock {
 		remarks.Warnf("this run is on the %s clock, and its baseline on the %s one: the portable clock can add about a millisecond to a latency", run.Report.Clock, stored)
@@ -195,19 +196,20 @@ func (g *Golden) save(run *Run) (remarks remark.List, err error) {
 	case g.File != nil && slices.ContainsFunc(g.File.Runs, sameRun):
 		remarks.Notef("not stored again: this run is already in the baseline")
 	default:
-		written, err := g.write(&run.Report, run.Entry, run.common.Reason)
+		written, err := g.write(run)
 		remarks.Add(written)
 		return remarks, err
 	}
 	return remarks, nil
 }
 
-func (g *Golden) write(r *report.Report, e regress.Entry, reason string) (remarks remark.List, err error) {
+func (g *Golden) write(of *Run) (remarks remark.List, err error) {
+	r, e, reason := &of.Report, of.Entry, of.common.Reason
 	write := g.store.Add
 	if g.Reset {
 		write = g.store.Reset
 	}
-	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Commands: e.Commands, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Commands: e.Commands, ServedBefore: of.ServedBefore, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
 	if g.Recording() {
 		run.Reason = reason
 	}

@@ -42,6 +42,8 @@ type Run struct {
 	Revisions Revisions // the job's, and those that the check has found
 	OneTurn   bool      // as in Job
 
+	ServedBefore int // as in baseline.Run
+
 	Golden *Golden       // nil if the check has no golden file
 	Entry  regress.Entry // what that file would keep of the run
 
@@ -50,11 +52,12 @@ type Run struct {
 
 	ProfileFile string // the one of them that is a Go profile, if there is one
 
-	common     config.Common
-	seat       *seat
-	session    *Session // nil if it has none
-	noBaseline bool     // as in Job
-	settled    *Run     // the paired check that has decided it, if one has
+	common         config.Common
+	seat           *seat
+	session        *Session // nil if it has none
+	needsNewLaunch bool     // one that has served no other
+	noBaseline     bool     // as in Job
+	settled        *Run     // the paired check that has decided it, if one has
 }
 
 // Begin returns a run of j that starts now.

@@ -35,6 +35,7 @@ type Command struct {
 
 	Launches int             // that have served the run
 	Shared   int             // those of them that had served another before
+	Before   int             // the runs that the first had served
 	Starts   []time.Duration // how long each took to get ready
 	Log      *launch.Log     // nil before the first launch
 	remark.List
@@ -122,6 +123,9 @@ func (c *Command) join() error {
 	}
 	if c.Log == nil {
 		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.servers.secrets))
+	}
+	if c.Launches == 0 {
+		c.Before = len(p.served)
 	}
 	c.Launches++
 	heading := fmt.Sprint("launch ", c.Launches)

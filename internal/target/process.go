@@ -40,7 +40,7 @@ func (p *process) canServe(r Request) bool {
 	if p == nil || p.served[r.By] {
 		return false
 	}
-	return p.failure != nil || !p.isSpent && !p.hasEnded() && (!r.IsTurn || !p.servedAlone)
+	return p.failure != nil || !p.isSpent && !p.hasEnded() && (!r.IsTurn || !p.servedAlone) && !r.NeedsNew
 }
 
 func (p *process) hasEnded() bool {

@@ -35,6 +35,7 @@ func NewServers() *Servers { return &Servers{Seed: rand.Uint64(), up: map[identi
 type Request struct {
 	By       string // a launch serves each name once, since it is one piece of evidence
 	IsTurn   bool   // of a paired run
+	NeedsNew bool   // launches that have served no other
 	Commands []*Command
 }
 

@@ -31,6 +31,7 @@ type script struct {
 	cached     time.Duration // of each word that is
 	decode     time.Duration // of each token after the first
 	oneSlot    bool
+	slowAfter  int64 // requests, from which on each takes a second more; 0 is never
 	exitsAfter int64 // requests; 0 is never
 }
 
@@ -44,6 +45,9 @@ func (s script) handler() http.Handler {
 	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		if served.Add(1) == s.exitsAfter {
 			log.Fatal("CUDA out of memory")
+		}
+		if s.slowAfter > 0 && served.Load() > s.slowAfter {
+			time.Sleep(time.Second)
 		}
 		data, _ := io.ReadAll(r.Body) // a part of it has no prompt
 		text, tokens := gjson.GetBytes(data, "messages.0.content").Str, gjson.GetBytes(data, "max_tokens").Int()
@@ -84,6 +88,7 @@ func TestMain(m *testing.M) {
 	flags.DurationVar(&s.overhead, "overhead", 0, "of each request")
 	flags.DurationVar(&s.decode, "decode", 0, "of each token")
 	flags.Int64Var(&s.exitsAfter, "exits-after", 0, "requests")
+	flags.Int64Var(&s.slowAfter, "slow-after", 0, "requests")
 	slowToStop := flags.Bool("slow-to-stop", false, "say so at SIGTERM, and go on")
 	leaks := flags.String("leaks", "", "a variable, which is in the error that every request gets")
 	loading := flags.Duration("loading", 0, "before it listens")

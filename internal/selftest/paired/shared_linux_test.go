@@ -128,6 +128,23 @@ func TestAServerThatDiesFailsOnlyWhatItWasServing(t *testing.T) {
 	}
 }
 
+func TestAServerThatWearsIsHeldToItsBaselineOnANewLaunch(t *testing.T) {
+	s := newSharer(t, "  heavy: {serving: {num_requests: 400, concurrency: 100}}\n  last: {serving.max_rounds: 5, ttft.noise_floor_ms: 300}\n")
+	run := func(flags string, args ...string) testsupport.Result {
+		return s.Tare(append([]string{"run", "serving", "--server.command", counted("c", flags)}, args...)...)
+	}
+	require.Zero(t, run("", "--scenario", "last", "--update").Status)
+	s.launches()
+
+	last := byName(run("-slow-after 300", "--scenario", "heavy,last"))["TestServing/last"]
+	assert.Equal(t, "cc", s.launches())
+	assert.NotEqual(t, report.Fail, last.Verdict, last.Reasons)
+	assert.Contains(t, strings.Join(last.Warnings, " "), "second attempt")
+
+	last = byName(run("-slow-after 1", "--scenario", "chat,last"))["TestServing/last"]
+	assert.True(t, last.IsSlower(), "and a slower one still fails")
+}
+
 func TestAServerThatNeverStartsIsTriedOnce(t *testing.T) {
 	s := newSharer(t, "")
 	res := s.Tare("run", "--server.command", "printf c >>launches; echo no model on {port}; exit 3", "--server.against_command", counted("r", ""))
