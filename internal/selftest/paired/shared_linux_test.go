@@ -129,6 +129,7 @@ func TestAServerThatDiesFailsOnlyWhatItWasServing(t *testing.T) {
 }
 
 func TestAServerThatWearsIsHeldToItsBaselineOnANewLaunch(t *testing.T) {
+	testsupport.SkipShort(t)
 	s := newSharer(t, "  heavy: {serving: {num_requests: 400, concurrency: 100}}\n  last: {serving.max_rounds: 5, ttft.noise_floor_ms: 300}\n")
 	run := func(flags string, args ...string) testsupport.Result {
 		return s.Tare(append([]string{"run", "serving", "--server.command", counted("c", flags)}, args...)...)
