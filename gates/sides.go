@@ -42,6 +42,7 @@ type sides struct {
 	seed uint64  // of their order
 	run  *runner.Run
 
+	turn    int // under way, from 1
 	streams int // that the runtime is readied for at each launch; 0 if that is done once
 
 	pollingEnded bool // a side has no page
@@ -59,7 +60,7 @@ type side struct {
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
-	s := &sides{cfg: o.Settings, all: []*side{{Target: target.Candidate(o)}}}
+	s := &sides{cfg: o.Settings, turn: 1, all: []*side{{Target: target.Candidate(o)}}}
 	if !paired {
 		return s, nil
 	}
@@ -134,7 +135,11 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 		}
 	}
 	if wanted != nil {
-		if err := s.run.AwaitServers(ctx, wanted); err != nil {
+		turn := ""
+		if len(s.all) > 1 && !s.profiling {
+			turn = target.Turn(s.turn, s.all[metrics.Candidate].Target, s.all[metrics.Reference].Target)
+		}
+		if err := s.run.AwaitServers(ctx, turn, wanted); err != nil {
 			return nil, err
 		}
 	}
@@ -182,6 +187,7 @@ func (s *sides) watch(ctx context.Context, group []metrics.Side, work func(conte
 // visit opens each group of round n, hands it to work with those of it that need a warm-up,
 // and lets go of it if the servers are relaunched.
 func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context, group, cold []metrics.Side) error) error {
+	s.turn = n
 	for _, group := range s.groups(n) {
 		cold, err := s.open(ctx, group)
 		if err != nil {

@@ -26,7 +26,15 @@ func (r *Report) replaces(older *Report) bool {
 	case len(r.Workload) > 0 && len(older.Workload) > 0 && !r.Aborted && !older.Aborted:
 		return maps.Equal(r.Conditions(), older.Conditions())
 	}
-	return older.AbortCause == AbortSetup || r.workSettings() == older.workSettings()
+	agree := func(a, b map[string]string, counts func(name string) bool) bool { // an older release lacks some names
+		return !slices.ContainsFunc(mapdiff.Keys(a, b), func(name string) bool {
+			_, inA := a[name]
+			_, inB := b[name]
+			return inA && inB && counts(name)
+		})
+	}
+	return older.AbortCause == AbortSetup ||
+		agree(r.Settings, older.Settings, r.ShapesWork) && agree(r.Workload, older.Workload, func(string) bool { return true })
 }
 
 // workSettings gives the settings that say what work is sent and to which model, but for those that were swept.

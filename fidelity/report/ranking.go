@@ -25,7 +25,7 @@ type Rank struct {
 
 	Figure string    `json:"figure"` // the name of the total that it goes by
 	Value  *float64  `json:"value"`  // the geometric mean of Values; nil if it has no place
-	Values []float64 `json:"values"` // this run's own, and those of the launches that measured it again
+	Values []float64 `json:"values"` // of the launches that measured it again and, unless that had served other checks, of this run's
 
 	// Place is from 1, and is shared by those that noise cannot tell apart. It is 0 for one that cannot be ranked, and Note says why.
 	Place  int    `json:"place"`
@@ -43,7 +43,7 @@ func (s Swept) IsOfServer() bool {
 
 // IsOfLoad reports whether the setting says how hard a server is pressed, with the same requests.
 func (s Swept) IsOfLoad() bool {
-	return slices.Contains([]string{"serving.concurrency", "serving.rate", "serving.trace_speed", "serving.batch_size"}, s.Setting)
+	return slices.Contains([]string{"serving.concurrency", "serving.rate", "serving.trace_speed"}, s.Setting)
 }
 
 // A ranking is the runs of one sweep, best first.
@@ -54,7 +54,9 @@ func rankingsOf(runs []*Report) (all []ranking) {
 		if r.Rank == nil {
 			continue
 		}
-		i := slices.IndexFunc(all, func(k ranking) bool { return k[0].Rank.Name == r.Rank.Name && k[0].Rank.Began.Equal(r.Rank.Began) })
+		i := slices.IndexFunc(all, func(k ranking) bool {
+			return k[0].Rank.Name == r.Rank.Name && k[0].Rank.Began.Equal(r.Rank.Began) && len(k[0].Sweep) == len(r.Sweep)
+		})
 		if i < 0 {
 			i, all = len(all), append(all, nil)
 		}
@@ -100,6 +102,8 @@ func (k ranking) basis() (name, unit string) {
 		return "goodput", "requests/s"
 	case metric == TotalOutputTokensPerS:
 		return "throughput", "tokens/s"
+	case metric == TotalInputTokensPerS:
+		return "throughput", "input tokens/s"
 	}
 	return "throughput", "requests/s"
 }
@@ -201,8 +205,8 @@ func (k ranking) table(whole bool) *table.Table {
 		} else if r.Rank.Place > 0 {
 			cells[0] = strconv.Itoa(r.Rank.Place)
 		}
-		for i := range k[0].Sweep {
-			cells = append(cells, append(slices.Clone(r.Sweep), make([]Swept, i+1)...)[i].Value)
+		for _, s := range r.Sweep {
+			cells = append(cells, s.Value)
 		}
 		if values := r.Rank.Values; r.Rank.Place > 0 && len(values) > 0 {
 			launches = strconv.Itoa(len(values))

@@ -27,9 +27,19 @@ import (
 // session holds all runs of this test binary.
 var session runner.Session
 
+// underMain says that something will stop a server that outlives its test.
+var underMain bool
+
+// sharesLaunch does not hold for a row of a table-driven test that has a command of its own, since
+// such rows often change the server in ways that tare cannot see.
+func sharesLaunch(t testing.TB) bool {
+	loaded, _ := settings.LoadInTest() // wrong settings have no command
+	return underMain && (!strings.Contains(t.Name(), "/") || loaded.Gates.Server.Command != "")
+}
+
 // Main runs the tests, and ends their output with the summary of all runs. A server that one test has started may serve the next.
 func Main(m *testing.M) (status int) {
-	session.KeepsServers = true
+	underMain = true
 	status = m.Run()
 	if err := runner.StopKept(os.Stdout); err != nil {
 		fmt.Println("FAIL:", escape.Lines(err.Error()))
@@ -73,7 +83,7 @@ func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 	defer stop()
 	isSelected := func(job runner.Job) bool { return selected(job.NameUnder(t.Name())) }
 	jobs = runner.RefuseUnlessAllFit(ctx, jobs, isSelected)
-	batch := session.NewBatch(ctx)
+	batch, shares := session.NewBatch(ctx), sharesLaunch(t)
 	var numbers []int
 	for _, job := range jobs {
 		numbers = append(numbers, batch.Add(job, job.NameUnder(t.Name()), isSelected(job)))
@@ -102,7 +112,9 @@ func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 			parts := strings.Split(t.Name(), "/")
 			unswept = strings.Join(parts[:len(parts)-1-strings.Count(job.Variant, "/")], "/")
 		}
-		run, err := batch.Run(n, frontEnd(t, job, unswept))
+		front := frontEnd(t, job, unswept)
+		front.SharesLaunch = shares
+		run, err := batch.Run(n, front)
 		requireRun(t, run, err)
 		annotate(t, run)
 		conclude(t, &run.Report, job.Common.Strict)
@@ -159,7 +171,7 @@ func Assert(t testing.TB, job runner.Job) *report.Report {
 	defer stop()
 	skipIfInterrupted(ctx, t)
 	front := frontEnd(t, job, t.Name())
-	front.Name, front.Amends = job.NamedFor(front.Name), true
+	front.Name, front.Amends, front.SharesLaunch = job.NamedFor(front.Name), true, sharesLaunch(t)
 	run, err := session.Run(ctx, job, front)
 	requireRun(t, run, err)
 	r := run.Report // the test's own copy

@@ -31,10 +31,19 @@ const (
 type Entry struct {
 	Values []float64 // of each launch, above 0; none if it cannot be ranked
 	Step   float64   // the ratio between two values that it can have; 0 if they can be any
+	IsWorn bool      // its first launch had served other checks, which slows some servers
+}
+
+// Counted returns the values that its mean is of. One from a used launch gives way to those from new ones.
+func (e Entry) Counted() []float64 {
+	if e.IsWorn && len(e.Values) > 1 {
+		return e.Values[1:]
+	}
+	return e.Values
 }
 
 // Value returns the geometric mean of an entry that has values.
-func (e Entry) Value() float64 { return stat.GeometricMean(e.Values, nil) }
+func (e Entry) Value() float64 { return stat.GeometricMean(e.Counted(), nil) }
 
 // A Table holds the combinations in the order of the sweep.
 type Table []Entry
@@ -54,10 +63,10 @@ func (t Table) order() (order []int) {
 func (t Table) noise() (deviation, freedom float64) {
 	squares := 0.0
 	for _, e := range t {
-		for _, v := range e.Values {
+		for _, v := range e.Counted() {
 			squares += math.Pow(math.Log(v/e.Value()), 2)
 		}
-		freedom += float64(max(len(e.Values)-1, 0))
+		freedom += float64(max(len(e.Counted())-1, 0))
 	}
 	return math.Sqrt(squares / max(freedom, 1)), freedom
 }
@@ -66,6 +75,9 @@ func (t Table) noise() (deviation, freedom float64) {
 func (t Table) lead(better, worse int) (difference, margin float64) {
 	const manyDegrees = 1000
 	a, b := t[better], t[worse]
+	if a.IsWorn && len(a.Values) == 1 || b.IsWorn && len(b.Values) == 1 { // like against like
+		a.Values, b.Values = a.Values[:1], b.Values[:1]
+	}
 	difference = math.Log(a.Value() / b.Value())
 	deviation, freedom := t.noise()
 	if freedom < 2 {
@@ -73,7 +85,7 @@ func (t Table) lead(better, worse int) (difference, margin float64) {
 	}
 	least := max(leastDeviation, math.Log(max(min(a.Step, b.Step), 1))/2) // equal values may only be rounded alike
 	ofOne := max(deviation*stats.StudentsT(freedom, chance), least*stats.StudentsT(manyDegrees, chance))
-	return difference, ofOne * math.Sqrt(1/float64(len(a.Values))+1/float64(len(b.Values)))
+	return difference, ofOne * math.Sqrt(1/float64(len(a.Counted()))+1/float64(len(b.Counted())))
 }
 
 func (t Table) isAhead(better, worse int) bool {
@@ -88,9 +100,11 @@ func (t Table) Leaders(turn int) (leaders []int) {
 	if _, isWon := t.Winner(); isWon || turn > MostTurns || len(order) == 0 {
 		return nil
 	}
-	mayDiffer := len(t[order[0]].Values) == 1
+	_, freedom := t.noise()
+	isUnsure := len(t[order[0]].Counted()) == 1 || freedom < 2
+	mayDiffer := isUnsure
 	for n, i := range order {
-		if n < 2 && (turn == 1 || mayDiffer) || len(leaders) < mostLeaders && !t.isAhead(order[0], i) {
+		if n < 2 && isUnsure || len(leaders) < mostLeaders && !t.isAhead(order[0], i) {
 			difference, margin := t.lead(order[0], i)
 			leaders = append(leaders, i)
 			mayDiffer = mayDiffer || difference+margin > leastDifference
@@ -114,7 +128,7 @@ func (t Table) Winner() (winner int, found bool) {
 	}
 	best, rivals := order[0], order[1:]
 	_, freedom := t.noise()
-	isConfirmed := len(t[best].Values) > 1 && freedom >= 2
+	isConfirmed := len(t[best].Counted()) > 1 && freedom >= 2
 	return best, len(rivals) == 0 || isConfirmed && !slices.ContainsFunc(rivals, func(i int) bool { return !t.isAhead(best, i) })
 }
 

@@ -93,6 +93,18 @@ func TestALuckyLaunchDoesNotWin(t *testing.T) {
 	assert.Nil(t, table.Leaders(rank.MostTurns+1))
 }
 
+func TestAUsedLaunchIsComparedOnlyWithItsLike(t *testing.T) {
+	worn := func(values ...float64) rank.Entry { return rank.Entry{Values: values, IsWorn: true} }
+	table := rank.Table{worn(201, 330, 331, 330), worn(200, 300, 301, 300), worn(199), worn(100)}
+	assert.InDelta(t, 330, table[0].Value(), 1)
+	assert.Equal(t, []int{2, 0}, table.Leaders(3))
+
+	table[2] = worn(199, 300)
+	winner, found := table.Winner()
+	assert.True(t, found)
+	assert.Zero(t, winner)
+}
+
 func TestOneThatHasNoRivalWins(t *testing.T) {
 	table := rank.Table{of(), of(5)}
 	winner, found := table.Winner()

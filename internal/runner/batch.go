@@ -118,7 +118,7 @@ func (b *Batch) next(asked *seat) *seat {
 	}
 	isNew := func(s *seat) bool { return s.enrolled && !s.hasBegun() && (b.ctx.Err() == nil || s == asked) }
 	isServed := func(s *seat) bool { return s.servers.CanServe(s.request) }
-	if s := first(b.waiting, func(s *seat) bool { return s.request.IsTurn && isServed(s) }); s != nil {
+	if s := first(b.waiting, func(s *seat) bool { return s.request.IsTurn() && isServed(s) }); s != nil {
 		return s
 	}
 	if s := first(b.group, func(s *seat) bool { return isNew(s) && s.takesTurns() }); s != nil && len(b.waiting) < mostUnderWay {
@@ -131,7 +131,7 @@ func (b *Batch) next(asked *seat) *seat {
 	if len(b.waiting) == 0 {
 		return s
 	}
-	if s != nil && !b.waiting[0].servers.IsIdle() && first(b.waiting, func(s *seat) bool { return !s.request.IsTurn }) == nil {
+	if s != nil && !b.waiting[0].servers.IsIdle() && first(b.waiting, func(s *seat) bool { return !s.request.IsTurn() }) == nil {
 		return s
 	}
 	return b.waiting[0]
@@ -155,7 +155,7 @@ func (b *Batch) step(asked *seat) bool {
 	s.worked += worked
 	for _, other := range b.waiting {
 		other.waited.all += worked
-		if !s.request.IsTurn {
+		if !s.request.IsTurn() {
 			other.waited.once += worked
 		}
 	}
@@ -173,7 +173,7 @@ func (b *Batch) begin(s *seat) {
 	folder, folderErr := NewFolder(settings.Path(job.Common.OutputDir), s.name)
 	var err error
 	if b.lease == nil && folderErr == nil {
-		b.lease, err = takeLease(b.ctx, job, func() {
+		b.lease, err = takeLease(b.ctx, job, b.front.SharesLaunch, func() {
 			fmt.Fprintln(b.front.Log, "waiting for another measurement on this machine to end")
 		})
 	}
@@ -212,7 +212,7 @@ func (b *Batch) measure(s *seat, job Job, run *Run) {
 
 // stopServers ends a group, unless its launch is to be kept for the next test. One that will not go fails the last job.
 func (b *Batch) stopServers() {
-	if b.lease == nil || b.session.KeepsServers && b.ctx.Err() == nil && b.lease.isWorthKeeping() {
+	if b.lease == nil || b.front.SharesLaunch && b.ctx.Err() == nil && b.lease.isWorthKeeping() {
 		return
 	}
 	if err := b.lease.stop(b.ctx, b.front.Log); err != nil && b.last.run != nil {

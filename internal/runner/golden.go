@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -49,6 +48,9 @@ func (run *Run) OpenGolden(check string, aliases map[string][]string) (regress.B
 	if run.noBaseline {
 		return g.Baseline, nil
 	}
+	if own, has := run.keyInSweep(); has {
+		g.key = own
+	}
 	file, err := g.store.Load(g.key)
 	if missing, ok := errors.AsType[*baseline.MissingError](err); ok {
 		file = g.findByAlias(aliases)
@@ -66,39 +68,6 @@ func (run *Run) OpenGolden(check string, aliases map[string][]string) (regress.B
 		g.File = file
 	}
 	return g.Baseline, run.claimGolden()
-}
-
-// claimGolden refuses a second test that would write the same file, and warns one that only shares it. Nothing in a key
-// shows what the rows of a table-driven test may differ in, such as their servers.
-func (run *Run) claimGolden() error {
-	s, g := run.session, run.Golden
-	writes := func(run *Run) bool { return run.Golden.Update || run.Golden.Reset }
-	if s == nil || run.Report.Check.Traits().OfHarness || !writes(run) && g.File == nil {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	path := g.store.Path(g.key)
-	first := s.golden[path]
-	if s.golden == nil {
-		s.golden = map[string]*Run{}
-	}
-	if first == nil || writes(run) && !writes(first) {
-		s.golden[path] = run
-	}
-	if first == nil || first.seat.name == run.seat.name || isOneServerSwept(first.Report.Sweep, run.Report.Sweep) {
-		return nil
-	}
-	if writes(first) && writes(run) {
-		return fmt.Errorf("%s writes the golden file %s, and this test would too: give each its own name in the setting scenario (Config.Scenario)", first.seat.name, path)
-	}
-	run.Remarks.Warnf("%s has the same golden file: unless both measure the same server, give each its own name in the setting scenario (Config.Scenario)", first.seat.name)
-	return nil
-}
-
-// isOneServerSwept reports whether two combinations differ, and only in settings such as a seed or a limit.
-func isOneServerSwept(a, b []report.Swept) bool {
-	return !slices.Equal(a, b) && slices.EqualFunc(a, b, func(x, y report.Swept) bool { return x == y || x.Setting == y.Setting && !x.IsOfServer() })
 }
 
 func keyOf(machine, check string, workload map[string]string) baseline.Key {

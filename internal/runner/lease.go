@@ -23,25 +23,25 @@ type lease struct {
 // kept holds a lease between two tests.
 var kept struct {
 	sync.Mutex
-	lease *lease
-	err   error // of servers that would not stop
+	lease   *lease
+	waiters int   // for the machine, as parallel tests are
+	err     error // of servers that would not stop
 }
 
 // leastKept is how long a server that starts quickly waits for the next test. One that is slow waits as long as it took.
 const leastKept = 2 * time.Second
 
 // takeLease returns the one that was kept, if a new launch would be no different, and else waits for the machine.
-func takeLease(ctx context.Context, job Job, waiting func()) (*lease, error) {
+func takeLease(ctx context.Context, job Job, mayTakeOver bool, waiting func()) (*lease, error) {
 	kept.Lock()
 	l := kept.lease
-	if l != nil && l.key == job.Servers && l.surroundings == l.servers.Surroundings() {
+	if l != nil && mayTakeOver && l.key == job.Servers && l.surroundings == l.servers.Surroundings() {
 		kept.lease = nil
 		kept.Unlock()
 		return l, nil
 	}
-	dropKept(io.Discard)
 	kept.Unlock()
-	unlock, err := host.Lock(ctx, job.Sharded, waiting)
+	unlock, err := lockMachine(ctx, job.Sharded, waiting)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,20 @@ func takeLease(ctx context.Context, job Job, waiting func()) (*lease, error) {
 		l.key = job.Servers
 	}
 	return l, nil
+}
+
+// lockMachine is host.Lock, for which no lease of this process is kept.
+func lockMachine(ctx context.Context, sharded bool, waiting func()) (unlock func(), err error) {
+	kept.Lock()
+	dropKept(io.Discard)
+	kept.waiters++
+	kept.Unlock()
+	defer func() {
+		kept.Lock()
+		defer kept.Unlock()
+		kept.waiters--
+	}()
+	return host.Lock(ctx, sharded, waiting)
 }
 
 func (l *lease) serversOrNone() *target.Servers {
@@ -73,6 +87,9 @@ func (l *lease) release() {
 	kept.Lock()
 	defer kept.Unlock()
 	kept.lease = next
+	if kept.waiters > 0 {
+		dropKept(io.Discard)
+	}
 	time.AfterFunc(max(l.servers.WorthKeeping(), leastKept), func() {
 		kept.Lock()
 		defer kept.Unlock()

@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 	"sync"
-
-	"github.com/tarebench/tare/internal/host"
 )
 
 // A sharedLock holds the machine's lock for as long as any caller in this process needs it.
@@ -28,7 +26,7 @@ func (l *sharedLock) acquire(ctx context.Context, sharded bool) (release func(),
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.holders == 0 {
-		l.unlock, err = host.Lock(ctx, sharded, func() {})
+		l.unlock, err = lockMachine(ctx, sharded, func() {})
 		if err != nil {
 			return nil, err
 		}

@@ -24,15 +24,17 @@ type sweep struct {
 	seats []*seat
 }
 
-// sweeps returns those of the published runs. If apart is set, a sweep of servers is split by any work that it changes too.
-func (b *Batch) sweeps(apart bool) (all []sweep) {
+func (s *seat) isSwept() bool { return s.job.Variant != "" && s.isPublished && s.run != nil }
+
+// rankedSweeps splits a sweep of servers by any work that it changes too.
+func (b *Batch) rankedSweeps() (all []sweep) {
 	for _, s := range b.seats {
-		if s.job.Variant == "" || !s.isPublished || s.run == nil {
+		if !s.isSwept() || !b.isRanked(s) {
 			continue
 		}
 		name := strings.TrimSuffix(s.job.NameUnder(s.job.Check.Traits().Test), "/"+underscored(s.job.Variant))
 		for _, swept := range s.job.sweep {
-			if apart && s.sweepsServers() && !swept.IsOfServer() && !swept.IsOfLoad() {
+			if s.sweepsServers() && !swept.IsOfServer() && !swept.IsOfLoad() {
 				name += "/" + swept.Setting + "=" + swept.Value
 			}
 		}
@@ -57,24 +59,21 @@ func (b *Batch) isRanked(s *seat) bool {
 }
 
 // SweepTables returns a table of each sweep that is not shown as a ranking, in numeric order.
-func (b *Batch) SweepTables() string {
-	byCheck := map[[2]string][]*report.Report{}
-	var order [][2]string
-	for _, sweep := range b.sweeps(false) {
-		for _, s := range sweep.seats {
-			if key := [2]string{string(s.job.Check), s.job.Scenario}; !s.sweepsServers() || !b.isRanked(s) {
-				if byCheck[key] == nil {
-					order = append(order, key)
-				}
-				byCheck[key] = append(byCheck[key], &s.run.Report)
+func (b *Batch) SweepTables() (text string) {
+	var names []string
+	byName := map[string][]*report.Report{}
+	for _, s := range b.seats {
+		if name := string(s.job.Check) + "/" + s.job.Scenario; s.isSwept() && (!s.sweepsServers() || !b.isRanked(s)) {
+			if byName[name] == nil {
+				names = append(names, name)
 			}
+			byName[name] = append(byName[name], &s.run.Report)
 		}
 	}
-	var text strings.Builder
-	for _, key := range order {
-		text.WriteString(report.SweepTable(byCheck[key]) + "\n")
+	for _, name := range names {
+		text += report.SweepTable(byName[name]) + "\n"
 	}
-	return text.String()
+	return text
 }
 
 // Rank orders the combinations of each sweep under load. Where they are ways to run a server, it measures the leaders again,
@@ -83,10 +82,7 @@ func (b *Batch) Rank(front FrontEnd) (tables string, err error) {
 	var ranked []*report.Report
 	var errs []error
 	outputDir := ""
-	for _, sweep := range b.sweeps(true) {
-		if !b.isRanked(sweep.seats[0]) {
-			continue
-		}
+	for _, sweep := range b.rankedSweeps() {
 		b.rank(sweep, front)
 		for _, s := range sweep.seats {
 			ranked = append(ranked, &s.run.Report)
@@ -120,7 +116,7 @@ func (b *Batch) rank(sweep sweep, front FrontEnd) {
 			table[i].Values, ranks[i].Note = nil, whyNot
 			return
 		}
-		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value)}
+		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value), IsWorn: sweep.seats[i].run.ServedBefore > 0}
 	}
 	for i, s := range sweep.seats {
 		add(i, &s.run.Report)
@@ -135,7 +131,10 @@ func (b *Batch) rank(sweep sweep, front FrontEnd) {
 		r.Name, r.Began, r.Figure, r.Place = sweep.name, sweep.seats[0].run.Report.Time, figure, place
 		r.Winner, r.Unfinished = isWon && i == winner && unfinished == "", unfinished
 		if place > 0 {
-			r.Value = report.Figure(table[i].Value())
+			r.Value, r.Values = report.Figure(table[i].Value()), table[i].Counted()
+			if table[i].IsWorn && len(table[i].Values) == 1 && slices.ContainsFunc(table, func(e rank.Entry) bool { return len(e.Values) > 1 }) {
+				r.Note = "on a launch that had served other checks, unlike those measured again"
+			}
 		}
 		sweep.seats[i].run.Report.Rank = r
 	}
@@ -171,7 +170,7 @@ func (b *Batch) measureLeaders(sweep sweep, table rank.Table, add func(int, *rep
 
 // rankedFigure returns the first that some run has: a capacity, goodput, or throughput.
 func rankedFigure(seats []*seat) string {
-	names := []string{report.TotalGoodputPerS, report.TotalOutputTokensPerS, report.TotalRequestsPerS}
+	names := []string{report.TotalGoodputPerS, report.TotalOutputTokensPerS, report.TotalInputTokensPerS, report.TotalRequestsPerS}
 	if seats[0].job.Check.Traits().FindsLoad {
 		names = []string{report.TotalMaxTraceSpeed, report.TotalMaxConcurrency, report.TotalMaxRatePerS}
 	}

@@ -26,6 +26,9 @@ type FrontEnd struct {
 	// Command returns the command that follows some advice.
 	Command func(remark.Advice) string
 
+	// SharesLaunch lets a launch pass from the batch before to this one, and on to the next. Call StopKept in the end.
+	SharesLaunch bool
+
 	// Amends says that the caller may yet fail the run, and will call Session.Amend.
 	Amends bool
 }
@@ -33,7 +36,6 @@ type FrontEnd struct {
 // Evaluate is Session.Run with no output folder and no front end. Calls within one process share the machine, since
 // a caller that makes several at once means them to overlap.
 func Evaluate(ctx context.Context, job Job, name string) *Run {
-	_ = StopKept(io.Discard) // which holds the machine; its error is for the end of the tests
 	unlock, err := processLock.acquire(ctx, job.Sharded)
 	if err != nil {
 		job = job.Refused(err)

@@ -73,9 +73,9 @@ func (run *Run) TurnSeed() uint64 { return run.seat.servers.Seed }
 
 // AwaitServers returns when the run may open some commands: each has a launch that has not served it yet, or none, and no
 // other server is running. Other runs measure meanwhile.
-func (run *Run) AwaitServers(ctx context.Context, commands []*target.Command) error {
+func (run *Run) AwaitServers(ctx context.Context, turn string, commands []*target.Command) error {
 	s := run.seat
-	s.request = target.Request{By: s.name, IsTurn: run.Report.Check.Traits().Paired, NeedsNew: run.needsNewLaunch, Commands: commands}
+	s.request = target.Request{By: s.name, Turn: turn, NeedsNew: run.needsNewLaunch, Commands: commands}
 	if test := s.job.Check.Traits().Test; s.name != s.job.NameUnder(test) { // one test of a user's may run several checks
 		s.request.By += fmt.Sprintf(" (%s)", s.job.NameUnder(string(s.job.Check)))
 	}

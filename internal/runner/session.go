@@ -17,9 +17,6 @@ import (
 
 // A Session holds the runs of one command or test binary. It is safe for concurrent use.
 type Session struct {
-	// KeepsServers lets a launch outlive its batch, for the next test. Call StopKept in the end.
-	KeepsServers bool
-
 	mu      sync.Mutex
 	runs    []*Run
 	golden  map[string]*Run // by path: the first to write each file, or else to read it

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/remark"
@@ -15,6 +16,10 @@ import (
 func (g *Golden) wearRemarks(run *Run) (remarks remark.List) {
 	then, now := g.File.Runs[0].ServedBefore, run.ServedBefore
 	if then == now {
+		if now > 0 && slices.ContainsFunc(run.Decision.Gates, func(g report.Gate) bool { return g.Improved }) {
+			remarks.Warnf("this gain may only be that of a server which slows down with use, since the checks before this one took more rounds " +
+				"when they were recorded: if so, it would hide a slowdown, so reset this check in a run of its own")
+		}
 		return remarks
 	}
 	say := remarks.Warnf

@@ -30,6 +30,7 @@ type Sources struct {
 	URLs     []string
 	Body     map[string]json.RawMessage // members of a request
 	Commands []string                   // for a shell
+	Values   []string                   // that stand where a command has a secret
 }
 
 // Find returns the strings that must never be shown, longest first: the key, the
@@ -42,7 +43,7 @@ func (s Sources) Find() []string {
 	const longestHarmless = 3
 	found := s.find(func(v namedValue) bool { return len(v.text) > longestHarmless || secretName.MatchString(v.name) })
 	body, _ := json.Marshal(s.Body) // one that is not JSON is never sent
-	var values []string
+	values := slices.DeleteFunc(slices.Clone(s.Values), isHarmless)
 	for _, v := range secretMembers(gjson.ParseBytes(body), false) {
 		values = append(values, v.text)
 	}

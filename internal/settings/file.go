@@ -87,7 +87,7 @@ func isGroup(name string) bool {
 }
 
 func (f *file) entry(name string, e entry) error {
-	if isGroup(name) {
+	if isGroup(name) && (name != varsName || e.value.Kind != yaml.ScalarNode || isNull(e.value)) {
 		if e.value.Kind != yaml.MappingNode && !isNull(e.value) {
 			return errorAt(e.line, `%s is a group: indent its settings under it, as "name: value" lines`, name)
 		}

@@ -82,9 +82,7 @@ func Load(flags map[string]string, prefix string) (Loaded, error) {
 			loaded.Sources[g.name] = g.source
 		}
 	}
-	if loaded.Sources["scenarios"] == FromFile {
-		loaded.Warnings = yieldToFlags(gates.Scenarios, all)
-	}
+	loaded.Warnings = yieldToLater(gates.Scenarios, loaded.Sources["scenarios"], all)
 	if preflightErrs == nil { // else the cross-checks would blame a stand-in default
 		preflightErrs = problems(preflight)
 	}

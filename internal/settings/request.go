@@ -195,6 +195,8 @@ func toJSON(n *yaml.Node) (string, error) {
 
 // Secrets returns the settings of g that may hold a secret.
 func (g Gates) Secrets() secret.Sources {
-	return secret.Sources{APIKey: g.APIKey, Headers: g.Headers, URLs: []string{g.URL, g.Against, g.Server.Metrics, withAPort(g.Server.Profile)}, Body: g.ExtraBody,
-		Commands: g.commandsForSecrets()}
+	s := g.commandSecrets()
+	s.APIKey, s.Headers, s.Body = g.APIKey, g.Headers, g.ExtraBody
+	s.URLs = []string{g.URL, g.Against, g.Server.Metrics, withAPort(g.Server.Profile)}
+	return s
 }

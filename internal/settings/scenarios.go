@@ -188,7 +188,7 @@ func (f *file) scenarios(n *yaml.Node) (scenarios []config.Scenario) {
 		own.group("", e.value)
 		f.errs = append(f.errs, own.errs...)
 		scenario := config.Scenario{Name: strings.TrimSpace(e.key), Settings: map[string]string{}}
-		for _, g := range own.given {
+		for _, g := range byVar(own.given) {
 			s, err := findForScenario(g.name)
 			if err == nil {
 				_, err = s.parse(g.text)
@@ -212,12 +212,12 @@ func formatScenarios(scenarios []config.Scenario) string {
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
-// yieldToFlags takes out of a file's scenarios what a flag or a variable sets, since those win over a file. It returns a warning for each.
-func yieldToFlags(scenarios []config.Scenario, all []given) (warnings []string) {
+// yieldToLater takes out of scenarios what a stronger source than theirs sets, as a flag wins over a file. It returns a warning for each.
+func yieldToLater(scenarios []config.Scenario, source Source, all []given) (warnings []string) {
 	for _, g := range all {
 		var names []string
 		for _, scenario := range scenarios {
-			if _, sets := scenario.Settings[g.name]; sets && g.source != FromFile {
+			if _, sets := scenario.Settings[g.name]; sets && g.source > source {
 				delete(scenario.Settings, g.name)
 				names = append(names, scenario.Name)
 			}

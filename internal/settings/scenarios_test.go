@@ -119,8 +119,8 @@ func TestSweptValuesStayAsTheyAreWritten(t *testing.T) {
 }
 
 func TestASecretValueIsNeitherShownNorSwept(t *testing.T) {
-	all, _ := scenariosOf(t, "server: {command: 'serve {port} --api-key {k} --max-tokens {n} {hf_token}', vars: {k: open sesame, n: 4096, hf_token: abcdefgh}}", nil)
-	assert.JSONEq(t, `{"hf_token":"xxxxx","k":"xxxxx","n":"4096"}`, Values(all[0])[varsName])
+	all, _ := scenariosOf(t, "server: {command: 'serve {port} --api-key \"{k}\" --max-tokens {n} {hf_token} {o}', vars: {k: it's $o secret, n: 4096, hf_token: abcdefgh, o: sk-abcdefghijk}}", nil)
+	assert.JSONEq(t, `{"hf_token":"xxxxx","k":"xxxxx","n":"4096","o":"xxxxx"}`, Values(all[0])[varsName])
 
 	all[0].Sweep = "server.vars.n=2048,4096"
 	_, err := Sweep(all[0])

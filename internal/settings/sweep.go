@@ -66,7 +66,7 @@ func Sweep[C Config](c C) ([]Variant[C], error) {
 		return nil, nil
 	}
 	for _, v := range variants {
-		if g, ok := any(v.Config).(Gates); ok && len(g.ServerVars) > 0 && (secret.Sources{Commands: g.commandsForSecrets()}).Mask(v.Name) != v.Name {
+		if g, ok := any(v.Config).(Gates); ok && len(g.ServerVars) > 0 && g.commandSecrets().Mask(v.Name) != v.Name {
 			return nil, errors.New("sweep: a value looks like a secret, by itself or by its name or its place in the command, and would be in the name of a test")
 		}
 		if err := Validate(v.Config); err != nil {

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tarebench/tare/config"
-	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/shell"
 )
 
@@ -143,15 +143,23 @@ func (g Gates) Filled(command string) string {
 	return filled.Text
 }
 
-// commandsForSecrets shows each value where it is used, and beside its own name, since either name may mark a secret.
-func (g Gates) commandsForSecrets() (commands []string) {
+// commandSecrets judges each value by its text, its name, and its places in the commands, where a plain word stands in for it.
+func (g Gates) commandSecrets() (s secret.Sources) {
+	standIns := config.Vars{}
+	for name := range g.ServerVars {
+		standIns[name] = "stand.in.for." + name + "."
+	}
 	for _, command := range g.commands() {
-		commands = append(commands, shell.Show(command, g.ServerVars))
+		s.Commands = append(s.Commands, shell.Show(command, standIns))
 	}
-	for name, value := range g.ServerVars {
-		commands = append(commands, name+"="+escape.ShellWord(value))
+	for name, standIn := range standIns {
+		places := secret.Sources{Commands: append(slices.Clone(s.Commands), name+"="+standIn)}
+		if slices.ContainsFunc(places.Find(), func(found string) bool { return strings.Contains(found, standIn) }) {
+			s.Values = append(s.Values, g.ServerVars[name])
+		}
 	}
-	return commands
+	s.Commands = slices.AppendSeq(s.Commands, maps.Values(g.ServerVars))
+	return s
 }
 
 // VarFlags returns the names of the single values of server.vars that a command line sets, after a prefix.

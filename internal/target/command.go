@@ -51,7 +51,22 @@ type identity struct {
 	text, url, dir string
 }
 
+// Turn names turn n of two servers, for a Request.
+func Turn(n int, candidate, reference Target) string {
+	parts := []string{fmt.Sprint(n)}
+	for _, side := range []Target{candidate, reference} {
+		if c, launched := side.(*Command); launched {
+			parts = append(parts, fmt.Sprint(c.identity(), c.Settings.Server.OneAtATime))
+		} else if r, isRemote := side.(remote); isRemote {
+			parts = append(parts, r.url)
+		}
+	}
+	return fmt.Sprintf("%q", parts)
+}
+
 func (c *Command) identity() identity { return identity{c.role, c.Text, c.URL, c.Tree.Dir} }
+
+func (c *Command) wait() time.Duration { return cmp.Or(c.Settings.WaitReady, launchWait) }
 
 // Open implements Target. It starts the server unless that is running.
 func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error) {
@@ -67,7 +82,7 @@ func (c *Command) Open(ctx context.Context, preferredModel string) (*Conn, error
 		p.output.end()
 		return nil, p.failure
 	}
-	o.Settings.WaitReady = cmp.Or(o.Settings.WaitReady, launchWait)
+	o.Settings.WaitReady = c.wait()
 	dialing, stopWatching := p.watch(ctx)
 	conn, err := dial(dialing, o, preferredModel, p.at)
 	stopWatching()
@@ -98,7 +113,7 @@ func (c *Command) notReady(ctx context.Context, err error) error {
 	case abort.Cause(err) == report.AbortSetup:
 		return fmt.Errorf("%w%s", err, c.Log.Ending())
 	default:
-		p.isSpent = true
+		p.isSpent, p.gaveUpAfter = true, c.wait()
 		p.group.Stop()
 		err = fmt.Errorf("%w%s", err, c.Log.Ending())
 	}
@@ -145,7 +160,7 @@ func (c *Command) join() error {
 	}
 	c.process, p.user = p, c
 	p.served[c.request.By] = true
-	p.servedAlone = p.servedAlone || !c.request.IsTurn
+	p.turn = c.request.Turn
 	return nil
 }
 

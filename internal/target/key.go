@@ -24,29 +24,33 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	if len(c.cfg.ExtraBody) > 0 {
 		values["extra_body"] = secret.HideMembers(canonical(c.cfg.ExtraBody), secret.Hidden)
 	}
+	hider := secret.NewExactHider(c.cfg.Secrets().Find())
+	hidden := func(value string) string {
+		if hider.Hide(value) != value {
+			return digestOf(value)
+		}
+		return value
+	}
 	var vars []string
 	for name, value := range c.cfg.ServerVars {
-		vars = append(vars, shell.Name(name)+"="+escape.ShellWord(value))
+		vars = append(vars, shell.Name(name)+"="+escape.ShellWord(hidden(value)))
 	}
 	if slices.Sort(vars); vars != nil {
 		values["server.vars"] = strings.Join(vars, " ")
 	}
-	hider := secret.NewExactHider(c.cfg.Secrets().Find())
 	oldHider := secret.NewExactHider(c.cfg.Secrets().FindAsInOldKeys())
 	key, aliases = map[string]string{}, map[string][]string{}
 	for name, value := range values {
-		digest := fmt.Sprintf("hidden-%.6x", sha256.Sum256([]byte(value)))
-		aliases[name] = []string{value, digest, oldHider.Hide(value)}
-		key[name] = value
-		if hider.Hide(value) != value {
-			key[name] = digest
-		}
+		aliases[name] = []string{value, digestOf(value), oldHider.Hide(value)}
+		key[name] = hidden(value)
 	}
 	if c.IsEmbedded() || c.host != "" && c.cfg.Target == "" {
 		key["host"] = c.host
 	}
 	return key, aliases
 }
+
+func digestOf(value string) string { return fmt.Sprintf("hidden-%.6x", sha256.Sum256([]byte(value))) }
 
 // canonical returns the same text for the same members, however they were written.
 func canonical(members map[string]json.RawMessage) string {

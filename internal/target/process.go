@@ -24,23 +24,29 @@ type process struct {
 	at     address
 	output relay
 
-	began     time.Time
-	startTook time.Duration // 0 until it is ready
-	failure   error         // why it never will be
+	began       time.Time
+	startTook   time.Duration // 0 until it is ready
+	failure     error         // why it never will be
+	gaveUpAfter time.Duration // 0 unless that is a wait that ended
 
-	user        *Command // that it serves, or served last
-	served      map[string]bool
-	servedAlone bool // a run that is no turn, whose work the other side of a pair would not have had
-	isSpent     bool // it is to serve no other run
-	isGone      bool
+	user    *Command // that it serves, or served last
+	served  map[string]bool
+	turn    string // as in the Request of that
+	isSpent bool   // it is to serve no other run
+	isGone  bool
 }
 
-// canServe holds for a launch that failed too, since all that wait for it would fail alike.
-func (p *process) canServe(r Request) bool {
-	if p == nil || p.served[r.By] {
+// canServe holds for a launch that failed too, since all that wait no longer for it would fail alike. A turn shares
+// a launch only with the same turn of the same pair, so that both of its sides have had the same work before.
+func (p *process) canServe(c *Command) bool {
+	r := c.request
+	switch {
+	case p == nil || p.served[r.By]:
 		return false
+	case p.failure != nil:
+		return p.gaveUpAfter == 0 || c.wait() <= p.gaveUpAfter
 	}
-	return p.failure != nil || !p.isSpent && !p.hasEnded() && (!r.IsTurn || !p.servedAlone) && !r.NeedsNew
+	return !p.isSpent && !p.hasEnded() && !r.NeedsNew && (!r.IsTurn() || r.Turn == p.turn)
 }
 
 func (p *process) hasEnded() bool {

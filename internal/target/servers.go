@@ -8,9 +8,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarebench/tare/internal/launch"
@@ -34,10 +36,13 @@ func NewServers() *Servers { return &Servers{Seed: rand.Uint64(), up: map[identi
 // A Request is a run's wish for some servers that run together.
 type Request struct {
 	By       string // a launch serves each name once, since it is one piece of evidence
-	IsTurn   bool   // of a paired run
+	Turn     string // of a paired run: its number and both its servers
 	NeedsNew bool   // launches that have served no other
 	Commands []*Command
 }
+
+// IsTurn reports whether the request is for one side of a pair.
+func (r Request) IsTurn() bool { return r.Turn != "" }
 
 // Expect readies the servers for a request that will be served later.
 func (s *Servers) Expect(r Request) {
@@ -54,7 +59,7 @@ func (s *Servers) IsIdle() bool { return len(s.up) == 0 }
 
 // CanServe reports whether a request needs no launch.
 func (s *Servers) CanServe(r Request) bool {
-	return !slices.ContainsFunc(r.Commands, func(c *Command) bool { return !s.up[c.identity()].canServe(r) })
+	return !slices.ContainsFunc(r.Commands, func(c *Command) bool { return !s.up[c.identity()].canServe(c) })
 }
 
 // MakeRoom stops every launch but those that will serve a request. Its commands may then be opened.
@@ -62,7 +67,7 @@ func (s *Servers) MakeRoom(ctx context.Context, r Request) error {
 	stale := maps.Clone(s.up)
 	for _, c := range r.Commands {
 		switch p := s.up[c.identity()]; {
-		case p.canServe(r):
+		case p.canServe(c):
 			delete(stale, c.identity())
 		case p != nil && !p.isSpent && p.hasEnded():
 			c.Warnf("the server of %s had ended after it served %s (%s of its shell), and was started again", c.Setting, p.user.request.By, p.group.Exit().Text)
@@ -119,7 +124,7 @@ func (s *Servers) Stop(ctx context.Context, log io.Writer) error {
 // WorthKeeping returns the time that it would take to start again a launch which a later check could use, or else 0.
 func (s *Servers) WorthKeeping() time.Duration {
 	for id, p := range s.up {
-		if len(s.up) == 1 && !id.isReference && !p.user.request.IsTurn && !p.isSpent && p.failure == nil {
+		if len(s.up) == 1 && !id.isReference && !p.user.request.IsTurn() && !p.isSpent && p.failure == nil {
 			return p.startTook
 		}
 	}
@@ -135,7 +140,9 @@ func (s *Servers) Surroundings() string {
 	found := append(os.Environ(), dir)
 	for id := range s.up {
 		for _, word := range PathLike.FindAllString(os.ExpandEnv(id.text), -1) {
-			if !filepath.IsAbs(word) {
+			if program, err := exec.LookPath(word); err == nil && !strings.ContainsRune(word, '/') {
+				word = program
+			} else if !filepath.IsAbs(word) {
 				word = filepath.Join(id.dir, word)
 			}
 			if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {

@@ -200,16 +200,29 @@ func TestASweepOfAServerEndsInARanking(t *testing.T) {
 	assert.Contains(t, s.read("tare-report/summary.md"), "Winner: o=40ms")
 }
 
-func TestTwoTestsMayNotWriteOneGoldenFile(t *testing.T) {
+func TestEachServerOfASweepHasItsOwnBaseline(t *testing.T) {
 	s := newSharer(t, "")
-	sweep := []string{"run", "serving", "--scenario", "chat", "--update", "--sweep"}
-	urls := "url=" + serve(t, script{}.handler()) + "," + serve(t, script{}.handler())
-	res := s.Tare(append(sweep, urls)...)
-	require.Len(t, res.Reports, 2)
-	assert.True(t, res.Reports[0].Baseline.Stored)
-	assert.Equal(t, report.AbortSetup, res.Reports[1].AbortCause)
-	assert.Contains(t, res.Reports[1].Reasons[0], "scenario")
+	sweep := []string{"run", "ttft/cold", "--scenario", "chat", "--sweep", "url=" + serve(t, script{}.handler()) + "," + serve(t, script{}.handler())}
+	recorded, compared := s.Tare(append(sweep, "--update")...).Reports, s.Tare(sweep...).Reports
+	require.Len(t, compared, 2)
+	assert.NotEqual(t, recorded[0].Baseline.Path, recorded[1].Baseline.Path)
+	for i, r := range compared {
+		assert.True(t, r.Baseline.Found)
+		assert.Equal(t, recorded[i].Baseline.Path, r.Baseline.Path)
+	}
+}
 
-	res = s.Tare("run", "serving", "--scenario", "chat", "--sweep", urls)
-	assert.Contains(t, strings.Join(res.Reports[1].Warnings, " "), "has the same golden file")
+func TestTurnsAgainstOtherReferencesShareNoLaunch(t *testing.T) {
+	s := newSharer(t, fmt.Sprintf("  other: {server.against_command: %q}\nserver.against_command: %q\n", counted("o", ""), counted("r", "")))
+	res := s.Tare("run", "paired/cold", "--server.command", counted("c", ""), "--server.max_launches", "3")
+	require.Len(t, res.Reports, 3, res.Output)
+	launches := s.launches()
+	assert.Equal(t, []int{6, 3, 3}, []int{strings.Count(launches, "c"), strings.Count(launches, "r"), strings.Count(launches, "o")})
+}
+
+func TestAShortWaitForTheServerFailsNoOtherScenario(t *testing.T) {
+	s := newSharer(t, "  hasty: {wait_ready_s: 0.1}\n  patient:\n")
+	res := s.Tare("run", "serving", "--scenario", "hasty,patient", "--server.command", command("-loading 3s"))
+	require.Len(t, res.Reports, 2)
+	assert.Equal(t, []bool{true, false}, []bool{res.Reports[0].Aborted, res.Reports[1].Aborted})
 }

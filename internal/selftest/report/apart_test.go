@@ -21,6 +21,10 @@ func TestOnlyTheSameWorkReplacesARunOnThePage(t *testing.T) {
 		r.Workload, r.Aborted, r.AbortCause = nil, true, cause
 		return r
 	}
+	died := aborted("16", report.AbortServerExited)
+	died.Workload = map[string]string{"output_tokens": "16", "server.vars": "np=9"}
+	other, newer := whole("16", report.Pass), whole("16", report.Pass)
+	other.Workload["server.vars"], newer.Settings["serving.newer"] = "np=1", "0"
 	for name, c := range map[string]struct {
 		runs []*report.Report
 		want string
@@ -30,6 +34,8 @@ func TestOnlyTheSameWorkReplacesARunOnThePage(t *testing.T) {
 		"a server that was down": {[]*report.Report{aborted("16", report.AbortServerFailed), whole("16", report.Pass)}, "1 PASS"},
 		"down for other work":    {[]*report.Report{aborted("16", report.AbortServerFailed), whole("64", report.Pass)}, "1 FAIL (could not be made), 1 PASS"},
 		"down since":             {[]*report.Report{whole("16", report.Pass), aborted("16", report.AbortServerFailed)}, "1 FAIL (could not be made)"},
+		"died with other values": {[]*report.Report{died, other}, "1 FAIL (could not be made), 1 PASS"},
+		"down in an old release": {[]*report.Report{aborted("16", report.AbortServerFailed), newer}, "1 PASS"},
 		"a setting was mended":   {[]*report.Report{aborted("16", report.AbortSetup), whole("64", report.Pass)}, "1 PASS"},
 	} {
 		for i, r := range c.runs {
