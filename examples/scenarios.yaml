@@ -2,7 +2,8 @@
 #
 # Each mix of lengths is the 10th, 30th, 50th, 70th and 90th percentile of a public trace, with equal weights. Prompts and
 # answers are drawn apart. The loads are starting points for one GPU, and are not from the traces.
-# The server needs a context of 40,000 tokens. For a smaller one, set serving.max_input_tokens.
+# The server needs a context of 40,000 tokens. For a smaller one, set serving.max_input_tokens and ttft.prompt_lengths,
+# and leave out coding-agent, as with --scenario chat,retrieval,batch.
 scenarios:
   # The first 1,999 requests of Microsoft's Azure LLM inference trace of 2023, conversation (CC-BY-4.0):
   # github.com/Azure/AzurePublicDataset, published with Splitwise (Patel et al., ISCA 2024).

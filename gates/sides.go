@@ -253,6 +253,9 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 	}
 	for _, c := range s.commands() {
 		remarks.Add(c.List)
+		for _, mark := range settings.UnfilledMarks(c.Text, nil) {
+			remarks.Warnf("%s has %s, and server.vars gives it no value, so it went to the shell as it is", c.Setting, mark)
+		}
 		if c.Launches > 0 && c.Folder != "" {
 			remarks.Routinef("launches of %s: %d; their output is in %s", c.Setting, c.Launches, c.LogName())
 			if c.Shared > 0 {

@@ -57,7 +57,7 @@ func parseChoice(name string) (choice, error) {
 	case !hasSubtest:
 		return choice{check, true, check.Subtests}, nil
 	case len(check.Subtests) == 0:
-		return choice{}, fmt.Errorf("%s has no subtests", kind)
+		return choice{}, fmt.Errorf("%s has no subtests; a scenario is chosen with --scenario", kind)
 	case !slices.Contains(check.Subtests, subtest):
 		return choice{}, fmt.Errorf("%s has no subtest %s: want one of %s", kind, shownWord(subtest), strings.Join(check.Subtests, ", "))
 	}

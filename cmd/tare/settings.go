@@ -25,6 +25,9 @@ func (f *settingFlag) String() string { return f.text }
 func (f *settingFlag) Type() string   { return string(f.Kind) }
 
 func (f *settingFlag) Set(text string) error {
+	if f.Name == "scenario" && f.text != "" { // given twice, it means both
+		text = f.text + "," + text
+	}
 	f.text = text
 	return nil
 }

@@ -113,9 +113,10 @@ func drawCurves(c *chart.Chart, curves []curve, xFigure, yFigure string) (allPas
 
 // frontier returns, from the right, the points that no other beats on both axes.
 func frontier(points chart.Points) (best chart.Points) {
+	const leastGain = 1.01 // in speed, that is worth any loss of throughput
 	slices.SortFunc(points, func(a, b chart.Point) int { return cmp.Or(cmp.Compare(b.X, a.X), cmp.Compare(b.Y, a.Y)) })
 	for _, p := range points {
-		if len(best) == 0 || p.Y > best[len(best)-1].Y {
+		if len(best) == 0 || p.Y > leastGain*best[len(best)-1].Y {
 			best = append(best, p)
 		}
 	}

@@ -77,6 +77,9 @@ func firstLine(runs []*Report) string {
 		return "Nothing was measured."
 	}
 	r := runs[0]
+	if rankings := serverRankings(runs); len(rankings) > 0 && !r.IsSlower() {
+		return fmt.Sprintf("%s **%s** in %s.%s", looks[r.Verdict].sign, escape.CodeSpan(rankings[0].conclusion()), escape.CodeSpan(rankings[0][0].Rank.Name), tally(runs))
+	}
 	subject, before := "The server", "its "+r.beforeName()
 	if r.Check.Traits().OfHarness {
 		subject = "tare's own timing"

@@ -90,7 +90,7 @@ func combination(sweep []Swept) string {
 }
 
 func (s Swept) shortName() string {
-	return strings.TrimPrefix(strings.TrimPrefix(s.Setting, "server.vars."), "serving.")
+	return s.Setting[strings.LastIndex(s.Setting, ".")+1:]
 }
 
 // basis returns what a ranking goes by, and its unit.
@@ -145,10 +145,21 @@ func (k ranking) conclusion() string {
 		}
 		return fmt.Sprintf("No winner: noise cannot tell apart %s.", strings.Join(names, "; "))
 	}
-	if best.Doubts != nil || best.Verdict == Fail {
-		has += fmt.Sprintf(" Its run is %s: see its row.", best.Verdict)
+	return has + k.caveat()
+}
+
+// caveat says what speaks against a winner.
+func (k ranking) caveat() string {
+	best := k[0]
+	switch sound := slices.IndexFunc(k, func(r *Report) bool { return r.Verdict != Fail && r.Rank.Place > 0 }); {
+	case best.Verdict == Fail && sound >= 0:
+		return fmt.Sprintf(" But its run fails, as its row says; the best that does not is %s.", combination(k[sound].Sweep))
+	case best.Verdict == Fail, best.Doubts != nil:
+		return " But see the note in its row."
+	case best.isOfOneLoad() && best.Workload["rate"] != "" && best.Rank.Figure != TotalGoodputPerS:
+		return " But under a fixed rate, throughput says little of a server that keeps up: rank by a search."
 	}
-	return has
+	return ""
 }
 
 // rankNote is what a row's figures do not say.
@@ -191,11 +202,11 @@ func (k ranking) table(whole bool) *table.Table {
 	name, _ := k.basis()
 	headings := []string{"rank"}
 	for _, s := range k[0].Sweep {
-		headings = append(headings, s.Setting[strings.LastIndex(s.Setting, ".")+1:]+" ") // so that none is taken for the verdict's
+		headings = append(headings, s.shortName()+" ") // so that none is taken for the verdict's
 	}
 	headings = append(headings, name, "launches", "range", table.Verdict)
 	for _, key := range keys {
-		headings = append(headings, cmp.Or(stepHeadings[key.String()], key.String()))
+		headings = append(headings, cmp.Or(stepHeadings[key.String()], plainNames[key.Metric]+" "+key.Stat))
 	}
 	t := table.New(append(headings, "")...)
 	for _, r := range k {
@@ -220,7 +231,7 @@ func (k ranking) table(whole bool) *table.Table {
 		}
 		note := r.rankNote()
 		if !whole {
-			note = withoutMiddle(note, 80)
+			note = withoutMiddle(note, 250)
 		}
 		t.Add(append(cells, note)...)
 	}

@@ -34,6 +34,8 @@ func (r *Report) decider() *Report { return cmp.Or(r.SettledBy, r) }
 // textVersion opens the input of a workload's key, and tells a reader nothing.
 var textVersion = regexp.MustCompile(`^(built-in|varied) \d+(, )?`)
 
+var endsInAWeight = regexp.MustCompile(`\d:[\d.]+$`)
+
 // Work describes the workload of r in a few words, such as "chat, 128 tokens in, 128 out, 8 at once".
 func (r *Report) Work() string {
 	w := r.Workload
@@ -43,12 +45,13 @@ func (r *Report) Work() string {
 			parts = append(parts, before+value+after)
 		}
 	}
+	add("scenario ", r.Scenario, "")
 	add("", w["pathway"], "")
 	if lengths := w["prompt_lengths"]; lengths != "" {
 		add(r.Subtest+" prompts of ", strings.ReplaceAll(lengths, ",", "/"), " tokens, one at a time")
 	}
 	input := textVersion.ReplaceAllString(w["input"], "")
-	if strings.HasSuffix(input, "tokens") || strings.HasSuffix(input, ")") {
+	if strings.HasSuffix(input, "tokens") || strings.HasSuffix(input, ")") || endsInAWeight.MatchString(input) {
 		input += " in"
 	}
 	add("", input, "")

@@ -19,6 +19,9 @@ const MostTurns = 4
 const (
 	mostLeaders = 4
 
+	// From ownFreedom on, two entries are judged by their own spread, so that an erratic third does not make them a tie.
+	ownFreedom = 4
+
 	// chance is that of a wrong order of two equals, at each look. Over all looks they give a winner less than once in 20.
 	chance = 0.005
 
@@ -31,6 +34,7 @@ const (
 type Entry struct {
 	Values []float64 // of each launch, above 0; none if it cannot be ranked
 	Step   float64   // the ratio between two values that it can have; 0 if they can be any
+	Margin float64   // half the interval of its first value, if that has one
 	IsWorn bool      // its first launch had served other checks, which slows some servers
 }
 
@@ -79,13 +83,19 @@ func (t Table) lead(better, worse int) (difference, margin float64) {
 		a.Values, b.Values = a.Values[:1], b.Values[:1]
 	}
 	difference = math.Log(a.Value() / b.Value())
-	deviation, freedom := t.noise()
+	deviation, freedom := Table{t[better], t[worse]}.noise()
+	if freedom < ownFreedom {
+		deviation, freedom = t.noise()
+	}
+	if len(a.Values) == 1 && len(b.Values) == 1 {
+		margin = math.Hypot(a.Margin, b.Margin)
+	}
 	if freedom < 2 {
-		return difference, unknownNoise
+		return difference, max(margin, unknownNoise)
 	}
 	least := max(leastDeviation, math.Log(max(min(a.Step, b.Step), 1))/2) // equal values may only be rounded alike
 	ofOne := max(deviation*stats.StudentsT(freedom, chance), least*stats.StudentsT(manyDegrees, chance))
-	return difference, ofOne * math.Sqrt(1/float64(len(a.Counted()))+1/float64(len(b.Counted())))
+	return difference, max(margin, ofOne*math.Sqrt(1/float64(len(a.Counted()))+1/float64(len(b.Counted()))))
 }
 
 func (t Table) isAhead(better, worse int) bool {

@@ -105,6 +105,11 @@ func TestAUsedLaunchIsComparedOnlyWithItsLike(t *testing.T) {
 	assert.Zero(t, winner)
 }
 
+func TestAnErraticEntryMakesNoTieOfSteadyOnes(t *testing.T) {
+	table := rank.Table{of(1500, 400, 400, 400), of(1230, 1212, 1244, 1230), of(642, 637, 648)}
+	assert.NotEqual(t, table.Places()[1], table.Places()[2])
+}
+
 func TestOneThatHasNoRivalWins(t *testing.T) {
 	table := rank.Table{of(), of(5)}
 	winner, found := table.Winner()

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
@@ -53,6 +54,9 @@ func (f *forecast) update(b *Batch) {
 	}
 	if !isWhole {
 		line += " or more"
+	}
+	if slices.ContainsFunc(b.seats, (*seat).sweepsServers) {
+		line += ", before the leaders of its sweep are measured again"
 	}
 	if !Fits(b.ctx, left) {
 		line += fmt.Sprintf(", and %s leaves %s", limitOf(b.ctx).Name, Roughly(max(TimeLeft(b.ctx), 0)))

@@ -2,8 +2,10 @@ package runner
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,7 +85,7 @@ func (b *Batch) Rank(front FrontEnd) (tables string, err error) {
 	var errs []error
 	outputDir := ""
 	for _, sweep := range b.rankedSweeps() {
-		b.rank(sweep, front)
+		err = errors.Join(err, b.rank(sweep, front))
 		for _, s := range sweep.seats {
 			ranked = append(ranked, &s.run.Report)
 			errs = append(errs, writeReport(s.run.Folder, &s.run.Report))
@@ -97,11 +99,11 @@ func (b *Batch) Rank(front FrontEnd) (tables string, err error) {
 	errs = append(errs, AddToStepSummary(func(w io.Writer) error { return report.WriteRankingMarkdown(w, ranked) }))
 	var text strings.Builder
 	_ = report.Terminal{Paint: front.Paint}.WriteRanking(&text, ranked) // it cannot fail
-	return text.String(), unwritten(errs...)
+	return text.String(), errors.Join(err, unwritten(errs...))
 }
 
-// rank gives each run of a sweep its Rank.
-func (b *Batch) rank(sweep sweep, front FrontEnd) {
+// rank gives each run of a sweep its Rank. It fails, and names, those that could not be measured again.
+func (b *Batch) rank(sweep sweep, front FrontEnd) (failures error) {
 	table, ranks := make(rank.Table, len(sweep.seats)), make([]report.Rank, len(sweep.seats))
 	figure := rankedFigure(sweep.seats)
 	add := func(i int, r *report.Report) {
@@ -112,11 +114,14 @@ func (b *Batch) rank(sweep sweep, front FrontEnd) {
 		if whyNot != "" {
 			if len(table[i].Values) > 0 {
 				whyNot = "when it was measured again: " + whyNot
+				own := &sweep.seats[i].run.Report
+				own.Verdict, own.Reasons = report.Fail, append([]string{whyNot}, own.Reasons...)
+				failures = errors.Join(failures, fmt.Errorf("%s: FAIL: %s", own.Name, whyNot))
 			}
 			table[i].Values, ranks[i].Note = nil, whyNot
 			return
 		}
-		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value), IsWorn: sweep.seats[i].run.ServedBefore > 0}
+		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value), Margin: marginOf(r), IsWorn: sweep.seats[i].run.ServedBefore > 0}
 	}
 	for i, s := range sweep.seats {
 		add(i, &s.run.Report)
@@ -138,6 +143,7 @@ func (b *Batch) rank(sweep sweep, front FrontEnd) {
 		}
 		sweep.seats[i].run.Report.Rank = r
 	}
+	return failures
 }
 
 // measureLeaders adds runs of the leaders, in turns and each on a launch of its own. It returns why it could not finish, if so.
@@ -148,6 +154,13 @@ func (b *Batch) measureLeaders(sweep sweep, table rank.Table, add func(int, *rep
 		leaders := table.Leaders(turn)
 		if leaders == nil {
 			return ""
+		}
+		hasAnEdge := func(i int) bool {
+			t := sweep.seats[i].run.Report.Totals
+			return t.MaxLoadLow == nil || t.MaxLoadHigh != nil
+		}
+		if !slices.ContainsFunc(leaders, hasAnEdge) {
+			return "no load failed on any of the leaders: raise search.max"
 		}
 		took := b.forecast.launch() * time.Duration(len(leaders))
 		for _, i := range leaders {
@@ -160,8 +173,12 @@ func (b *Batch) measureLeaders(sweep sweep, table rank.Table, add func(int, *rep
 		for _, i := range leaders {
 			s := sweep.seats[i]
 			b.meter.TurnTo(s.job.Variant, false)
-			if again := Evaluate(ctx, s.job.withoutBaseline(), s.name); ctx.Err() == nil {
-				add(i, &again.Report)
+			again := &Evaluate(ctx, s.job.withoutBaseline(), s.name).Report
+			if again.AbortCause == report.AbortTimeLimit {
+				return again.Reasons[0]
+			}
+			if ctx.Err() == nil {
+				add(i, again)
 			}
 		}
 	}
@@ -206,6 +223,13 @@ func stepOf(r *report.Report, value float64) float64 {
 		return max((value+1)/value, regress.Resolution)
 	case r.Check.Traits().FindsLoad:
 		return regress.Resolution
+	}
+	return 0
+}
+
+func marginOf(r *report.Report) float64 {
+	if t := r.Totals; t.MaxLoadLow != nil && t.MaxLoadHigh != nil && *t.MaxLoadLow > 0 {
+		return math.Log(*t.MaxLoadHigh / *t.MaxLoadLow) / 2
 	}
 	return 0
 }

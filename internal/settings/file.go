@@ -48,6 +48,8 @@ type file struct {
 	implied []given        // by Veeksha's checks; a setting given by name wins
 	lines   map[string]int // where each name was given
 	errs    []error
+
+	isScenario bool // it is only that part of one
 }
 
 func (f *file) at(line int) string { return fmt.Sprintf("%s:%d", f.path, line) }
@@ -118,6 +120,8 @@ func (f *file) entry(name string, e entry) error {
 		return f.checks(e)
 	case slices.Contains(veekshaIgnored, name):
 		return nil
+	case !ok && f.isScenario && e.value.Kind != yaml.MappingNode:
+		return errorAt(e.line, "%v", gatesSettings().unknown(name))
 	case !ok:
 		return errorAt(e.line, "%v", unknownKey(name, e.value))
 	}

@@ -96,9 +96,13 @@ func Load(flags map[string]string, prefix string) (Loaded, error) {
 func build[C Config](all []given) (C, []error) {
 	c := Defaults[C]()
 	var errs []error
+	sources := map[string]Source{}
 	for _, g := range all {
 		if _, ok := definitionOf[C]().find(g.name); !ok {
 			continue
+		}
+		if sources[g.name] = g.source; g.text != "" && sources[distributionOver[g.name]] < g.source {
+			clearDistribution(&c, g.name)
 		}
 		if err := Set(&c, g.name, g.text); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", g.place, err))

@@ -84,6 +84,9 @@ func layOver(g Gates, scenario config.Scenario) (Gates, error) {
 		if s.tag.Get("path") == "true" {
 			value = Path(strings.TrimSpace(value))
 		}
+		if _, setsBoth := scenario.Settings[distributionOver[name]]; !setsBoth && value != "" {
+			clearDistribution(&g, name)
+		}
 		if err == nil {
 			err = Set(&g, name, value)
 		}
@@ -118,7 +121,7 @@ func findForScenario(name string) (setting, error) {
 	return s, nil
 }
 
-// checkScenarios judges the settings as each scenario has them, since those beneath need not be whole.
+// checkScenarios judges the settings as each chosen scenario has them, since those beneath need not be whole.
 func checkScenarios(g Gates) (errs []error) {
 	if len(g.Scenarios) > maxScenarios {
 		return []error{fmt.Errorf("scenarios: there are more than %d", maxScenarios)}
@@ -132,17 +135,15 @@ func checkScenarios(g Gates) (errs []error) {
 			errs = append(errs, fmt.Errorf("scenarios: %s is there twice, or differs from another only in case or spaces", quote(scenario.Name)))
 		}
 		names = append(names, scenario.Name)
-		laid, err := layOver(g, scenario)
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		for _, err := range checkTogether(laid) {
-			errs = append(errs, fmt.Errorf("scenario %s: %w", quote(scenario.Name), err))
-		}
 	}
-	if _, err := chosenScenarios(g); err != nil {
-		errs = append(errs, err)
+	chosen, err := Scenarios(g)
+	if err != nil {
+		return append(errs, err)
+	}
+	for _, laid := range chosen {
+		for _, err := range checkTogether(laid) {
+			errs = append(errs, fmt.Errorf("scenario %s: %w", quote(laid.Scenario), err))
+		}
 	}
 	return errs
 }
@@ -173,6 +174,9 @@ func parseScenarios(text string) ([]config.Scenario, error) {
 // scenarios reads a map from names to settings, each of which is written as a file's own are.
 func (f *file) scenarios(n *yaml.Node) (scenarios []config.Scenario) {
 	list, err := entries(n)
+	if resolve(n).Kind == yaml.SequenceNode {
+		err = errorAt(n.Line, "scenarios: %v, and not a list", errScenariosForm)
+	}
 	if err != nil {
 		f.fail(err)
 	}
@@ -184,7 +188,7 @@ func (f *file) scenarios(n *yaml.Node) (scenarios []config.Scenario) {
 			f.fail(errorAt(e.line, "the scenario %s: %v", quoteName(e.key), errScenariosForm))
 			continue
 		}
-		own := file{path: f.path, lines: map[string]int{}}
+		own := file{path: f.path, isScenario: true, lines: map[string]int{}}
 		own.group("", e.value)
 		f.errs = append(f.errs, own.errs...)
 		scenario := config.Scenario{Name: strings.TrimSpace(e.key), Settings: map[string]string{}}
@@ -217,8 +221,11 @@ func yieldToLater(scenarios []config.Scenario, source Source, all []given) (warn
 	for _, g := range all {
 		var names []string
 		for _, scenario := range scenarios {
-			if _, sets := scenario.Settings[g.name]; sets && g.source > source {
-				delete(scenario.Settings, g.name)
+			before := len(scenario.Settings)
+			maps.DeleteFunc(scenario.Settings, func(name, _ string) bool {
+				return g.source > source && (name == g.name || name == distributionOver[g.name] || distributionOver[name] == g.name)
+			})
+			if len(scenario.Settings) < before {
 				names = append(names, scenario.Name)
 			}
 		}

@@ -58,6 +58,22 @@ func TestAFlagWinsOverAScenario(t *testing.T) {
 	assert.Contains(t, loaded.Warnings, "--serving.input_tokens takes the place of what these scenarios set: Long docs")
 }
 
+func TestOneLengthFromALaterLayerTakesThePlaceOfAMix(t *testing.T) {
+	const file = "serving: {input_lengths: '10:1,20:1', output_tokens: 5, output_lengths: '1:1,2:1'}\nscenarios: {fixed: {serving.input_tokens: 500}, mixed: {serving.input_lengths: '7:1,9:1'}}"
+	all, _ := scenariosOf(t, file, nil)
+	assert.Empty(t, all[0].Serving.InputLengths)
+	assert.NotEmpty(t, all[0].Serving.OutputLengths, "within one layer the mix wins")
+
+	all[1].Sweep = "serving.input_tokens=20,30"
+	variants, err := Sweep(all[1])
+	require.NoError(t, err)
+	assert.Empty(t, variants[0].Config.Serving.InputLengths)
+
+	all, loaded := scenariosOf(t, file, map[string]string{"serving.input_tokens": "32", "serving.output_tokens": "8"})
+	assert.Empty(t, all[1].Serving.InputLengths+all[1].Serving.OutputLengths)
+	assert.Contains(t, loaded.Warnings[0], "fixed, mixed")
+}
+
 func TestOnlyEachScenarioMustBeWhole(t *testing.T) {
 	all, _ := scenariosOf(t, "server.build: make\nscenarios: {a: {server.command: 'a {port}'}, b: {server.command: 'b {port}'}, c: {server.build: }}", map[string]string{"scenario": "c, a"})
 	assert.Equal(t, []string{"a", "c"}, []string{all[0].Scenario, all[1].Scenario})
@@ -79,7 +95,7 @@ func TestWrongScenariosAndValuesAreNamed(t *testing.T) {
 		"scenarios: {a: {output_dir: x}}":                                 "a scenario cannot set it",
 		"scenarios: {a: {scenarios: {b: }}}":                              "a scenario cannot set it",
 		"scenarios: {a: 4}":                                               "want a map from names to settings",
-		"scenarios: [a, b]":                                               `want "name: value" lines`,
+		"scenarios: [a, b]":                                               "and not a list",
 		"scenarios: {a b: , A_b: }":                                       "differs from another only in case or spaces",
 		"scenarios: {\"a\\e\": }":                                         "cannot be printed",
 		"scenario: {a: }":                                                 "a map of them is scenarios",

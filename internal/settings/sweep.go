@@ -54,6 +54,7 @@ func Sweep[C Config](c C) ([]Variant[C], error) {
 				if s.tag.Get("path") == "true" {
 					value = Path(value)
 				}
+				clearDistribution(&v.Config, a.name)
 				if err := Set(&v.Config, a.name, value); err != nil {
 					return nil, fmt.Errorf("sweep: %w", err)
 				}
@@ -148,6 +149,8 @@ func parseAxis(part string) (axis, error) {
 		}
 	}
 	switch {
+	case !ok && validVar.MatchString(a.name):
+		return a, fmt.Errorf("%w A mark {%s} of the server's command is %s%[2]s", known().unknown(a.name), a.name, VarPrefix)
 	case !ok:
 		return a, known().unknown(a.name)
 	case a.name == varsName, a.name == "server.command", a.name == "server.build":

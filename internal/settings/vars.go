@@ -114,10 +114,8 @@ func checkVarsInCommands(g Gates) (errs []error) {
 		for _, name := range filled.Used {
 			used[name] = true
 		}
-		for _, name := range filled.Unknown {
-			if mark := "{" + name + "}"; mark != PortMark && mark != RevisionMark {
-				errs = append(errs, fmt.Errorf("%s has %s, which server.vars lacks: set it, or put the mark in quotes if it is the command's own", commandNames[i], mark))
-			}
+		for _, mark := range UnfilledMarks(command, vars) {
+			errs = append(errs, fmt.Errorf("%s has %s, which server.vars lacks: set it, or put the mark in quotes if it is the command's own", commandNames[i], mark))
 		}
 	}
 	if len(used) == 0 {
@@ -129,6 +127,17 @@ func checkVarsInCommands(g Gates) (errs []error) {
 		}
 	}
 	return errs
+}
+
+// UnfilledMarks returns those of a command that stand outside quotes, and that nothing gives a value.
+func UnfilledMarks(command string, vars config.Vars) (marks []string) {
+	filled, _ := shell.Fill(command, vars) // its error is about those that have one
+	for _, name := range filled.Unknown {
+		if mark := "{" + name + "}"; mark != PortMark && mark != RevisionMark {
+			marks = append(marks, mark)
+		}
+	}
+	return marks
 }
 
 var commandNames = [...]string{"server.command", "server.against_command", "server.build"}

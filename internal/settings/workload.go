@@ -66,3 +66,16 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 	}
 	return errs
 }
+
+// distributionOver names, for a setting with one value, the distribution that takes its place where both are set. A later
+// layer of settings that gives the one value clears an earlier layer's distribution.
+var distributionOver = map[string]string{
+	"serving.input_tokens": "serving.input_lengths", "serving.output_tokens": "serving.output_lengths",
+	"serving.turns": "serving.session_turns", "serving.think_s": "serving.think_times",
+}
+
+func clearDistribution[C Config](c *C, over string) {
+	if name, has := distributionOver[over]; has {
+		_ = Set(c, name, "") // a default is never wrong
+	}
+}

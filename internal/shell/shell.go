@@ -44,9 +44,6 @@ type Filled struct {
 // Fill makes each value one word of text, whatever it holds and whatever quotes its mark is in. A value that
 // is not plain goes in a variable of the shell, so the shell never reads it as code.
 func Fill(command string, values map[string]string) (Filled, error) {
-	if len(values) == 0 {
-		return Filled{Text: command}, nil
-	}
 	var f Filled
 	var variables, text strings.Builder
 	placeOf, done := placesIn(command), 0

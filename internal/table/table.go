@@ -116,7 +116,7 @@ func (t *Table) Markdown(mark Mark) string {
 		lines[0] += "| " + strings.ToUpper(first) + rest + " "
 		lines[1] += "| " + rule + " "
 		for row, cell := range c.cells {
-			if !numberOrRange.MatchString(cell) {
+			if cell != "" && !numberOrRange.MatchString(cell) {
 				// Parsers disagree on how a bar is escaped in a cell, so none is left.
 				cell = escape.CodeSpan(strings.ReplaceAll(cell, "|", "¦"))
 			}

@@ -200,6 +200,18 @@ func TestASweepOfAServerEndsInARanking(t *testing.T) {
 	assert.Contains(t, s.read("tare-report/summary.md"), "Winner: o=40ms")
 }
 
+func TestALeaderThatFailsWhenMeasuredAgainFailsTheRun(t *testing.T) {
+	s := newSharer(t, "")
+	res := s.Tare("run", "serving", "--scenario", "chat", "--server.command", "mkdir {n}/once || exit 3; "+command("-overhead 20ms"), "--sweep", "server.vars.n=.,tare-report")
+	assert.Equal(t, 1, res.Status)
+	require.Len(t, res.Reports, 2)
+	for _, r := range res.Reports {
+		assert.Equal(t, report.Fail, r.Verdict)
+		assert.Contains(t, r.Reasons[0], "when it was measured again")
+	}
+	assert.Contains(t, res.Output, "No winner")
+}
+
 func TestEachServerOfASweepHasItsOwnBaseline(t *testing.T) {
 	s := newSharer(t, "")
 	sweep := []string{"run", "ttft/cold", "--scenario", "chat", "--sweep", "url=" + serve(t, script{}.handler()) + "," + serve(t, script{}.handler())}
