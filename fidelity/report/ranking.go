@@ -134,7 +134,7 @@ func (k ranking) conclusion() string {
 	case best.Rank.Winner:
 		has = fmt.Sprintf("Winner: %s, %.0f%% more than %s.", has, 100*(best.rankedValue()/k[1].rankedValue()-1), combination(k[1].Sweep))
 	case len(leaders) == 1:
-		return fmt.Sprintf("No winner: %s, is ahead, and was measured only once.", has)
+		return fmt.Sprintf("No winner: %s, is ahead of the next, but noise cannot tell it from one further down.", has)
 	default:
 		var names []string
 		for _, r := range firstOf(leaders, 4) {

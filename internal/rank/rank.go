@@ -146,19 +146,12 @@ func (t Table) Winner() (winner int, found bool) {
 // of a place share it.
 func (t Table) Places() []int {
 	places := make([]int, len(t))
-	order := t.order()
-	for n := 0; len(order) > 0; {
-		head, place := order[0], n+1
-		last := 0 // one that was measured once has a wider margin, and may tie from further behind
-		for k, i := range order {
-			if !t.isAhead(head, i) {
-				last = k
-			}
+	head := -1
+	for n, i := range t.order() {
+		if head < 0 || t.isAhead(head, i) {
+			head, places[i] = i, n+1
 		}
-		for _, i := range order[:last+1] {
-			places[i] = place
-		}
-		order, n = order[last+1:], n+last+1
+		places[i] = places[head]
 	}
 	return places
 }
