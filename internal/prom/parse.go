@@ -34,6 +34,7 @@ type counterID struct {
 type reading struct {
 	gauges   map[metrics.PageFigure]float64
 	counters map[counterID]float64
+	started  float64 // in Unix seconds: when its process did, if it says so
 
 	chosen, passedOver string // two spellings of one name, if the page has such
 }
@@ -50,7 +51,7 @@ func parsePage(page []byte, modelName string) (reading, error) {
 		return reading{}, err
 	}
 	keepModel(families, modelName)
-	r := reading{gauges: map[metrics.PageFigure]float64{}, counters: map[counterID]float64{}}
+	r := reading{gauges: map[metrics.PageFigure]float64{}, counters: map[counterID]float64{}, started: processStart(page)}
 	for figure, names := range pageNames {
 		first := slices.IndexFunc(names, func(name string) bool { return families[name] != nil })
 		if first < 0 {
@@ -70,6 +71,14 @@ func parsePage(page []byte, modelName string) (reading, error) {
 		r.add(metrics.PageFigure(figure), parts)
 	}
 	return r, nil
+}
+
+// processStart reads the gauge that Prometheus's client libraries add. With labels it is a collector's, of some other process.
+func processStart(page []byte) float64 {
+	_, rest, _ := bytes.Cut(page, []byte("\nprocess_start_time_seconds "))
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	seconds, _ := strconv.ParseFloat(string(bytes.TrimSpace(line)), 64) // 0 if there is none
+	return seconds
 }
 
 // add takes the largest of a share, and adds up any other gauge. Series with the same labels count once.

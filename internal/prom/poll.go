@@ -73,7 +73,7 @@ func (p *Poller) Poll(ctx context.Context, source Source) (stop func()) {
 		p.counters = newCounters()
 	}
 	p.source = source
-	fallsBefore := p.counters.falls
+	breaksBefore := p.counters.breaks
 	p.rest = 0
 	if !p.silent.Load() {
 		p.record(ctx)
@@ -92,10 +92,10 @@ func (p *Poller) Poll(ctx context.Context, source Source) (stop func()) {
 		if !p.silent.Load() {
 			p.record(ctx)
 		}
-		if isNew || p.counters.falls > fallsBefore {
+		if isNew || p.counters.breaks > breaksBefore {
 			p.lookForReplicas(ctx)
 		}
-		p.restarts += p.counters.falls - fallsBefore
+		p.restarts += p.counters.breaks - breaksBefore
 		if p.counters.ofSeveralServers() {
 			clear(p.Rounds)
 		}
@@ -183,7 +183,7 @@ func (p *Poller) read(ctx context.Context) (metrics.Page, error) {
 	if r.passedOver != "" {
 		p.chosen, p.passedOver = r.chosen, r.passedOver
 	}
-	p.counters.take(r.counters)
+	p.counters.take(r)
 	p.givenUp = p.counters.ofSeveralServers()
 	page := metrics.Page{At: at, Figures: r.gauges}
 	maps.Copy(page.Figures, p.counters.totals)
@@ -226,7 +226,8 @@ func (p *Poller) Remarks() (remarks remark.List) {
 		remarks.Notef("%s came over %v late in %d of %d tries, so its figures may miss a peak", page, lateAfter, p.late, p.tries)
 	}
 	if p.restarts > 0 {
-		remarks.Notef("the counters on %s fell, which is taken for a restart of the server: what it counted just before that is missing", page)
+		remarks.Notef("the counters on %s began anew, which is taken for a restart of the server or a change of replica: "+
+			"what it counted between those two readings is missing", page)
 	}
 	if p.passedOver != "" {
 		remarks.Notef("%s has a figure under several names: %q was read, and not %q", page, p.chosen, p.passedOver)
