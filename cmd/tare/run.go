@@ -99,11 +99,11 @@ func (s *session) runChecks(names []string) error {
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(loaded.Gates.OutputDir, runner.SummaryFile)) // or a run that ends early would leave an earlier one's
 	plans, err := plan(choices, loaded)
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(loaded.Gates.OutputDir, runner.SummaryFile)) // or a run that ends early would leave an earlier one's
 	if err := findRevisions(ctx, plans, runner.Revisions{AsRecorded: s.forGit}); err != nil {
 		return err
 	}
