@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,8 @@ func TestAHealthyRunIsShortAndEndsInTheSummary(t *testing.T) {
 	began := time.Now()
 	res := run(u, usualGates)
 	require.Zero(t, res.Status, res.Output)
-	assert.LessOrEqual(t, strings.Count(res.Output, "\n"), 70, res.Output)
+	remarks := regexp.MustCompile(`(?m)^  (note|warning|faster):.*\n`) // a busy host adds some
+	assert.LessOrEqual(t, strings.Count(remarks.ReplaceAllString(res.Output, ""), "\n"), 60, res.Output)
 	assert.Regexp(t, `\nSummary\n.*\n  TestTTFT/cold .*\n  TestTTFT/warm .*\n  TestServing .*\n  note: the embedded mock .*\n  page: .*index.html\n$`, res.Output)
 	assert.NotRegexp(t, "\x1b|lifecycle_pickup", res.Output)
 	assert.FileExists(t, filepath.Join(u.OutputDir(), "results.csv"))
