@@ -124,7 +124,11 @@ func UnitName(unit time.Duration) string {
 
 // unitInName returns the unit of a name such as start_ms, or 0.
 func unitInName(name string) time.Duration {
-	return UnitOf(strings.Trim(name[strings.LastIndexAny(name, "_ ")+1:], "()"))
+	ending := strings.Trim(name[strings.LastIndexAny(name, "_ ")+1:], "()")
+	return findUnit(func(u namedUnit) bool {
+		clipped := []string{u.short + "ec", u.short + "ecs", strings.TrimSuffix(u.name, "econds"), strings.TrimSuffix(u.name, "s")} // msec, millis
+		return ending == u.short || ending == u.name || slices.Contains(clipped, ending)
+	}).length
 }
 
 // parseDate returns the time since 1970.

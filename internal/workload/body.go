@@ -37,7 +37,8 @@ func pathwaysThat(fit func(clients.Pathway) bool) string {
 
 func goesTo(r dataset.Request, p clients.Pathway) bool {
 	endpoint, _, _ := strings.Cut(r.URL, "?")
-	return path.Base(endpoint) == path.Base(p.Path())
+	const chat = "chat/completions" // a bare prompt fits that too, but its messages fit no other
+	return path.Base(endpoint) == path.Base(p.Path()) && (strings.HasSuffix(p.Path(), chat) || !strings.HasSuffix(endpoint, chat))
 }
 
 // checkFits returns an error for an entry of another API. A bare prompt fits all.

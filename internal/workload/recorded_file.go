@@ -183,7 +183,8 @@ func (f *requestsFile) readBatch(check func(error) error) error {
 			break
 		}
 		place, known := places[r.Session]
-		if bad == nil && r.URL != "" && !goesTo(r, f.pathway) { // as a gateway's log has among its calls
+		if r.URL != "" && !goesTo(r, f.pathway) { // as a gateway's log has among its calls
+			bad = nil
 			r.Skip, f.otherURL = "entries for another endpoint", cmp.Or(f.otherURL, r.Where.Wrap(checkFits(r, f.pathway)))
 		}
 		if bad == nil && r.Skip == "" {

@@ -125,6 +125,19 @@ func TestTheAccountComesBeforeAnyLoad(t *testing.T) {
 	assert.Subset(t, o.Notes, said)
 }
 
+func TestEntriesForOtherEndpointsAreSkippedWhateverTheyHold(t *testing.T) {
+	t.Parallel()
+	cfg := config(t, nil)
+	cfg.Serving.Pathway = "completions"
+	cfg.Serving.RequestsFile = write(t, "log.jsonl", `{"url":"/v1/rerank","body":{"query":"a","documents":["b"]}}
+{"url":"/v1/chat/completions","body":{"messages":[{"role":"user","content":"a"}]}}
+{"url":"/v1/completions","body":{"prompt":"a","max_tokens":2}}
+`)
+	o := run(t, serving, cfg, report.Info)
+	assert.Contains(t, o.text, "entries for another endpoint (2)")
+	assert.Zero(t, o.Requests.Failed)
+}
+
 func TestOneRefusedEntryIsOneFailedRequest(t *testing.T) {
 	t.Parallel()
 	for _, warmup := range []bool{true, false} {
