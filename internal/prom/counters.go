@@ -34,7 +34,8 @@ func (c *counters) take(r reading) {
 			went = true
 		}
 	}
-	isAnother := c.hasRestarted(r.started)
+	restarted := c.hasRestarted(r.started)
+	isAnother := restarted
 	fallen, added := map[counterID]float64{}, map[metrics.PageFigure]float64{}
 	for id, v := range r.counters {
 		before, known := c.shown[id]
@@ -55,7 +56,7 @@ func (c *counters) take(r reading) {
 		}
 		c.totals[figure] += n
 	}
-	if len(fallen) > 0 {
+	if restarted || len(fallen) > 0 {
 		clear(c.gone)
 	}
 	if went || isAnother && !wasAway {

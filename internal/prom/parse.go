@@ -75,7 +75,8 @@ func parsePage(page []byte, modelName string) (reading, error) {
 
 // processStart reads the gauge that Prometheus's client libraries add. With labels it is a collector's, of some other process.
 func processStart(page []byte) float64 {
-	_, rest, _ := bytes.Cut(page, []byte("\nprocess_start_time_seconds "))
+	const name = "process_start_time_seconds"
+	_, rest, _ := bytes.Cut(page, []byte("\n"+name+" "))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	seconds, _ := strconv.ParseFloat(string(bytes.TrimSpace(line)), 64) // 0 if there is none
 	return seconds

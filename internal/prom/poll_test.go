@@ -121,17 +121,18 @@ func TestCountersOfOneServer(t *testing.T) {
 		want  float64
 		fell  bool
 	}{
-		"appears":                  {[]string{"", "", c + `{a="1"} 7`}, 7, false},
-		"a series appears":         {[]string{c + `{a="1"} 90`, c + `{a="1"} 91` + c + `{a="2"} 6`}, 7, false},
-		"restart":                  {[]string{c + " 100", c + " 103", c + " 2", c + " 6"}, 7, true},
-		"restart that hides":       {[]string{c + " 3" + tokens + " 900", "", tokens + " 5", c + " 7" + tokens + " 9"}, 7, true},
-		"one engine restarts":      {[]string{c + `{a="1"} 90` + c + `{a="2"} 50`, c + `{a="1"} 91` + c + `{a="2"} 2`, c + `{a="1"} 95` + c + `{a="2"} 5`}, 7, true},
-		"a replica with less":      {[]string{c + " 5000", c + " 5003", c + " 3000", c + " 3004"}, 7, true},
-		"one with less of another": {[]string{c + " 3" + tokens + " 900", c + " 4000" + tokens + " 800", c + " 4007" + tokens + " 850"}, 7, true},
-		"one with other labels":    {[]string{c + `{pod="a"} 10`, c + `{pod="a"} 13`, c + `{pod="b"} 3000`, c + `{pod="b"} 3004`}, 7, true},
-		"one with more":            {[]string{c + " 10" + start + "1.7e9", c + " 3000" + start + "1.6e9", c + " 3007" + start + "1.6e9"}, 7, true},
-		"a start that jitters":     {[]string{c + " 10" + start + "1700000000.5", c + " 17" + start + "1700000001.5"}, 7, false},
-		"one engine is missed":     {[]string{c + `{a="1"} 90` + c + `{a="2"} 50`, c + `{a="1"} 95`, c + `{a="1"} 95` + c + `{a="2"} 52`}, 7, true},
+		"appears":                       {[]string{"", "", c + `{a="1"} 7`}, 7, false},
+		"a series appears":              {[]string{c + `{a="1"} 90`, c + `{a="1"} 91` + c + `{a="2"} 6`}, 7, false},
+		"restart":                       {[]string{c + " 100", c + " 103", c + " 2", c + " 6"}, 7, true},
+		"restart that hides":            {[]string{c + " 3" + tokens + " 900", "", tokens + " 5", c + " 7" + tokens + " 9"}, 7, true},
+		"one engine restarts":           {[]string{c + `{a="1"} 90` + c + `{a="2"} 50`, c + `{a="1"} 91` + c + `{a="2"} 2`, c + `{a="1"} 95` + c + `{a="2"} 5`}, 7, true},
+		"a replica with less":           {[]string{c + " 5000", c + " 5003", c + " 3000", c + " 3004"}, 7, true},
+		"one with less of another":      {[]string{c + " 3" + tokens + " 900", c + " 4000" + tokens + " 800", c + " 4007" + tokens + " 850"}, 7, true},
+		"one with other labels":         {[]string{c + `{pod="a"} 10`, c + `{pod="a"} 13`, c + `{pod="b"} 3000`, c + `{pod="b"} 3004`}, 7, true},
+		"one with more":                 {[]string{c + " 10" + start + "1.7e9", c + " 3000" + start + "1.6e9", c + " 3007" + start + "1.6e9"}, 7, true},
+		"a restart with no counter yet": {[]string{c + " 300" + start + "1.6e9", start + "1.7e9", c + " 7" + start + "1.7e9"}, 7, true},
+		"a start that jitters":          {[]string{c + " 10" + start + "1700000000.5", c + " 17" + start + "1700000001.5"}, 7, false},
+		"one engine is missed":          {[]string{c + `{a="1"} 90` + c + `{a="2"} 50`, c + `{a="1"} 95`, c + `{a="1"} 95` + c + `{a="2"} 52`}, 7, true},
 	} {
 		got := polled(t, inOrder(test.pages...), 2*time.Second)
 		assert.Equal(t, &test.want, got.Totals.ServerPreemptions, name)
