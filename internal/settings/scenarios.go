@@ -223,7 +223,8 @@ func yieldToLater(scenarios []config.Scenario, source Source, all []given) (warn
 		for _, scenario := range scenarios {
 			before := len(scenario.Settings)
 			maps.DeleteFunc(scenario.Settings, func(name, _ string) bool {
-				return g.source > source && (name == g.name || name == distributionOver[g.name] || distributionOver[name] == g.name)
+				isItsOtherForm := g.text != "" && (name == distributionOver[g.name] || distributionOver[name] == g.name)
+				return g.source > source && (name == g.name || isItsOtherForm)
 			})
 			if len(scenario.Settings) < before {
 				names = append(names, scenario.Name)

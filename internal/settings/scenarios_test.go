@@ -72,6 +72,9 @@ func TestOneLengthFromALaterLayerTakesThePlaceOfAMix(t *testing.T) {
 	all, loaded := scenariosOf(t, file, map[string]string{"serving.input_tokens": "32", "serving.output_tokens": "8"})
 	assert.Empty(t, all[1].Serving.InputLengths+all[1].Serving.OutputLengths)
 	assert.Contains(t, loaded.Warnings[0], "fixed, mixed")
+
+	all, _ = scenariosOf(t, file, map[string]string{"serving.input_lengths": ""})
+	assert.Equal(t, 500, all[0].Serving.InputTokens, "no mix is no other length")
 }
 
 func TestOnlyEachScenarioMustBeWhole(t *testing.T) {
@@ -145,4 +148,9 @@ func TestASecretValueIsNeitherShownNorSwept(t *testing.T) {
 	_, err = Sweep(all[0])
 	require.ErrorContains(t, err, "looks like a secret")
 	assert.NotContains(t, err.Error(), "first-key")
+}
+
+func TestAValueIsSecretWhereItsOptionIsAValueToo(t *testing.T) {
+	all, _ := scenariosOf(t, "server: {command: 'serve {port} {option} {v}', vars: {option: --api-key, v: hunter2hunter2}}", nil)
+	assert.NotContains(t, Values(all[0])[varsName], "hunter2")
 }

@@ -163,6 +163,9 @@ func (g Gates) commandSecrets() (s secret.Sources) {
 	}
 	for name, standIn := range standIns {
 		places := secret.Sources{Commands: append(slices.Clone(s.Commands), name+"="+standIn)}
+		for _, command := range g.commands() { // another value may be its option
+			places.Commands = append(places.Commands, shell.Show(command, withVar(g.ServerVars, shell.Name(name), standIn)))
+		}
 		if slices.ContainsFunc(places.Find(), func(found string) bool { return strings.Contains(found, standIn) }) {
 			s.Values = append(s.Values, g.ServerVars[name])
 		}
