@@ -114,6 +114,10 @@ type Run struct {
 	// runs, ramps and searches that lack the mark began on an empty server, and later runs take theirs likewise.
 	Steady bool `json:"steady,omitempty"`
 
+	// CheckedAnswers marks a run that held the server's counts to its chunks, and took all kinds of text for output. Against
+	// an anchor that lacks the mark, later runs are judged and stored as if they had not.
+	CheckedAnswers bool `json:"checked_answers,omitempty"`
+
 	// Answers describes the text that each round under load got.
 	Answers []Answers `json:"answers,omitempty"`
 
@@ -141,9 +145,6 @@ type Host struct {
 type Answers struct {
 	Tokens         float64 `json:"tokens"`
 	TokensPerChunk float64 `json:"tokens_per_chunk,omitempty"` // 0 where that is not known
-
-	// Unseen of the Tokens were reasoning that was not streamed. The time per token leaves out only these.
-	Unseen float64 `json:"unseen,omitempty"`
 }
 
 // Stages holds what tells the causes of a late first token apart. A time is 0 if it was not measured.

@@ -42,8 +42,8 @@ func (f File) encode() ([]byte, error) {
 		f.Runs[i].Host = roundedHosts(run.Host)
 		f.Runs[i].Answers = nil
 		for _, a := range run.Answers {
-			means := rounded([]float64{a.Tokens, a.TokensPerChunk, a.Unseen})
-			f.Runs[i].Answers = append(f.Runs[i].Answers, Answers{Tokens: means[0], TokensPerChunk: means[1], Unseen: means[2]})
+			means := rounded([]float64{a.Tokens, a.TokensPerChunk})
+			f.Runs[i].Answers = append(f.Runs[i].Answers, Answers{Tokens: means[0], TokensPerChunk: means[1]})
 		}
 		f.Runs[i].Series = map[string]Rounds{}
 		for name, rounds := range run.Series {

@@ -73,6 +73,9 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 		hasDelta = hasDelta || c.hasDelta
 		if c.hasRare && !c.hasOutput {
 			c.readRare(object.Get("delta"), a)
+			if c.hasOutput {
+				rec.RareOutputs = append(rec.RareOutputs, a.at)
+			}
 		}
 		if err = c.keep(); err != nil {
 			return false
@@ -216,6 +219,9 @@ func (r *Record) addDelta(name string, piece gjson.Result, a arrival) error {
 // addWhole takes a part of an answer that came at once.
 func (r *Record) addWhole(name string, part gjson.Result, a arrival) error {
 	r.WholeChunks++
+	if part.Str != "" {
+		r.RareOutputs = append(r.RareOutputs, a.at)
+	}
 	return r.addDelta(name, part, a)
 }
 

@@ -192,7 +192,8 @@ func (r *Record) unseenTokens() int {
 	const spare = 2
 	all, reasoning, chunks := r.OutputTokens(), valueOf(r.Usage.Reasoning), len(r.Outputs)
 	rest := all - reasoning
-	if r.reasoningChunks > 0 || rest <= 0 || chunks > rest+spare {
+	isBesideTheCount := r.totalTokens == valueOf(r.Usage.Prompt)+all+reasoning
+	if r.reasoningChunks > 0 || isBesideTheCount || rest <= 0 || chunks > rest+spare {
 		return 0
 	}
 	shown := float64(r.textBytes-chunks*len(`""`)) / bytesOfAToken

@@ -123,6 +123,23 @@ func TestReasoningIsUnseenOnlyIfTheTextHasNoRoomForIt(t *testing.T) {
 	}
 }
 
+func TestReasoningBesideTheCountIsNotTakenFromIt(t *testing.T) {
+	for total, want := range map[int]int{228: 40, 268: 0} {
+		rec := Record{Outputs: make([]Stamp, 20), textBytes: 20 * 17, totalTokens: total, Usage: Usage{Prompt: new(128), Completion: new(100), Reasoning: new(40)}}
+		assert.Equal(t, want, rec.unseenTokens(), total)
+	}
+}
+
+func TestEachRareOutputIsMarked(t *testing.T) {
+	for _, delta := range []string{`"reasoning_details":[{"text":"a"}]`, `"thinking":"a"`} {
+		body := strings.Repeat(data(withDelta(delta)), 4) + tokenEvent + doneEvent
+		rec := new(Record)
+		require.NoError(t, open(t, "chat", serveAnswer(t, plainHead+body), Config{}).Prepare(Request{MaxTokens: 90})(t.Context(), rec))
+		require.Len(t, rec.Outputs, 5)
+		assert.Equal(t, rec.Outputs[:4], rec.RareOutputs, delta)
+	}
+}
+
 func TestASummaryOfReasoningIsToldFromTheReasoning(t *testing.T) {
 	for chunks, want := range map[int]int{10: 10, 70: 0} {
 		body := strings.Repeat(data(withDelta(`"reasoning":"abcd"`)), chunks) + strings.Repeat(tokenEvent, 20) +

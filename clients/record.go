@@ -68,6 +68,9 @@ type Record struct {
 	SummaryChunks int `json:"summary_chunks,omitempty"` // the first outputs, if they only sum that up
 	WholeChunks   int `json:"whole_chunks,omitempty"`   // outputs that are a part of the answer at once, with no deltas
 
+	// RareOutputs holds those of Outputs that came whole, or under a member that few servers use or tare does not know.
+	RareOutputs []Stamp `json:"rare_outputs_ns,omitempty"`
+
 	// Refuted is the server's count of the output, if the answer itself shows it to be too low. Usage then has what was seen.
 	Refuted *int `json:"refuted_completion_tokens,omitempty"`
 

@@ -100,13 +100,13 @@ func (s *textStream) push(p []byte, a arrival) error {
 	}
 	s.pattern.forget()
 	wasBetween := s.scanner.isBetweenEvents()
-	outputs, others := len(rec.Outputs), len(rec.Others)
+	outputs, others, rare := len(rec.Outputs), len(rec.Others), len(rec.RareOutputs)
 	events, err := s.parse(p, a)
 	if err != nil {
 		return err
 	}
 	oneEvent := wasBetween && events == 1 && s.scanner.isBetweenEvents()
-	onlyOutput := len(rec.Outputs) == outputs+1 && len(rec.Others) == others && rec.Choices == nil
+	onlyOutput := len(rec.Outputs) == outputs+1 && len(rec.Others) == others && len(rec.RareOutputs) == rare && rec.Choices == nil
 	if !oneEvent || !onlyOutput {
 		s.pattern.forget()
 	}

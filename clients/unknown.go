@@ -104,6 +104,7 @@ func (r *Record) settleUnknown() {
 	}
 	for _, a := range u.arrivals {
 		r.Outputs = append(r.Outputs, a.at)
+		r.RareOutputs = append(r.RareOutputs, a.at)
 		if a.kernel {
 			r.ReadLags = append(r.ReadLags, a.lag)
 		}
@@ -113,6 +114,7 @@ func (r *Record) settleUnknown() {
 		return moved
 	})
 	slices.Sort(r.Outputs)
+	slices.Sort(r.RareOutputs)
 }
 
 func hasAny(name string, words ...string) bool {

@@ -113,7 +113,9 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		Measure: func(ctx context.Context, _ int) (metrics.LoadRound, error) { return l.measureRound(ctx) },
 		Judge:   regress.Shard{Index: place.Index, Count: place.Count, Update: cfg.Update, Reset: cfg.Reset}.Judge,
 	}
-	if !place.sharded() {
+	if place.sharded() {
+		l.sendAsTheBaselineDid(ctx, run)
+	} else {
 		err = l.openGolden(ctx, run, func() (err error) {
 			judge, err = run.OpenLoadJudge(cfg, l.sides.describe(&run.Report, l.work.Key()))
 			return err
@@ -135,6 +137,9 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 			gated, err = l.thenFromEmpty(ctx, judge.Limits)
 		}
 		if err == nil && gated != nil {
+			if judge.Baseline.IsOfEarlierReading() {
+				gated.pool.GateAsEarlier()
+			}
 			_, run.Decision, err = loop.Run(ctx)
 		}
 		return err
@@ -144,7 +149,10 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 	}
 
 	run.Summary = l.summarize()
-	run.Summary.Add(certification(cfg, run.Summary.Totals.PeakConcurrency), place.remarks())
+	if err == nil { // else a stuck server may be why so many were in flight
+		run.Summary.Add(certification(cfg, run.Summary.Totals.PeakConcurrency))
+	}
+	run.Summary.Add(place.remarks())
 	if place.sharded() {
 		run.Report.Shards = place.finished(run.Summary, l.pool.OwnP99(report.MetricReadyToSend), err == nil)
 		run.Summary.Totals.CostPerMillionOutputTokens = nil // it had only a part of the server
@@ -160,7 +168,10 @@ func (l *serverLoad) gate(ctx context.Context, run *runner.Run, place *placement
 		return err
 	}
 	if gated != l {
-		run.Summary.Slowest = gated.summarize().Slowest
+		own := gated.summarize()
+		run.Summary.Slowest = own.Slowest
+		run.Summary.Unfit = run.Summary.Unfit || own.Unfit
+		run.Summary.Doubts = append(run.Summary.Doubts, own.Doubts...)
 	}
 	if err == nil && regress.NeedsStages(run.Decision, judge.Baseline) {
 		gated.timeAlone(ctx)

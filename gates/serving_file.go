@@ -50,3 +50,12 @@ func (l *serverLoad) openGolden(ctx context.Context, run *runner.Run, open func(
 	run.Remarks.Advise(remark.Rerun("record a baseline of the file as it is read now", remark.On("reset")))
 	return nil
 }
+
+// sendAsTheBaselineDid is openGolden for a shard, which needs only the choice of work. The merge reports a damaged file.
+func (l *serverLoad) sendAsTheBaselineDid(ctx context.Context, run *runner.Run) {
+	_ = l.openGolden(ctx, run, func() error { // it has no error but that of open
+		_, _ = run.OpenLoadJudge(l.cfg, l.sides.describe(&run.Report, l.work.Key()))
+		return nil
+	})
+	run.Golden = nil
+}

@@ -312,10 +312,16 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 
 // hints says, for each cause of failure, which setting may fix it.
 func (l *serverLoad) hints() (remarks remark.List) {
+	const longWait = 10 * time.Second
 	for _, rec := range l.failures {
 		hint := l.conn().Hint(&rec)
 		if rec.Cause == clients.CauseNoOutput && l.work.SendsTone() {
 			hint = "; a tone has no words to transcribe: set serving.audio_file"
+		}
+		waited := rec.Ended.Sub(rec.Sent).Round(time.Second)
+		endedWithTheRun := rec.Cause == clients.CauseInterrupted || rec.Cause == clients.CauseTimeout && waited < l.cfg.RequestTimeout-time.Second
+		if endedWithTheRun && rec.Sent != 0 && len(rec.Outputs) == 0 && waited >= longWait {
+			hint = fmt.Sprintf(": a request had had no output for %v when the run ended, so the server may be stuck or far behind; request_timeout_s bounds that wait", waited)
 		}
 		if hint != "" {
 			remarks.Warnf("%s%s", rec.Cause, hint)

@@ -105,9 +105,22 @@ func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) e
 		return err
 	}
 
-	rounds, decision, err := runner.TTFTLoop(judge, t.measure).Run(ctx)
-	run.Decision = judge.NameStage(decision, rounds)
-	run.Report.Stages = judge.Stages(rounds)
+	var rounds []metrics.Sequence // as they were measured
+	isReadAsEarlier := false
+	gated, decision, err := runner.TTFTLoop(judge, func(ctx context.Context, n int) (metrics.Sequence, error) {
+		round, err := t.measure(ctx, n)
+		rounds = append(rounds, round)
+		if judge.Baseline.IsOfEarlierReading() {
+			earlier, differs := round.AsReadEarlier()
+			round, isReadAsEarlier = earlier, isReadAsEarlier || differs
+		}
+		return round, err
+	}).Run(ctx)
+	run.Decision = judge.NameStage(decision, gated)
+	if isReadAsEarlier {
+		run.Decision.Add(regress.EarlierReadingRemarks())
+	}
+	run.Report.Stages = judge.Stages(gated)
 	run.Summary = metrics.SummarizeSequences(rounds, t.work.Lengths, cfg.LifecycleWarn)
 	if run.Summary.Requests.OK > 0 {
 		run.Summary.Add(t.work.LearnSizes(metrics.FewestPromptTokens(rounds, t.work.Lengths)))
@@ -116,7 +129,7 @@ func (t ttftRun) gate(ctx context.Context, run *runner.Run, goldenName string) e
 		run.Summary.SetTimelineAt(length, rounds)
 	}
 	run.Report.Rounds = metrics.SequenceRows(rounds, t.work.Lengths)
-	run.Entry = judge.Entry(rounds, t.work.Sizes)
+	run.Entry = judge.Entry(gated, t.work.Sizes)
 	run.Files = append(run.Files, runner.RequestsOf(metrics.SequenceLines(rounds, judge.Paired)))
 	if err == nil {
 		t.profile(ctx, run, len(rounds))

@@ -31,6 +31,7 @@ type Load struct {
 	sessions   sessions
 	backoffs   backoffs
 	stalls     host.Stalls
+	earlier    *earlierLoad // nil unless an earlier release's baseline needs it
 
 	began     roundStart // of the round under way
 	lastRound roundStart // of the latest whole one
@@ -74,6 +75,9 @@ func (l *Load) FirstOutput() string {
 // Add takes one record. A failed request gives no latency sample and no tokens, and one of a
 // ramp, a fill or a drain is kept apart.
 func (l *Load) Add(rec *clients.Record) {
+	if l.earlier != nil {
+		l.earlier.add(rec)
+	}
 	l.unsent += l.sessions.add(l.Samples, rec)
 	l.backoffs.add(rec)
 	if !rec.Measured() {

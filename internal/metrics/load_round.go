@@ -12,7 +12,6 @@ import (
 type roundStart struct {
 	samples                       map[string]int
 	scheduled, ok, tokens, chunks int
-	unseenTokens                  int
 	rounds, served                int
 	failed, outside               int
 	done                          work
@@ -25,6 +24,15 @@ func (l *Load) Lasted(d time.Duration) { l.round.least = d }
 
 // EndRound closes a round that was to have so many requests, or 0 if it had no such number.
 func (l *Load) EndRound(requests int) LoadRound {
+	if l.earlier == nil {
+		return l.endRound(requests)
+	}
+	round := l.earlier.endRound(l, requests)
+	round.Pooled = l.endRound(requests).Pooled
+	return round
+}
+
+func (l *Load) endRound(requests int) LoadRound {
 	from := l.began
 	ended, requestsOfRound := l.round, l.served[from.served:]
 	if l.cfg.Serving.Duration == 0 && l.windows.Window == nil { // else they might never have been due
@@ -46,7 +54,7 @@ func (l *Load) EndRound(requests int) LoadRound {
 	l.began = roundStart{
 		samples: map[string]int{}, scheduled: l.requests.Scheduled, ok: l.requests.OK, tokens: l.tokens, chunks: l.chunks,
 		rounds: from.rounds + 1, served: len(l.served), answerTokens: l.answerTokens, duration: l.closed.duration,
-		failed: len(l.failed), outside: len(l.windows.outside), done: l.windows.done, unseenTokens: l.unseenTokens,
+		failed: len(l.failed), outside: len(l.windows.outside), done: l.windows.done,
 	}
 	for name, values := range l.Samples {
 		l.began.samples[name] = len(values)
@@ -97,7 +105,6 @@ func (l *Load) answersSince(from roundStart) baseline.Answers {
 	return baseline.Answers{
 		Tokens:         (l.answerTokens - from.answerTokens) / float64(ok),
 		TokensPerChunk: float64(l.tokens-from.tokens) / float64(l.chunks-from.chunks),
-		Unseen:         float64(l.unseenTokens-from.unseenTokens) / float64(ok),
 	}
 }
 

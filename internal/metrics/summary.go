@@ -46,6 +46,8 @@ type LoadRound struct {
 	Waits map[string][]Wait
 	// Net holds Figures at their best, had tare's host not stood still. It is nil if it did not.
 	Net map[string]float64
+
+	IsReadAsEarlier bool // as Load.GateAsEarlier asks, and that has made a difference
 }
 
 // Pooled holds what a run under load is held to without a baseline.

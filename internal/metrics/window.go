@@ -33,6 +33,9 @@ type windows struct {
 
 // Window says when the window of the round under way was open, and how long after the start that began.
 func (l *Load) Window(opened, closed clients.Stamp, opens time.Duration) {
+	if l.earlier != nil {
+		l.earlier.Window(opened, closed, opens)
+	}
 	l.round.window = stretch{opened, closed}
 	w := l.windows.report()
 	w.OpensS = opens.Seconds()

@@ -2,7 +2,6 @@ package regress
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -47,26 +46,6 @@ func named(name string) func(report.Definition) bool {
 // their length, so they must be closer than its limit.
 func (l Limits) likeAnswersPct() float64 {
 	return min(l.ThroughputPct/2, likePct)
-}
-
-// withTimePerTokenAsStored spreads the time of an answer over its unseen tokens too, if the baseline did.
-func (j Load) withTimePerTokenAsStored(rounds []metrics.LoadRound) (_ []metrics.LoadRound, rescaled bool) {
-	hasUnseen := func(a baseline.Answers) bool { return a.Unseen > 0 }
-	if slices.ContainsFunc(j.anchor().Answers, hasUnseen) || !slices.ContainsFunc(answersOf(rounds), hasUnseen) {
-		return rounds, false
-	}
-	rounds = slices.Clone(rounds)
-	for i, round := range rounds {
-		rounds[i].Figures, rounds[i].Net = maps.Clone(round.Figures), maps.Clone(round.Net)
-		for _, series := range report.Define(report.MetricTPOT).Stored {
-			for _, figures := range []map[string]float64{rounds[i].Figures, rounds[i].Net} {
-				if _, measured := figures[series.Name]; measured {
-					figures[series.Name] *= 1 - round.Answers.Unseen/(round.Answers.Tokens-1)
-				}
-			}
-		}
-	}
-	return rounds, true
 }
 
 // workChange says how the answers differ in length from the baseline's, if they do.

@@ -50,6 +50,17 @@ func (b Baseline) Recording() bool { return b.File == nil && (b.Update || b.Rese
 // IsFromEmpty reports whether there is a file, and its runs were not measured in the steady state.
 func (b Baseline) IsFromEmpty() bool { return b.File != nil && !b.File.Runs[0].Steady }
 
+// IsOfEarlierReading reports whether there is a file, and its runs lack baseline.Run.CheckedAnswers.
+func (b Baseline) IsOfEarlierReading() bool { return b.File != nil && !b.File.Runs[0].CheckedAnswers }
+
+// EarlierReadingRemarks is for a run whose figures differ for that.
+func EarlierReadingRemarks() (remarks remark.List) {
+	remarks.Warnf("the baseline is from a release that misread this server's reasoning or its counts, so the gates read them in that way too, " +
+		"and the other figures do not: reset it")
+	remarks.Advise(remark.Rerun("to gate the answers as they are", remark.On("reset")))
+	return remarks
+}
+
 // FromEmptyRemarks says of such a file how it was held to, and advises a new one.
 func FromEmptyRemarks(what string) (remarks remark.List) {
 	remarks.Warnf("the baseline is from before tare measured the steady state, so further %s were taken as its own were, from an empty server; "+

@@ -80,9 +80,8 @@ func (j Load) WithSteadyRound(d Decision, steady metrics.LoadRound) Decision {
 // judgeAgainstFile compares rounds with the baseline, in every figure that the baseline has
 // and that still means the same.
 func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) (d Decision) {
-	rounds, rescaled := j.withTimePerTokenAsStored(rounds)
-	if rescaled {
-		defer d.Warnf("the baseline's tpot_ms counts reasoning that was not streamed, so its gates do too: reset it")
+	if rounds[len(rounds)-1].IsReadAsEarlier {
+		defer d.Add(EarlierReadingRemarks())
 	}
 	if change, changed := j.workChange(rounds); changed {
 		return j.decideOnOtherWork(rounds, change, last)

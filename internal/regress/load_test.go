@@ -67,20 +67,44 @@ func TestObjectives(t *testing.T) {
 	}
 }
 
-func TestAnOlderBaselineGatesTimePerTokenInItsOwnWay(t *testing.T) {
-	rounds := func(gapMS float64, unseen int) []metrics.LoadRound {
-		rec := answer(1000, 1000+gapMS, 1000+2*gapMS)
-		rec.Usage.Completion, rec.UnseenTokens = new(9), unseen
-		return slices.Repeat([]metrics.LoadRound{roundOf(defaults(), rec)}, 6)
+func TestAnEarlierBaselineGatesAnswersAsItsReleaseReadThem(t *testing.T) {
+	rounds := func(rec clients.Record, asEarlier bool) []metrics.LoadRound {
+		pool := metrics.NewLoad(defaults())
+		if asEarlier {
+			pool.GateAsEarlier()
+		}
+		pool.Add(&rec)
+		return slices.Repeat([]metrics.LoadRound{pool.EndRound(1)}, 6)
 	}
-	judge := runner.LoadJudge(defaults(), regress.Baseline{})
-	e := judge.Entry(rounds(20, 0), nil)
-	judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: e.Series, Answers: e.Answers}}}
-	for gapMS, want := range map[float64]report.Verdict{20: report.Pass, 40: report.Fail} {
-		d := judge.Judge(rounds(gapMS, 6), true)
-		i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Metric == report.MetricTPOT })
-		assert.Equal(t, want, d.Gates[i].Result)
-		assert.Contains(t, strings.Join(d.Warnings, ""), "reset it")
+	gapsOf := func(ms float64) clients.Record {
+		rec := answer(1000, 1000+ms, 1000+2*ms)
+		rec.Usage.Completion = new(9)
+		return rec
+	}
+	for name, readNow := range map[string]func(*clients.Record){
+		"hidden":     func(rec *clients.Record) { rec.UnseenTokens = 6 },
+		"summarised": func(rec *clients.Record) { rec.UnseenTokens, rec.SummaryChunks = 6, 1 },
+		"uncounted":  func(rec *clients.Record) { rec.Refuted, rec.Usage.Completion = rec.Usage.Completion, new(20) },
+		"rare": func(rec *clients.Record) {
+			rec.RareOutputs = answer(100, 200).Outputs
+			rec.Outputs = slices.Concat(rec.RareOutputs, rec.Outputs)
+		},
+	} {
+		judge := runner.LoadJudge(defaults(), regress.Baseline{})
+		stored := judge.Entry(rounds(gapsOf(20), false), nil)
+		judge.Baseline.File = &baseline.File{Runs: []baseline.Run{{Series: stored.Series, Answers: stored.Answers}}}
+		for gapMS, want := range map[float64]report.Verdict{20: report.Pass, 40: report.Fail} {
+			rec := gapsOf(gapMS)
+			readNow(&rec)
+			d := judge.Judge(rounds(rec, true), true)
+			i := slices.IndexFunc(d.Gates, func(g report.Gate) bool { return g.Metric == report.MetricTPOT })
+			assert.Equal(t, want, d.Verdict, name)
+			assert.InDelta(t, 2*gapMS/8, *d.Gates[i].Value, 1e-6, name)
+			assert.Contains(t, strings.Join(d.Warnings, ""), "reset it", name)
+			if want == report.Pass {
+				assert.Equal(t, stored.Series, judge.Entry(rounds(rec, true), nil).Series, name)
+			}
+		}
 	}
 }
 

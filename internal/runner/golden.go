@@ -48,9 +48,7 @@ func (run *Run) OpenGolden(check string, aliases map[string][]string) (regress.B
 	if run.noBaseline {
 		return g.Baseline, nil
 	}
-	if own, has := run.keyInSweep(); has {
-		g.key = own
-	}
+	g.key = run.keyInSweep()
 	file, err := g.store.Load(g.key)
 	if missing, ok := errors.AsType[*baseline.MissingError](err); ok {
 		file = g.findByAlias(aliases)
@@ -179,6 +177,7 @@ func (g *Golden) write(of *Run) (remarks remark.List, err error) {
 		write = g.store.Reset
 	}
 	run := baseline.Run{RecordedAt: r.Time, Commit: r.Commit, Commands: e.Commands, ServedBefore: of.ServedBefore, Clock: r.Clock, Steady: e.Steady, Answers: e.Answers, Stages: e.Stages, Host: e.Host, Series: e.Series}
+	run.CheckedAnswers = !g.IsOfEarlierReading() && !r.Check.Traits().OfHarness
 	if g.Recording() {
 		run.Reason = reason
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/regress"
 )
 
 // Nothing in a key shows what two tests may differ in, such as the ports of their servers.
@@ -50,21 +51,34 @@ func (run *Run) sweptServer() string {
 	return strings.Join(words, " ")
 }
 
-// keyInSweep returns a key that names the run's server of a sweep, if that has a file, or if another server
-// of the sweep writes the plain key's. So the files of earlier releases are still found.
-func (run *Run) keyInSweep() (key baseline.Key, isNeeded bool) {
-	s, g, server := run.session, run.Golden, run.sweptServer()
-	if s == nil || server == "" {
-		return key, false
+// sweptURL returns the run's value of url, if that is swept. It is the one choice of a server that a key does not hold.
+func sweptURL(sweep []report.Swept) (url string, isSwept bool) {
+	i := slices.IndexFunc(sweep, func(s report.Swept) bool { return s.Setting == "url" })
+	if i < 0 {
+		return "", false
 	}
-	key = g.key
-	key.Workload = maps.Clone(key.Workload)
-	key.Workload["tare.sweep"] = server
-	if _, err := os.Stat(g.store.Path(key)); err == nil {
-		return key, true
+	return sweep[i].Value, true
+}
+
+// keyInSweep returns a key that names a swept URL. Earlier releases did not, so their file serves a URL that has none
+// of its own, unless another of the sweep writes it.
+func (run *Run) keyInSweep() baseline.Key {
+	s, g := run.session, run.Golden
+	url, isSwept := sweptURL(run.Report.Sweep)
+	if s == nil || !isSwept {
+		return g.key
+	}
+	own := g.key
+	own.Workload = maps.Clone(own.Workload)
+	own.Workload["tare.sweep"] = "url=" + url
+	plain, _ := g.store.Load(g.key) // a damaged one is reported by a run that it belongs to
+	if _, err := os.Stat(g.store.Path(own)); err == nil || !(regress.Baseline{File: plain}).IsOfEarlierReading() {
+		return own
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	first := s.golden[g.store.Path(g.key)]
-	return key, first != nil && first.writesGolden() && run.writesGolden() && first.sweptServer() != server
+	if first := s.golden[g.store.Path(g.key)]; first != nil && first.writesGolden() && run.writesGolden() && first.sweptServer() != run.sweptServer() {
+		return own
+	}
+	return g.key
 }

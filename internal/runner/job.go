@@ -153,10 +153,13 @@ var notForBisect = []string{"against_revision", "revision", "update", "reset", "
 func (j Job) SettingsToRepeat(sources map[string]settings.Source, advice remark.Advice) (repeat []remark.Setting) {
 	for _, name := range slices.Sorted(maps.Keys(j.Settings)) {
 		value, source := j.Settings[name], sources[name]
+		url, isSwept := sweptURL(j.sweep)
 		switch {
 		case name == "scenario" && value != "":
 			repeat = append(repeat, remark.Setting{Name: name, Value: value})
 		case name == "api_key", name == "headers", name == "scenarios", advice.Sets(name), advice.Bisect != "" && slices.Contains(notForBisect, name):
+		case name == "sweep" && isSwept: // which names its baseline
+			repeat = append(repeat, remark.Setting{Name: name, Value: "url=" + url})
 		case (name == "server.profile" || name == "server.vars") && strings.Contains(value, secret.Masked):
 		case strings.HasPrefix(name, "server.") && value == secret.Masked && source == settings.FromFlag:
 			repeat = append(repeat, remark.Setting{Name: name, Value: "<the same command>"})

@@ -219,3 +219,24 @@ func TestAJobOfOneTaskIsAnOrdinaryRun(t *testing.T) {
 	assert.Empty(t, r.Shards)
 	assert.True(t, r.Baseline.Stored)
 }
+
+func TestShardsSendWhatAnEarlierBaselineWasMadeOf(t *testing.T) {
+	s := newSite(t)
+	const talk = `{"id":1,"messages":[{"role":"user","content":"a"},{"role":"assistant","content":"b"}]}`
+	require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "talk.jsonl"), []byte(talk), 0o666))
+	store := baseline.Store{Dir: filepath.Join(s.Dir, "golden")}
+	s.Env = append(s.Env, "TARE_BASELINE_DIR="+store.Dir, "TARE_SERVING_REQUESTS_FILE=talk.jsonl", "TARE_SERVING_NUM_REQUESTS=4")
+	recorded := s.Tare("run", "serving", "--update", "--serving.max_rounds=1", "--output_dir=first").Output
+	files, err := store.List(baseline.ThisMachine(), "serving-chat")
+	require.NoError(t, err)
+	require.Len(t, files, 1, recorded)
+	file := files[0]
+	require.NoError(t, os.Remove(store.Path(file.Key)))
+	file.Workload["input"] = "requests e74b731080f39cce" // as commit 8e2cbc0 has it
+	require.NoError(t, store.Reset(file.Key, file.Prompts, file.Runs[0]))
+
+	s.runShards(2, startIn(2*time.Second))
+	r := s.merge("node0", "node1").Report()
+	assert.True(t, r.Baseline.Found)
+	assert.Contains(t, fmt.Sprint(r.Warnings), "read this file otherwise")
+}

@@ -65,6 +65,9 @@ func (run *Run) Settings(given map[string]string) (settings.Gates, error) {
 // error names each shard whose requests.jsonl is not what the shard measured.
 func (run *Run) Pool(ctx context.Context, cfg settings.Gates) (*runner.Run, metrics.LoadRound, error) {
 	pool := metrics.NewLoad(cfg)
+	if judge, _ := run.begin(cfg).OpenLoadJudge(cfg, nil); judge.Baseline.IsOfEarlierReading() { // Judge reports its error
+		pool.GateAsEarlier()
+	}
 	var errs []error
 	for _, s := range run.shards {
 		errs = append(errs, s.addTo(ctx, pool, cfg))
