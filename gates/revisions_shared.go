@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +37,8 @@ func sharedBuildRemarks(ctx context.Context, cfg settings.Gates, reference build
 		}
 	}
 	if hasOtherCommands(cfg, reference) {
-		remarks.Warnf("the reference's own %s has another server.command or server.build, and both sides got today's: to see what a change of the first costs, put the old one in server.against_command",
+		remarks.Warnf("the reference's own %s has another server.command, server.build or server.vars, and both sides got today's: "+
+			"to see what a change of the command costs, put the old one in server.against_command",
 			filepath.Base(cfg.Config))
 	}
 	if remarks.Doubts == nil && !namesTheTree && cfg.Server.Build != "" && (git.Repo{Root: reference.Dir}).IsPristine(ctx) {
@@ -52,10 +54,20 @@ func hasOtherCommands(cfg settings.Gates, at build.Tree) bool {
 	if err != nil || !filepath.IsLocal(relative) {
 		return false
 	}
-	now, errNow := settings.Load(map[string]string{"config": cfg.Config}, "")
-	then, errThen := settings.Load(map[string]string{"config": filepath.Join(at.Dir, relative)}, "")
-	a, b := now.Gates.Server, then.Gates.Server
-	return errNow == nil && errThen == nil && b.Command != "" && (a.Command != b.Command || a.Build != b.Build)
+	now, errNow := settingsIn(cfg.Config, cfg.Scenario)
+	then, errThen := settingsIn(filepath.Join(at.Dir, relative), cfg.Scenario)
+	hasOthers := then.Server.Command != "" && (now.Server.Command != then.Server.Command || now.Server.Build != then.Server.Build)
+	return errNow == nil && errThen == nil && (hasOthers || len(then.ServerVars) > 0 && !maps.Equal(now.ServerVars, then.ServerVars))
+}
+
+// settingsIn returns what a file sets for a scenario, or for all where it lacks that one.
+func settingsIn(file, scenario string) (settings.Gates, error) {
+	loaded, err := settings.Load(map[string]string{"config": file}, "")
+	scenarios, _ := settings.Scenarios(loaded.Gates) // Load has their errors
+	if i := slices.IndexFunc(scenarios, func(g settings.Gates) bool { return g.Scenario == scenario }); i >= 0 {
+		return scenarios[i], err
+	}
+	return loaded.Gates, err
 }
 
 // outsideRemarks judges a word of the command that names nothing in the tree. A program is the server, and another file may be just a model.

@@ -43,6 +43,7 @@ type sides struct {
 	run  *runner.Run
 
 	turn    int // under way, from 1
+	uneven  int // turns in which one side had a new launch, and the other a used one
 	streams int // that the runtime is readied for at each launch; 0 if that is done once
 
 	pollingEnded bool // a side has no page
@@ -206,6 +207,9 @@ func (s *sides) visit(ctx context.Context, n int, work func(ctx context.Context,
 			}
 		}
 	}
+	if c := s.commands(); len(c) == 2 && (c[0].Earlier == 0) != (c[1].Earlier == 0) {
+		s.uneven++
+	}
 	return nil
 }
 
@@ -267,6 +271,10 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 	if c, launched := s.all[metrics.Candidate].Target.(*target.Command); launched && c.Starts != nil {
 		run.ServedBefore = c.Before
 		run.Summary.Totals.ServerStartS = new(stats.Round(stats.OfDurations(c.Starts).Percentile(50)/1000, 4))
+	}
+	if s.uneven > 0 {
+		remarks.Warnf("in %s, one side was on a new launch and the other on one that had served other checks, as after a crash or a timeout: "+
+			"if the server slows with use, run this check alone", stats.Count(s.uneven, "turn"))
 	}
 	remarks.Add(s.pollRemarks(), run.Remarks)
 	run.Summary.AddPages(s.pages())

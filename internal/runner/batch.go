@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/internal/progress"
@@ -51,7 +52,8 @@ func (b *Batch) Run(n int, front FrontEnd) (*Run, error) {
 	if !s.hasBegun() {
 		s.name = front.Name
 	}
-	stopProgress := front.Progress(front.Name, &b.meter)
+	stopProgress := sync.OnceFunc(front.Progress(front.Name, &b.meter))
+	defer stopProgress() // a user's Workload may end the test
 	if !s.isDone && !slices.Contains(b.group, s) {
 		for b.step(nil) {
 		}

@@ -121,7 +121,8 @@ func (b *Batch) rank(sweep sweep, front FrontEnd) (failures error) {
 			table[i].Values, ranks[i].Note = nil, whyNot
 			return
 		}
-		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value), Margin: marginOf(r), IsWorn: sweep.seats[i].run.ServedBefore > 0}
+		first := sweep.seats[i].run
+		table[i] = rank.Entry{Values: ranks[i].Values, Step: stepOf(r, *value), Margin: marginOf(&first.Report), IsWorn: first.ServedBefore > 0}
 	}
 	for i, s := range sweep.seats {
 		add(i, &s.run.Report)

@@ -49,18 +49,13 @@ func waitsOf(ctx context.Context) waits {
 // begin readies work to run at the first resume.
 func (s *seat) begin(work func()) {
 	s.resume, _ = iter.Pull(func(pause func(struct{}) bool) {
-		returned := false
 		defer func() {
-			if !returned { // a user's Workload has ended the test, and there is no verdict to publish
-				s.run = nil
-			}
 			if cause := recover(); cause != nil { // resume would panic with its own stack alone
 				panic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
 			}
 		}()
 		s.pause = pause
 		work()
-		returned = true
 	})
 }
 

@@ -36,6 +36,7 @@ type Command struct {
 	Launches int             // that have served the run
 	Shared   int             // those of them that had served another before
 	Before   int             // the runs that the first had served
+	Earlier  int             // the runs that the latest had served
 	Starts   []time.Duration // how long each took to get ready
 	Log      *launch.Log     // nil before the first launch
 	remark.List
@@ -139,8 +140,9 @@ func (c *Command) join() error {
 	if c.Log == nil {
 		c.Log = launch.NewLog(c.logPath(), secret.NewHider(c.servers.secrets))
 	}
+	c.Earlier = len(p.served)
 	if c.Launches == 0 {
-		c.Before = len(p.served)
+		c.Before = c.Earlier
 	}
 	c.Launches++
 	heading := fmt.Sprint("launch ", c.Launches)

@@ -67,7 +67,7 @@ func (s *Servers) MakeRoom(ctx context.Context, r Request) error {
 	stale := maps.Clone(s.up)
 	for _, c := range r.Commands {
 		switch p := s.up[c.identity()]; {
-		case p.canServe(c):
+		case p.canServe(c) && (p.failure != nil || !r.IsTurn() || s.CanServe(r)): // if one side of a pair is new, so is the other
 			delete(stale, c.identity())
 		case p != nil && !p.isSpent && p.hasEnded():
 			c.Warnf("the server of %s had ended after it served %s (%s of its shell), and was started again", c.Setting, p.user.request.By, p.group.Exit().Text)

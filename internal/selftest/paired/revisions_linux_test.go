@@ -202,3 +202,13 @@ func TestCommandsThatHideTheChangeAreNamed(t *testing.T) {
 	assert.Contains(t, r.Reasons[0], "both sides use the working tree")
 	assert.Contains(t, strings.Join(r.Warnings, "\n"), "the reference's own tare.yaml has another server.command")
 }
+
+func TestValuesThatHideTheChangeAreNamed(t *testing.T) {
+	p := newProject(t)
+	p.Env = append(p.Env, "TARE_SERVER_COMMAND="+command("-overhead {o}"))
+	p.repo.Commit("source", fast)
+	p.repo.Commit("tare.yaml", "scenarios: {chat: {server.vars.o: 1ms}}\n")
+	p.repo.Commit("tare.yaml", "scenarios: {chat: {server.vars.o: 2ms}}\n")
+	r := p.Tare("run", "paired-serving", "--against_revision", "HEAD^", "--config", "tare.yaml").Report()
+	assert.Contains(t, strings.Join(r.Warnings, "\n"), "or server.vars, and both sides got today's")
+}

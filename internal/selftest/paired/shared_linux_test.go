@@ -214,13 +214,34 @@ func TestALeaderThatFailsWhenMeasuredAgainFailsTheRun(t *testing.T) {
 
 func TestEachServerOfASweepHasItsOwnBaseline(t *testing.T) {
 	s := newSharer(t, "")
-	sweep := []string{"run", "ttft/cold", "--scenario", "chat", "--sweep", "url=" + serve(t, script{}.handler()) + "," + serve(t, script{}.handler())}
-	recorded, compared := s.Tare(append(sweep, "--update")...).Reports, s.Tare(sweep...).Reports
-	require.Len(t, compared, 2)
-	assert.NotEqual(t, recorded[0].Baseline.Path, recorded[1].Baseline.Path)
-	for i, r := range compared {
-		assert.True(t, r.Baseline.Found)
-		assert.Equal(t, recorded[i].Baseline.Path, r.Baseline.Path)
+	a, b, c := serve(t, script{}.handler()), serve(t, script{}.handler()), serve(t, script{}.handler())
+	sweep := func(urls string, more ...string) map[string]*report.Report {
+		byURL := map[string]*report.Report{}
+		for _, r := range s.Tare(append([]string{"run", "ttft/cold", "--scenario", "chat", "--sweep", "url=" + urls}, more...)...).Reports {
+			byURL[r.Sweep[0].Value] = r
+		}
+		return byURL
+	}
+	recorded, compared := sweep(a+","+b, "--update"), sweep(c+","+b+","+a)
+	assert.NotEqual(t, recorded[a].Baseline.Path, recorded[b].Baseline.Path)
+	for _, url := range []string{a, b} {
+		assert.True(t, compared[url].Baseline.Found)
+		assert.Equal(t, recorded[url].Baseline.Path, compared[url].Baseline.Path)
+	}
+	assert.False(t, compared[c].Baseline.Found, "though it came first")
+	assert.Contains(t, compared[c].Next[0], "--sweep=url="+c)
+}
+
+func TestAPairOfANewLaunchAndAUsedOneIsAvoidedOrNamed(t *testing.T) {
+	for _, oneAtATime := range []bool{false, true} {
+		t.Run(fmt.Sprint(oneAtATime), func(t *testing.T) {
+			s := newSharer(t, "  heavy: {serving.num_requests: 400}\n  last:\n")
+			res := s.Tare("run", "paired-serving", "--scenario", "chat,heavy,last", "--server.command", command("-exits-after 200"),
+				"--server.against_command", command(""), "--server.max_launches=4", fmt.Sprint("--server.one_at_a_time=", oneAtATime))
+			last := byName(res)["TestPairedServing/last"]
+			assert.False(t, last.Aborted, last.Reasons)
+			assert.Equal(t, oneAtATime, strings.Contains(strings.Join(last.Warnings, "\n"), "in 1 turn, one side was on a new launch"), res.Output)
+		})
 	}
 }
 
