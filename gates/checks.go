@@ -31,10 +31,7 @@ func register(kind report.Check, g gate) {
 
 // jobs returns the runs of one kind of gate: for each subtest, each scenario, and for that each combination of its sweep.
 func jobs(kind report.Check, cfg settings.Gates) (all []runner.Job, err error) {
-	if err := settings.Validate(cfg); err != nil {
-		return nil, err
-	}
-	scenarios, err := settings.Scenarios(cfg)
+	scenarios, err := validScenarios(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +52,13 @@ func jobs(kind report.Check, cfg settings.Gates) (all []runner.Job, err error) {
 	}
 	slices.SortStableFunc(all, func(a, b runner.Job) int { return strings.Compare(a.Subtest, b.Subtest) })
 	return all, nil
+}
+
+func validScenarios(cfg settings.Gates) ([]settings.Gates, error) {
+	if err := settings.Validate(cfg); err != nil {
+		return nil, err
+	}
+	return settings.Scenarios(cfg)
 }
 
 func (c Check) subtest() string {

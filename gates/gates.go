@@ -79,7 +79,7 @@ func (r Result) WriteRequests(w io.Writer) error {
 // ctx ends, has the verdict FAIL and keeps what was measured. It waits for a measurement
 // of another process on this machine to end.
 func Run(ctx context.Context, c Check, cfg Config) Result {
-	job := c.job(cfg)
+	job, _ := c.job(cfg)
 	run := runner.Evaluate(ctx, job, job.NamedFor(c.String()))
 	i := slices.IndexFunc(run.Files, func(f runner.File) bool { return f.Name == runner.RequestsFile })
 	if i < 0 {
@@ -88,23 +88,20 @@ func Run(ctx context.Context, c Check, cfg Config) Result {
 	return Result{Report: &run.Report, requests: run.Files[i].Write}
 }
 
-// job returns the one job of c, which never skips: one that is not turned on fails.
-func (c Check) job(cfg Config) runner.Job {
+// job returns the one job of c, and the settings of its scenario. It never skips: one that is not turned on fails.
+func (c Check) job(cfg Config) (runner.Job, settings.Gates) {
 	one, err := oneScenario(settings.Gates(cfg))
 	job := runner.Configured(c.jobWith(one), one)
 	job.Skip = ""
 	if err != nil {
-		return job.Refused(err)
+		return job.Refused(err), one
 	}
-	return job
+	return job, one
 }
 
 // oneScenario returns the settings of the scenario that is chosen or, with an error, those that it was given.
 func oneScenario(cfg settings.Gates) (settings.Gates, error) {
-	if err := settings.Validate(cfg); err != nil {
-		return cfg, err
-	}
-	scenarios, err := settings.Scenarios(cfg)
+	scenarios, err := validScenarios(cfg)
 	switch {
 	case err != nil:
 		return cfg, err

@@ -90,9 +90,8 @@ func Benchmark(b *testing.B, c Check, cfg Config) *report.Report {
 }
 
 func (c Check) singleJob(cfg Config) runner.Job {
-	job := c.job(cfg)
-	one, _ := oneScenario(settings.Gates(cfg)) // job has reported its error, and that of a wrong sweep
-	if variants, _ := settings.Sweep(one); variants != nil {
+	job, one := c.job(cfg)
+	if variants, _ := settings.Sweep(one); variants != nil { // job has reported a wrong one
 		return job.Refused(errors.New("sweep is set, and this is one run with one report: set each value in a subtest of its own"))
 	}
 	return job

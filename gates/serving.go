@@ -22,7 +22,7 @@ func init() {
 }
 
 func servingJob(c Check, cfg settings.Gates) runner.Job {
-	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), decade)
+	untilStart := min(max(time.Until(cfg.Shard.StartAt), 0), runner.Decade)
 	job := runner.Job{Sharded: isShard(cfg), Estimate: untilStart + sendingTime(cfg.Serving, c.Workload),
 		Measure: func(ctx context.Context, run *runner.Run) error { return measureServing(ctx, run, cfg, c.Workload) }}
 	if (cfg.Update || cfg.Reset) && !job.Sharded {
@@ -30,8 +30,6 @@ func servingJob(c Check, cfg settings.Gates) runner.Job {
 	}
 	return job
 }
-
-const decade = 10 * 365 * 24 * time.Hour // keeps an absurd workload from overflowing
 
 // sendingTime is the least length of a round, as far as the settings alone tell it.
 func sendingTime(s config.Serving, own Workload) time.Duration {
@@ -44,7 +42,7 @@ func sendingTime(s config.Serving, own Workload) time.Duration {
 	case s.Rate <= 0:
 		return s.Rampup
 	}
-	seconds := min(float64((bound-1)/workload.MeanTurns(s))/s.Rate, cmp.Or(s.Duration, decade).Seconds())
+	seconds := min(float64((bound-1)/workload.MeanTurns(s))/s.Rate, cmp.Or(s.Duration, runner.Decade).Seconds())
 	return s.Rampup + time.Duration(seconds*float64(time.Second))
 }
 

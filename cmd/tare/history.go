@@ -59,14 +59,14 @@ The exit status is 2 for a wrong call, and otherwise 0.`,
 
 // ofScenarios returns the runs of the scenarios that the setting scenario asks for.
 func ofScenarios(runs []*report.Report, asked string) ([]*report.Report, error) {
+	if asked == "" {
+		return runs, nil
+	}
 	var names []string
 	for _, r := range runs {
 		if r.Scenario != "" && !slices.Contains(names, r.Scenario) {
 			names = append(names, r.Scenario)
 		}
-	}
-	if asked == "" {
-		return runs, nil
 	}
 	if names == nil {
 		return nil, errors.New("scenario is set, and no run there has one")

@@ -141,16 +141,14 @@ func (s *session) runPlans(ctx context.Context, plans []checkPlan) (passed bool)
 			passed = s.runJob(batch, n, job) && passed
 		}
 	}
-	stdout, front := s.cmd.OutOrStdout(), s.front(jobs[0])
-	closeErr := batch.Close(front)
-	fmt.Fprint(stdout, batch.SweepTables())
-	ranking, rankErr := batch.Rank(front)
-	if err := errors.Join(closeErr, rankErr); err != nil {
+	rankings, err := batch.Finish(s.front(jobs[0]))
+	if err != nil {
 		printError(s.cmd.ErrOrStderr(), err)
 		passed = false
 	}
+	stdout := s.cmd.OutOrStdout()
 	s.WriteSummary(stdout, report.Terminal{Paint: paint})
-	fmt.Fprint(stdout, ranking)
+	fmt.Fprint(stdout, rankings)
 	return passed
 }
 

@@ -33,8 +33,14 @@ var underMain bool
 // sharesLaunch does not hold for a row of a table-driven test that has a command of its own, since
 // such rows often change the server in ways that tare cannot see.
 func sharesLaunch(t testing.TB) bool {
+	if !underMain {
+		return false
+	}
+	if !strings.Contains(t.Name(), "/") {
+		return true
+	}
 	loaded, _ := settings.LoadInTest() // wrong settings have no command
-	return underMain && (!strings.Contains(t.Name(), "/") || loaded.Gates.Server.Command != "")
+	return loaded.Gates.Server.Command != ""
 }
 
 // Main runs the tests, and ends their output with the summary of all runs. A server that one test has started may serve the next.
@@ -89,12 +95,9 @@ func Run(t *testing.T, plan func() ([]runner.Job, error)) {
 		numbers = append(numbers, batch.Add(job, job.NameUnder(t.Name()), isSelected(job)))
 	}
 	defer func() {
-		front := frontEnd(t, jobs[0], t.Name())
-		closeErr := batch.Close(front)
-		fmt.Fprint(t.Output(), batch.SweepTables())
-		ranking, rankErr := batch.Rank(front)
-		fmt.Fprint(t.Output(), ranking)
-		if err := errors.Join(closeErr, rankErr); err != nil {
+		rankings, err := batch.Finish(frontEnd(t, jobs[0], t.Name()))
+		fmt.Fprint(t.Output(), rankings)
+		if err != nil {
 			t.Error(escape.Lines(err.Error()))
 		}
 	}()

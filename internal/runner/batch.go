@@ -32,7 +32,7 @@ type Batch struct {
 	forecast forecast
 }
 
-// NewBatch returns a Batch with no jobs. Close it in the end.
+// NewBatch returns a Batch with no jobs. Call Finish in the end.
 func (s *Session) NewBatch(ctx context.Context) *Batch { return &Batch{session: s, ctx: ctx} }
 
 // Add returns the number of a job. One that is enrolled is sure to be asked for.
@@ -84,8 +84,16 @@ func (b *Batch) publish(s *seat, front FrontEnd) (*Run, error) {
 	return s.run, unwritten(s.err, b.session.publish(settings.Path(s.job.Common.OutputDir), s.run, s.job.sweepGoesOn, front))
 }
 
-// Close finishes and publishes the jobs that have begun and were never asked for, and lets go of the machine.
-func (b *Batch) Close(front FrontEnd) error {
+// Finish lets go of the machine, shows the table of each sweep, and ranks them. It returns the rankings to show.
+func (b *Batch) Finish(front FrontEnd) (rankings string, err error) {
+	closeErr := b.close(front)
+	fmt.Fprint(front.Output, b.sweepTables())
+	rankings, rankErr := b.rankSweeps(front)
+	return rankings, errors.Join(closeErr, rankErr)
+}
+
+// close finishes and publishes the jobs that have begun and were never asked for, and lets go of the machine.
+func (b *Batch) close(front FrontEnd) error {
 	var errs []error
 	for _, s := range b.seats {
 		s.enrolled = s.hasBegun()

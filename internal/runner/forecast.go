@@ -94,7 +94,7 @@ func (f *forecast) left(b *Batch) (left time.Duration, isWhole bool) {
 			likely = s.worked / time.Duration(s.visits) * usualVisits
 		}
 		isWhole = isWhole && likely > 0
-		left = min(left+max(likely-s.worked, 0), decade)
+		left = min(left+max(likely-s.worked, 0), Decade)
 		if isUp := b.lease != nil && b.lease.key == s.job.Servers && !b.lease.servers.IsIdle(); s.job.Servers != "" && (s.takesTurns() || !isUp) {
 			launches[s.job.Servers] = max(launches[s.job.Servers], visits-s.visits)
 		}

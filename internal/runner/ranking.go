@@ -60,8 +60,8 @@ func (b *Batch) isRanked(s *seat) bool {
 	return traits.UnderLoad && !traits.Paired && (traits.FindsLoad || !slices.ContainsFunc(b.seats, isItsSearch))
 }
 
-// SweepTables returns a table of each sweep that is not shown as a ranking, in numeric order.
-func (b *Batch) SweepTables() (text string) {
+// sweepTables returns a table of each sweep that is not shown as a ranking, in numeric order.
+func (b *Batch) sweepTables() (text string) {
 	var names []string
 	byName := map[string][]*report.Report{}
 	for _, s := range b.seats {
@@ -78,9 +78,9 @@ func (b *Batch) SweepTables() (text string) {
 	return text
 }
 
-// Rank orders the combinations of each sweep under load. Where they are ways to run a server, it measures the leaders again,
+// rankSweeps orders the combinations of each sweep under load. Where they are ways to run a server, it measures the leaders again,
 // and returns the tables to show. It brings the output folder up to date.
-func (b *Batch) Rank(front FrontEnd) (tables string, err error) {
+func (b *Batch) rankSweeps(front FrontEnd) (tables string, err error) {
 	var ranked []*report.Report
 	var errs []error
 	outputDir := ""

@@ -17,7 +17,8 @@ type TimeLimit struct {
 	Setter string // what raises it, such as "-timeout"
 }
 
-const decade = 10 * 365 * 24 * time.Hour // keeps an absurd sweep from overflowing
+// Decade bounds an estimate, to keep that of an absurd workload or sweep from overflowing.
+const Decade = 10 * 365 * 24 * time.Hour
 
 type limitKey struct{}
 
@@ -72,7 +73,7 @@ func RefuseUnlessAllFit(ctx context.Context, jobs []Job, selected func(Job) bool
 	var total time.Duration
 	for _, job := range jobs {
 		if job.Skip == "" && selected(job) {
-			total = min(total+job.Estimate, decade)
+			total = min(total+job.Estimate, Decade)
 		}
 	}
 	err := MustFit(ctx, total)

@@ -125,16 +125,18 @@ func (c *Command) notReady(ctx context.Context, err error) error {
 }
 
 // join makes the run the user of a launch, which it starts if there is none.
-func (c *Command) join() error {
+func (c *Command) join() (err error) {
 	p, isUp := c.servers.up[c.identity()]
-	at, text, err := c.place()
-	switch {
-	case isUp:
-	case err != nil:
-		return err
-	case listens(socketOf(at.url)):
-		return fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", socketOf(at.url), settings.PortMark)
-	default:
+	var text string
+	if !isUp {
+		var at address
+		at, text, err = c.place()
+		if err != nil {
+			return err
+		}
+		if socket := socketOf(at.url); listens(socket) {
+			return fmt.Errorf("something already listens at %s, and would be measured in its place: stop that, or use %s", socket, settings.PortMark)
+		}
 		p = &process{at: at, began: time.Now(), served: map[string]bool{}}
 	}
 	if c.Log == nil {

@@ -24,7 +24,8 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	if len(c.cfg.ExtraBody) > 0 {
 		values["extra_body"] = secret.HideMembers(canonical(c.cfg.ExtraBody), secret.Hidden)
 	}
-	hider := secret.NewExactHider(c.cfg.Secrets().Find())
+	secrets := c.cfg.Secrets()
+	hider := secret.NewExactHider(secrets.Find())
 	hidden := func(value string) string {
 		if hider.Hide(value) != value {
 			return digestOf(value)
@@ -38,7 +39,7 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 	if slices.Sort(vars); vars != nil {
 		values["server.vars"] = strings.Join(vars, " ")
 	}
-	oldHider := secret.NewExactHider(c.cfg.Secrets().FindAsInOldKeys())
+	oldHider := secret.NewExactHider(secrets.FindAsInOldKeys())
 	key, aliases = map[string]string{}, map[string][]string{}
 	for name, value := range values {
 		aliases[name] = []string{value, digestOf(value), oldHider.Hide(value)}
