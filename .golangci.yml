@@ -36,6 +36,7 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/build, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/dataset, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/git, desc: it is on a higher floor}
+            - {pkg: github.com/tarebench/tare/internal/gpu, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/launch, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/media, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/metrics, desc: it is on a higher floor}
@@ -44,20 +45,20 @@ linters:
             - {pkg: github.com/tarebench/tare/internal/workload, desc: it is on a higher floor}
         under-deciding:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,gpu,launch,media,metrics,prom,target,workload}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/regress, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/rank, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/search, desc: it is on a higher floor}
         under-running:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,rank,regress,search}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,gpu,launch,media,metrics,prom,target,workload,rank,regress,search}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/internal/runner, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/internal/gotest, desc: it is on a higher floor}
         under-checks:
           list-mode: lax
-          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,launch,media,metrics,prom,target,workload,rank,regress,search,runner,gotest}/**", "!$test"]
+          files: ["**/{config,clients,mockserver,fidelity/report,baseline}/**", "**/internal/{atomicfile,clock,escape,fault,figure,host,lengths,mapdiff,oneof,progress,remark,secret,settings,shell,spool,testcache,textfile,wire,chart,table,abort,build,dataset,git,gpu,launch,media,metrics,prom,target,workload,rank,regress,search,runner,gotest}/**", "!$test"]
           deny:
             - {pkg: github.com/tarebench/tare/fidelity$, desc: it is on a higher floor}
             - {pkg: github.com/tarebench/tare/gates, desc: it is on a higher floor}

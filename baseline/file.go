@@ -138,6 +138,16 @@ type Host struct {
 	ProbeMS  []float64 `json:"probe_ms"` // times of a fixed computation
 	Pressure []float64 `json:"pressure"` // shares of time in which some task waited for a CPU
 	Stolen   float64   `json:"stolen"`   // share of the CPU time that the hypervisor gave to others
+
+	GPU *GPU `json:"gpu,omitempty"` // nil if it was not read
+}
+
+// A GPU is the state of a server's GPUs during one round. What was not read is 0.
+type GPU struct {
+	Throttled float64 `json:"throttled"`           // share of the time
+	Cause     string  `json:"cause,omitempty"`     // of that, such as power cap
+	ClockMHz  float64 `json:"clock_mhz,omitempty"` // of the slowest one at work
+	OtherWork float64 `json:"other_work"`          // how busy they were before the round, with no request under way, as a share
 }
 
 // Answers says what the answers of a round were like, on average. A later run is the same

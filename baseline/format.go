@@ -71,7 +71,7 @@ func (f File) encode() ([]byte, error) {
 
 func roundedHosts(hosts []Host) (out []Host) {
 	for _, h := range hosts {
-		out = append(out, Host{ProbeMS: rounded(h.ProbeMS), Pressure: rounded(h.Pressure), Stolen: math.Round(h.Stolen*1000) / 1000})
+		out = append(out, Host{ProbeMS: rounded(h.ProbeMS), Pressure: rounded(h.Pressure), Stolen: math.Round(h.Stolen*1000) / 1000, GPU: h.GPU})
 	}
 	return out
 }
@@ -199,6 +199,9 @@ func (r Run) check() error {
 		noShare := func(share float64) bool { return !(share >= 0 && share <= 1) }
 		if slices.ContainsFunc(h.ProbeMS, noTime) || slices.ContainsFunc(h.Pressure, noShare) || noShare(h.Stolen) {
 			return errors.New("its host has a probe that took no time, or a share outside 0 to 1")
+		}
+		if g := h.GPU; g != nil && (noShare(g.Throttled) || noShare(g.OtherWork) || g.ClockMHz < 0) {
+			return errors.New("its GPU has a negative clock, or a share outside 0 to 1")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Series)) {

@@ -26,7 +26,7 @@ func TestFinishReasons(t *testing.T) {
 		"abort": failedFinish, "error": failedFinish, "insufficient_system_resource": failedFinish, "Cancelled": failedFinish, "network_error": failedFinish,
 	} {
 		whole := plainHead + `{"choices":[{"text":"a","finish_reason":"` + reason + `"}]}`
-		for _, rec := range []*Record{replayEvents(tokenEvent + finishOf(0, `"`+reason+`"`)), replay(readWholeAnswer, false, write{0, whole})} {
+		for _, rec := range []*Record{replayEvents(tokenEvent + finishOf(0, `"`+reason+`"`)), replay(asWhole(readChunk), false, write{0, whole})} {
 			assert.Equal(t, reason, rec.FinishReason)
 			assert.Equal(t, want == unknownFinish, rec.UnknownFinish(), reason)
 			assert.Equal(t, want != failedFinish, rec.OK(), reason)

@@ -20,18 +20,25 @@ func (r *Record) readModel(name gjson.Result) {
 // answerers holds, for each model that a client asked for, the one that first answered.
 type answerers struct{ first sync.Map }
 
-// checkModel makes the model of a good answer safe to show, and marks it if another answered before.
+// checkModel makes the models of a record safe to show, and marks a good answer if another model answered before.
 func (c *Builtin) checkModel(rec *Record, asked string) {
 	const maxBytes = 200
-	if rec.Model == "" {
+	named := rec.Model
+	if named != "" {
+		named = escape.Cut(c.hider.HideTruncated(named), maxBytes)
+	}
+	rec.Model = named
+	if asked != "" {
+		rec.Model, rec.OwnModel = escape.Cut(c.hider.Hide(asked), maxBytes), true
+	}
+	if named == "" || len(rec.Outputs) == 0 {
 		return
 	}
-	rec.Model = escape.Cut(c.hider.HideTruncated(rec.Model), maxBytes)
-	if len(rec.Outputs) == 0 {
-		return
+	if named != rec.Model {
+		rec.AnsweredBy = named
 	}
-	stored, _ := c.answerers.first.LoadOrStore(asked, rec.Model)
-	if first := stored.(string); first != rec.Model && !isSameModel(first, rec.Model) {
+	stored, _ := c.answerers.first.LoadOrStore(asked, named)
+	if first := stored.(string); first != named && !isSameModel(first, named) {
 		rec.InPlaceOf = first
 	}
 }

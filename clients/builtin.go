@@ -26,6 +26,7 @@ type Pathway struct {
 
 	Paced          bool // its input leaves in timed segments, over a WebSocket
 	OptionalStream bool // it heeds Config.Unstreamed
+	TakesImages    bool // it sends Request.Images
 	TakesIgnoreEOS bool // some servers heed ignore_eos there, and so give answers of the length that was asked for
 
 	MinTokens int // a Request.MaxTokens above 0 is raised to this, the least that the API takes
@@ -117,10 +118,15 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
 		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
 	}
+	via, err := newProxy(cfg.Proxy, base.Scheme == "https" || p.Paced)
+	if err != nil {
+		return nil, err
+	}
 	c := &Builtin{cfg: cfg, base: base, pathway: p, extras: readExtras(p, cfg), clock: clock.Clock{Portable: cfg.PortableClock}}
 	c.roots.guess(base.Path, p)
 	c.pool = newPool(base, cfg.TLS, c.clock)
-	c.hider = secret.NewHider(append(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL}, Body: cfg.ExtraBody}.Find(), cfg.Secrets...))
+	c.pool.proxy = via
+	c.hider = secret.NewHider(append(secret.Sources{APIKey: cfg.APIKey, Headers: cfg.Headers, URLs: []string{cfg.URL, cfg.Proxy}, Body: cfg.ExtraBody}.Find(), cfg.Secrets...))
 	c.prepare = p.open(c)
 	return c, nil
 }
@@ -132,6 +138,9 @@ const mostReserved = 512
 func (c *Builtin) Prepare(req Request) Call {
 	if req.MaxTokens > 0 {
 		req.MaxTokens = max(req.MaxTokens, c.pathway.MinTokens)
+	}
+	if req.Images() != nil && (!c.pathway.TakesImages || req.Body != "") {
+		return failing("this request cannot take images: it has a Body, or is for a pathway that has none")
 	}
 	// Room for the stamps is made now, so that a chunk allocates nothing.
 	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
@@ -160,6 +169,11 @@ func (c *Builtin) Prepare(req Request) Call {
 		badCount := rec.checkCounts(asked)
 		return c.explain(ctx, cmp.Or(err, badCount))
 	}
+}
+
+// failing returns the Call of a request that cannot be sent.
+func failing(why string) Call {
+	return func(context.Context, *Record) error { return &Error{Cause: CauseOther, Text: why} }
 }
 
 func (c *Builtin) modelOf(req Request) string { return cmp.Or(req.Model, c.cfg.Model) }

@@ -163,7 +163,7 @@ func TestRecordingsOfLlamaCpp(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				read := readTextStream
 				if name == "completions_nonstream" {
-					read = readWholeAnswer
+					read = asWhole(readChunk)
 				}
 				rec := replay(read, false, recording(t, name)...)
 				if want.failure != "" {

@@ -1,30 +1,30 @@
 package clients
 
-import (
-	"cmp"
-	"slices"
-)
-
-const chatPath = "/chat/completions"
+import "cmp"
 
 func init() {
-	register(Pathway{Name: "chat", Kind: Text, TakesIgnoreEOS: true, path: chatPath, limit: "max_tokens", otherLimit: "max_completion_tokens", InputMember: "messages",
-		open: func(c *Builtin) func(Request) Call { return c.chat }})
+	register(Pathway{Name: "chat", Kind: Text, TakesIgnoreEOS: true, TakesImages: true, path: "/chat/completions", limit: "max_tokens", otherLimit: "max_completion_tokens",
+		InputMember: "messages", open: func(c *Builtin) func(Request) Call { return c.chat }})
 }
 
+// A chatRequest lacks the messages.
 type chatRequest struct {
 	sampling
-	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
-	Messages            []Message `json:"messages"`
+	MaxCompletionTokens int `json:"max_completion_tokens,omitempty"`
+}
+
+type chatImage struct {
+	URL string `json:"url"`
 }
 
 func (c *Builtin) chat(req Request) Call {
 	if req.Body != "" {
-		return c.postRecorded(req, cmp.Or(c.cfg.MaxTokensField, "max_tokens"), withUsage, readTextStream)
+		return c.postRecorded(req, cmp.Or(c.cfg.MaxTokensField, "max_tokens"), c.withUsage, c.readerOf(readTextStream, readChunk))
 	}
-	body := chatRequest{sampling: c.sampling(req), Messages: append(slices.Clip(req.History()), Message{"user", req.Prompt})}
+	body := chatRequest{sampling: c.sampling(req)}
 	if c.cfg.MaxTokensField == "max_completion_tokens" {
 		body.MaxTokens, body.MaxCompletionTokens = 0, req.MaxTokens
 	}
-	return c.post(req, chatPath, "text/event-stream", encode(body), readTextStream)
+	messages := encodeTurns(req, "", "text", func(url string) part[chatImage] { return part[chatImage]{Type: "image_url", ImageURL: chatImage{url}} })
+	return c.post(req, c.pathway.path, c.accepts(), withMember(encode(body), "messages", messages), c.readerOf(readTextStream, readChunk))
 }

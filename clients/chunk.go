@@ -72,7 +72,7 @@ func readChoices(rec *Record, choices gjson.Result, a arrival) (err error) {
 		object.ForEach(func(name, v gjson.Result) bool { c.read(name.Str, &v); return true })
 		hasDelta = hasDelta || c.hasDelta
 		if c.hasRare && !c.hasOutput {
-			c.readRare(object.Get("delta"), a)
+			c.readRare(object.Get(rec.deltaName()), a)
 			if c.hasOutput {
 				rec.RareOutputs = append(rec.RareOutputs, a.at)
 			}
@@ -110,6 +110,14 @@ type namedText struct {
 	value gjson.Result
 }
 
+// deltaName returns the member of a choice that holds its output. A stream may repeat all of that as a message.
+func (r *Record) deltaName() string {
+	if r.Whole {
+		return "message"
+	}
+	return "delta"
+}
+
 // pieces counts the texts of the event that is being read.
 type pieces struct {
 	count int
@@ -131,7 +139,7 @@ func (c *choice) read(name string, v *gjson.Result) {
 		if v.Type == gjson.JSON { // as in SGLang's own API
 			c.finish = v.Get("type").Str
 		}
-	case "delta":
+	case c.rec.deltaName():
 		v.ForEach(func(name, v gjson.Result) bool { c.readDelta(name.Str, &v); return true })
 	}
 }

@@ -12,6 +12,7 @@ package clients
 
 import (
 	"context"
+	"time"
 )
 
 // A Request is one unit of work.
@@ -24,8 +25,14 @@ type Request struct {
 	// Prompt. Only the model, streaming, a MaxTokens above 0 and Config.ExtraBody are laid over it.
 	Body string
 
-	// Model, if set, is asked for in place of Config.Model, on a text or embeddings pathway.
+	// Model, if set, is asked for in place of Config.Model, on a text, embeddings or rerank pathway.
 	Model string
+
+	// LeaveAfter, if set, is how long after the request was written its client closes the connection, on an HTTP pathway.
+	LeaveAfter time.Duration
+
+	// SessionID is what {session} in a header stands for. Unset, the request is a session of its own.
+	SessionID string
 
 	// KeepAnswer asks a text pathway for the answer's text, in Record.Answer.
 	KeepAnswer bool
@@ -33,7 +40,29 @@ type Request struct {
 	// Label is not sent. Package load copies it to the request's Record.
 	Label
 
-	history *[]Message // a pointer, so that a Request is comparable
+	// Pointers, so that a Request is comparable.
+	history *[]Message
+	images  *[]Image
+}
+
+// An Image is a file of one, such as a JPEG.
+type Image struct {
+	MediaType string // such as image/jpeg
+	Data      []byte
+}
+
+// With returns r with images after its Prompt, which must not change afterwards. The pathway must be one that takes images.
+func (r Request) With(images ...Image) Request {
+	r.images = &images
+	return r
+}
+
+// Images returns those that With gave.
+func (r Request) Images() []Image {
+	if r.images == nil {
+		return nil
+	}
+	return *r.images
 }
 
 // A Message is one turn of a conversation.
@@ -43,7 +72,7 @@ type Message struct {
 }
 
 // After returns r as the user's turn that follows some messages, which must not change afterwards.
-// On embeddings, their contents are the other inputs of the batch.
+// On embeddings and rerank, their contents are the other inputs of the batch.
 func (r Request) After(history ...Message) Request {
 	r.history = &history
 	return r
@@ -57,11 +86,14 @@ func (r Request) History() []Message {
 	return *r.history
 }
 
-// Size returns the bytes of the request's text.
+// Size returns the bytes of the request's text and images.
 func (r Request) Size() int {
 	size := len(r.Prompt) + len(r.Body)
 	for _, m := range r.History() {
 		size += len(m.Content)
+	}
+	for _, image := range r.Images() {
+		size += len(image.Data)
 	}
 	return size
 }
@@ -72,6 +104,11 @@ type Label struct {
 	Turn    int  `json:"turn,omitempty"`    // from 1
 	Turns   int  `json:"turns,omitempty"`   // that the session was to have
 	Rampup  bool `json:"rampup,omitempty"`  // it was due while the load was rising
+
+	// Agent is 1 for the main agent of an agent trace, and more for a sub-agent.
+	Agent int `json:"agent,omitempty"`
+	// Partial marks a session that is sent without its first or its last turns.
+	Partial bool `json:"partial,omitempty"`
 
 	PlannedInput  int `json:"planned_input_tokens,omitempty"`
 	PlannedCached int `json:"planned_cached_tokens,omitempty"` // of those, what earlier requests began with too

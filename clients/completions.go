@@ -15,26 +15,18 @@ type completionsRequest struct {
 }
 
 func (c *Builtin) completions(req Request) Call {
+	read := c.readerOf(readTextStream, readChunk)
 	if req.Body != "" {
-		return c.postRecorded(req, c.pathway.limit, withUsage, readTextStream)
+		return c.postRecorded(req, c.pathway.limit, c.withUsage, read)
 	}
 	var prompt strings.Builder
 	for _, m := range req.History() {
 		prompt.WriteString(m.Content + "\n\n")
 	}
-	body := completionsRequest{c.sampling(req), prompt.String() + req.Prompt}
-	if !c.cfg.Unstreamed {
-		return c.post(req, completionsPath, "text/event-stream", encode(body), readTextStream)
+	body, accept := completionsRequest{c.sampling(req), prompt.String() + req.Prompt}, c.accepts()
+	if c.cfg.Unstreamed {
+		body.Stream, body.StreamOptions = false, nil
+		accept, read = "application/json", asWhole(readChunk)
 	}
-	body.Stream, body.StreamOptions = false, nil
-	return c.post(req, completionsPath, "application/json", encode(body), readWholeAnswer)
-}
-
-// readWholeAnswer gives one chunk for each choice, stamped when the whole body has arrived.
-func readWholeAnswer(rec *Record, resp response) error {
-	object, err := readObject(rec, resp, maxJSONBody)
-	if err != nil {
-		return err
-	}
-	return readChunk(rec, object, resp.conn.arrival())
+	return c.post(req, completionsPath, accept, encode(body), read)
 }

@@ -3,13 +3,8 @@ package clients
 import (
 	"crypto/tls"
 	"encoding/json"
-	"fmt"
-	"maps"
-	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -18,10 +13,13 @@ type Config struct {
 	URL       string // http or https, a host, a base path or a whole endpoint; a user and password become basic authentication
 	Model     string
 	APIKey    string                     // sent as a bearer token, and on messages as x-api-key too
-	Headers   http.Header                // added to every request; an empty X-Request-Id turns off the one that tare makes
+	Headers   http.Header                // added to every request, with its ids for {session} and {request}; an empty X-Request-Id turns off the one that tare makes
 	ExtraBody map[string]json.RawMessage // added to every HTTP body; a null removes the member
 	TLS       *tls.Config
+	Proxy     string   // URL of an HTTP proxy; a user and password become basic authentication
 	Secrets   []string // to hide in errors, beside those that the fields above hold
+
+	GroupHeader string // the header of an answer to keep in Record.Group
 
 	PortableClock bool // stamp after the read and use plain timers, even on Linux
 	SendID        bool // send IDHeader, which only a mock reads
@@ -31,6 +29,10 @@ type Config struct {
 	Pinned         bool   // also ask for top_k 1 and, where the API has it, ignore_eos, so that every answer has the same length
 	MaxTokensField string // name of the length limit on chat; default max_tokens
 	Unstreamed     bool   // completions only: take the answer as one JSON body
+	WholeAnswers   bool   // the same on every text pathway
+
+	// The rerank pathway.
+	RerankTexts bool // send the documents as texts, as TEI wants them
 
 	// Speech pathways.
 	Voice        string
@@ -41,58 +43,6 @@ type Config struct {
 	Audio        []byte // mono PCM16 to transcribe; see Tone
 	SampleRate   int    // of Audio; default 16000
 	SegmentBytes int    // audio in each input message; default 4096
-}
-
-// header returns the headers of a request, and the X-Request-Id that tare gave it. The user's own come last, and win.
-func (c *Builtin) header(id int, own http.Header) (h http.Header, requestID string) {
-	h = http.Header{"User-Agent": {"tare"}}
-	maps.Copy(h, own)
-	if auth := c.authorization(); auth != "" {
-		h.Set("Authorization", auth)
-	}
-	if c.pathway.sign != nil {
-		c.pathway.sign(h, c.cfg.APIKey)
-	}
-	if c.cfg.SendID {
-		h.Set(IDHeader, fmt.Sprint(id))
-	}
-	requestID = newRequestID()
-	h.Set(requestIDHeader, requestID)
-	for name, values := range c.cfg.Headers {
-		name = http.CanonicalHeaderKey(name)
-		h[name] = values
-		if name == requestIDHeader {
-			requestID = "" // the user's value may be a secret
-		}
-	}
-	if h.Get(requestIDHeader) == "" {
-		h.Del(requestIDHeader)
-	}
-	return h, requestID
-}
-
-// requestIDHeader lets a request be found in the logs of a server or a gateway.
-const requestIDHeader = "X-Request-Id"
-
-var (
-	requestIDPrefix = fmt.Sprintf("tare-%08x-", rand.Uint32())
-	requestIDs      atomic.Int64
-)
-
-// newRequestID never repeats one, since some servers refuse an id that is already under way.
-func newRequestID() string { return requestIDPrefix + strconv.FormatInt(requestIDs.Add(1), 10) }
-
-func (c *Builtin) authorization() string {
-	if c.cfg.APIKey != "" {
-		return "Bearer " + c.cfg.APIKey
-	}
-	if user := c.base.User; user != nil {
-		password, _ := user.Password()
-		r := http.Request{Header: http.Header{}}
-		r.SetBasicAuth(user.Username(), password)
-		return r.Header.Get("Authorization")
-	}
-	return ""
 }
 
 // encode returns v as JSON. v is one of this package's message structs, all of

@@ -100,6 +100,21 @@ func (c *conn) arrival() arrival {
 // drop closes the socket at once, with no TLS farewell to wait for.
 func (c *conn) drop() { _ = c.wire.Close() }
 
+// leaveAfter closes the socket after a time, unless its result is called first. That returns when it was closed, or 0.
+func (c *conn) leaveAfter(d time.Duration) (stay func() clock.Time) {
+	left := make(chan clock.Time, 1)
+	timer := time.AfterFunc(d, func() {
+		left <- clock.Now()
+		c.drop()
+	})
+	return func() clock.Time {
+		if timer.Stop() {
+			return 0
+		}
+		return <-left
+	}
+}
+
 // withConn runs exchange on a connection, which it closes unless exchange says
 // that it may serve again. If the server may have closed the connection before the
 // request, the exchange is made once more on a new one.
@@ -114,7 +129,7 @@ func (c *Builtin) withConn(ctx context.Context, rec *Record, exchange func(*conn
 			return err
 		}
 		fate := failed
-		if err != nil && ctx.Err() == nil && !rec.Resent {
+		if err != nil && ctx.Err() == nil && !rec.Resent && !errors.Is(err, errLeft) {
 			fate = c.pool.judge(cn)
 		}
 		c.pool.discard(cn)

@@ -125,6 +125,9 @@ func (r *Record) checkCounts(asked requestSize) error {
 		r.Usage = Usage{}
 		return &Error{Cause: CauseBadCount, Text: problem}
 	}
+	if r.Whole { // it has no chunks to hold them to
+		return nil
+	}
 	r.holdCountToChunks(asked)
 	r.UnseenTokens = r.unseenTokens()
 	if r.isSummarised() {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 	"syscall"
@@ -21,7 +22,7 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	began := time.Now()
-	tcp, err := dialTCP(ctx, p.address)
+	tcp, err := p.reach(ctx)
 	number := p.opened.Add(1)
 	if connected != nil {
 		close(connected)
@@ -29,7 +30,9 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 		return nil, &Error{Cause: CauseConnect, Text: err.Error() + ": this host has too few file descriptors; raise ulimit -n", OutOfFiles: true}
 	}
-	if err != nil {
+	if refused, ok := errors.AsType[*Error](err); ok {
+		return nil, refused
+	} else if err != nil {
 		return nil, &Error{Cause: CauseConnect, Text: err.Error()}
 	}
 	stamped := wire.Dialed(tcp, p.clock)
@@ -43,6 +46,24 @@ func (p *pool) dial(ctx context.Context, connected chan<- struct{}) (*conn, erro
 		c.Conn = secure
 	}
 	return c, nil
+}
+
+// reach returns a connection to the server, or to a proxy that stands for it.
+func (p *pool) reach(ctx context.Context) (net.Conn, error) {
+	if p.proxy == nil {
+		return dialTCP(ctx, p.address)
+	}
+	tcp, err := dialTCP(ctx, p.proxy.address)
+	if err != nil {
+		return nil, fmt.Errorf("the proxy: %w", err)
+	}
+	if p.proxy.tunnels {
+		if err := p.proxy.connect(ctx, tcp, p.address); err != nil {
+			_ = tcp.Close()
+			return nil, err
+		}
+	}
+	return tcp, nil
 }
 
 func dialTCP(ctx context.Context, address string) (net.Conn, error) {

@@ -26,6 +26,8 @@ const (
 	CauseAborted     = "aborted by the server"
 	CauseBadCount    = "impossible token count"
 	CauseOther       = "error"
+
+	CauseCancelled = "cancelled" // is no failure: the client left, as Request.LeaveAfter asked
 )
 
 // An Error is a failed request.

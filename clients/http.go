@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -31,24 +32,29 @@ type response struct {
 
 // post returns a Call that sends the JSON body and hands the answer to read.
 func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
-	header, requestID := c.header(req.ID, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), read)
+	header, sent := c.header(req, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
+	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), req.LeaveAfter, read)
 	return func(ctx context.Context, rec *Record) error {
-		rec.RequestID = requestID
+		sent.store(rec)
 		return call(ctx, rec)
 	}
 }
 
 // send encodes the whole request now, so that sending it is one write.
-func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byte, read func(*Record, response) error) Call {
+func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byte, leaveAfter time.Duration, read func(*Record, response) error) Call {
 	req := &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}
 	if body != nil {
 		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	var encoded bytes.Buffer
 	encoded.Grow(len(body) + 320)
-	err := req.Write(&encoded)
-	request := &outgoing{bytes: encoded.Bytes(), mayFree: c.cfg.CallOnce}
+	write := req.Write
+	if c.pool.proxy.forwards() {
+		maps.Copy(header, c.pool.proxy.header)
+		write = req.WriteProxy
+	}
+	err := write(&encoded)
+	request := &outgoing{bytes: encoded.Bytes(), mayFree: c.cfg.CallOnce, leaveAfter: leaveAfter}
 	return func(ctx context.Context, rec *Record) error {
 		if err != nil {
 			return &Error{Cause: CauseOther, Text: "cannot encode the request: " + err.Error()}
@@ -62,6 +68,8 @@ func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byt
 type outgoing struct {
 	bytes   []byte
 	mayFree bool
+
+	leaveAfter time.Duration // as in Request
 }
 
 // freeAfter drops a large request after a time, unless its result is called first. A server that stalls would
@@ -82,7 +90,37 @@ func (c *Builtin) roundTrip(cn *conn, request *outgoing, rec *Record, read func(
 	// A server may refuse a long request and close before it is all written, so
 	// look for an answer even if the write fails.
 	_, writeErr := cn.writeRequest(request.bytes)
+	if len(request.bytes) >= largeRequest {
+		rec.Written = clock.Now()
+	}
 	defer request.freeAfter(cn.resendWithin())()
+	if request.leaveAfter == 0 {
+		return c.readAnswer(cn, rec, read, writeErr)
+	}
+	stay := cn.leaveAfter(request.leaveAfter)
+	keep, err = c.readAnswer(cn, rec, read, writeErr)
+	switch left := stay(); {
+	case left == 0:
+		return keep, err
+	case err != nil && rec.FinishReason == "" && isOfAClose(err):
+		rec.Ended = left
+		return nil, errLeft
+	}
+	return nil, err
+}
+
+// largeRequest is a size from which a request is likely to take several round trips to send.
+const largeRequest = 64 << 10
+
+var errLeft = &Error{Cause: CauseCancelled, Text: "the client left, as it was meant to"}
+
+// isOfAClose reports whether err may come of closing the connection, and is nothing that the server said.
+func isOfAClose(err error) bool {
+	e, known := errors.AsType[*Error](err)
+	return !known || e.Cause == CauseIncomplete
+}
+
+func (c *Builtin) readAnswer(cn *conn, rec *Record, read func(*Record, response) error, writeErr error) (keep func(), err error) {
 	resp, err := readHead(cn.in) //nolint:bodyclose // the body is read through frame, and the connection is closed or kept as a whole
 	if err != nil {
 		if cn.received > 0 && cn.broke == nil && !errors.As(err, new(*Error)) {
@@ -91,6 +129,7 @@ func (c *Builtin) roundTrip(cn *conn, request *outgoing, rec *Record, read func(
 		return nil, cmp.Or(writeErr, err)
 	}
 	cn.limit = maxStream
+	c.readGroup(rec, resp)
 	framed := frame(resp, cn.in)
 	body, err := decode(resp.Header.Get("Content-Encoding"), framed)
 	if resp.StatusCode != http.StatusOK {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"time"
 )
@@ -39,7 +38,7 @@ func (p *pool) speaksHTTP2(ctx context.Context) bool {
 	)
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", p.address)
+	tcp, err := p.reach(ctx)
 	if err != nil {
 		return false
 	}

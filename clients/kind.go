@@ -9,6 +9,7 @@ const (
 	Speech                 // audio from text
 	Transcript             // text from audio
 	Embedding              // vectors from texts; the whole answer is one output
+	Ranking                // scores from a query and documents; likewise
 )
 
 // Traits say what all pathways of one kind have in common.
@@ -22,6 +23,8 @@ type Traits struct {
 	MakesTokens bool // an answer is text of a length that was asked for, and a conversation can follow it
 	MakesAudio  bool // an answer is speech, in Config.Voice
 
+	RanksDocuments bool // the inputs of a request are documents, which each get a score
+
 	// What the first output and the later ones are, in words. Empty for tokens, and without a stream.
 	FirstOutput, Outputs string
 }
@@ -31,4 +34,5 @@ var traits = map[Kind]Traits{
 	Speech:     {Streams: true, MakesAudio: true, FirstOutput: "audio", Outputs: "audio chunks"},
 	Transcript: {TakesAudio: true, Streams: true, FirstOutput: "visible transcript", Outputs: "its parts"},
 	Embedding:  {ReadsTokens: true, Batches: true, NeedsModel: true},
+	Ranking:    {ReadsTokens: true, Batches: true, RanksDocuments: true},
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	register(Pathway{Name: "messages", Kind: Text, path: "/messages", limit: "max_tokens", sign: signMessages,
+	register(Pathway{Name: "messages", Kind: Text, TakesImages: true, path: "/messages", limit: "max_tokens", sign: signMessages,
 		InputMember: "messages", SystemMember: "system",
 		open: func(c *Builtin) func(Request) Call { return c.messages }})
 }
@@ -26,19 +26,26 @@ const messagesLimit = 4096
 
 type messagesRequest struct {
 	sampling
-	System   []textBlock    `json:"system,omitempty"`
+	System   []contentBlock `json:"system,omitempty"`
 	Messages []blockMessage `json:"messages"`
 }
 
 type blockMessage struct {
-	Role    string      `json:"role"`
-	Content []textBlock `json:"content"`
+	Role    string         `json:"role"`
+	Content []contentBlock `json:"content"`
 }
 
-type textBlock struct {
+type contentBlock struct {
 	Type         string       `json:"type"`
-	Text         string       `json:"text"`
+	Text         *string      `json:"text,omitempty"`
+	Source       *imageSource `json:"source,omitempty"`
 	CacheControl cacheControl `json:"cache_control,omitzero"`
+}
+
+type imageSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 type cacheControl struct {
@@ -47,24 +54,39 @@ type cacheControl struct {
 
 // messages asks for the system prompt and the whole input to be cached, as other APIs do unasked.
 func (c *Builtin) messages(req Request) Call {
+	read := c.readerOf(readMessages, readWholeMessage)
 	if req.Body != "" {
-		return c.postRecorded(req, c.pathway.limit, withDefault(c.pathway.limit, messagesLimit), readMessages)
+		return c.postRecorded(req, c.pathway.limit, withDefault(c.pathway.limit, messagesLimit), read)
 	}
 	body, cached := messagesRequest{sampling: c.sampling(req)}, cacheControl{"ephemeral"}
 	body.MaxTokens, body.StreamOptions = cmp.Or(req.MaxTokens, messagesLimit), nil
 	for _, m := range req.History() {
-		block := textBlock{Type: "text", Text: m.Content}
+		block := contentBlock{Type: "text", Text: &m.Content}
 		if m.Role == "system" {
 			body.System = append(body.System, block)
 		} else {
-			body.Messages = append(body.Messages, blockMessage{m.Role, []textBlock{block}})
+			body.Messages = append(body.Messages, blockMessage{m.Role, []contentBlock{block}})
 		}
 	}
 	if n := len(body.System); n > 0 {
 		body.System[n-1].CacheControl = cached
 	}
-	body.Messages = append(body.Messages, blockMessage{"user", []textBlock{{"text", req.Prompt, cached}}})
-	return c.post(req, c.pathway.path, "text/event-stream", encode(body), readMessages)
+	last := []contentBlock{{Type: "text", Text: &req.Prompt, CacheControl: cached}}
+	for _, image := range req.Images() {
+		last = append(last, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, image.Data}})
+	}
+	body.Messages = append(body.Messages, blockMessage{"user", last})
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
+}
+
+func readWholeMessage(rec *Record, answer gjson.Result, a arrival) error {
+	var g messageEvents
+	err := errorIn(answer)
+	for _, block := range answer.Get("content").ForEach {
+		err = cmp.Or(err, g.startBlock(rec, block, a), g.stopBlock(rec, a))
+	}
+	rec.readModel(answer.Get("model"))
+	return cmp.Or(err, g.end(rec, answer.Get("usage"), answer.Get("stop_reason").Str, a))
 }
 
 func readMessages(rec *Record, resp response) error { return readEvents(rec, resp, new(messageEvents)) }
@@ -88,21 +110,13 @@ func (g *messageEvents) read(rec *Record, event gjson.Result, a arrival) (last b
 	case "content_block_start":
 		return false, g.startBlock(rec, event.Get("content_block"), a)
 	case "content_block_stop":
-		if g.inCall && len(rec.Outputs) == g.outputsBefore { // a call with no arguments, or all of them in its start
-			return false, rec.addWhole("content", gjson.Parse(`"{}"`), a)
-		}
+		return false, g.stopBlock(rec, a)
 	case "message_start": // whose count of the output only holds a place
 		rec.readModel(event.Get("message.model"))
 		g.readInput(rec, event.Get("message.usage"))
 		return false, nil
 	case "message_delta":
-		g.readInput(rec, event.Get("usage"))
-		if output := event.Get("usage.output_tokens"); !isPlaceholder(output) {
-			setCount(&rec.Usage.Completion, output)
-		}
-		setCount(&rec.Usage.Reasoning, event.Get("usage.output_tokens_details.thinking_tokens"))
-		g.ending = true
-		return false, rec.addFinish(event.Get("delta.stop_reason").Str, a)
+		return false, g.end(rec, event.Get("usage"), event.Get("delta.stop_reason").Str, a)
 	case "message_stop":
 		if g.ending && rec.FinishReason == "" { // as vLLM ends a request that it aborts
 			return true, &Error{Cause: CauseAborted, Text: "the answer ended with no stop_reason"}
@@ -123,6 +137,24 @@ func (g *messageEvents) startBlock(rec *Record, block gjson.Result, a arrival) e
 		return rec.addWhole("reasoning", block.Get("thinking"), a)
 	}
 	return nil
+}
+
+// stopBlock takes a call with no arguments, or with all of them in its start, for one output.
+func (g *messageEvents) stopBlock(rec *Record, a arrival) error {
+	if g.inCall && len(rec.Outputs) == g.outputsBefore {
+		return rec.addWhole("content", gjson.Parse(`"{}"`), a)
+	}
+	return nil
+}
+
+func (g *messageEvents) end(rec *Record, usage gjson.Result, reason string, a arrival) error {
+	g.readInput(rec, usage)
+	if output := usage.Get("output_tokens"); !isPlaceholder(output) {
+		setCount(&rec.Usage.Completion, output)
+	}
+	setCount(&rec.Usage.Reasoning, usage.Get("output_tokens_details.thinking_tokens"))
+	g.ending = true
+	return rec.addFinish(reason, a)
 }
 
 func readBlockDelta(rec *Record, delta gjson.Result, a arrival) error {

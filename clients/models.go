@@ -51,8 +51,8 @@ func (c *Builtin) List(ctx context.Context) (Listing, error) {
 
 func (c *Builtin) listAt(ctx context.Context, root string) (Listing, error) {
 	listing := Listing{Path: root + modelsPath}
-	header, _ := c.header(0, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
-	call := c.send(http.MethodGet, c.at(listing.Path), header, nil, func(_ *Record, resp response) error {
+	header, _ := c.header(Request{}, http.Header{"Accept": {"application/json"}, "Connection": {"close"}})
+	call := c.send(http.MethodGet, c.at(listing.Path), header, nil, 0, func(_ *Record, resp response) error {
 		text, err := readAll(resp.body, maxJSONBody)
 		listing.Server = resp.header.Get("Server")
 		listing.Models = parseModels(text)

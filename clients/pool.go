@@ -32,6 +32,7 @@ const (
 type pool struct {
 	address string
 	tls     *tls.Config // nil for plain HTTP
+	proxy   *proxy      // nil if there is none
 	clock   clock.Clock
 	opened  atomic.Int64
 

@@ -25,11 +25,18 @@ type Record struct {
 	// RequestID is the X-Request-Id that a built-in client made for it.
 	RequestID string `json:"request_id,omitempty"`
 
+	// SessionID is what it sent for {session} in a header.
+	SessionID string `json:"session_id,omitempty"`
+
+	// Group is the value that the answer had for Config.GroupHeader.
+	Group string `json:"group,omitempty"`
+
 	Ready      Stamp `json:"ready_ns,omitempty"`      // when it was due, whether or not anyone noticed
 	Noticed    Stamp `json:"noticed_ns,omitempty"`    // when the scheduler passed it to the dispatcher
 	Dispatched Stamp `json:"dispatched_ns,omitempty"` // when the dispatcher took it
 	PickedUp   Stamp `json:"picked_up_ns,omitempty"`  // when a worker took it
 	Sent       Stamp `json:"sent_ns,omitempty"`       // just before it was written, on an open connection
+	Written    Stamp `json:"written_ns,omitempty"`    // when the system had taken the last byte of a request of 64 KiB or more
 	Ended      Stamp `json:"ended_ns,omitempty"`      // when the end of the answer arrived, or it failed, or the wait for its end did
 
 	// SentAt is Sent on the wall clock, in UTC. For a request that never left, it is when that was tried.
@@ -56,9 +63,14 @@ type Record struct {
 	// was all reasoning, it is that.
 	Answer string `json:"-"`
 
-	// Model is the one that the answer names. InPlaceOf is set if the client's first answer named another.
-	Model     string `json:"model,omitempty"`
-	InPlaceOf string `json:"in_place_of_model,omitempty"`
+	// Model is Request.Model, if OwnModel says that there was one, and else the one that the answer names.
+	Model    string `json:"model,omitempty"`
+	OwnModel bool   `json:"own_model,omitempty"`
+
+	// AnsweredBy is the model that the answer names, where Model is not that. InPlaceOf is set if the
+	// first answer for the same model named another.
+	AnsweredBy string `json:"answered_by,omitempty"`
+	InPlaceOf  string `json:"in_place_of_model,omitempty"`
 
 	// Unknown names a member or an event that tare does not know, and that had text. UnknownChunks of the outputs are its.
 	Unknown       string `json:"unknown_member,omitempty"`
@@ -74,6 +86,7 @@ type Record struct {
 	// Refuted is the server's count of the output, if the answer itself shows it to be too low. Usage then has what was seen.
 	Refuted *int `json:"refuted_completion_tokens,omitempty"`
 
+	Whole         bool `json:"whole,omitempty"`          // the answer was asked for as one body, and so has no first token
 	Blank         bool `json:"blank,omitempty"`          // all the text of the answer was white space
 	SkippedEvents int  `json:"skipped_events,omitempty"` // events or messages that were not a JSON object
 
@@ -179,6 +192,9 @@ func (r *Record) Finish(err error) {
 
 // OK reports whether the request succeeded.
 func (r *Record) OK() bool { return r.Cause == "" && len(r.Outputs) > 0 }
+
+// Cancelled reports whether the client left before the answer's end. Such a request has neither succeeded nor failed.
+func (r *Record) Cancelled() bool { return r.Cause == CauseCancelled }
 
 // Origin returns the stamp that the request's latencies run from: when it was
 // due under a rate, or else when it, or its first audio, was sent.

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"context"
 	"encoding/json"
 )
 
@@ -12,14 +11,11 @@ type members = map[string]json.RawMessage
 func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(members), read func(*Record, response) error) Call {
 	var body members
 	if err := json.Unmarshal([]byte(req.Body), &body); err != nil || body == nil {
-		return func(context.Context, *Record) error {
-			return &Error{Cause: CauseOther, Text: "the request's Body is not a JSON object"}
-		}
+		return failing("the request's Body is not a JSON object")
 	}
 	body["model"] = encode(c.modelOf(req))
-	accept := "application/json"
 	if c.pathway.MakesTokens {
-		body["stream"], accept = encode(true), "text/event-stream"
+		body["stream"] = encode(c.streams())
 	}
 	if c.pathway.MakesTokens && req.MaxTokens > 0 {
 		delete(body, "max_tokens")
@@ -28,10 +24,16 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 		body[limitMember] = encode(req.MaxTokens)
 	}
 	adjust(body)
-	return c.post(req, c.pathway.path, accept, encode(body), read)
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
 }
 
-func withUsage(body members) { body["stream_options"] = encode(streamOptions{IncludeUsage: true}) }
+// withUsage asks a stream for its counts. Servers refuse that member beside a whole answer.
+func (c *Builtin) withUsage(body members) {
+	delete(body, "stream_options")
+	if c.streams() {
+		body["stream_options"] = encode(streamOptions{IncludeUsage: true})
+	}
+}
 
 // withDefault returns what gives a body a member that it lacks.
 func withDefault[T any](name string, value T) func(members) {

@@ -2,7 +2,6 @@ package clients
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -11,33 +10,36 @@ import (
 )
 
 func init() {
-	register(Pathway{Name: "responses", Kind: Text, TakesIgnoreEOS: true, path: "/responses", limit: "max_output_tokens", MinTokens: 16,
+	register(Pathway{Name: "responses", Kind: Text, TakesIgnoreEOS: true, TakesImages: true, path: "/responses", limit: "max_output_tokens", MinTokens: 16,
 		InputMember: "input", SystemMember: "instructions",
 		open: func(c *Builtin) func(Request) Call { return c.responses }})
 }
 
+// A responsesRequest lacks the input.
 type responsesRequest struct {
 	sampling
-	MaxOutputTokens int         `json:"max_output_tokens,omitempty"`
-	Store           bool        `json:"store"` // or OpenAI keeps the answer
-	Input           []inputItem `json:"input"`
-}
-
-type inputItem struct {
-	Type string `json:"type"` // without which llama.cpp refuses an assistant's turn
-	Message
+	MaxOutputTokens int  `json:"max_output_tokens,omitempty"`
+	Store           bool `json:"store"` // or OpenAI keeps the answer
 }
 
 func (c *Builtin) responses(req Request) Call {
+	read := c.readerOf(readResponses, readWholeResponse)
 	if req.Body != "" {
-		return c.postRecorded(req, c.pathway.limit, withDefault("store", false), readResponses)
+		return c.postRecorded(req, c.pathway.limit, withDefault("store", false), read)
 	}
 	body := responsesRequest{sampling: c.sampling(req), MaxOutputTokens: req.MaxTokens}
 	body.MaxTokens, body.StreamOptions = 0, nil
-	for _, m := range append(slices.Clip(req.History()), Message{"user", req.Prompt}) {
-		body.Input = append(body.Input, inputItem{"message", m})
+	// Without a type llama.cpp refuses an assistant's turn.
+	input := encodeTurns(req, "message", "input_text", func(url string) part[string] { return part[string]{Type: "input_image", ImageURL: url, Detail: "auto"} })
+	return c.post(req, c.pathway.path, c.accepts(), withMember(encode(body), "input", input), read)
+}
+
+func readWholeResponse(rec *Record, answer gjson.Result, a arrival) (err error) {
+	var g responseEvents
+	for _, item := range answer.Get("output").ForEach {
+		err = cmp.Or(err, g.addItem(rec, item, a))
 	}
-	return c.post(req, c.pathway.path, "text/event-stream", encode(body), readResponses)
+	return cmp.Or(endResponse(rec, cmp.Or(answer.Get("status").Str, "completed"), answer, a), err)
 }
 
 func readResponses(rec *Record, resp response) error {

@@ -30,7 +30,10 @@ type streamOptions struct {
 }
 
 func (c *Builtin) sampling(req Request) sampling {
-	s := sampling{Model: c.modelOf(req), Stream: true, StreamOptions: &streamOptions{true}, MaxTokens: req.MaxTokens}
+	s := sampling{Model: c.modelOf(req), Stream: c.streams(), MaxTokens: req.MaxTokens}
+	if s.Stream {
+		s.StreamOptions = &streamOptions{true}
+	}
 	if c.cfg.Pinned {
 		s.TopK, s.IgnoreEOS = 1, c.pathway.TakesIgnoreEOS
 	}

@@ -69,9 +69,9 @@ const writeBufferSize = 64 << 10
 func (c *Builtin) converse(req Request, s session) Call {
 	s.url.Scheme = strings.Replace(s.url.Scheme, "http", "ws", 1)
 	address := s.url.String()
-	header, requestID := c.header(req.ID, nil)
+	header, sent := c.header(req, nil)
 	return func(ctx context.Context, rec *Record) error {
-		rec.RequestID = requestID
+		sent.store(rec)
 		return c.withConn(ctx, rec, func(cn *conn) (func(), error) {
 			opened := func(context.Context, string, string) (net.Conn, error) { return keptOpen{cn}, nil }
 			dialer := websocket.Dialer{
@@ -80,6 +80,9 @@ func (c *Builtin) converse(req Request, s session) Call {
 			}
 			rec.MarkSent()
 			ws, resp, err := dialer.Dial(address, header) //nolint:bodyclose // the body is in memory
+			if resp != nil {
+				c.readGroup(rec, resp)
+			}
 			if err != nil {
 				if resp != nil {
 					rec.RetryAfter = retryAfter(resp.Header)

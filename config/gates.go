@@ -21,9 +21,9 @@ type Server struct {
 	// Most launches of each server in one paired check, which needs 3 or more. Unset, quick launches that are inconclusive may go on for five minutes more, up to 30.
 	MaxLaunches int `tare:"max_launches" default:"10" min:"1" max:"100" marks:"MaxLaunchesSet"`
 
-	// Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired
-	// run reads it on both servers, or on neither if the URL is not under the candidate's.
-	Metrics string `tare:"metrics" secret:"url" switch:"true"`
+	// Read the server's Prometheus page during a run: true for /metrics at its root, the URL of the page, or a list of those
+	// of several replicas. A paired run reads it on both servers, or on neither if a URL is not under the candidate's.
+	Metrics string `tare:"metrics" secret:"url" switch:"true" list:"true"`
 
 	// After a FAIL, profile one more round, which is not judged: true for the profiler of vLLM, SGLang or Go at the
 	// server's root, or the URL of a Go profile, which may have {port}.
@@ -106,7 +106,7 @@ type Serving struct {
 	// Protocol to load.
 	Pathway string `tare:"pathway" default:"chat" oneof:"@pathways"`
 
-	// Inputs in an embeddings request.
+	// Inputs in an embeddings request, or documents in one to rerank.
 	BatchSize int `tare:"batch_size" default:"1" min:"1" max:"2048"`
 
 	// Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests
@@ -168,8 +168,12 @@ type Serving struct {
 	// Whole requests or conversations to replay: JSONL, a JSON array or a table, gzipped or not.
 	RequestsFile string `tare:"requests_file" path:"true"`
 
-	// A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT, or any with serving.columns.
+	// A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT, or any with serving.columns; or a
+	// file or a folder of agents' sessions, in WEKA's.
 	TraceFile string `tare:"trace_file" path:"true"`
+
+	// Longer pauses of an agent trace are cut to this, and counted.
+	MaxThink time.Duration `tare:"max_think_s" default:"60" min:"0" max:"86400"`
 
 	// The file's own names for time, delay, session, input, output, blocks, prompt or body, as a map such as
 	// {time: ts, input: usage.prompt_tokens}. The name none says that it has no such column.
@@ -181,8 +185,9 @@ type Serving struct {
 	// Tokens that one hash id of a trace stands for. 0 leaves it to the file or its format.
 	BlockTokens int `tare:"block_tokens" min:"0" max:"1048576"`
 
-	// Set to recorded, each entry of a requests file goes to the model that it names.
-	Models string `tare:"models" oneof:",recorded"`
+	// Several models or adapters, each with figures and gates of its own: a mix by weight, such as lora-a:70,lora-b:30,
+	// or recorded for the one that each entry of a requests file or an agent trace names. A session keeps its model.
+	Models string `tare:"models" list:"true"`
 
 	// How many times as fast as recorded the times of a trace or a requests file pass.
 	TraceSpeed float64 `tare:"trace_speed" default:"1" min:"0.001" max:"1000000000"`
@@ -195,6 +200,21 @@ type Serving struct {
 
 	// Speech for the stt pathway, as a mono 16-bit WAV file at stt.sample_rate. Unset, a tone is sent.
 	AudioFile string `tare:"audio_file" path:"true"`
+
+	// Made-up images in each request, new in their pixels every time.
+	Images int `tare:"images" min:"0" max:"64"`
+
+	// Width and height of each, in pixels.
+	ImageSize string `tare:"image_size" default:"1024x768"`
+
+	// False asks for whole answers, which have no TTFT.
+	Stream *bool `tare:"stream" default:"true"`
+
+	// Share of the requests whose client leaves. They count as cancelled, and not as failed.
+	CancelFraction float64 `tare:"cancel_fraction" min:"0" max:"1"`
+
+	// How long after its request was sent such a client leaves.
+	CancelAfter time.Duration `tare:"cancel_after_s" default:"1" min:"0" max:"86400"`
 
 	// The objectives.
 	SLO SLO `tare:"slo"`
@@ -218,6 +238,9 @@ type Serving struct {
 	// These say that NumRequests or OutputTokens counts as set although it has its default value.
 	NumRequestsSet, OutputTokensSet bool `tare:"-"`
 }
+
+// Streams reports whether answers are asked for in parts, as they are unless Stream is false.
+func (s Serving) Streams() bool { return s.Stream == nil || *s.Stream }
 
 // SLO holds the objectives of a serving run. One that is zero is not applied.
 type SLO struct {
@@ -253,6 +276,9 @@ type Engine struct {
 
 	// Longest prompt that it accepts.
 	ContextTokens int `tare:"context_tokens" default:"131200" min:"1"`
+
+	// How long it goes on with a request whose client has left, at most to the end of the answer.
+	Linger time.Duration `tare:"linger_ms" min:"0"`
 
 	// Plant a stall: one request in this many gets its first token late. 0 is none.
 	StallEvery int `tare:"stall_every" min:"0"`

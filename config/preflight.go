@@ -2,7 +2,7 @@ package config
 
 import "time"
 
-// Text is the workload of the text pathways and of embeddings.
+// Text is the workload of the text pathways, of embeddings and of rerank.
 type Text struct {
 	// Words in the prompt.
 	InputTokens int `tare:"input_tokens" default:"100" min:"1" max:"1000000"`
@@ -21,6 +21,24 @@ type Text struct {
 
 	// Pause between an answer and the next turn.
 	Think time.Duration `tare:"think_s" min:"0" max:"3600"`
+
+	// Sub-agents that run side by side after each turn but the last, with one request each.
+	SubAgents int `tare:"sub_agents" min:"0" max:"64"`
+
+	// Made-up images in each request, on the pathways that take them.
+	Images int `tare:"images" min:"0" max:"64"`
+
+	// Width and height of each, in pixels.
+	ImageSize string `tare:"image_size" default:"1024x768"`
+
+	// Inputs in an embeddings request, or documents in one to rerank. 0 stands for 1.
+	BatchSize int `tare:"batch_size" default:"1" min:"0" max:"2048"`
+
+	// False asks every text pathway for whole answers.
+	Stream *bool `tare:"stream" default:"true"`
+
+	// Share of the streamed answers whose client leaves, halfway through them.
+	CancelFraction float64 `tare:"cancel_fraction" min:"0" max:"0.9"`
 
 	// Certify the completions pathway in streaming mode.
 	CompletionsStream bool `tare:"completions_stream"`

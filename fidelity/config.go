@@ -76,6 +76,9 @@ type Config struct {
 	// Certify the embeddings pathway.
 	CheckEmbeddings bool `tare:"check_embeddings" default:"false" pathway:"embeddings"`
 
+	// Certify the rerank pathway.
+	CheckRerank bool `tare:"check_rerank" default:"false" pathway:"rerank"`
+
 	// Certify the clients over TLS: the mock serves HTTPS.
 	TLS bool `tare:"tls"`
 
@@ -88,13 +91,16 @@ type Config struct {
 	// PEM certificates to trust beside the system's.
 	CAFile string `tare:"ca_file" path:"true"`
 
+	// What else the gateway of via asks for.
+	config.Gateway
+
 	// Run TestCapacity: find the highest concurrency at which each chosen pathway passes.
 	Capacity bool `tare:"capacity"`
 
 	// Highest concurrency that TestCapacity tries.
 	CapacityMax int `tare:"capacity_max" default:"3200" min:"1" max:"100000"`
 
-	// The workload of the text pathways and of embeddings.
+	// The workload of the text pathways, of embeddings and of rerank.
 	Text config.Text `tare:"text"`
 
 	// The workload of the text-to-speech pathways.

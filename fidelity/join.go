@@ -13,7 +13,8 @@ type timeline struct {
 }
 
 // join pairs the two books by id. A request is paired only if it succeeded, is
-// in each book once, and has as many chunks and segments in both as w says.
+// in each book once, and has as many chunks and segments in both as w says. One whose client
+// left must have no chunk that the mock did not send.
 func join(w workload, m *Measurement) ([]timeline, report.Pairing) {
 	var p report.Pairing
 	scheduled := func(id int) bool { return id >= 0 && id < w.NumSessions }
@@ -51,8 +52,9 @@ func join(w workload, m *Measurement) ([]timeline, report.Pairing) {
 			continue
 		}
 		r := theirs[c.ID]
-		if c.OK() && len(c.Outputs) == w.schedule.Chunks && len(r.Sent) == w.schedule.Chunks &&
-			len(c.Inputs) == w.segments && len(r.Inputs) == w.segments {
+		isWhole := c.OK() && len(c.Outputs) == w.schedule.Chunks && len(r.Sent) == w.schedule.Chunks
+		hasLeft := c.Cancelled() && len(c.Outputs) > 0 && len(c.Outputs) <= len(r.Sent)
+		if (isWhole || hasLeft) && len(c.Inputs) == w.segments && len(r.Inputs) == w.segments {
 			timelines[i].mock = r
 			p.Paired++
 		} else {

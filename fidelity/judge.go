@@ -38,7 +38,7 @@ func judge(w workload, m *Measurement) judgement {
 	s.Notef("%s", w.coverage())
 	if w.endsBeforeSteady() {
 		s.Warnf("all sessions were due before the first had ended, so this is not the steady load of that rate, which is %.0f streams: set num_sessions to %.0f or more",
-			w.steadyStreams(), 3*w.steadyStreams()*float64(w.turns()))
+			w.steadyStreams(), 3*w.steadyStreams()*float64(w.requests()))
 	}
 	s.Add(metrics.SharedReadRemarks(s.Totals))
 

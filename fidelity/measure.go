@@ -16,7 +16,6 @@ import (
 	"github.com/tarebench/tare/internal/clock"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
-	"github.com/tarebench/tare/internal/progress"
 	"github.com/tarebench/tare/internal/runner"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
@@ -100,7 +99,7 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 			return abort.With(report.AbortServerFailed, fmt.Errorf("no warm-up request to %s got any output: %s", secret.SafeURL(url), warm[0].Error))
 		}
 	}
-	plan := w.plan(ctx, "measuring", 0, w.NumSessions, w.turns())
+	plan := w.plan(ctx, "measuring", 0, w.NumSessions, w.requests())
 	plan.Rampup = w.rampup()
 	if w.Rate > 0 {
 		plan = atRate(plan, load.Poisson(w.conversations(), w.Rate, arrivalSeed))
@@ -118,60 +117,6 @@ func (m *Measurement) run(ctx context.Context, w workload, newClient NewClient) 
 		m.Mock = slices.DeleteFunc(m.Mock, func(r mockserver.Record) bool { return r.ID >= w.NumSessions && r.ID < w.NumSessions+w.streams() })
 	}
 	return errors.Join(context.Cause(ctx), err)
-}
-
-// plan returns a closed loop of n requests, with ids from firstID, in conversations of so many turns.
-func (w workload) plan(ctx context.Context, purpose string, firstID, n, turns int) load.Schedule {
-	prompt, step := w.prompt(), progress.Begin(ctx, purpose, n)
-	sessions := func(yield func(load.Session) bool) {
-		for i := 0; i < n; i += turns {
-			if !yield(w.conversation(prompt, firstID+i, min(turns, n-i))) {
-				return
-			}
-		}
-	}
-	return load.Schedule{
-		Sessions: sessions, Concurrency: w.streams(), Workers: w.Workers, Timeout: w.RequestTimeout,
-		PortableClock: !clock.Named(w.Clock).Tuned(), Finished: func(rec *clients.Record) { step.Done(runner.ForProgress(rec)) },
-	}
-}
-
-// arrivalSeed is fixed, so that every run meets the same bursts.
-const arrivalSeed = 1
-
-// atRate makes plan an open loop with no bound, whose sessions are due at those times.
-func atRate(plan load.Schedule, arrivals []time.Duration) load.Schedule {
-	sessions := plan.Sessions
-	plan.OpenLoop = true
-	plan.Concurrency = 0
-	plan.Sessions = func(yield func(load.Session) bool) {
-		i := 0
-		for s := range sessions {
-			s.At = arrivals[i]
-			i++
-			if !yield(s) {
-				return
-			}
-		}
-	}
-	return plan
-}
-
-// conversation goes on after a failed turn, so that every id is in the client's book.
-func (w workload) conversation(prompt string, firstID, turns int) load.Session {
-	req := clients.Request{ID: firstID, Prompt: prompt, MaxTokens: w.schedule.Chunks, KeepAnswer: turns > 1}
-	s := load.Session{First: req}
-	if turns == 1 {
-		return s
-	}
-	var history []clients.Message
-	s.Next = func(prev *clients.Record) (clients.Request, time.Duration, bool) {
-		history = append(history, clients.Message{Role: "user", Content: prompt}, clients.Message{Role: "assistant", Content: prev.Answer})
-		prev.Answer = "" // the book need not keep it
-		req.ID++
-		return req.After(history...), w.Text.Think, req.ID < firstID+turns
-	}
-	return s
 }
 
 // WriteRequests writes requests.jsonl: a line for each request, with the stamps of both books.

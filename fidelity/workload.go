@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,7 +65,61 @@ func newWorkload(cfg settings.Preflight, pathway string, ownClient bool) (worklo
 	return w, err
 }
 
-func (w workload) unstreamed() bool { return w.OptionalStream && !w.Text.CompletionsStream }
+func (w workload) unstreamed() bool {
+	return w.OptionalStream && !w.Text.CompletionsStream || w.wholeAnswers()
+}
+
+func (w workload) wholeAnswers() bool {
+	return w.MakesTokens && w.Text.Stream != nil && !*w.Text.Stream
+}
+
+func (w workload) images() int {
+	if !w.TakesImages {
+		return 0
+	}
+	return w.Text.Images
+}
+
+func (w workload) batchSize() int {
+	if !w.Batches {
+		return 1
+	}
+	return max(w.Text.BatchSize, 1)
+}
+
+// cancelFraction is 0 for an answer with no middle to leave in.
+func (w workload) cancelFraction() float64 {
+	if !w.MakesTokens || w.schedule.Chunks < 2 {
+		return 0
+	}
+	return w.Text.CancelFraction
+}
+
+func (w workload) subAgents() int {
+	if w.turns() == 1 {
+		return 0
+	}
+	return w.Text.SubAgents
+}
+
+// requests is how many a conversation has, with those of its sub-agents.
+func (w workload) requests() int { return w.turns() + (w.turns()-1)*w.subAgents() }
+
+// extras names what a request has beside its text, by the names of a baseline's key.
+func (w workload) extras() map[string]string {
+	extras := map[string]string{}
+	set := func(name string, has bool, format string, values ...any) {
+		if has {
+			extras[name] = fmt.Sprintf(format, values...)
+		}
+	}
+	size := settings.ImageSize(w.Text.ImageSize)
+	set("images", w.images() > 0, "%d × %dx%d images", w.images(), size.X, size.Y)
+	set("batch", w.batchSize() > 1, "batches of %d", w.batchSize())
+	set("sub_agents", w.subAgents() > 0, "%d sub-agents between turns", w.subAgents())
+	set("cancel", w.cancelFraction() > 0, "%g%% leave halfway", 100*w.cancelFraction())
+	return extras
+}
 
 // session is the length of one request.
 func (w workload) session() time.Duration { return w.inputTime + w.schedule.Due(w.schedule.Chunks-1) }
@@ -86,7 +142,7 @@ func (w workload) turns() int {
 	return max(w.Text.Turns, 1)
 }
 
-func (w workload) conversations() int { return (w.NumSessions + w.turns() - 1) / w.turns() }
+func (w workload) conversations() int { return (w.NumSessions + w.requests() - 1) / w.requests() }
 
 // streams is how many conversations are under way at once. Under a rate it is the mean, by Little's law.
 func (w workload) streams() int {
@@ -102,7 +158,8 @@ func (w workload) steadyStreams() float64 { return math.Ceil(w.Rate * w.conversa
 
 func (w workload) conversationSeconds() float64 {
 	turns := float64(w.turns())
-	return turns*w.session().Seconds() + (turns-1)*w.Text.Think.Seconds()
+	forks := (turns - 1) * float64(min(w.subAgents(), 1))
+	return (turns+forks)*w.session().Seconds() + (turns-1)*w.Text.Think.Seconds()
 }
 
 // endsBeforeSteady reports whether a rate's last conversation is due before its first has ended.
@@ -134,7 +191,8 @@ func (w workload) estimate() time.Duration {
 
 // footprint counts each chunk and segment twice, since there are two books.
 func (w workload) footprint() host.Footprint {
-	f := host.Footprint{Requests: w.NumSessions, InFlight: w.streams(), Chunks: 2 * w.schedule.Chunks, Segments: 2 * w.segments, PromptWords: w.words}
+	f := host.Footprint{Requests: w.NumSessions, InFlight: w.streams(), Chunks: 2 * w.schedule.Chunks, Segments: 2 * w.segments, PromptWords: w.words * w.batchSize()}
+	f.InFlight *= max(w.subAgents(), 1)
 	if w.TakesAudio {
 		f.AudioBytes = 2 * w.STT.InputLength.Seconds() * float64(w.STT.SampleRate)
 	}
@@ -159,7 +217,7 @@ func (w workload) clientsUseTLS() bool {
 // tlsConfig trusts what the clients connect to: the gateway, or else the mock.
 func (w workload) tlsConfig(mock *mockserver.Process) (*tls.Config, error) {
 	if w.Via != "" {
-		return target.TLSConfig(w.CAFile)
+		return target.TLSConfig(w.CAFile, w.Gateway)
 	}
 	return &tls.Config{RootCAs: mock.Roots}, nil
 }
@@ -171,9 +229,12 @@ func (w workload) client(mock *mockserver.Process) (*clients.Builtin, error) {
 	}
 	cfg := clients.Config{
 		URL: w.url(mock), TLS: tlsConfig, Model: mockserver.Model, SendID: true, PortableClock: !clock.Named(w.Clock).Tuned(),
-		Pinned: true, Unstreamed: w.unstreamed(),
+		Pinned: true, Unstreamed: w.unstreamed(), WholeAnswers: w.wholeAnswers(),
 		Voice: w.TTS.Voice, SegmentWords: w.TTS.InputChunkTokens, SegmentGap: w.segmentGap,
 		SampleRate: w.STT.SampleRate, SegmentBytes: w.STT.InputChunkBytes,
+	}
+	if w.Via != "" {
+		cfg.Proxy = w.Proxy
 	}
 	if w.TakesAudio {
 		cfg.Audio = clients.Tone(w.STT.InputLength, w.STT.SampleRate)
@@ -206,11 +267,15 @@ func (w workload) shape() map[string]string {
 	if w.TakesAudio {
 		shape["sample_rate"] = strconv.Itoa(w.STT.SampleRate)
 	}
-	if w.OptionalStream {
+	maps.Copy(shape, w.extras())
+	if w.OptionalStream || w.wholeAnswers() {
 		shape["stream"] = strconv.FormatBool(!w.unstreamed())
 	}
 	if w.Via != "" {
 		shape["via"] = "gateway " + baseline.HostOf(w.Via)
+	}
+	if w.Via != "" && w.Proxy != "" {
+		shape["proxy"] = "true"
 	}
 	if w.turns() > 1 {
 		shape["turns"] = fmt.Sprintf("%d, %v apart", w.turns(), w.Text.Think)
@@ -258,6 +323,9 @@ func (w workload) coverage() string {
 	}
 	if w.turns() > 1 {
 		text += fmt.Sprintf("; conversations of %d turns, %v apart", w.turns(), w.Text.Think)
+	}
+	for _, extra := range slices.Sorted(maps.Values(w.extras())) {
+		text += "; " + extra
 	}
 	if w.Paced {
 		text += fmt.Sprintf("; %d input segments in %v", w.segments, w.inputTime)

@@ -37,7 +37,7 @@ type Config struct {
 	APIKey string `tare:"api_key" secret:"true"`
 
 	// More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values
-	// are kept as secret as the key. X-Request-Id is sent unless it is set to nothing.
+	// are kept as secret as the key. In a value, {session} and {request} stand for those ids. X-Request-Id is sent unless it is set to nothing.
 	Headers http.Header `tare:"headers" secret:"true"`
 
 	// Members to add to each request body, as a YAML or JSON map. A null removes a member.
@@ -48,6 +48,12 @@ type Config struct {
 
 	// PEM certificates to trust beside the system's.
 	CAFile string `tare:"ca_file" path:"true"`
+
+	// A client certificate, a server name and a proxy.
+	config.Gateway
+
+	// A header of the answers, such as one that names the replica. A run under load has figures for each of its values.
+	GroupByHeader string `tare:"group_by_header"`
 
 	// Base URL of the reference server. Setting it turns the paired checks on.
 	Against string `tare:"against" secret:"url"`
@@ -80,6 +86,9 @@ type Config struct {
 	// Values for {name} in the server's commands, as a map such as np=4,b=512. Each is also a setting of its own, such as
 	// server.vars.np, which can be swept.
 	ServerVars config.Vars `tare:"server.vars"`
+
+	// The server's GPUs.
+	GPU config.GPU `tare:"gpu"`
 
 	// The cold, warm and paired TTFT gates.
 	TTFT config.TTFT `tare:"ttft"`

@@ -55,6 +55,9 @@ func openLoad(ctx context.Context, run *runner.Run, cfg settings.Gates, own Work
 	}
 	names := target.SettingNames{Prompt: work.LengthSetting(), Answer: "serving.output_tokens"}
 	options := target.Options{Settings: cfg, Pathway: cfg.Serving.Pathway, Client: work.Client, Names: names}
+	if mix := settings.ModelMix(cfg.Serving); mix != nil { // the warm-up needs one
+		options.Settings.Model = cmp.Or(cfg.Model, mix[0].Name)
+	}
 	sides, sidesErr := newSides(options, run.Report.Check.Traits().Paired)
 	journal, journalErr := run.NewJournal()
 	err = errors.Join(sidesErr, journalErr)
@@ -79,6 +82,9 @@ func measureServing(ctx context.Context, run *runner.Run, cfg settings.Gates, ow
 		return err
 	}
 	run.Report.Shards = place.shards() // at once, so that a shard that fails to start is still known for what it is
+	if place.sharded() && cfg.GPU.Source != "" {
+		return errGPUInShards
+	}
 	if err := workload.CheckResources(cfg, place.Count, 1); err != nil {
 		return err
 	}

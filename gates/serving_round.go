@@ -52,6 +52,7 @@ type serverLoad struct {
 	timedOut         atomic.Bool      // so the server may still be at work on a request
 
 	alone, shortest []time.Duration // as in baseline.Stages
+	release         releaseTimer
 }
 
 func newServerLoad(cfg settings.Gates, sides *sides, side metrics.Side, work *workload.Serving, journal *runner.Journal) *serverLoad {
@@ -65,7 +66,13 @@ func (l *serverLoad) warmUp(ctx context.Context, sizes map[string]baseline.Promp
 	if err == nil {
 		err = runner.MustFit(ctx, l.work.Span())
 	}
-	if err != nil || !l.cfg.Warmup || remarks.Warnings != nil {
+	isSized := remarks.Warnings == nil
+	if err == nil && l.cfg.Warmup {
+		var found remark.List
+		found, err = l.tryExtras(ctx)
+		remarks.Add(found)
+	}
+	if err != nil || !l.cfg.Warmup || !isSized {
 		return remarks, err
 	}
 	batch, batchRemarks := l.warmUpBatch(ctx, l.expectedConcurrency(&last))
@@ -78,7 +85,7 @@ func (l *serverLoad) warmUp(ctx context.Context, sizes map[string]baseline.Promp
 
 // measurePace sends one usual request. Others that were sent together show what the load does to a token's time.
 func (l *serverLoad) measurePace(ctx context.Context, others []clients.Record) {
-	l.work.Pace = l.work.PaceOf(l.sendOne(ctx, l.work.Traffic().Usual()), others)
+	l.work.Pace = l.work.PaceOf(l.sendOne(ctx, l.work.WithImages(l.work.Traffic().Usual())), others)
 }
 
 // sendOne returns a failed record if ctx has ended.
@@ -93,13 +100,7 @@ func (l *serverLoad) sendOne(ctx context.Context, req clients.Request) clients.R
 // warning: how often a server fails is for the measured requests to show.
 func (l *serverLoad) sizePrompts(ctx context.Context, sizes map[string]baseline.Prompt) (last clients.Record, remarks remark.List, err error) {
 	count := func(prompt string) (tokens int, err error) {
-		const tries = 3
-		for range tries {
-			last, err = l.conn().Probe(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer})
-			if !target.IsTransient(err) {
-				break
-			}
-		}
+		last, err = l.insist(ctx, clients.Request{Prompt: prompt, MaxTokens: workload.ShortAnswer})
 		return promptTokens(last), err
 	}
 	err = l.work.WarmUp(workload.Server{Count: count, Label: l.conn().Label, LargerContext: l.conn().LargerContext()}, sizes)
@@ -155,13 +156,18 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 		round.Enough = l.watch.CutShort
 	}
 	measuredBefore, failedBefore := l.measured.Load(), l.failed.Load()+l.failedOutside.Load()
+	stopGPU := l.sides.watchGPU(ctx, l.side)
 	endRound := l.sides.beginRound(ctx, l.side)
 	stalls := host.WatchLongStalls(ctx)
 	window, err := round.Stream(ctx, func(records []clients.Record) { l.take(records, round.Number) })
 	l.pool.Stalled(stalls())
+	gpu := stopGPU()
 	endRound()
 	if l.timedOut.Swap(false) {
 		l.conn().Retire()
+	}
+	if err == nil {
+		l.timeRelease(ctx)
 	}
 	scheduled, d := l.work.Requests(), l.cfg.Serving.Duration
 	if window != nil {
@@ -173,6 +179,7 @@ func (l *serverLoad) measureRound(ctx context.Context) (metrics.LoadRound, error
 		scheduled = 0 // what was not due in time is not missed
 	}
 	l.rounds = append(l.rounds, l.pool.EndRound(scheduled))
+	l.rounds[n-1].Host.GPU = gpu
 	if err == nil && l.failed.Load()+l.failedOutside.Load() > failedBefore {
 		err = l.conn().Died()
 	}
@@ -198,7 +205,7 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 	for i := range records {
 		rec := &records[i]
 		l.pool.Add(rec)
-		if !rec.OK() && !slices.ContainsFunc(l.failures, func(f clients.Record) bool { return f.Cause == rec.Cause }) {
+		if !rec.OK() && !rec.Cancelled() && !slices.ContainsFunc(l.failures, func(f clients.Record) bool { return f.Cause == rec.Cause }) {
 			l.failures = append(l.failures, *rec)
 		}
 		if l.side == metrics.Candidate && rec.Measured() {
@@ -218,7 +225,7 @@ func (l *serverLoad) take(records []clients.Record, n int) {
 func (l *serverLoad) summarize() metrics.Summary {
 	if len(l.rounds) > 0 {
 		l.summary = l.pool.Summary()
-		l.summary.Add(l.hints(), runner.LoadLimits(l.cfg).CheaperRounds(l.rounds, l.perLaunch))
+		l.summary.Add(l.hints(), l.releaseRemarks(), runner.LoadLimits(l.cfg).CheaperRounds(l.rounds, l.perLaunch))
 	}
 	return l.summary
 }
@@ -231,7 +238,9 @@ func (l *serverLoad) measureWithHost(ctx context.Context) (metrics.LoadRound, er
 	before := host.Look(ctx)
 	_, err := l.measureRound(ctx)
 	round := &l.rounds[len(l.rounds)-1]
-	round.Host = metrics.HostState(append(before, host.Look(ctx)...))
+	state := metrics.HostState(append(before, host.Look(ctx)...))
+	state.GPU = round.Host.GPU
+	round.Host = state
 	return *round, err
 }
 
@@ -283,10 +292,13 @@ func (l *serverLoad) validate(rec *clients.Record, n int) error {
 	if rec.OK() {
 		l.conn().Accepted()
 		// The prompts were sized on the candidate, and another model may count them otherwise.
-		if l.conn().Model != l.sides.conn(metrics.Candidate).Model || rec.InPlaceOf != "" {
+		if l.conn().Model != l.sides.conn(metrics.Candidate).Model || rec.InPlaceOf != "" || rec.OwnModel && rec.Model != l.conn().Model {
 			return nil
 		}
 		return l.work.CheckRead(rec)
+	}
+	if rec.Cancelled() {
+		return nil
 	}
 	if rec.Cause == clients.CauseTimeout {
 		l.timedOut.Store(true)

@@ -13,6 +13,7 @@ import (
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/abort"
+	"github.com/tarebench/tare/internal/gpu"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/prom"
@@ -46,6 +47,8 @@ type sides struct {
 	uneven  int // turns in which one side had a new launch, and the other a used one
 	streams int // that the runtime is readied for at each launch; 0 if that is done once
 
+	gpu *gpu.Monitor // nil unless gpu.source is read
+
 	pollingEnded bool // a side has no page
 	profiling    bool // the rounds that count are over
 }
@@ -55,13 +58,17 @@ type side struct {
 	conn   *target.Conn // the newest, open or not; nil before the first
 	isOpen bool
 	waits  remark.List // of the conns before
-	poller prom.Poller
+	fleet  prom.Fleet
 
+	gpuRounds []metrics.GPURound
 	lastRound time.Duration // how long that took
 }
 
 func newSides(o target.Options, paired bool) (*sides, error) {
 	s := &sides{cfg: o.Settings, turn: 1, all: []*side{{Target: target.Candidate(o)}}}
+	if s.cfg.Proxy != "" && (s.cfg.URL == "" || paired && s.cfg.Against == "") {
+		return nil, errors.New("proxy is set, and tare itself starts a server on loopback, which to a proxy is another machine: unset proxy, or set url")
+	}
 	if !paired {
 		return s, nil
 	}
@@ -163,6 +170,9 @@ func (s *sides) open(ctx context.Context, group []metrics.Side) (opened []metric
 		side.conn = conn
 		side.isOpen = true
 		opened = append(opened, of)
+		if err := s.openGPU(ctx, side); err != nil {
+			return nil, err
+		}
 	}
 	return opened, nil
 }
@@ -276,8 +286,12 @@ func (s *sides) finish(run *runner.Run, work map[string]string) {
 		remarks.Warnf("in %s, one side was on a new launch and the other on one that had served other checks, as after a crash or a timeout: "+
 			"if the server slows with use, run this check alone", stats.Count(s.uneven, "turn"))
 	}
-	remarks.Add(s.pollRemarks(), run.Remarks)
+	remarks.Add(s.pollRemarks(), s.gpuRemarks(), run.Remarks)
 	run.Summary.AddPages(s.pages())
+	for name, rounds := range s.all[metrics.Candidate].fleet.Replicas {
+		run.Summary.AddReplica(name, rounds)
+	}
+	run.Summary.AddGPU(s.all[metrics.Candidate].gpuRounds)
 	run.Remarks = remarks
 	s.describe(&run.Report, work)
 }

@@ -93,15 +93,16 @@ func (t ttftRun) send(ctx context.Context, n int, group []metrics.Side) (metrics
 	if !t.judge.Paired && isOnThisHost(t.cfg) {
 		plan.Between = readingHost(ctx, steps, readings)
 	}
+	stopGPU := t.sides.watchGPU(ctx, group...)
 	for _, side := range group {
 		defer t.sides.beginRound(ctx, side)()
 	}
 	stopWatching := host.WatchLongStalls(ctx)
 	records, err := plan.Measure(ctx)
-	stalls := stopWatching()
+	stalls, gpu := stopWatching(), stopGPU()
 	round := make(metrics.Sequence, len(records))
 	for i, rec := range records {
-		round[i] = metrics.Timed{Step: steps[i], Record: rec, Host: readings[i], Stalls: stalls}
+		round[i] = metrics.Timed{Step: steps[i], Record: rec, Host: readings[i], GPU: gpu, Stalls: stalls}
 	}
 	return round, err
 }

@@ -29,6 +29,9 @@ type Engine struct {
 	// BatchDecode is added to Decode for each other request that is under way when a request starts.
 	BatchDecode time.Duration
 
+	// Linger is how long a request whose client has left keeps its slot, at most until its answer would have ended.
+	Linger time.Duration
+
 	// One request in StallEvery gets its first token Stall late, and holds its slot meanwhile. 0 is none.
 	StallEvery int
 	Stall      time.Duration
@@ -83,9 +86,17 @@ func (e *engine) answer(x *exchange, q question, w wording, tokens int) error {
 	}
 	p.started = max(free, p.enqueued)
 	decode := e.Decode + e.BatchDecode*time.Duration(e.running.Add(1)-1)
+	var s Schedule
 	defer func() {
-		e.running.Add(-1)
-		e.slots <- cmp.Or(p.ended, clock.Now())
+		release := func() {
+			e.running.Add(-1)
+			e.slots <- cmp.Or(p.ended, clock.Now())
+		}
+		if left := min(e.Linger, p.started.Add(s.Due(tokens-1)).Sub(clock.Now())); p.ended == 0 && left > 0 {
+			time.AfterFunc(left, release)
+		} else {
+			release()
+		}
 	}()
 
 	cached := 0
@@ -94,7 +105,7 @@ func (e *engine) answer(x *exchange, q question, w wording, tokens int) error {
 	}
 	e.promptTokens.Add(int64(len(words)))
 	e.cachedTokens.Add(int64(cached))
-	s := Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + decode, Gap: decode, Chunks: tokens}
+	s = Schedule{First: e.Prefill*time.Duration(len(words)-cached)/1000 + decode, Gap: decode, Chunks: tokens}
 	if e.StallEvery > 0 && e.started.Add(1)%int64(e.StallEvery) == 0 {
 		s.First += e.Stall
 	}

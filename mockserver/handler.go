@@ -40,14 +40,14 @@ func (s Schedule) Due(i int) time.Duration { return s.First + time.Duration(i)*s
 // Config says what a mock serves. The zero Config answers every pathway at once,
 // with one chunk.
 type Config struct {
-	Text Schedule // the text pathways; embeddings answer after First
+	Text Schedule // the text pathways; embeddings and rerank answer after First
 	TTS  Schedule // tts, realtime_tts and vajra_tts_stream
 	STT  Schedule
 
 	// Only, if set, names the one pathway to serve.
 	Only string
 
-	// Engine, if set, answers the text pathways and embeddings in place of the Text schedule.
+	// Engine, if set, answers the text pathways, embeddings and rerank in place of the Text schedule.
 	Engine *Engine
 
 	Addr          string // for Listen and Start; default 127.0.0.1:0

@@ -76,7 +76,7 @@ func TestEveryPathwayKeepsItsSchedule(t *testing.T) {
 			for _, p := range clients.Pathways() {
 				c, chunks := newClient(t, p.Name, url), chunks
 				switch {
-				case p.Kind == clients.Embedding:
+				case !p.Streams:
 					chunks = 1
 				case p.Name == "messages": // which always states a limit
 					chunks = 2
@@ -204,7 +204,7 @@ func TestTheRecordsEndpoint(t *testing.T) {
 func TestAHangUpLeavesAPartialRecord(t *testing.T) {
 	s := Schedule{Gap: time.Hour, Chunks: 3}
 	onEveryServer(t, Config{Text: s, TTS: s, STT: s}, func(t *testing.T, h *Handler, url string) {
-		for id, p := range slices.DeleteFunc(clients.Pathways(), func(p clients.Pathway) bool { return p.Kind == clients.Embedding }) {
+		for id, p := range slices.DeleteFunc(clients.Pathways(), func(p clients.Pathway) bool { return !p.Streams }) {
 			ctx, hangUp := context.WithCancel(t.Context())
 			c, cause := newClient(t, p.Name, url), make(chan string)
 			go func() { cause <- ask(ctx, c, id).Cause }()

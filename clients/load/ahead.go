@@ -120,7 +120,7 @@ func (p *player) buildFirst(ctx context.Context, sessions <-chan Session) (first
 
 func (p *player) build(s Session) job {
 	records := &sessionRecords{first: clients.Record{ID: s.First.ID, Label: s.First.Label, OpenLoop: p.OpenLoop}}
-	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, rest: s.Rest, records: records}
+	return job{at: s.At, call: p.client.Prepare(s.First), next: s.Next, fork: s.Fork, rest: s.Rest, records: records}
 }
 
 func (p *player) enqueue(ctx context.Context, j job) {

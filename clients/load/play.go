@@ -100,6 +100,7 @@ type job struct {
 	at      time.Duration
 	call    clients.Call
 	next    func(*clients.Record) (clients.Request, time.Duration, bool)
+	fork    func(*clients.Record) []Session
 	rest    time.Duration
 	records *sessionRecords
 	rising  bool // it is one of RampupSessions

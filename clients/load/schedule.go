@@ -24,6 +24,10 @@ type Session struct {
 	// It is called after a failed turn too, and ends the session with false.
 	Next func(prev *clients.Record) (req clients.Request, think time.Duration, ok bool)
 
+	// Fork, if set, is called before Next, and may return sessions that run side by side, as an agent's sub-agents do. Each
+	// is due its At after prev ended. They share the slot of this one, whose Next then gets the record that ended last.
+	Fork func(prev *clients.Record) []Session
+
 	// Rest is the pause after the last answer, in a closed loop, until the slot's next session is due.
 	Rest time.Duration
 }

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/tarebench/tare/clients"
@@ -45,44 +46,104 @@ func (p *player) addWorker(ctx context.Context) {
 
 // playSession returns when the session gave up its slot.
 func (p *player) playSession(ctx context.Context, watch *watchdog, j job) clock.Time {
-	rec := &j.records.first
-	p.send(watch, j.call, rec)
-	for j.next != nil && ctx.Err() == nil {
+	p.send(watch, j.call, &j.records.first)
+	return p.follow(ctx, watch, j, &j.records.first).released
+}
+
+// An ending says how the turns of a session came to an end.
+type ending struct {
+	last     *clients.Record
+	released clock.Time // its slot
+	cutShort bool       // by the end of the schedule
+}
+
+// follow plays the turns of a session that come after rec.
+func (p *player) follow(ctx context.Context, watch *watchdog, j job, rec *clients.Record) ending {
+	for ctx.Err() == nil {
+		if j.fork != nil {
+			joined := p.playForks(ctx, j, rec)
+			if rec = joined.last; joined.cutShort {
+				return joined
+			}
+		}
+		if j.next == nil {
+			break
+		}
 		req, think, ok := j.next(rec)
 		if !ok {
 			break
 		}
-		think = max(think, p.backoff(rec))
-		due := rec.Ended.Add(think)
-		if limit := p.limitOf(j); limit > 0 && due.Sub(p.start) >= limit {
-			if p.OpenLoop && p.slots == unbounded {
-				break
-			}
-			// The session keeps its slot, or the load would rise towards the end.
-			end := max(p.start.Add(limit), rec.Ended)
-			if j.rising { // and the slots stay as far apart as they began
-				end = due
-			}
-			if p.Duration > 0 {
-				end = min(end, max(p.start.Add(p.Duration), rec.Ended))
-			}
-			_ = p.clock.SleepUntil(ctx, end) // the dispatcher finds an ended ctx
-			return end
+		turn := p.playTurn(ctx, watch, j, rec, req, think)
+		if rec = turn.last; turn.cutShort {
+			return turn
 		}
-		call := p.client.Prepare(req)
-		if p.think(p.sending, due, think) != nil || p.hasEnough() {
-			break
-		}
-		if p.Discard {
-			j.records.later = nil
-		}
-		now := clock.Now()
-		j.records.later = append(j.records.later, clients.Record{ID: req.ID, Label: req.Label, OpenLoop: p.OpenLoop, Ready: due, Noticed: now, Dispatched: now})
-		rec = &j.records.later[len(j.records.later)-1]
-		p.window.enter(rec)
-		p.send(watch, call, rec)
 	}
-	return rec.Ended
+	return ending{rec, rec.Ended, ctx.Err() != nil}
+}
+
+// playTurn sends a request so long after prev has ended, unless the schedule ends first.
+func (p *player) playTurn(ctx context.Context, watch *watchdog, j job, prev *clients.Record, req clients.Request, think time.Duration) ending {
+	think = max(think, p.backoff(prev))
+	due := prev.Ended.Add(think)
+	if limit := p.limitOf(j); limit > 0 && due.Sub(p.start) >= limit {
+		if p.OpenLoop && p.slots == unbounded {
+			return ending{prev, prev.Ended, true}
+		}
+		// The session keeps its slot, or the load would rise towards the end.
+		end := max(p.start.Add(limit), prev.Ended)
+		if j.rising { // and the slots stay as far apart as they began
+			end = due
+		}
+		if p.Duration > 0 {
+			end = min(end, max(p.start.Add(p.Duration), prev.Ended))
+		}
+		_ = p.clock.SleepUntil(ctx, end) // the dispatcher finds an ended ctx
+		return ending{prev, end, true}
+	}
+	record := clients.Record{ID: req.ID, Label: req.Label, OpenLoop: p.OpenLoop, Ready: due}
+	call := p.client.Prepare(req)
+	if p.think(p.sending, due, think) != nil || p.hasEnough() {
+		return ending{prev, prev.Ended, true}
+	}
+	if p.Discard {
+		j.records.later = nil
+	}
+	record.Noticed = clock.Now()
+	record.Dispatched = record.Noticed
+	j.records.later = append(j.records.later, record)
+	rec := j.records.last()
+	p.window.enter(rec)
+	p.send(watch, call, rec)
+	return ending{rec, rec.Ended, false}
+}
+
+// playForks returns when the sessions that branch off after prev have all ended. Their records join those of j.
+func (p *player) playForks(ctx context.Context, j job, prev *clients.Record) ending {
+	forks, joined := j.fork(prev), ending{last: prev, released: prev.Ended}
+	if len(forks) == 0 {
+		return joined
+	}
+	endings, records := make([]ending, len(forks)), make([]sessionRecords, len(forks))
+	var playing sync.WaitGroup
+	for i, s := range forks {
+		playing.Go(func() {
+			watch := newWatchdog(ctx, p.Timeout)
+			defer watch.close()
+			own := job{next: s.Next, fork: s.Fork, rising: j.rising, records: &records[i]}
+			if endings[i] = p.playTurn(ctx, watch, own, prev, s.First, s.At); !endings[i].cutShort {
+				endings[i] = p.follow(ctx, watch, own, endings[i].last)
+			}
+		})
+	}
+	playing.Wait()
+	for i, e := range endings {
+		if e.last.Ended > joined.last.Ended {
+			joined.last = e.last
+		}
+		joined.released, joined.cutShort = max(joined.released, e.released), joined.cutShort || e.cutShort
+		j.records.later = append(j.records.later, records[i].later...)
+	}
+	return joined
 }
 
 // backoff returns how long the user of a closed loop waits after a request, at least. That is never past the schedule's end.

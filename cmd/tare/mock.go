@@ -21,7 +21,7 @@ var mockSettings = []string{
 	"tts.server_ttfc_ms", "tts.server_tpoc_ms", "tts.num_response_chunks",
 	"stt.server_ttfc_ms", "stt.server_tpoc_ms", "stt.num_response_chunks",
 	"engine.prefill_ms", "engine.decode_ms", "engine.batch_decode_ms", "engine.slots", "engine.context_tokens",
-	"engine.stall_every", "engine.stall_ms", "engine.freeze_every_s", "engine.freeze_ms",
+	"engine.linger_ms", "engine.stall_every", "engine.stall_ms", "engine.freeze_every_s", "engine.freeze_ms",
 }
 
 func mockCommand() *cobra.Command {

@@ -75,7 +75,7 @@ func (r *Report) BenchMetrics() map[string]float64 {
 	metrics := map[string]float64{}
 	for _, f := range r.benchFigures() {
 		if f.group.By != "" {
-			f.unit = f.group.String() + "-" + f.unit
+			f.unit = benchUnsafe.ReplaceAllString(f.group.String(), "_") + "-" + f.unit
 		}
 		metrics[f.unit] = f.value
 	}
@@ -147,7 +147,7 @@ var (
 func benchName(test string, group figure.Group) benchfmt.Name {
 	name := cmp.Or(strings.TrimPrefix(test, "Test"), "Test")
 	if group.By != "" {
-		name += "/" + group.By + "=" + group.Value
+		name += "/" + group.By + "=" + strings.ReplaceAll(group.Value, "/", "_")
 	}
 	runes := []rune(benchProcs.ReplaceAllString(benchUnsafe.ReplaceAllString(name, "_"), "_$1"))
 	runes[0] = unicode.ToUpper(runes[0])

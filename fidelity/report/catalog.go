@@ -16,9 +16,12 @@ const (
 	MetricTPOC              = "tpoc_ms"               // gaps between all chunks
 	MetricE2E               = "e2e_ms"                // time to the end of the answer
 	MetricReferenceE2E      = "reference_e2e_ms"      // the same of the reference
+	MetricSession           = "session_ms"            // the time in which a whole session had a request under way
 	MetricRampupTTFT        = "rampup_ttft_ms"        // time to first token while the load was rising
 	MetricRampupE2E         = "rampup_e2e_ms"         // time to the end of the answer, then
 	MetricRealTimeFactor    = "real_time_factor"      // end-to-end time over the length of the audio
+	MetricUpload            = "upload_ms"             // of a large request, from its first byte until the system had taken its last
+	MetricSlotRelease       = "slot_release_ms"       // from a client leaving until its slot serves another
 	MetricSlotWait          = "slot_wait_ms"          // under a rate, the wait for a free slot
 
 	// How late the harness was.
@@ -56,6 +59,13 @@ const (
 	MetricServerWaiting     = "server_waiting"
 	MetricServerRunning     = "server_running"
 	MetricServerKVCacheUsed = "server_kv_cache_used"
+
+	// The readings of gpu.source. Power and memory are sums over the GPUs, and the clock that of the slowest at work.
+	MetricGPUPower       = "gpu_power_w"
+	MetricGPUMemory      = "gpu_memory_mib"
+	MetricGPUUtilization = "gpu_utilization"
+	MetricGPUClock       = "gpu_clock_mhz"
+	MetricGPUTemperature = "gpu_temperature_c"
 )
 
 // The names of figures of a whole run, as a Gate has them.
@@ -64,6 +74,7 @@ const (
 	TotalInputTokensPerS  = "input_tokens_per_s"
 	TotalCachedFraction   = "cached_fraction"
 	TotalRequestsPerS     = "requests_per_s"
+	TotalDocumentsPerS    = "documents_per_s"
 	TotalGoodputPerS      = "goodput_per_s"
 	TotalFailedFraction   = "failed_fraction"
 	TotalDroppedFraction  = "dropped_fraction"  // requests that the server dropped, and tare resent
@@ -79,6 +90,9 @@ const (
 	TotalReplicas                   = "replicas"
 	TotalCostPerMillionOutputTokens = "cost_per_million_output_tokens"
 	TotalServerStartS               = "server_start_s"
+
+	TotalJoulesPerOutputToken = "joules_per_output_token"
+	TotalGPUThrottledFraction = "gpu_throttled_fraction"
 
 	TotalServerPreemptions           = "server_preemptions"
 	TotalServerCacheHitFraction      = "server_cache_hit_fraction"
@@ -113,9 +127,12 @@ var catalog = []Definition{
 	{Name: MetricE2E, Unit: "ms", Floor: 1, Headline: true,
 		Stored: []StoredSeries{{"p50", "e2e_ms p50"}, {"p90", "e2e_ms p90"}, {"p99", "e2e_ms p99"}}},
 	{Name: MetricReferenceE2E, Unit: "ms", Floor: 1},
+	{Name: MetricSession, Unit: "ms", Floor: 1},
 	{Name: MetricRampupTTFT, Unit: "ms", Floor: 1},
 	{Name: MetricRampupE2E, Unit: "ms", Floor: 1},
 	{Name: MetricRealTimeFactor, Unit: "ratio", Headline: true},
+	{Name: MetricUpload, Unit: "ms", Floor: 1},
+	{Name: MetricSlotRelease, Unit: "ms", Floor: 50, Stored: []StoredSeries{{"p50", "slot_release_ms p50"}}},
 	{Name: MetricSlotWait, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfTTFT},
 
 	{Name: MetricReadyToDispatch, Source: FromHarness, Unit: "ms", Floor: 1, Stage: true, PartOf: partOfSending},
@@ -149,6 +166,12 @@ var catalog = []Definition{
 	{Name: MetricServerRunning, Source: FromServer, Unit: "requests", Floor: 0.5},
 	{Name: MetricServerKVCacheUsed, Source: FromServer, Unit: "fraction"},
 
+	{Name: MetricGPUPower, Source: FromGPU, Unit: "W"},
+	{Name: MetricGPUMemory, Source: FromGPU, Unit: "MiB"},
+	{Name: MetricGPUUtilization, Source: FromGPU, Unit: "fraction"},
+	{Name: MetricGPUClock, Source: FromGPU, Unit: "MHz", HigherIsBetter: true},
+	{Name: MetricGPUTemperature, Source: FromGPU, Unit: "°C"},
+
 	{Name: TotalOutputTokensPerS, Unit: "tokens/s", HigherIsBetter: true, Headline: true,
 		Stored: []StoredSeries{{"", "output_tokens_per_s"}},
 		total:  func(t Totals) *float64 { return t.OutputTokensPerS }},
@@ -178,4 +201,7 @@ var catalog = []Definition{
 	{Name: TotalReplicas, Unit: "count", total: func(t Totals) *float64 { return t.Replicas }},
 	{Name: TotalCostPerMillionOutputTokens, Unit: "cost", total: func(t Totals) *float64 { return t.CostPerMillionOutputTokens }},
 	{Name: TotalServerStartS, Unit: "s", Source: FromServer, total: func(t Totals) *float64 { return t.ServerStartS }},
+	{Name: TotalDocumentsPerS, Unit: "documents/s", HigherIsBetter: true, total: func(t Totals) *float64 { return t.DocumentsPerS }},
+	{Name: TotalJoulesPerOutputToken, Source: FromGPU, Unit: "J", total: func(t Totals) *float64 { return t.JoulesPerOutputToken }},
+	{Name: TotalGPUThrottledFraction, Source: FromGPU, Unit: "fraction", total: func(t Totals) *float64 { return t.GPUThrottledFraction }},
 }

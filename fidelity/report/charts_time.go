@@ -42,7 +42,17 @@ func (t *Timeline) charts() []*chart.Chart {
 	}
 	counts := &chart.Chart{Title: "The server's queue", X: seconds, Y: chart.Axis{Label: "requests"}}
 	shares := &chart.Chart{Title: "The server's cache and speculation", X: seconds, Y: chart.Axis{Label: "fraction"}}
+	var gpu []*chart.Chart
 	for _, d := range catalog {
+		if title := gpuTitles[d.Name]; title != "" {
+			c := &chart.Chart{Title: title, X: seconds, Y: chart.Axis{Label: d.Unit}}
+			medians, _ := pointsOf(t.Server[d.Name])
+			c.OverTime(chart.Series(0), d.Unit, medians)
+			gpu = append(gpu, c)
+		}
+		if d.Source == FromGPU {
+			continue
+		}
 		c := counts
 		if d.Unit == "fraction" {
 			c = shares
@@ -56,11 +66,16 @@ func (t *Timeline) charts() []*chart.Chart {
 			latency.Span(chart.Wash, "requests failed", c.AtS, c.AtS+t.SliceS)
 		}
 	}
-	return []*chart.Chart{
+	return append([]*chart.Chart{
 		latency,
 		latencyOverTime("Longest gap of each answer over the run", seconds, "longest gap", t.Load[MetricITL]), trouble, throughput,
 		latencyOverTime("Time per output token over the run", seconds, MetricTPOT, t.Load[MetricTPOT]), counts, shares,
-	}
+	}, gpu...)
+}
+
+var gpuTitles = map[string]string{
+	MetricGPUPower: "GPU power over the run", MetricGPUMemory: "GPU memory over the run", MetricGPUClock: "GPU clock over the run",
+	TotalJoulesPerOutputToken: "GPU energy for an output token over the run",
 }
 
 func latencyOverTime(title string, seconds chart.Axis, metric string, moments []Moment) *chart.Chart {

@@ -43,6 +43,7 @@ const (
 	FromHarness               // tare itself
 	FromMock                  // the preflight's mock
 	FromServer                // the server, by its own account
+	FromGPU                   // its GPUs, by theirs
 )
 
 // A StoredSeries is one statistic of a figure in a golden file.

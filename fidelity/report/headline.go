@@ -217,12 +217,14 @@ func (r *Report) headlineMetrics() []namedMetric {
 	if r.isPreflight() {
 		source = FromHarness
 	}
-	return slices.DeleteFunc(r.metrics(), func(m namedMetric) bool { return !m.Headline || m.Source != source || m.N == 0 })
+	return slices.DeleteFunc(r.metrics(), func(m namedMetric) bool {
+		return !m.Headline || m.Source != source || m.N == 0 || m.key.Group.By == figure.ByHeader // whose values change from run to run
+	})
 }
 
 // mainLatencies returns as many of the headline latencies as a chart can show.
 func (r *Report) mainLatencies() []namedMetric {
-	return firstOf(slices.DeleteFunc(r.headlineMetrics(), func(m namedMetric) bool { return m.Unit != "ms" }), chart.SeriesInks)
+	return firstOf(slices.DeleteFunc(r.headlineMetrics(), func(m namedMetric) bool { return m.Unit != "ms" || m.key.Group.IsNamed() }), chart.SeriesInks)
 }
 
 // keyLatencies returns as many of the headline latencies as a line can show.
@@ -230,7 +232,7 @@ func (r *Report) keyLatencies() []namedMetric {
 	const most = 4
 	metrics := slices.DeleteFunc(r.headlineMetrics(), func(m namedMetric) bool {
 		sameAsTPOT := m.name == MetricITL && r.Metrics[MetricTPOT].N > 0
-		return m.Unit != "ms" || sameAsTPOT || m.key.Metric == MetricReferenceTTFT || m.key.Group.By == figure.ByTurn
+		return m.Unit != "ms" || sameAsTPOT || m.key.Metric == MetricReferenceTTFT || m.key.Group.By == figure.ByTurn || m.key.Group.IsNamed()
 	})
 	if len(metrics) > most {
 		metrics = append(metrics[:most-1], metrics[len(metrics)-1])

@@ -165,7 +165,7 @@ func newPageTest(r *Report, track *Track, plotted bool) pageTest {
 	}
 	test := pageTest{
 		Report: r, Facts: factsOf(r),
-		Tables: []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.Accepted.table(), r.slowestTable(len(r.Slowest)), r.searchSteps().table(), track.table()},
+		Tables: []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.groupTable(len(r.Groups)), r.replicaTable(), r.Accepted.table(), r.slowestTable(len(r.Slowest)), r.searchSteps().table(), track.table()},
 		More:   slices.DeleteFunc(append(r.detailTables(), workload), (*table.Table).Empty),
 		Open:   r.Check.Traits().FindsLoad && !r.isSearch(), // its steps are among them
 	}

@@ -41,6 +41,12 @@ func (r *Report) wholeLines() []string {
 	if line := r.serverLine(); line != "" {
 		lines = append(lines, "the server's own page: "+line)
 	}
+	if line := r.gpuLine(); line != "" {
+		lines = append(lines, "GPU: "+line)
+	}
+	if line := r.releaseLine(); line != "" {
+		lines = append(lines, line)
+	}
 	if h := r.Host; h != nil {
 		lines = append(lines, fmt.Sprintf("host: %d stalls (%.0f ms in all, longest %.1f ms), %.0f ms of CPU stolen, %.0f ms throttled",
 			h.Stalls, h.StalledMS, h.LongestStallMS, h.StolenMS, h.ThrottledMS))
@@ -135,6 +141,21 @@ func (r *Report) byTurn() string {
 	return listed("median TTFT %s ms", medians)
 }
 
+func (r *Report) releaseLine() string {
+	if ms := r.Metrics[MetricSlotRelease].P50; ms != nil {
+		return "a slot is free " + table.Rounded(ms) + " ms after its client has left"
+	}
+	return ""
+}
+
+func (r *Report) sessionLine() string {
+	m := r.Metrics[MetricSession]
+	if m.N == 0 {
+		return ""
+	}
+	return fmt.Sprintf("median %s ms (p99 %s) without its pauses, of %d whole ones", table.Rounded(m.P50), table.Rounded(m.P99), m.N)
+}
+
 func (g Gate) isGoodCacheEvidence() bool {
 	return g.Result == Pass && g.key().Metric == GateCachedTokens
 }
@@ -198,6 +219,9 @@ func (r *Report) firstReasons() []string {
 func (r *Report) requestCounts() string {
 	q, t := r.Requests, r.Totals
 	line := fmt.Sprintf("%d scheduled, %d ok, %d failed", q.Scheduled, q.OK, q.Failed)
+	if q.Cancelled > 0 {
+		line += fmt.Sprintf(", %d cancelled", q.Cancelled)
+	}
 	if q.Unsent > 0 {
 		line += fmt.Sprintf(", %d not sent", q.Unsent)
 	}
@@ -219,6 +243,9 @@ func (r *Report) throughput(show func(*float64) string) (line string) {
 		line += show(t.OutputTokensPerS) + " tokens/s, "
 	}
 	line += show(t.RequestsPerS) + " requests/s"
+	if t.DocumentsPerS != nil {
+		line += ", " + show(t.DocumentsPerS) + " documents/s"
+	}
 	if t.InputTokensPerS != nil {
 		line += fmt.Sprintf("; input %s tokens/s", show(t.InputTokensPerS))
 	}
@@ -251,5 +278,19 @@ func (r *Report) serverLine() string {
 	add("%.0f preemptions", r.Totals.ServerPreemptions, 1)
 	add("%.1f%% cache hits", r.Totals.ServerCacheHitFraction, 100)
 	add("%.1f%% of draft tokens accepted", r.Totals.ServerDraftAcceptedFraction, 100)
+	return strings.Join(parts, ", ")
+}
+
+func (r *Report) gpuLine() string {
+	var parts []string
+	add := func(format string, v *float64) {
+		if v != nil {
+			parts = append(parts, fmt.Sprintf(format, table.Rounded(v)))
+		}
+	}
+	add("%s W on average", r.Metrics[MetricGPUPower].Mean)
+	add("%s J for an output token", r.Totals.JoulesPerOutputToken)
+	add("at most %s MiB of memory", r.Metrics[MetricGPUMemory].Max)
+	add("%s MHz", r.Metrics[MetricGPUClock].Mean)
 	return strings.Join(parts, ", ")
 }

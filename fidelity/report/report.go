@@ -97,6 +97,8 @@ type Report struct {
 	Rampup   *Requests         `json:"rampup,omitempty"` // those of a ramp, which are in no other count
 	Window   *Window           `json:"window,omitempty"` // of a run in the steady state
 	Metrics  map[string]Metric `json:"metrics"`
+	Groups   []Group           `json:"groups,omitempty"`
+	Replicas []Replica         `json:"replicas,omitempty"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
 	Slowest  []SlowRequest     `json:"slowest_requests,omitempty"` // of the candidate, by the figure of the first gate that did not pass
@@ -144,9 +146,32 @@ type Requests struct {
 	Scheduled int       `json:"scheduled"`
 	OK        int       `json:"ok"`
 	Failed    int       `json:"failed"`
-	Unsent    int       `json:"unsent,omitempty"`   // scheduled, but after a failed turn or an early end
-	Failures  []Failure `json:"failures,omitempty"` // most frequent first
-	Pairing   *Pairing  `json:"pairing,omitempty"`  // preflight only
+	Cancelled int       `json:"cancelled,omitempty"` // by their own client, on purpose
+	Unsent    int       `json:"unsent,omitempty"`    // scheduled, but after a failed turn or an early end
+	Failures  []Failure `json:"failures,omitempty"`  // most frequent first
+	Pairing   *Pairing  `json:"pairing,omitempty"`   // preflight only
+}
+
+// A Group is the requests of one model of several, or those whose answers had one value of group_by_header. Its
+// latencies are in Report.Metrics, under names such as "ttft_ms/model=lora-a" and "ttft_ms/group=replica-2".
+type Group struct {
+	By       string   `json:"by"` // model or group
+	Value    string   `json:"value"`
+	Requests Requests `json:"requests"`
+
+	OutputTokensPerS *float64 `json:"output_tokens_per_s,omitempty"`
+	CachedFraction   *float64 `json:"cached_fraction,omitempty"`
+}
+
+// A Replica is what one of several pages of server.metrics showed.
+type Replica struct {
+	Name string `json:"name"` // its host and port
+
+	MostWaiting      *float64 `json:"most_waiting,omitempty"`
+	MeanRunning      *float64 `json:"mean_running,omitempty"`
+	MostKVCacheUsed  *float64 `json:"most_kv_cache_used,omitempty"`
+	Preemptions      *float64 `json:"preemptions,omitempty"`
+	CacheHitFraction *float64 `json:"cache_hit_fraction,omitempty"`
 }
 
 // A Window says what lay around the measured part of a run in the steady state.
@@ -186,9 +211,11 @@ type Totals struct {
 	InputTokens      int      `json:"input_tokens,omitempty"`  // of successful requests, by the server's count
 	InputTokensPerS  *float64 `json:"input_tokens_per_s,omitempty"`
 	CachedFraction   *float64 `json:"cached_fraction,omitempty"`  // of those tokens; nil if the server does not say
+	Cancelled        int      `json:"cancelled,omitempty"`        // requests whose client left
 	Resent           int      `json:"resent,omitempty"`           // requests that went again on a new connection
 	Dropped          int      `json:"dropped,omitempty"`          // those of them that no stale connection explains
 	RequestsPerS     *float64 `json:"requests_per_s,omitempty"`   // successful requests over the duration
+	DocumentsPerS    *float64 `json:"documents_per_s,omitempty"`  // that those had ranked
 	RatePerS         *float64 `json:"rate_per_s,omitempty"`       // the rate at which requests really left
 	GoodputPerS      *float64 `json:"goodput_per_s,omitempty"`    // requests that met every objective, over the duration
 	GoodputFraction  *float64 `json:"goodput_fraction,omitempty"` // the same, as a share of all requests
@@ -211,6 +238,10 @@ type Totals struct {
 	CostPerMillionOutputTokens *float64 `json:"cost_per_million_output_tokens,omitempty"` // in the currency of cost_per_hour
 
 	ServerStartS *float64 `json:"server_start_s,omitempty"` // from a launch of the candidate until it was ready; the median, if there were several
+
+	// From gpu.source, over the measured time.
+	JoulesPerOutputToken *float64 `json:"joules_per_output_token,omitempty"`
+	GPUThrottledFraction *float64 `json:"gpu_throttled_fraction,omitempty"`
 
 	// From the counters of the server's Prometheus page, over the run.
 	ServerPreemptions           *float64 `json:"server_preemptions,omitempty"`
@@ -354,7 +385,7 @@ type Timeline struct {
 	// of each answer on the same axis, by name.
 	Load map[string][]Moment `json:"load,omitempty"`
 
-	// Server holds the figures of the server's Prometheus page on the same axis, by name.
+	// Server holds the figures of the server's Prometheus page, and of its GPUs, on the same axis, by name.
 	Server map[string][]Moment `json:"server,omitempty"`
 }
 

@@ -63,7 +63,7 @@ func gateFigures(gates []Gate) map[string]float64 {
 }
 
 func objectivesIn(gates []Gate) []Gate {
-	return slices.DeleteFunc(slices.Clone(gates), func(g Gate) bool { return g.Stage != ObjectiveStage || g.Limit == nil })
+	return slices.DeleteFunc(slices.Clone(gates), func(g Gate) bool { return g.Stage != ObjectiveStage || g.Limit == nil || g.key().Group.IsNamed() })
 }
 
 func (r Round) figure(name string) *float64 {

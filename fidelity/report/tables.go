@@ -153,7 +153,7 @@ func (r *Report) detailTables() []*table.Table {
 		row := slices.Concat([]string{r.MetricLabel(m.name)}, m.cells(table.Number), []string{table.Percent(m.DriftPct)})
 		switch {
 		case r.Requests.Scheduled == 0:
-		case m.Source == FromServer:
+		case m.Source == FromServer, m.Source == FromGPU:
 			reported.Add(row...)
 		default:
 			own.Add(row...)
@@ -173,6 +173,32 @@ func (m Metric) cells(show func(*float64) string) []string {
 		cells = append(cells, show(m.Stat(stat)))
 	}
 	return cells
+}
+
+// groupTable has a row for each model and each value of a header, up to so many.
+func (r *Report) groupTable(most int) *table.Table {
+	t := table.New("group", "ok", "failed", "TTFT p50 ms", "TTFT p99 ms", "TPOT p50 ms", "end to end p50 ms", "tokens/s", "cached")
+	for _, g := range firstOf(r.Groups, most) {
+		name, failed := figure.Group{By: g.By, Value: g.Value}, table.Absent
+		if g.Requests.Failed > 0 {
+			failed = strconv.Itoa(g.Requests.Failed)
+		}
+		ttft := r.Metrics[name.Of(MetricTTFT)]
+		t.Add(name.String(), strconv.Itoa(g.Requests.OK), failed, table.Rounded(ttft.P50), table.Rounded(ttft.P99), table.Rounded(r.Metrics[name.Of(MetricTPOT)].P50),
+			table.Rounded(r.Metrics[name.Of(MetricE2E)].P50), table.Rounded(g.OutputTokensPerS), inUnit(g.CachedFraction, "fraction"))
+	}
+	if more := len(r.Groups) - most; more > 0 {
+		t.Add(fmt.Sprintf("and %d more", more), "", "", "", "", "", "", "", "")
+	}
+	return t
+}
+
+func (r *Report) replicaTable() *table.Table {
+	t := table.New("replica's page", "waiting max", "running mean", "KV cache max", "preemptions", "cache hits")
+	for _, p := range r.Replicas {
+		t.Add(p.Name, table.Rounded(p.MostWaiting), table.Rounded(p.MeanRunning), inUnit(p.MostKVCacheUsed, "fraction"), table.Rounded(p.Preemptions), inUnit(p.CacheHitFraction, "fraction"))
+	}
+	return t
 }
 
 func (r *Report) shardTable() *table.Table {

@@ -42,7 +42,7 @@ func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
 	for _, line := range r.wholeLines() {
 		fmt.Fprintf(b, "  %s\n", escape.Line(line))
 	}
-	tables := []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.Accepted.table(), r.slowestTable(len(r.Slowest)), r.searchSteps().table()}
+	tables := []*table.Table{r.gateTable(r.Gates, exactInUnit), r.settledTable(exactInUnit), r.groupTable(len(r.Groups)), r.replicaTable(), r.Accepted.table(), r.slowestTable(len(r.Slowest)), r.searchSteps().table()}
 	if !r.isSearch() { // whose metrics are those of one step
 		tables = append(tables, r.detailTables()...)
 	}
@@ -55,8 +55,8 @@ func (t Terminal) writeWhole(b *strings.Builder, r *Report) {
 	writeRemarks(b, r, r.Notes, r.Reasons)
 }
 
-// briefSlowest is how many of the slowest requests a short form lists.
-const briefSlowest = 5
+// How many of the slowest requests, and of the groups, a short form lists.
+const briefSlowest, briefGroups = 5, 12
 
 func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
 	writeList(b, "server", r.subject())
@@ -65,6 +65,10 @@ func (t Terminal) writeBrief(b *strings.Builder, r *Report) {
 	}
 	if r.Requests.Scheduled > 0 {
 		writeFigures(b, r)
+	}
+	b.WriteString(r.groupTable(briefGroups).Text(nil))
+	if len(r.Replicas) <= briefGroups {
+		b.WriteString(r.replicaTable().Text(nil))
 	}
 	b.WriteString(r.gateTable(r.briefGates(), inUnit).Text(t.mark))
 	b.WriteString(r.settledTable(inUnit).Text(t.mark))
@@ -86,12 +90,15 @@ func writeFigures(b *strings.Builder, r *Report) {
 	if r.servedLoad() {
 		writeList(b, "latency", r.latencies())
 		writeList(b, "by turn", r.byTurn())
+		writeList(b, "session", r.sessionLine())
 		writeList(b, "served", r.throughput(table.Rounded))
 	} else if !slices.ContainsFunc(r.Gates, func(g Gate) bool { return g.Stat != "" }) {
 		writeList(b, "latency", r.latencies())
 	}
+	writeList(b, "cancel", r.releaseLine())
 	writeList(b, "cache", r.cacheLine())
 	writeList(b, "metrics", r.serverLine())
+	writeList(b, "gpu", r.gpuLine())
 	if !r.Check.Traits().OfHarness { // whose gates say it
 		writeList(b, "harness", r.harnessLine())
 	}
@@ -99,7 +106,10 @@ func writeFigures(b *strings.Builder, r *Report) {
 
 // briefGates returns the gates that no line stands for, less what does not bear on their verdicts.
 func (r *Report) briefGates() []Gate {
-	gates := r.gatesWhere(func(g Gate) bool { return g.Result != "" && !g.isGoodCacheEvidence() })
+	gates := r.gatesWhere(func(g Gate) bool {
+		isOneOfMany := g.Result == Pass && g.key().Group.IsNamed() && len(r.Groups) > briefGroups/3
+		return g.Result != "" && !g.isGoodCacheEvidence() && !isOneOfMany
+	})
 	for i, g := range gates {
 		switch g.Result {
 		case Pass:

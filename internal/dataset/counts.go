@@ -44,6 +44,16 @@ func (cs *Counts) AddAll(others Counts) {
 	}
 }
 
+// Names returns the kinds that are counted apart.
+func (cs Counts) Names() (names []string) {
+	for _, c := range cs {
+		if c.What != otherKinds {
+			names = append(names, c.What)
+		}
+	}
+	return names
+}
+
 // Sum returns the number of things of every kind.
 func (cs Counts) Sum() (n int) {
 	for _, c := range cs {

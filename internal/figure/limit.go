@@ -34,7 +34,7 @@ func (l Limits) Find(key Key) (Limit, bool) {
 // Gated holds each figure that a gate holds to a limit, with its statistics.
 var Gated = map[string][]string{
 	"ttft_ms": {"p50", "p90", "p99"}, "response_ms": {"p50", "p90"}, "tpot_ms": {"p50", "p90"}, "itl_ms": {"p50", "p90"}, "e2e_ms": {"p50", "p90", "p99"},
-	"output_tokens_per_s": nil, "requests_per_s": nil, "slow_fraction": nil, "long_gap_fraction": nil,
+	"slot_release_ms": {"p50"}, "output_tokens_per_s": nil, "requests_per_s": nil, "slow_fraction": nil, "long_gap_fraction": nil,
 	"max_rate_per_s": nil, "max_concurrency": nil, "max_trace_speed": nil,
 }
 
@@ -62,8 +62,21 @@ func ParseLimits(written map[string]string) (Limits, error) {
 
 func quote(text string) string { return `"` + escape.Line(escape.Cut(text, 80)) + `"` }
 
+// ByName holds the metrics that each model, and each value of a header, has of its own. A model's are gated at their median.
+var ByName = []string{"ttft_ms", "tpot_ms", "e2e_ms"}
+
+// ofAModel leaves the dots and the capitals of a model's name alone.
+var ofAModel = regexp.MustCompile(`(?i)^(\w+)/model=(.+?)(?:[. ](p\d\d|median))?$`)
+
 // parseGated takes a dot or a space before the statistic.
 func parseGated(name string) (Key, error) {
+	if parts := ofAModel.FindStringSubmatch(strings.TrimSpace(name)); parts != nil {
+		key := Key{Metric: strings.ToLower(parts[1]), Group: OfModel(parts[2]), Stat: strings.Replace(strings.ToLower(parts[3]), "median", "p50", 1)}
+		if !slices.Contains(ByName, key.Metric) || key.Stat != "" && key.Stat != "p50" {
+			return key, fmt.Errorf("the gates of one model are on the p50 of %s", strings.Join(ByName, ", "))
+		}
+		return key, nil
+	}
 	key := Parse(strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(name), ".", " ")), " "))
 	key.Stat = strings.Replace(key.Stat, "median", "p50", 1)
 	stats, gated := Gated[key.Metric]
@@ -75,7 +88,7 @@ func parseGated(name string) (Key, error) {
 	case key.Stat != "" && !slices.Contains(stats, key.Stat):
 		return key, fmt.Errorf("the gates on %s are at %s", key.Metric, strings.Join(stats, ", "))
 	case key.Group != Group{} && (key.Metric != "ttft_ms" || key.Group.By != ByLength || key.Group.Number() <= 0):
-		return key, errors.New("only ttft_ms has gates for a part of the requests, by prompt length, as in ttft_ms/256.p50")
+		return key, errors.New("only ttft_ms has gates for a part of the requests, by prompt length, as in ttft_ms/256.p50; a model's are as in ttft_ms/model=lora-a.p50")
 	}
 	return key, nil
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,7 +63,7 @@ func (a *anomalies) add(rec *clients.Record) {
 		return
 	}
 	if rec.InPlaceOf != "" {
-		a.otherModels.add(fmt.Sprintf("%q, and the first of the run from %q", rec.Model, rec.InPlaceOf))
+		a.otherModels.add(fmt.Sprintf("%q, and the first of the run from %q", cmp.Or(rec.AnsweredBy, rec.Model), rec.InPlaceOf))
 	}
 	if rec.Refuted != nil {
 		a.refuted++

@@ -16,6 +16,7 @@ type formula func(rec *clients.Record) (value float64, ok bool)
 // loadFormulas holds the metrics of a run under load that have one sample a request.
 var loadFormulas = map[string]formula{
 	report.MetricE2E:            always(e2e),
+	report.MetricUpload:         upload,
 	report.MetricResponse:       response,
 	report.MetricRealTimeFactor: realTimeFactor,
 }
@@ -61,7 +62,7 @@ func answerEnd(rec *clients.Record) clients.Stamp {
 // tpot is of one choice, since the choices of an answer are made side by side. Unseen tokens were made before the first output that is no summary of them.
 func tpot(rec *clients.Record) (float64, bool) {
 	tokens := float64(rec.OutputTokens()-rec.UnseenTokens) / float64(len(byChoice(rec)))
-	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[min(max(rec.SummaryChunks, 0), len(rec.Outputs)-1)])) / (tokens - 1), tokens >= 2 && !isWhole(rec)
+	return stats.Millis(answerEnd(rec).Sub(rec.Outputs[min(max(rec.SummaryChunks, 0), len(rec.Outputs)-1)])) / (tokens - 1), tokens >= 2 && !isWhole(rec) && !rec.Whole
 }
 
 func isWhole(rec *clients.Record) bool {
@@ -83,6 +84,11 @@ func tokensPerChoice(rec *clients.Record) float64 {
 func tokensPerSPerUser(rec *clients.Record) (float64, bool) {
 	ms, ok := tpot(rec)
 	return 1000 / ms, ok && ms > 0
+}
+
+// upload is of a large request, and ends when the system has taken its last byte.
+func upload(rec *clients.Record) (float64, bool) {
+	return stats.Millis(rec.Written.Sub(rec.Sent)), rec.Written != 0
 }
 
 // response leaves out the time that tare itself takes to send paced input.

@@ -31,5 +31,17 @@ func (s Sequence) Host() baseline.Host {
 	for i := range s {
 		readings[i] = s[i].Host
 	}
-	return HostState(readings)
+	state := HostState(readings)
+	state.GPU = s.GPU(Candidate)
+	return state
+}
+
+// GPU returns the state of the GPUs in the last pass of a side, or nil.
+func (s Sequence) GPU(of Side) (state *baseline.GPU) {
+	for i := range s {
+		if s[i].Side == of {
+			state = s[i].GPU
+		}
+	}
+	return state
 }

@@ -51,12 +51,14 @@ func NewLine(rec *clients.Record) Line {
 	}
 	if rec.OK() {
 		l.Outcome = "ok"
+	} else if rec.Cancelled() {
+		l.Outcome, l.Error = clients.CauseCancelled, ""
 	}
 	since := func(at clients.Stamp) *float64 { return new(stats.Millis(at.Sub(rec.Origin()))) }
 	if first, _, found := chunkSpan(rec); found && rec.Origin() != 0 {
 		l.TTFC = since(first)
 		l.E2E = since(answerEnd(rec))
-		if len(rec.Outputs) > 0 {
+		if len(rec.Outputs) > 0 && !rec.Whole {
 			l.TTFT = since(rec.Outputs[0])
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarebench/tare/clients"
+	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/remark"
@@ -29,6 +30,7 @@ type Load struct {
 	spans      []stretch // the measured time of each round
 	server     ServerTimings
 	sessions   sessions
+	groups     groups
 	backoffs   backoffs
 	stalls     host.Stalls
 	earlier    *earlierLoad // nil unless an earlier release's baseline needs it
@@ -48,17 +50,25 @@ type Load struct {
 	cached       int     // prompts of which a cache served more than half, though they share nothing
 	unseen       int     // answers with reasoning that was not streamed
 	unseenTokens int     // of that
+	uncounted    int     // whole answers whose tokens the server does not state
+}
+
+// PathwayOf returns the pathway of a run under load, with the traits that it has in that run.
+func PathwayOf(s config.Serving) (clients.Pathway, error) {
+	p, err := clients.Find(s.Pathway)
+	p.Streams = p.Streams && (s.Streams() || !p.MakesTokens)
+	return p, err
 }
 
 // NewLoad returns an empty Load.
 func NewLoad(cfg settings.Gates) *Load {
-	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
+	pathway, _ := PathwayOf(cfg.Serving) // the settings have been validated
 	l := &Load{Tally: NewTally(), cfg: cfg, pathway: pathway, objectives: objectivesOf(cfg.Serving.SLO)}
 	l.Samples.Expect(report.MetricE2E)
 	if l.pathway.Streams {
 		l.Samples.Expect(report.MetricTTFT, report.MetricTTFC)
 	}
-	if l.pathway.MakesTokens {
+	if l.pathway.MakesTokens && l.pathway.Streams {
 		l.Samples.Expect(report.MetricTPOT, report.MetricTokensPerSPerUser)
 	}
 	return l
@@ -78,18 +88,22 @@ func (l *Load) Add(rec *clients.Record) {
 	if l.earlier != nil {
 		l.earlier.add(rec)
 	}
-	l.unsent += l.sessions.add(l.Samples, rec)
+	l.unsent += l.sessions.add(l.Samples, rec, l.pathway.Streams)
 	l.backoffs.add(rec)
 	if !rec.Measured() {
 		l.addOutside(rec)
 		return
 	}
 	l.Tally.Add(rec)
+	l.addToGroups(rec)
 	if rec.OpenLoop {
 		l.Samples.Add(report.MetricSlotWait, rec.SlotWait)
 		if rec.SlotWait > 0 {
 			l.waited++
 		}
+	}
+	if rec.Cancelled() {
+		return
 	}
 	if !rec.OK() {
 		l.failed = append(l.failed, failure{cmp.Or(rec.Origin(), rec.Ready, rec.Ended), rec.Cause == CauseRateLimit})
@@ -128,6 +142,10 @@ func (l *Load) apply(formulas map[string]formula, rec *clients.Record) {
 
 func (l *Load) addText(rec *clients.Record) {
 	l.apply(textFormulas, rec)
+	if rec.Whole && rec.Usage.Completion == nil {
+		l.uncounted++
+		return
+	}
 	tokens, u := tokensPerChoice(rec), rec.Usage
 	l.answerTokens += tokens
 	asked, isPlain := rec.PlannedOutput, rec.Session == 0
@@ -148,6 +166,10 @@ func (l *Load) addText(rec *clients.Record) {
 // Summary returns what all rounds come to. Call it after EndRound.
 func (l *Load) Summary() Summary {
 	s := l.Tally.Summary(l.pathway.MakesTokens)
+	if l.uncounted > 0 {
+		s.Totals.OutputTokens, s.Totals.OutputTokensPerS = 0, nil
+		s.Warnf("%d of %d whole answers state no count of their tokens, and have no chunks to count, so there is no figure in output tokens", l.uncounted, s.Requests.OK)
+	}
 	s.Objectives = l.measuredObjectives()
 	l.sessions.complete(&s, l.cfg.Serving, l.windows.Window != nil)
 	if l.pathway.Streams {
@@ -156,13 +178,14 @@ func (l *Load) Summary() Summary {
 		delete(s.Metrics, report.MetricRampupTTFT)
 	}
 	s.SetLoadTimeline(l)
+	s.spans = l.spans
 	s.Slowest = l.slowest()
 	if !l.IsStep {
 		s.Add(stallRemarks(l.stalls.Total()), spells(s.Timeline))
 	}
 	if len(l.objectives) > 0 {
 		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
-		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled))
+		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled-s.Requests.Cancelled))
 	}
 	s.Add(l.backlog())
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
@@ -183,6 +206,11 @@ func (l *Load) Summary() Summary {
 		s.Totals.InputTokensPerS, _ = l.input.figures(s.Totals.DurationS)
 	}
 	l.windows.complete(&s)
+	l.completeGroups(&s)
+	if perS := s.Totals.RequestsPerS; perS != nil && l.pathway.RanksDocuments {
+		s.Totals.DocumentsPerS = new(*perS * float64(max(l.cfg.Serving.BatchSize, 1)))
+	}
+	s.Add(l.cancelRemarks(s.Requests))
 	if !l.IsStep {
 		s.Add(l.windows.worth(&s, l.began.rounds, l.cfg.Serving.Duration))
 	}
@@ -199,6 +227,21 @@ func (l *Load) Summary() Summary {
 	return s
 }
 
+// countsTokens reports whether the answers are text, and their tokens known.
+func (l *Load) countsTokens() bool { return l.pathway.MakesTokens && l.uncounted == 0 }
+
+// cancelRemarks says where far fewer or far more clients left than the figures can bear.
+func (l *Load) cancelRemarks(q report.Requests) (remarks remark.List) {
+	meant := l.cfg.Serving.CancelFraction * float64(q.Scheduled)
+	switch {
+	case q.Cancelled > 0 && q.OK+q.Failed == 0:
+		remarks.Doubtf("every client left before its answer ended, so the run has no latency and no throughput: lower serving.cancel_fraction")
+	case float64(q.Cancelled) < 0.8*meant-2:
+		remarks.Warnf("about %.0f clients were to leave, and %d did: the other answers ended within serving.cancel_after_s, and count as usual", meant, q.Cancelled)
+	}
+	return remarks
+}
+
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens-l.unseenTokens, s.Totals.Chunks
 	if l.offSize > 0 {
@@ -209,7 +252,7 @@ func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 		remarks.Warnf("%d of %d answers differ from the %d tokens asked for, with %.1f on average: %s", l.offSize, l.sized, l.askedTokens/l.sized, s.Answers.Tokens, why)
 	}
 	// An answer's last token is often an end mark that no chunk carries.
-	if tokens > chunks+ok+chunks/50 {
+	if tokens > chunks+ok+chunks/50 && l.pathway.Streams {
 		remarks.Warnf("chunks hold several tokens (%.2f on average), so itl_ms is the gap between chunks, not tokens: see tpot_ms, which is too low if the model reasons unseen and does not say so", float64(tokens)/float64(chunks))
 	}
 	if l.cached > 0 {

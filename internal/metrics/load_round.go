@@ -1,10 +1,12 @@
 package metrics
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -22,6 +24,20 @@ type roundStart struct {
 // Lasted says that the round under way went on for at least so long, though its last answer may have come sooner.
 func (l *Load) Lasted(d time.Duration) { l.round.least = d }
 
+// PeakOfRound returns the most requests that the round under way has had in flight.
+func (l *Load) PeakOfRound() int {
+	round := l.round
+	round.sent, round.ended = slices.Clone(round.sent), slices.Clone(round.ended)
+	var totals spanTotals
+	totals.add(&round)
+	return totals.peak
+}
+
+// Released takes the time from a client's leaving to a free slot. It is a difference of two times, and good to a millisecond.
+func (l *Load) Released(d time.Duration) {
+	l.Samples.Add(report.MetricSlotRelease, max(d, time.Millisecond))
+}
+
 // EndRound closes a round that was to have so many requests, or 0 if it had no such number.
 func (l *Load) EndRound(requests int) LoadRound {
 	if l.earlier == nil {
@@ -35,6 +51,7 @@ func (l *Load) EndRound(requests int) LoadRound {
 func (l *Load) endRound(requests int) LoadRound {
 	from := l.began
 	ended, requestsOfRound := l.round, l.served[from.served:]
+	l.sessions.endRound(l.Samples)
 	if l.cfg.Serving.Duration == 0 && l.windows.Window == nil { // else they might never have been due
 		l.Unsent(l.unsent)
 	}
@@ -47,7 +64,7 @@ func (l *Load) endRound(requests int) LoadRound {
 	l.Tally.EndRound()
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
 	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
-	round.Pooled = Pooled{Requests: l.sortedRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
+	round.Pooled = Pooled{Requests: sortedFailures(l.requests), Models: l.modelRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
 	round.Pooled.Doubts = append(l.anomalies.changesOfModel(l.requests.OK), l.backoffRemarks().Doubts...)
 
 	l.lastRound = from
@@ -73,7 +90,7 @@ func (l *Load) figuresSince(from roundStart) map[string]float64 {
 		done = work{requests: all.requests - from.done.requests, tokens: all.tokens - from.done.tokens}
 	}
 	totals := report.Totals{RequestsPerS: report.Figure(done.requests / seconds)}
-	if l.pathway.MakesTokens { // requests are the throughput only where no tokens are made
+	if l.countsTokens() { // requests are the throughput only where no tokens are made
 		totals = report.Totals{OutputTokensPerS: report.Figure(done.tokens / seconds)}
 	}
 	_, gaps := l.gaps.itl()
@@ -94,12 +111,13 @@ func (l *Load) figuresSince(from roundStart) map[string]float64 {
 			}
 		}
 	}
+	l.modelFigures(figures, from)
 	return figures
 }
 
 func (l *Load) answersSince(from roundStart) baseline.Answers {
 	ok := l.requests.OK - from.ok
-	if ok == 0 || !l.pathway.MakesTokens {
+	if ok == 0 || !l.countsTokens() {
 		return baseline.Answers{}
 	}
 	return baseline.Answers{
@@ -116,6 +134,14 @@ func (l *Load) measuredObjectives() (measured []Objective) {
 			samples, _ = l.gaps.itl()
 		}
 		measured = append(measured, o.measured(samples, PercentileOf(l.cfg.Serving.SLO)))
+	}
+	for _, g := range l.groups.by(figure.ByModel) {
+		for _, o := range l.objectives {
+			if samples := l.Samples[g.Of(o.Metric)]; samples != nil {
+				o.Group = g.Group
+				measured = append(measured, o.measured([]stats.Set{stats.Of(samples)}, PercentileOf(l.cfg.Serving.SLO)))
+			}
+		}
 	}
 	return measured
 }

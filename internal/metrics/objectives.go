@@ -10,13 +10,15 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/stats"
 )
 
 // An Objective is a limit on a percentile of one metric, with what a run measured.
 type Objective struct {
 	Metric string
-	Stat   string // such as p99
+	Group  figure.Group // of a model, if it is that of one alone
+	Stat   string       // such as p99
 	Limit  time.Duration
 
 	Value   *float64 // nil with no samples

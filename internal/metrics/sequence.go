@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tarebench/tare/baseline"
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/host"
@@ -42,8 +43,9 @@ type Timed struct {
 	// and the tag. It is 0 if that was not measured.
 	Template int
 
-	Host   host.Reading // taken after a measured request; zero if none was
-	Stalls host.Stalls  // of tare's host, in the whole pass that it was sent in
+	Host   host.Reading  // taken after a measured request; zero if none was
+	GPU    *baseline.GPU // in the whole pass that it was sent in; nil if that was not read
+	Stalls host.Stalls   // of tare's host, in the whole pass that it was sent in
 }
 
 // isCounted reports whether t is among the requests of the report.

@@ -1,7 +1,10 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
@@ -19,10 +22,77 @@ type sessions struct {
 	unfinished int // sessions that have had a good turn, and were to have another
 
 	plannedInput, plannedCached, plannedOutput int // of successful requests
+
+	underWay      map[int]*session // in the round, by number
+	whole, broken int              // sessions of the rounds before that have a time, and those that have none
+	placed, moved int              // sessions with several answers that name their replica, and those that name more than one
+}
+
+// A session holds the requests of one, which come in any order.
+type session struct {
+	requests []stretch
+	turns    int  // that it was to have
+	spoilt   bool // a request did not succeed, or was outside the steady load
+	measured bool // some request was
+
+	replica string
+	answers int // that name one
+	moved   bool
+}
+
+func (ss *sessions) follow(rec *clients.Record) {
+	if ss.underWay == nil {
+		ss.underWay = map[int]*session{}
+	}
+	s := cmp.Or(ss.underWay[rec.Session], &session{})
+	ss.underWay[rec.Session] = s
+	s.turns = max(s.turns, rec.Turns)
+	s.spoilt = s.spoilt || !rec.OK() || rec.Partial || rec.Rampup || rec.Phase == clients.Drain
+	s.measured = s.measured || rec.Measured()
+	if !s.spoilt {
+		s.requests = append(s.requests, stretch{rec.Origin(), answerEnd(rec)})
+	}
+	if rec.Group != "" {
+		s.answers++
+		s.moved = s.moved || s.answers > 1 && rec.Group != s.replica
+		s.replica = rec.Group
+	}
+}
+
+// endRound takes the time of each session that was sent whole, and ended in the measured time.
+func (ss *sessions) endRound(to Samples) {
+	for _, s := range ss.underWay {
+		switch {
+		case !s.measured:
+			continue
+		case s.spoilt || len(s.requests) != s.turns:
+			ss.broken++
+		default:
+			ss.whole++
+			to.Add(report.MetricSession, covered(s.requests))
+		}
+		ss.placed += count(s.answers > 1)
+		ss.moved += count(s.moved)
+	}
+	ss.underWay = nil
+}
+
+// covered returns the time in which any of some requests was under way.
+func covered(requests []stretch) (total time.Duration) {
+	slices.SortFunc(requests, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+	var until clients.Stamp
+	for _, r := range requests {
+		total += stretch{max(r.from, until), r.to}.length()
+		until = max(until, r.to)
+	}
+	return total
 }
 
 // add returns how many turns will not be sent because of rec.
-func (ss *sessions) add(to Samples, rec *clients.Record) (unsent int) {
+func (ss *sessions) add(to Samples, rec *clients.Record, streams bool) (unsent int) {
+	if rec.Session != 0 {
+		ss.follow(rec)
+	}
 	switch {
 	case rec.Rampup:
 		ss.addRampup(to, rec)
@@ -32,18 +102,23 @@ func (ss *sessions) add(to Samples, rec *clients.Record) (unsent int) {
 	}
 	ss.hasTurns = ss.hasTurns || rec.Turn > 1
 	ss.unfinished -= count(rec.Turn > 1)
-	if !rec.OK() {
+	if !rec.OK() && !rec.Cancelled() && rec.Agent == 0 { // an agent's later prompts need no answer
 		unsent = max(rec.Turns-rec.Turn, 0)
 		ss.unsent += unsent
 		return unsent
 	}
 	ss.unfinished += count(rec.Turn < rec.Turns)
+	if !rec.OK() {
+		return 0
+	}
 	ss.plannedInput += rec.PlannedInput
 	ss.plannedCached += rec.PlannedCached
 	ss.plannedOutput += rec.PlannedOutput
 
 	turn := min(rec.Turn, mostTurns)
-	to.Add(report.AtTurn(report.MetricTTFT, turn), TTFT(rec))
+	if streams {
+		to.Add(report.AtTurn(report.MetricTTFT, turn), TTFT(rec))
+	}
 	var in inputTokens
 	in.add(rec.Usage)
 	if _, share := in.figures(1); share != nil {
@@ -54,12 +129,9 @@ func (ss *sessions) add(to Samples, rec *clients.Record) (unsent int) {
 }
 
 func (ss *sessions) addRampup(to Samples, rec *clients.Record) {
-	ss.rampup.Scheduled++
-	if !rec.OK() {
-		addFailure(&ss.rampup, rec)
+	if !addOutcome(&ss.rampup, rec) {
 		return
 	}
-	ss.rampup.OK++
 	to.Add(report.MetricRampupTTFT, TTFT(rec))
 	to.Add(report.MetricRampupE2E, e2e(rec))
 }
@@ -69,6 +141,9 @@ func (ss *sessions) complete(s *Summary, cfg config.Serving, inWindow bool) {
 	if !ss.hasTurns {
 		delete(s.Metrics, report.AtTurn(report.MetricTTFT, 1))
 		delete(s.Metrics, report.AtTurn(report.TotalCachedFraction, 1))
+		delete(s.Metrics, report.MetricSession)
+	} else if ss.whole > 0 && ss.broken > ss.whole/10 {
+		s.Notef("%s is of the %d sessions that were sent whole; %d more were not, and long ones are the likeliest to be among those", report.MetricSession, ss.whole, ss.broken)
 	}
 	if last := report.AtTurn(report.MetricTTFT, mostTurns); s.Metrics[last].N > 0 {
 		s.Notef("%s has all later turns too", last)

@@ -16,6 +16,8 @@ type Summary struct {
 	Timeline *report.Timeline
 	Rampup   *report.Requests
 	Window   *report.Window
+	Groups   []report.Group
+	Replicas []report.Replica
 	Slowest  map[string][]report.SlowRequest // by ttft_ms, and under load by itl_ms and e2e_ms too
 
 	Objectives []Objective      // of a run under load
@@ -24,7 +26,8 @@ type Summary struct {
 	remark.List
 	Unfit bool // for a baseline: another model answered, or users were missing
 
-	axis axis // of Timeline
+	axis  axis      // of Timeline
+	spans []stretch // under load: the measured time of each round
 }
 
 // Figure returns a statistic of a metric, or a total, or 0 if s does not have it.
@@ -53,6 +56,7 @@ type LoadRound struct {
 // Pooled holds what a run under load is held to without a baseline.
 type Pooled struct {
 	Requests   report.Requests
+	Models     []ModelRequests
 	Dropped    int
 	Objectives []Objective
 

@@ -66,13 +66,10 @@ func (t *Tally) Add(rec *clients.Record) {
 	t.own.Between(report.MetricReadyToDispatch, rec.Ready.Add(rec.SlotWait), rec.Dispatched)
 	t.own.Between(report.MetricReadyToSend, rec.Ready.Add(rec.SlotWait), rec.Sent)
 	t.round.add(rec)
-	t.requests.Scheduled++
 	t.anomalies.add(rec)
-	if !rec.OK() {
-		addFailure(&t.requests, rec)
+	if !addOutcome(&t.requests, rec) {
 		return
 	}
-	t.requests.OK++
 	t.tokens += rec.OutputTokens()
 	t.input.add(rec.Usage)
 	t.chunks += len(rec.Outputs)
@@ -82,6 +79,20 @@ func (t *Tally) Add(rec *clients.Record) {
 			t.shared++
 		}
 	}
+}
+
+// addOutcome counts a request, and reports whether it succeeded.
+func addOutcome(q *report.Requests, rec *clients.Record) (ok bool) {
+	q.Scheduled++
+	switch {
+	case rec.OK():
+		q.OK++
+	case rec.Cancelled():
+		q.Cancelled++
+	default:
+		addFailure(q, rec)
+	}
+	return rec.OK()
 }
 
 func addFailure(q *report.Requests, rec *clients.Record) {
@@ -142,8 +153,9 @@ func (t *Tally) EndRound() {
 // there is no token figure.
 func (t *Tally) Summary(countTokens bool) Summary {
 	t.EndRound()
-	s := Summary{Requests: t.sortedRequests(), Totals: t.closed.totals(), Metrics: map[string]report.Metric{}}
+	s := Summary{Requests: sortedFailures(t.requests), Totals: t.closed.totals(), Metrics: map[string]report.Metric{}}
 	s.Totals.Chunks = t.chunks
+	s.Totals.Cancelled = t.requests.Cancelled
 	s.Totals.SharedReads = t.shared
 	s.Totals.RequestsPerS = report.Figure(float64(t.requests.OK) / s.Totals.DurationS)
 	if countTokens {
@@ -162,9 +174,8 @@ func (t *Tally) Summary(countTokens bool) Summary {
 	return s
 }
 
-// sortedRequests returns the counts, with the most frequent failure first.
-func (t *Tally) sortedRequests() report.Requests {
-	q := t.requests
+// sortedFailures returns q with the most frequent failure first.
+func sortedFailures(q report.Requests) report.Requests {
 	q.Failures = slices.Clone(q.Failures)
 	slices.SortStableFunc(q.Failures, func(a, b report.Failure) int { return b.Count - a.Count })
 	return q

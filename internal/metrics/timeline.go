@@ -50,6 +50,8 @@ func (a axis) slice(i int) stretch {
 	return stretch{from, from.Add(a.width)}
 }
 
+func (a axis) holds(at clients.Stamp) bool { return a.from <= at && at < a.slice(timelineSlices).from }
+
 func (a axis) seconds(i int) float64 { return a.width.Seconds() * float64(i) }
 
 // moments leaves out the slices that have no sample.

@@ -42,7 +42,7 @@ func (s *Summary) SetLoadTimeline(loads ...*Load) {
 	s.Timeline = &report.Timeline{Metric: loads[0].FirstOutput(), SliceS: s.axis.width.Seconds(), Counts: s.axis.counts(loads)}
 	s.Timeline.Points = moments(func(r *served) (clients.Stamp, float64, bool) { return r.due, stats.Millis(r.ttft), true })
 	name, of := report.TotalRequestsPerS, func(w work) float64 { return w.requests }
-	if loads[0].pathway.MakesTokens {
+	if loads[0].countsTokens() {
 		name, of = report.TotalOutputTokensPerS, func(w work) float64 { return w.tokens }
 	}
 	s.Timeline.Load = map[string][]report.Moment{

@@ -56,11 +56,7 @@ func (l *Load) addOutside(rec *clients.Record) {
 		if rec.Phase == clients.Drain {
 			q = &l.windows.Drain
 		}
-		q.Scheduled++
-		q.OK += count(rec.OK())
-		if !rec.OK() {
-			addFailure(q, rec)
-		}
+		addOutcome(q, rec)
 	}
 	l.round.around = append(l.round.around, stretch{rec.Sent, rec.Ended})
 	if rec.OK() {

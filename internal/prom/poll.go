@@ -34,7 +34,8 @@ type Source struct {
 	URL    *url.URL
 	Model  string // whose series count
 	Hider  *secret.Hider
-	Launch int // differs when tare has started the server anew
+	IsMix  bool // those of all models count
+	Launch int  // differs when tare has started the server anew
 }
 
 // A Poller reads a server's Prometheus page during the rounds of a run, over all its launches.
@@ -176,7 +177,11 @@ func (p *Poller) read(ctx context.Context) (metrics.Page, error) {
 		return metrics.Page{}, err
 	}
 	at := clock.Now()
-	r, err := parsePage(text, p.source.Model)
+	model := p.source.Model
+	if p.source.IsMix {
+		model = ""
+	}
+	r, err := parsePage(text, model)
 	if err != nil {
 		return metrics.Page{}, err
 	}
@@ -207,12 +212,11 @@ func (p *Poller) get(ctx context.Context) ([]byte, error) {
 	return text, err
 }
 
-// Remarks says what could not be read, and what bears on the figures.
-func (p *Poller) Remarks() (remarks remark.List) {
-	const page = "the page of server.metrics"
+// Remarks says what could not be read of the page that goes by those words, and what bears on the figures.
+func (p *Poller) Remarks(page string) (remarks remark.List) {
 	if p.counters.ofSeveralServers() {
 		remarks.Notef("the counters on %s keep falling, as when a balancer gives the pages of several replicas, so it gives no figure: "+
-			"set it to the URL of one replica's page", page)
+			"list the URL of each replica's own page", page)
 		return remarks
 	}
 	switch p.failures {

@@ -42,8 +42,7 @@ func (s *scripted) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func sourceOf(s script) Source {
 	page := &url.URL{Scheme: "http", Host: "127.0.0.1", Path: "/metrics"}
-	reader := NewReader(page, http.Header{}, nil)
-	reader.client.Transport = &scripted{script: s}
+	reader := Reader{Root: page, Header: http.Header{}, transport: &scripted{script: s}}
 	return Source{Reader: reader, URL: page, Model: "org/m", Hider: secret.NewExactHider([]string{"sk-planted-secret"})}
 }
 
@@ -65,7 +64,7 @@ func polled(t *testing.T, s script, rounds ...time.Duration) (got outcome) {
 		}
 		got.Metrics = map[string]report.Metric{}
 		got.AddPages(p.Rounds)
-		got.notes, got.took = fmt.Sprint(p.Remarks()), time.Since(began)
+		got.notes, got.took = fmt.Sprint(p.Remarks("the page of server.metrics")), time.Since(began)
 	})
 	return got
 }
@@ -152,7 +151,7 @@ func TestALaunchIsNoFall(t *testing.T) {
 		var s metrics.Summary
 		s.AddPages(p.Rounds)
 		assert.Equal(t, new(20.0), s.Totals.ServerPreemptions)
-		assert.Zero(t, p.Remarks())
+		assert.Zero(t, p.Remarks("the page of server.metrics"))
 	})
 }
 
@@ -202,7 +201,7 @@ func TestPollingEndsWithItsContext(t *testing.T) {
 			<-ctx.Done()
 			stop()
 			assert.Equal(t, time.Second, time.Since(began))
-			assert.Zero(t, p.Remarks())
+			assert.Zero(t, p.Remarks("the page of server.metrics"))
 		})
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/tarebench/tare/baseline"
 )
 
 const (
@@ -21,19 +23,27 @@ const (
 
 // A Reader gets a server's small pages, apart from the connections that are measured.
 type Reader struct {
-	Root *url.URL // of the server
+	Root   *url.URL    // of the server
+	Header http.Header // that it needs to let a request in
+	TLS    *tls.Config
+	Proxy  *url.URL // may be nil
 
-	client *http.Client
-	header http.Header
+	transport http.RoundTripper // in place of the network
 }
 
-// NewReader returns the Reader of a server, which needs header to let a request in.
-func NewReader(root *url.URL, header http.Header, tlsConfig *tls.Config) Reader {
-	return Reader{Root: root, header: header, client: &http.Client{
-		// An idle connection holds a thread of some servers.
-		Transport:     &http.Transport{TLSClientConfig: tlsConfig.Clone(), DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+// client returns the one for a page. A name to verify is of the server alone, and a proxy has another loopback than this host.
+func (r Reader) client(u *url.URL) *http.Client {
+	// An idle connection holds a thread of some servers.
+	transport := &http.Transport{TLSClientConfig: r.TLS.Clone(), DisableKeepAlives: true, Proxy: http.ProxyURL(r.Proxy)}
+	if !strings.EqualFold(u.Hostname(), r.Root.Hostname()) {
+		if r.TLS != nil {
+			transport.TLSClientConfig.ServerName = ""
+		}
+		if baseline.HostOf(u.String()) == "" {
+			transport.Proxy = nil
+		}
+	}
+	return &http.Client{Transport: cmp.Or[http.RoundTripper](r.transport, transport), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 // A lastingError is one that a later try would meet again.
@@ -57,10 +67,10 @@ func (r Reader) Do(ctx context.Context, method string, u *url.URL, wait time.Dur
 		return nil, lastingError{err}
 	}
 	if u.Scheme == r.Root.Scheme && strings.EqualFold(u.Host, r.Root.Host) {
-		req.Header = r.header.Clone()
-		req.Host = cmp.Or(r.header.Get("Host"), req.Host)
+		req.Header = r.Header.Clone()
+		req.Host = cmp.Or(r.Header.Get("Host"), req.Host)
 	}
-	resp, err := r.client.Do(req)
+	resp, err := r.client(u).Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, cmp.Or(context.Cause(ctx), failed.Err) // without the URL
 	}

@@ -54,7 +54,7 @@ func keepModel(families map[string][]family, modelName string) {
 	for _, spellings := range families {
 		named = named || slices.ContainsFunc(spellings[0].series, isOfModel)
 	}
-	if !named {
+	if !named || modelName == "" {
 		return
 	}
 	for _, spellings := range families {

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
@@ -38,7 +39,7 @@ func (e Entry) asFile() *baseline.File {
 
 // knownHosts returns the state of the host in each round, or nil if it was not read.
 func knownHosts(rounds []baseline.Host) []baseline.Host {
-	if hostRounds(rounds) == nil {
+	if hostRounds(rounds) == nil && !slices.ContainsFunc(rounds, func(h baseline.Host) bool { return h.GPU != nil }) {
 		return nil
 	}
 	return rounds

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
@@ -41,10 +42,11 @@ func (l Limits) cheaperInLaunch(rounds []metrics.LoadRound) (remarks remark.List
 		first = rounds[0].Net
 	}
 	for _, metric := range []string{report.MetricTTFT, report.MetricE2E} {
-		series := metric + " p50"
+		key := figure.Key{Metric: metric, Stat: "p50"}
+		series := key.String()
 		var cheap []string
 		var times []float64
-		for i, ms := range valuesOf(rounds[1:], series) {
+		for i, ms := range valuesOf(rounds[1:], key) {
 			if ms < cheapShare*first[series] && first[series]-ms > max(cheapLeastMS, stats.Millis(l.Floor)) {
 				cheap, times = append(cheap, fmt.Sprint(i+2)), append(times, ms)
 			}

@@ -36,6 +36,8 @@ func stageOf(key figure.Key) string {
 	switch {
 	case key.Group.By == figure.ByLength:
 		return "at " + key.Group.Value + " tokens"
+	case key.Group.By == figure.ByModel:
+		return "for " + key.Group.Value
 	case report.Define(key.Metric).HigherIsBetter:
 		return ThroughputStage
 	}

@@ -97,7 +97,8 @@ func (h HighestLoad) compareServed(file *baseline.File, name string, stored, val
 // estimate takes the cost that noise explains, beside the host and the search's own resolution. A result rests
 // on a few steps, any of which may have met the host at its best or its worst.
 func (h HighestLoad) estimate(file *baseline.File, c comparison, noise float64) Estimate {
-	host := hostChangeOf(file.Host(c.key.Metric), h.Hosts).effectOn(c.key, c.before)
+	change := hostChangeOf(file.Host(c.key.Metric), h.Hosts)
+	host := change.effectOn(c.key, c.before)
 	excused := min(host.slower+passDeviations*host.deviation, mostExplained(h.Scatter))
 	e := Estimate{Shift: math.Log(c.before / c.now), Reach: noise + math.Log(Resolution) + excused}
 	e.Low, e.High = e.Shift-e.Reach, e.Shift+math.Log(Resolution)
@@ -105,7 +106,7 @@ func (h HighestLoad) estimate(file *baseline.File, c comparison, noise float64) 
 	if host.words != "" && e.Low+excused > 0 {
 		e.Doubt = hostExplains + host.words
 	}
-	return e
+	return change.gpu.excuse(e)
 }
 
 // Entry returns what a golden file keeps of the result.

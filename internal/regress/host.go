@@ -16,7 +16,10 @@ import (
 
 // A hostChange is the host's state in each round of a baseline, and of a run. Unless both are known,
 // the host explains nothing.
-type hostChange struct{ before, now []hostRound }
+type hostChange struct {
+	before, now []hostRound
+	gpu         gpuEffect
+}
 
 // A hostRound holds the readings of one round.
 type hostRound struct {
@@ -25,7 +28,7 @@ type hostRound struct {
 }
 
 func hostChangeOf(before, now []baseline.Host) hostChange {
-	return hostChange{hostRounds(before), hostRounds(now)}
+	return hostChange{hostRounds(before), hostRounds(now), gpuEffectOf(gpusOf(before), gpusOf(now))}
 }
 
 // hostRounds leaves out a round in which the host was not read.

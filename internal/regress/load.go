@@ -93,6 +93,7 @@ func (j Load) judgeAgainstFile(rounds []metrics.LoadRound, last bool) (d Decisio
 	if stored := j.storedRounds(); stored < BaselineRounds {
 		d.Warnf("the baseline has %s, and cannot fail a run until it has %d: store more runs with update", stats.Count(stored, "round"), BaselineRounds)
 	}
+	d.Add(unseen(gatedKeys(maps.Keys(j.anchor().Series)), rounds))
 	if j.Unlike != nil {
 		d.Warnf("the baseline is from before tare measured the steady state, so its figures allow for the difference: reset it")
 	}
@@ -174,23 +175,21 @@ func (j Load) judgeFigures(rounds []metrics.LoadRound, last bool, chosen func(re
 	rounds = rounds[:look.Taken]
 	hosts := loadHosts(rounds)
 	witnesses, stalled := withoutHostStalls(rounds)
-	for _, d := range report.Catalog() {
-		for _, stored := range d.Stored {
-			history := j.Baseline.File.History(stored.Name)
-			if len(history[0]) == 0 || !chosen(d) {
-				continue
-			}
-			s := series{
-				key: figure.Key{Metric: d.Name, Stat: stored.Stat}, stored: slices.Concat(history[0]...),
-				now: middle(valuesOf(rounds, stored.Name), d), host: hostChangeOf(j.Baseline.File.Host(stored.Name), hosts),
-			}
-			s.before = middle(s.stored, d)
-			if len(s.stored) < BaselineRounds { // as of merged shards, whose noise only the later runs show
-				s.stored = slices.Concat(slices.Concat(history...)...)
-			}
-			s.rounds, s.stalled = valuesOf(witnesses, stored.Name), stalled
-			figures = append(figures, s)
+	for _, key := range gatedKeys(maps.Keys(j.anchor().Series)) {
+		d, name := report.Define(key.Metric), key.String()
+		history := j.Baseline.File.History(name)
+		s := series{
+			key: key, stored: slices.Concat(history[0]...), rounds: valuesOf(witnesses, key), stalled: stalled,
+			now: middle(valuesOf(rounds, key), d), host: hostChangeOf(j.Baseline.File.Host(name), hosts),
 		}
+		if !chosen(d) || isOccasional(key) && s.rounds == nil {
+			continue
+		}
+		s.before = middle(s.stored, d)
+		if len(s.stored) < BaselineRounds { // as of merged shards, whose noise only the later runs show
+			s.stored = slices.Concat(slices.Concat(history...)...)
+		}
+		figures = append(figures, s)
 	}
 	for i, c := range compareSeries(figures, look) {
 		if n := len(figures[i].stored); n < BaselineRounds {
@@ -239,18 +238,6 @@ func withoutHostStalls(rounds []metrics.LoadRound) (witnesses []metrics.LoadRoun
 	return witnesses, true
 }
 
-// valuesOf gives NaN for a round that lacks the figure.
-func valuesOf(rounds []metrics.LoadRound, series string) (values []float64) {
-	for _, round := range rounds {
-		v, ok := round.Figures[series]
-		if !ok {
-			v = math.NaN()
-		}
-		values = append(values, v)
-	}
-	return values
-}
-
 // SeriesNames returns the series that every golden file has had, and so must hold.
 func (j Load) SeriesNames() (names []string) {
 	throughput := report.Define(report.TotalOutputTokensPerS).Stored[0]
@@ -286,10 +273,9 @@ func (j Load) Entry(rounds []metrics.LoadRound, prompts map[string]baseline.Prom
 		}
 	}
 	e.Improved = func(name string, history []baseline.Rounds) baseline.Rounds {
-		for _, d := range report.Catalog() {
-			i := slices.IndexFunc(d.Stored, func(s report.StoredSeries) bool { return s.Name == name })
-			if i >= 0 && (!unlike || d.Name != report.MetricITL) {
-				return j.Limits.improved(figure.Key{Metric: d.Name, Stat: d.Stored[i].Stat}, history)
+		for _, key := range gatedKeys(slices.Values([]string{name})) {
+			if !unlike || key.Metric != report.MetricITL {
+				return j.Limits.improved(key, history)
 			}
 		}
 		return nil

@@ -22,7 +22,7 @@ func (l Limits) Objectives(s metrics.Pooled) Decision {
 		return d
 	}
 	failures := report.Gate{Metric: report.TotalFailedFraction, Unit: "fraction", Stage: "failures",
-		Value: report.Figure(float64(q.Scheduled-q.OK) / float64(q.Scheduled)), Limit: &l.FailedFraction}
+		Value: new(failedShare(q)), Limit: &l.FailedFraction}
 	if len(q.Failures) > 0 {
 		failures.Detail = fmt.Sprintf("%d of %d requests failed, most often with %s", q.Failed, q.Scheduled, q.Failures[0].Example)
 	}
@@ -30,12 +30,15 @@ func (l Limits) Objectives(s metrics.Pooled) Decision {
 		failures.Detail += fmt.Sprintf("; %d more were not sent", q.Unsent)
 	}
 	d.addCeiling(failures, "serving.max_failed_fraction")
-	if q.OK == 0 && d.Verdict == report.Pass {
+	if q.OK+q.Cancelled == 0 && d.Verdict == report.Pass {
 		d.fail("no request completed; " + failures.Detail)
+	}
+	for _, model := range s.Models {
+		d.addModelFailures(model, l.FailedFraction)
 	}
 	d.addDropped(s.Dropped, q.Scheduled, l.FailedFraction)
 	for _, o := range s.Objectives {
-		g := report.Gate{Metric: o.Metric, Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(stats.Millis(o.Limit))}
+		g := report.Gate{Metric: o.Group.Of(o.Metric), Stat: o.Stat, Unit: "ms", Stage: ObjectiveStage, Value: o.Value, Limit: new(stats.Millis(o.Limit))}
 		d.addCeiling(g, "serving.slo."+o.Metric)
 		if o.IsWorst {
 			d.Warnf("%s is the worst of only %d samples, so one slow request decides it: raise serving.num_requests", g.Label(), o.Samples)
@@ -46,6 +49,26 @@ func (l Limits) Objectives(s metrics.Pooled) Decision {
 		}
 	}
 	return d
+}
+
+// failedShare is of the requests whose clients stayed. One that was never sent counts as failed.
+func failedShare(q report.Requests) float64 {
+	stayed := q.Scheduled - q.Cancelled
+	return float64(stayed-q.OK) / float64(max(stayed, 1))
+}
+
+// addModelFailures keeps a rare model that always fails from hiding in the whole run's share. Its requests are
+// fewer, so its limit is wider by what chance does to so many.
+func (d *Decision) addModelFailures(model metrics.ModelRequests, mayFail float64) {
+	if model.Failed == 0 {
+		return
+	}
+	const deviations = 3
+	limit := mayFail + deviations*math.Sqrt(mayFail*(1-mayFail)/float64(model.Scheduled))
+	d.addCeiling(report.Gate{
+		Metric: model.Of(report.TotalFailedFraction), Unit: "fraction", Stage: "failures", Value: new(failedShare(model.Requests)), Limit: &limit,
+		Detail: fmt.Sprintf("%d of its %d requests failed, most often with %s", model.Failed, model.Scheduled, model.Failures[0].Example),
+	}, "")
 }
 
 // addDropped fails a run in which the server dropped more requests than may fail. tare

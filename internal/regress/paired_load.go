@@ -2,10 +2,10 @@ package regress
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
-	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
@@ -67,12 +67,20 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 // judgeFigures compares the chosen figures that the reference has.
 func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last bool, chosen func(report.Definition) bool) []report.Gate {
 	var figures []pairs
-	for _, d := range report.Catalog() {
-		for _, series := range d.Stored {
-			if _, measured := reference[0].Figures[series.Name]; measured && chosen(d) {
-				figures = append(figures, pairs{figure.Key{Metric: d.Name, Stat: series.Stat}, valuesOf(candidate, series.Name), valuesOf(reference, series.Name)})
+	names := map[string]float64{}
+	for _, round := range reference {
+		maps.Copy(names, round.Figures)
+	}
+	for _, key := range gatedKeys(maps.Keys(names)) {
+		p := pairs{key: key}
+		for i := range candidate {
+			if now, before := valuesOf(candidate[i:i+1], key), valuesOf(reference[i:i+1], key); now != nil && before != nil {
+				p.candidate, p.reference = append(p.candidate, now...), append(p.reference, before...)
 			}
 		}
+		if p.candidate != nil && chosen(report.Define(key.Metric)) {
+			figures = append(figures, p)
+		}
 	}
-	return j.gates(figures, j.Limits, last)
+	return j.gates(figures, gpuEffectOf(gpusOf(loadHosts(reference)), gpusOf(loadHosts(candidate))), j.Limits, last)
 }

@@ -51,7 +51,7 @@ func compareSeries(figures []series, look Look) []comparison {
 func unsteadiness(figures []series) (deviation float64) {
 	longest := 0.0
 	for _, s := range figures {
-		if report.Define(s.key.Metric).Unit == "ms" && s.key.Stat != "p99" && s.before >= longest && measured(s.stored) {
+		if report.Define(s.key.Metric).Unit == "ms" && s.key.Stat != "p99" && !isOccasional(s.key) && s.before >= longest && measured(s.stored) {
 			longest = s.before
 			deviation = spreadOf(s.storedCosts()).deviation - stats.Millis(wakeJitter)/s.before
 		}
@@ -127,7 +127,7 @@ func (s series) estimate(leastDeviation float64, look Look) (e Estimate, inFull 
 		e.Doubt = fmt.Sprintf("its best round had %s, and noise like the baseline's can take a whole run to %s",
 			inUnit(ratioOf(best, d), d), inUnit(ratioOf(level+excused, d), d))
 	}
-	return e, inFull
+	return s.host.gpu.excuse(e), inFull + s.host.gpu.slower
 }
 
 // margin returns how far noise may lift the best of so many rounds over the baseline's mean.

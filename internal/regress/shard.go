@@ -17,7 +17,7 @@ type Shard struct {
 
 // Judge is a Judge of the shard's one round.
 func (j Shard) Judge(rounds []metrics.LoadRound, _ bool) (d Decision) {
-	if q := rounds[0].Pooled.Requests; q.OK == 0 {
+	if q := rounds[0].Pooled.Requests; q.OK+q.Cancelled == 0 {
 		d.fail("no request of this shard completed: " + append(q.Failures, report.Failure{Example: "it had none"})[0].Example)
 		return d
 	}

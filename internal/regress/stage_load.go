@@ -42,11 +42,16 @@ func (p Profile) figure(metric, stat string) float64 {
 // NameLoadStage says where the slowdown of a judged run under load is.
 func NameLoadStage(d Decision, before, now Profile, limits Limits) Decision {
 	failed, ok := firstSlowdown(d)
-	if !ok {
+	if !ok || failed.Metric == report.MetricSlotRelease {
 		return d
 	}
+	model := figure.Parse(failed.Metric).Group
+	if model.IsNamed() { // the requests alone were not its own
+		before.Stages, now.Stages = baseline.Stages{}, baseline.Stages{}
+	}
 	grew := func(metric, stat string) change {
-		return changeOf(before.figure(metric, stat), now.figure(metric, stat))
+		name := figure.Key{Metric: metric, Group: model, Stat: stat}.String()
+		return changeOf(before.Figures[name], now.Figures[name])
 	}
 	stat := cmp.Or(failed.Stat, "p50")
 	g := growth{
@@ -62,7 +67,7 @@ func NameLoadStage(d Decision, before, now Profile, limits Limits) Decision {
 	g.slowTokens = g.perToken.added() > perTokenFloor/2 && g.perToken.explains(cmp.Or(g.e2e, g.ttft)) &&
 		(g.ttft.share() <= 4*g.perToken.share() || !g.alone.explains(g.ttft))
 	cause := g.diagnose()
-	if cause.Stage == "" && g.ttft.added() > 0 {
+	if cause.Stage == "" && g.ttft.added() > 0 && !model.IsNamed() {
 		d.Notef("where the time to the first token went cannot be said, since the baseline or the run has no timing of a request alone")
 	}
 	return d.with(cause)

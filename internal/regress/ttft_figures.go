@@ -146,7 +146,12 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 			figures = append(figures, pairs{keyAt(length, stat), candidate.byRound(stat), reference.byRound(stat)})
 		}
 	}
-	return j.Launches.advise(j.Limits.decideWithTails(j.Launches.gates(figures, j.Limits, last), j.pairedTails(rounds), theReference, last), len(rounds))
+	var before, now []*baseline.GPU
+	for _, round := range rounds {
+		before, now = append(before, round.GPU(metrics.Reference)), append(now, round.GPU(metrics.Candidate))
+	}
+	gates := j.Launches.gates(figures, gpuEffectOf(before, now), j.Limits, last)
+	return j.Launches.advise(j.Limits.decideWithTails(gates, j.pairedTails(rounds), theReference, last), len(rounds))
 }
 
 func (j TTFT) pairedTails(rounds []metrics.Sequence) []tail {

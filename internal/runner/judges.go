@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/baseline"
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
@@ -60,7 +59,7 @@ func ownLimits(cfg settings.Gates) figure.Limits {
 
 // LoadJudge returns the judge of a run under load.
 func LoadJudge(cfg settings.Gates, stored regress.Baseline) regress.Load {
-	pathway, _ := clients.Find(cfg.Serving.Pathway) // the settings have been validated
+	pathway, _ := metrics.PathwayOf(cfg.Serving) // the settings have been validated
 	return regress.Load{
 		Limits: LoadLimits(cfg), Baseline: stored, MaxRounds: cfg.Serving.MaxRounds,
 		AskedTokens: cfg.Serving.OutputTokens, WholeAnswers: !pathway.Streams,

@@ -15,7 +15,10 @@ import (
 // ForProgress returns what progress shows of a finished record.
 func ForProgress(rec *clients.Record) progress.Request {
 	if !rec.OK() {
-		return progress.Request{Failed: true}
+		return progress.Request{Failed: !rec.Cancelled()}
+	}
+	if rec.Whole {
+		return progress.Request{}
 	}
 	return progress.Request{TTFT: metrics.TTFT(rec), TPOT: metrics.TPOT(rec)}
 }

@@ -47,7 +47,7 @@ func (s *Search) plan(load float64, purpose Purpose) Plan {
 	if n := len(s.Steps); n > 0 && s.Steps[n-1].isRateLimited() {
 		p.Rest = s.StepLength
 	}
-	around := p.Rest + s.around(p.Length)
+	around := p.Rest + s.around(load, p.Length)
 	if purpose == Confirming { // a shorter one is better than none
 		p.Length = max(min(p.Length, s.TimeLeft()/4*3-around), s.window(load, Narrowing))
 	}
@@ -107,11 +107,11 @@ func (s *Search) requestsPerS(load float64) float64 {
 }
 
 // around returns about how long the fill and the drain of a window take.
-func (s *Search) around(window time.Duration) time.Duration {
+func (s *Search) around(load float64, window time.Duration) time.Duration {
 	timing := s.Traffic.At(s.Pace)
 	around := timing.Fill(!s.Closed, window) + 2*timing.LongRequest
 	if s.Closed {
-		around += timing.Cycle()
+		around += timing.Stagger(int(load))
 	}
 	return around
 }
@@ -143,7 +143,7 @@ func (s *Search) Begin(lowest, highest float64, rampup time.Duration) time.Durat
 	var total time.Duration
 	for purpose, steps := range map[Purpose]float64{Scouting: 3, Narrowing: 5, Confirming: 2, Drawing: 2} {
 		window := s.window(usualGain*e.Start, purpose)
-		total += time.Duration(steps * float64(rampup+window+s.around(window)))
+		total += time.Duration(steps * float64(rampup+window+s.around(usualGain*e.Start, window)))
 	}
 	return total
 }

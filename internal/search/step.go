@@ -69,7 +69,7 @@ func (s *Search) judge(step Step) Step {
 	case d.Verdict == report.Fail:
 		g := d.Gates[i]
 		step.Why = fmt.Sprintf("%s is %s, want at most %s", g.Label(), stats.Short(*g.Value), stats.Short(*g.Limit))
-		if !s.Closed && (g.Metric == report.MetricTTFT || g.Metric == report.MetricE2E) {
+		if !s.Closed && slices.Contains([]string{report.MetricTTFT, report.MetricE2E}, report.Define(g.Metric).Name) {
 			excessMS = *g.Value - *g.Limit
 		}
 	case step.behind:

@@ -66,7 +66,7 @@ func (w *Watch) Finished(rec *clients.Record) {
 			w.cut("falls behind: a request's time grew from %s to %s ms", stats.Short(stats.Millis(from)), stats.Short(stats.Millis(to)))
 		}
 	}
-	if rec.Measured() {
+	if rec.Measured() && !rec.Cancelled() {
 		w.count(rec)
 	}
 }

@@ -13,6 +13,7 @@
 //	shell     "true" for a command, which may have several lines
 //	lengths   the unit of a distribution of package lengths: tokens, turns or seconds
 //	switch    "true" for a URL that may also be true or false
+//	list      "true" for text that may be several items, which YAML may give as a list
 //	marks     the field beside it that records whether it was given
 //	secret    "true" to hide the value, "url" to hide its password and query
 //
@@ -239,7 +240,7 @@ func Values[C Config](c C) map[string]string {
 		secrets := g.Secrets()
 		values["url"] = secrets.SafeURL(g.URL)
 		values["against"] = secrets.SafeURL(g.Against)
-		values["server.metrics"] = secrets.SafeURL(g.Server.Metrics)
+		values["server.metrics"] = eachURL(g.Server.Metrics, secrets.SafeURL)
 		values["server.profile"] = secrets.SafeURL(g.Server.Profile)
 		values["extra_body"] = secrets.Mask(values["extra_body"])
 		shown := config.Vars{}

@@ -158,6 +158,10 @@ func (s setting) flatten(n *yaml.Node) (string, error) {
 		return strings.Join(texts, ""), nil
 	case flat && s.typ.Kind() == reflect.Slice:
 		return "[" + strings.Join(texts, ",") + "]", nil
+	case flat && s.tag.Get("list") != "":
+		return strings.Join(texts, ","), nil
+	case s.name == "serving.models":
+		return flattenMix(n)
 	case flat && isHeaders:
 		return strings.Join(texts, "\n"), nil
 	case flat && s.name == "sweep":
@@ -188,7 +192,7 @@ func flattenHeaders(n *yaml.Node) (string, error) {
 			return "", err
 		}
 		for _, e := range list {
-			values, ok := scalars(e.value)
+			values, ok := headerValues(e.value)
 			if !ok || len(values) == 0 {
 				return "", errorAt(e.line, "headers: %v", errHeaderForm)
 			}
@@ -196,6 +200,25 @@ func flattenHeaders(n *yaml.Node) (string, error) {
 		}
 	}
 	return marshal(h), nil
+}
+
+// flattenMix takes a map of names to weights, or a list of such.
+func flattenMix(n *yaml.Node) (string, error) {
+	items := []*yaml.Node{n}
+	if n.Kind == yaml.SequenceNode {
+		items = n.Content
+	}
+	var mix []string
+	for _, item := range items {
+		list, err := entries(item)
+		if err != nil {
+			return "", err
+		}
+		for _, e := range list {
+			mix = append(mix, strings.TrimSuffix(e.key+":"+e.value.Value, ":"))
+		}
+	}
+	return strings.Join(mix, ","), nil
 }
 
 func flattenSweep(prefix string, n *yaml.Node) (string, error) {

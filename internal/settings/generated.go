@@ -33,47 +33,52 @@ type Preflight struct {
 	CheckResponses         bool           `tare:"check_responses" default:"false" pathway:"responses"`
 	CheckMessages          bool           `tare:"check_messages" default:"false" pathway:"messages"`
 	CheckEmbeddings        bool           `tare:"check_embeddings" default:"false" pathway:"embeddings"`
+	CheckRerank            bool           `tare:"check_rerank" default:"false" pathway:"rerank"`
 	TLS                    bool           `tare:"tls"`
 	MockAddr               string         `tare:"mock_addr"`
 	Via                    string         `tare:"via" secret:"url"`
 	CAFile                 string         `tare:"ca_file" path:"true"`
-	Capacity               bool           `tare:"capacity"`
-	CapacityMax            int            `tare:"capacity_max" default:"3200" min:"1" max:"100000"`
-	Text                   config.Text    `tare:"text"`
-	TTS                    config.TTS     `tare:"tts"`
-	STT                    config.STT     `tare:"stt"`
+	config.Gateway
+	Capacity    bool        `tare:"capacity"`
+	CapacityMax int         `tare:"capacity_max" default:"3200" min:"1" max:"100000"`
+	Text        config.Text `tare:"text"`
+	TTS         config.TTS  `tare:"tts"`
+	STT         config.STT  `tare:"stt"`
 }
 
 // Gates converts to and from gates.Config.
 type Gates struct {
 	config.Common
-	URL             string                     `tare:"url" secret:"url"`
-	RequireURL      bool                       `tare:"require_url"`
-	Target          string                     `tare:"target"`
-	WaitReady       time.Duration              `tare:"wait_ready_s" min:"0"`
-	Model           string                     `tare:"model"`
-	APIKey          string                     `tare:"api_key" secret:"true"`
-	Headers         http.Header                `tare:"headers" secret:"true"`
-	ExtraBody       map[string]json.RawMessage `tare:"extra_body"`
-	MaxTokensField  string                     `tare:"max_tokens_field" default:"max_tokens" oneof:"max_tokens,max_completion_tokens"`
-	CAFile          string                     `tare:"ca_file" path:"true"`
-	Against         string                     `tare:"against" secret:"url"`
-	AgainstRevision string                     `tare:"against_revision"`
-	LifecycleWarn   time.Duration              `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
-	Limits          map[string]string          `tare:"limits"`
-	CostPerHour     float64                    `tare:"cost_per_hour" min:"0" max:"1000000000"`
-	Scenarios       []config.Scenario          `tare:"scenarios" secret:"true"`
-	Scenario        string                     `tare:"scenario"`
-	Server          config.Server              `tare:"server"`
-	ServerVars      config.Vars                `tare:"server.vars"`
-	TTFT            config.TTFT                `tare:"ttft"`
-	Long            config.Long                `tare:"long"`
-	Serving         config.Serving             `tare:"serving"`
-	Search          config.Search              `tare:"search"`
-	Shard           config.Shard               `tare:"shard"`
-	Engine          config.Engine              `tare:"engine"`
-	TTS             config.TTSInput            `tare:"tts"`
-	STT             config.STTInput            `tare:"stt"`
+	URL            string                     `tare:"url" secret:"url"`
+	RequireURL     bool                       `tare:"require_url"`
+	Target         string                     `tare:"target"`
+	WaitReady      time.Duration              `tare:"wait_ready_s" min:"0"`
+	Model          string                     `tare:"model"`
+	APIKey         string                     `tare:"api_key" secret:"true"`
+	Headers        http.Header                `tare:"headers" secret:"true"`
+	ExtraBody      map[string]json.RawMessage `tare:"extra_body"`
+	MaxTokensField string                     `tare:"max_tokens_field" default:"max_tokens" oneof:"max_tokens,max_completion_tokens"`
+	CAFile         string                     `tare:"ca_file" path:"true"`
+	config.Gateway
+	GroupByHeader   string            `tare:"group_by_header"`
+	Against         string            `tare:"against" secret:"url"`
+	AgainstRevision string            `tare:"against_revision"`
+	LifecycleWarn   time.Duration     `tare:"lifecycle_drift_warn_threshold_ms" default:"50"`
+	Limits          map[string]string `tare:"limits"`
+	CostPerHour     float64           `tare:"cost_per_hour" min:"0" max:"1000000000"`
+	Scenarios       []config.Scenario `tare:"scenarios" secret:"true"`
+	Scenario        string            `tare:"scenario"`
+	Server          config.Server     `tare:"server"`
+	ServerVars      config.Vars       `tare:"server.vars"`
+	GPU             config.GPU        `tare:"gpu"`
+	TTFT            config.TTFT       `tare:"ttft"`
+	Long            config.Long       `tare:"long"`
+	Serving         config.Serving    `tare:"serving"`
+	Search          config.Search     `tare:"search"`
+	Shard           config.Shard      `tare:"shard"`
+	Engine          config.Engine     `tare:"engine"`
+	TTS             config.TTSInput   `tare:"tts"`
+	STT             config.STTInput   `tare:"stt"`
 }
 
 // helpTexts holds the comment of each field, by type and field.
@@ -98,13 +103,14 @@ var helpTexts = map[string]string{
 	"Preflight.CheckResponses":         "Certify the responses pathway.",
 	"Preflight.CheckMessages":          "Certify the messages pathway.",
 	"Preflight.CheckEmbeddings":        "Certify the embeddings pathway.",
+	"Preflight.CheckRerank":            "Certify the rerank pathway.",
 	"Preflight.TLS":                    "Certify the clients over TLS: the mock serves HTTPS.",
 	"Preflight.MockAddr":               "Fixed host:port for the mock, so that a gateway can be pointed at it.",
 	"Preflight.Via":                    "URL of a gateway that forwards to mock_addr. The clients go through it.",
 	"Preflight.CAFile":                 "PEM certificates to trust beside the system's.",
 	"Preflight.Capacity":               "Run TestCapacity: find the highest concurrency at which each chosen pathway passes.",
 	"Preflight.CapacityMax":            "Highest concurrency that TestCapacity tries.",
-	"Preflight.Text":                   "The workload of the text pathways and of embeddings.",
+	"Preflight.Text":                   "The workload of the text pathways, of embeddings and of rerank.",
 	"Preflight.TTS":                    "The workload of the text-to-speech pathways.",
 	"Preflight.STT":                    "The workload of the speech-to-text pathway.",
 	"Gates.URL":                        "Base URL of an OpenAI-compatible server, with or without /v1. Unset, the gates use the embedded mock engine.",
@@ -113,10 +119,11 @@ var helpTexts = map[string]string{
 	"Gates.WaitReady":                  "How long to wait through refused connections and 503s. For a server that tare starts, 0 stands for 15 minutes.",
 	"Gates.Model":                      "Model to ask for. Unset, it is the first that the server lists.",
 	"Gates.APIKey":                     "Sent as a bearer token. It reaches no report, baseline, log or error.",
-	"Gates.Headers":                    "More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values are kept as secret as the key. X-Request-Id is sent unless it is set to nothing.",
+	"Gates.Headers":                    "More request headers: a YAML or JSON map, or Name: value pairs with commas between. Their values are kept as secret as the key. In a value, {session} and {request} stand for those ids. X-Request-Id is sent unless it is set to nothing.",
 	"Gates.ExtraBody":                  "Members to add to each request body, as a YAML or JSON map. A null removes a member.",
 	"Gates.MaxTokensField":             "Name of the length limit in chat requests.",
 	"Gates.CAFile":                     "PEM certificates to trust beside the system's.",
+	"Gates.GroupByHeader":              "A header of the answers, such as one that names the replica. A run under load has figures for each of its values.",
 	"Gates.Against":                    "Base URL of the reference server. Setting it turns the paired checks on.",
 	"Gates.AgainstRevision":            "The reference as git names it, which tare builds and starts as it does the working tree. main... is the merge base. Setting it turns the paired checks on.",
 	"Gates.LifecycleWarn":              "Warn when p99 of a stage of the harness is above this. 0 or less turns the warning off.",
@@ -126,6 +133,7 @@ var helpTexts = map[string]string{
 	"Gates.Scenario":                   "Run only this one of the scenarios, or these, with commas between. With no scenarios it names the run, which then has a baseline of its own.",
 	"Gates.Server":                     "Servers that tare starts and stops, and their Prometheus page.",
 	"Gates.ServerVars":                 "Values for {name} in the server's commands, as a map such as np=4,b=512. Each is also a setting of its own, such as server.vars.np, which can be swept.",
+	"Gates.GPU":                        "The server's GPUs.",
 	"Gates.TTFT":                       "The cold, warm and paired TTFT gates.",
 	"Gates.Long":                       "The long-prompt gates.",
 	"Gates.Serving":                    "The gate under load.",
@@ -160,7 +168,7 @@ var helpTexts = map[string]string{
 	"Server.Build":                     "Shell command that builds the server. It and the server's command then run in a tree of the revision that tare keeps, and {revision} in either is its full hash. A baseline that cannot decide is then settled by its own revision.",
 	"Server.OneAtATime":                "Never run the two servers together, as when they need the same GPU.",
 	"Server.MaxLaunches":               "Most launches of each server in one paired check, which needs 3 or more. Unset, quick launches that are inconclusive may go on for five minutes more, up to 30.",
-	"Server.Metrics":                   "Read the server's Prometheus page during a run: true for /metrics at its root, or the URL of the page. A paired run reads it on both servers, or on neither if the URL is not under the candidate's.",
+	"Server.Metrics":                   "Read the server's Prometheus page during a run: true for /metrics at its root, the URL of the page, or a list of those of several replicas. A paired run reads it on both servers, or on neither if a URL is not under the candidate's.",
 	"Server.Profile":                   "After a FAIL, profile one more round, which is not judged: true for the profiler of vLLM, SGLang or Go at the server's root, or the URL of a Go profile, which may have {port}.",
 	"Server.MaxLaunchesSet":            "This says that MaxLaunches counts as set although it has its default value.",
 	"Search.By":                        "What to raise. Setting it turns TestSearch on. For a trace or a requests file with times, rate finds the speed.",
@@ -183,7 +191,7 @@ var helpTexts = map[string]string{
 	"Long.MedianLimitPct":              "Largest rise of the median, in percent. Unset, it is 5 cold and 25 warm.",
 	"Long.P90LimitPct":                 "Largest rise of p90, in percent. Unset, it is 5 cold and 25 warm.",
 	"Serving.Pathway":                  "Protocol to load.",
-	"Serving.BatchSize":                "Inputs in an embeddings request.",
+	"Serving.BatchSize":                "Inputs in an embeddings request, or documents in one to rerank.",
 	"Serving.NumRequests":              "Requests in a round, over all shards; in conversations, turns. It bounds a timed run, a requests file or a trace only if it is set.",
 	"Serving.Duration":                 "Measure for this long in each round, after any ramp and the fill. 0 is no bound.",
 	"Serving.Rampup":                   "The load rises over this time first. Those requests are shown apart, and are in no gated figure.",
@@ -203,15 +211,21 @@ var helpTexts = map[string]string{
 	"Serving.Think":                    "Pause between an answer and the next turn. A user of a closed loop also pauses before the next session.",
 	"Serving.ThinkTimes":               "Pauses in seconds, in place of think_s, spelt as input_lengths is: lognormal(5,4).",
 	"Serving.RequestsFile":             "Whole requests or conversations to replay: JSONL, a JSON array or a table, gzipped or not.",
-	"Serving.TraceFile":                "A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT, or any with serving.columns.",
+	"Serving.TraceFile":                "A trace to replay, in the format of Mooncake, Qwen-Bailian, Azure or BurstGPT, or any with serving.columns; or a file or a folder of agents' sessions, in WEKA's.",
+	"Serving.MaxThink":                 "Longer pauses of an agent trace are cut to this, and counted.",
 	"Serving.Columns":                  "The file's own names for time, delay, session, input, output, blocks, prompt or body, as a map such as {time: ts, input: usage.prompt_tokens}. The name none says that it has no such column.",
 	"Serving.TimeUnit":                 "Unit of the times and delays of a trace or a requests file. Unset, it comes from the file or its format.",
 	"Serving.BlockTokens":              "Tokens that one hash id of a trace stands for. 0 leaves it to the file or its format.",
-	"Serving.Models":                   "Set to recorded, each entry of a requests file goes to the model that it names.",
+	"Serving.Models":                   "Several models or adapters, each with figures and gates of its own: a mix by weight, such as lora-a:70,lora-b:30, or recorded for the one that each entry of a requests file or an agent trace names. A session keeps its model.",
 	"Serving.TraceSpeed":               "How many times as fast as recorded the times of a trace or a requests file pass.",
 	"Serving.MaxInputTokens":           "Longer entries of a trace or a requests file are left out, and counted. Drawn lengths are capped to it. 0 is no bound.",
 	"Serving.PromptsFile":              "Your own prompts: plain lines, JSON, JSONL or a table, gzipped or not. Each entry gives one user message.",
 	"Serving.AudioFile":                "Speech for the stt pathway, as a mono 16-bit WAV file at stt.sample_rate. Unset, a tone is sent.",
+	"Serving.Images":                   "Made-up images in each request, new in their pixels every time.",
+	"Serving.ImageSize":                "Width and height of each, in pixels.",
+	"Serving.Stream":                   "False asks for whole answers, which have no TTFT.",
+	"Serving.CancelFraction":           "Share of the requests whose client leaves. They count as cancelled, and not as failed.",
+	"Serving.CancelAfter":              "How long after its request was sent such a client leaves.",
 	"Serving.SLO":                      "The objectives.",
 	"Serving.MaxFailedFraction":        "Largest share of requests that may fail.",
 	"Serving.LatencyLimitPct":          "Largest rise of a latency over the baseline's rounds, in percent. A p99 may rise five times as much.",
@@ -229,16 +243,30 @@ var helpTexts = map[string]string{
 	"Engine.BatchDecode":               "What each other request under way adds to the time of a token. Unset, it is 0, and in a search a quarter of decode_ms.",
 	"Engine.Slots":                     "Requests served at once. The rest queue.",
 	"Engine.ContextTokens":             "Longest prompt that it accepts.",
+	"Engine.Linger":                    "How long it goes on with a request whose client has left, at most to the end of the answer.",
 	"Engine.StallEvery":                "Plant a stall: one request in this many gets its first token late. 0 is none.",
 	"Engine.Stall":                     "How late.",
 	"Engine.FreezeEvery":               "Plant a freeze: this often, all streams stop. 0 is never.",
 	"Engine.Freeze":                    "For how long.",
+	"Gateway.CertFile":                 "PEM file of the client's certificate, with its chain, for a server that asks for one.",
+	"Gateway.KeyFile":                  "PEM file of that certificate's private key. Unset, the key is in cert_file.",
+	"Gateway.TLSServerName":            "Name to ask for in the TLS handshake, and to find in the server's certificate, in place of the URL's host.",
+	"Gateway.Insecure":                 "Do not verify the server's certificate.",
+	"Gateway.Proxy":                    "URL of an HTTP proxy, with any user and password. A proxy in the environment is never used.",
+	"GPU.Source":                       "Where to read power, memory and throttling: nvidia-smi on this machine, or the URL of a DCGM or AMD exporter.",
+	"GPU.Devices":                      "The GPUs that the server uses, by index or UUID, such as 0,1. Unset, all count.",
 	"Text.InputTokens":                 "Words in the prompt.",
 	"Text.NumResponseChunks":           "Chunks in a streamed answer.",
 	"Text.ServerTTFC":                  "Time from the request to the mock's first chunk.",
 	"Text.ServerTPOC":                  "Time between the mock's chunks.",
 	"Text.Turns":                       "Requests of a conversation. Each body is then built after the answer before it, and carries that.",
 	"Text.Think":                       "Pause between an answer and the next turn.",
+	"Text.SubAgents":                   "Sub-agents that run side by side after each turn but the last, with one request each.",
+	"Text.Images":                      "Made-up images in each request, on the pathways that take them.",
+	"Text.ImageSize":                   "Width and height of each, in pixels.",
+	"Text.BatchSize":                   "Inputs in an embeddings request, or documents in one to rerank. 0 stands for 1.",
+	"Text.Stream":                      "False asks every text pathway for whole answers.",
+	"Text.CancelFraction":              "Share of the streamed answers whose client leaves, halfway through them.",
 	"Text.CompletionsStream":           "Certify the completions pathway in streaming mode.",
 	"TTS.InputTokens":                  "Words to speak.",
 	"TTS.NumResponseChunks":            "Audio chunks in an answer.",

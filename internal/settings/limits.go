@@ -29,7 +29,7 @@ func parseTypedMap(text string) (*yaml.Node, error) {
 	if !strings.HasPrefix(text, "{") {
 		text = "{" + strings.NewReplacer(";", ",", "\n", ",").Replace(text) + "}"
 	}
-	return parseYAML(pairSeparator.ReplaceAllString(text, ": "))
+	return parseYAML(strings.ReplaceAll(pairSeparator.ReplaceAllString(text, ": "), "/model: ", "/model="))
 }
 
 // parseLimits reads a map in which a figure may have a map of its percentiles.
@@ -74,12 +74,16 @@ func formatMap(m map[string]string) string {
 	return marshal(m)
 }
 
-// checkLimitLengths refuses a limit at a prompt length that no gate measures.
-func checkLimitLengths(c Gates) (errs []error) {
+// checkLimitGroups refuses a limit at a prompt length, or for a model, that no gate measures.
+func checkLimitGroups(c Gates) (errs []error) {
 	limits, _ := figure.ParseLimits(c.Limits) // its errors are those of the setting alone
 	for _, key := range slices.SortedFunc(maps.Keys(limits), func(a, b figure.Key) int { return strings.Compare(a.String(), b.String()) }) {
 		if n := key.Group.Number(); n > 0 && n != c.Long.MinPromptTokens && !slices.Contains(c.TTFT.PromptLengths, n) {
 			errs = append(errs, fmt.Errorf("limits: %v is of a length that is not in ttft.prompt_lengths, and so would hold for nothing", key))
+		}
+		isInMix := slices.ContainsFunc(ModelMix(c.Serving), func(m ModelShare) bool { return figure.OfModel(m.Name) == key.Group })
+		if key.Group.By == figure.ByModel && !isInMix && !HasRecordedModels(c.Serving) {
+			errs = append(errs, fmt.Errorf("limits: %s is of a model that is not in serving.models, and so would hold for nothing", quote(key.String())))
 		}
 	}
 	return errs

@@ -61,7 +61,7 @@ func parseHeaderMap(text string) (http.Header, error) {
 	}
 	h := http.Header{}
 	for _, p := range pairs {
-		values, ok := scalars(p.value)
+		values, ok := headerValues(p.value)
 		if !ok || isNull(p.value) {
 			return nil, errHeaderForm
 		}
@@ -70,6 +70,14 @@ func parseHeaderMap(text string) (http.Header, error) {
 		}
 	}
 	return h, nil
+}
+
+// headerValues takes a bare {session} for text, though to YAML it is a map.
+func headerValues(n *yaml.Node) (values []string, ok bool) {
+	if n = resolve(n); n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle && len(n.Content) == 2 && n.Content[1].Value == "" && isNull(n.Content[1]) {
+		return []string{"{" + n.Content[0].Value + "}"}, true
+	}
+	return scalars(n)
 }
 
 func checkHeaders(h http.Header) error {
@@ -197,6 +205,6 @@ func toJSON(n *yaml.Node) (string, error) {
 func (g Gates) Secrets() secret.Sources {
 	s := g.commandSecrets()
 	s.APIKey, s.Headers, s.Body = g.APIKey, g.Headers, g.ExtraBody
-	s.URLs = []string{g.URL, g.Against, g.Server.Metrics, withAPort(g.Server.Profile)}
+	s.URLs = append(splitURLs(g.Server.Metrics), g.URL, g.Against, g.Proxy, g.GPU.Source, withAPort(g.Server.Profile))
 	return s
 }

@@ -57,8 +57,13 @@ func switchOrURL(text string) (url string, on bool) {
 	return text, text != ""
 }
 
-// MetricsPage returns whether the server's Prometheus page is to be read, and its URL if one is given.
-func (g Gates) MetricsPage() (url string, read bool) { return switchOrURL(g.Server.Metrics) }
+// MetricsPages returns the URL of each Prometheus page that is to be read. An empty one is that at the server's root.
+func (g Gates) MetricsPages() []string {
+	if urls, on := switchOrURL(g.Server.Metrics); on {
+		return splitURLs(urls)
+	}
+	return nil
+}
 
 // Profiler returns whether a run that fails is to be profiled, and the URL of a Go profile if one is given.
 func (g Gates) Profiler() (url string, wanted bool) { return switchOrURL(g.Server.Profile) }

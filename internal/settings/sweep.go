@@ -159,6 +159,8 @@ func parseAxis(part string) (axis, error) {
 		return a, fmt.Errorf("%s cannot be swept", a.name)
 	case len(items) == 0 || slices.Contains(items, "") && s.variable == "":
 		return a, fmt.Errorf("%s has an empty value", a.name)
+	case a.name == "serving.models":
+		return a, errors.New("serving.models cannot be swept, since its commas would cut a mix apart: sweep model, or give each mix a scenario")
 	case s.tag.Get("lengths") != "" && strings.Contains(list, ":"):
 		return a, fmt.Errorf("%s: a mix cannot be swept, since its commas would cut it apart", a.name)
 	case len(items) > maxVariants:

@@ -33,6 +33,13 @@ func problems[C Config](c C) (errs []error) {
 	}
 	switch c := any(c).(type) {
 	case Preflight:
+		errs = append(errs, checkGateway(c.Gateway)...)
+		if err := checkImages("text", c.Text.Images, c.Text.ImageSize); err != nil {
+			errs = append(errs, err)
+		}
+		if c.Text.SubAgents > 0 && c.Text.Turns < 2 {
+			errs = append(errs, errors.New("text.sub_agents run between two turns: set text.turns to 2 or more"))
+		}
 		if _, port, _ := net.SplitHostPort(c.MockAddr); c.Via != "" && (c.MockAddr == "" || port == "0") {
 			errs = append(errs, errors.New("via needs mock_addr: the fixed host:port that the gateway forwards to"))
 		}
@@ -49,9 +56,12 @@ func problems[C Config](c C) (errs []error) {
 
 // checkTogether judges how the settings of one scenario go together.
 func checkTogether(c Gates) []error {
-	errs := slices.Concat(checkServers(c), checkVarsInCommands(c), checkWorkload(c.Serving, c.Search), checkLimitLengths(c))
+	errs := slices.Concat(checkServers(c), checkRoute(c), checkVarsInCommands(c), checkWorkload(c.Serving, c.Search), checkLimitGroups(c))
 	if err := checkScenarioName(c.Scenario); err != nil && c.Scenario != "" {
 		errs = append(errs, fmt.Errorf("scenario: %w", err))
+	}
+	if c.GPU.Devices != "" && c.GPU.Source == "" {
+		errs = append(errs, errors.New("gpu.devices has no effect without gpu.source"))
 	}
 	if e := c.Engine; e.FreezeEvery > 0 && e.Freeze >= e.FreezeEvery {
 		errs = append(errs, errors.New("engine.freeze_ms must be shorter than engine.freeze_every_s, or the engine would never run"))
@@ -154,6 +164,13 @@ func (s setting) checkString(x string) error {
 		return fmt.Errorf("%s is not one of %s", quote(x), s.allowed())
 	case x == "", s.tag.Get("switch") != "" && isSwitch(x):
 		return nil
+	case s.name == "gpu.source" && strings.EqualFold(x, config.NvidiaSMI):
+	case s.name == "gpu.source" && (!strings.HasPrefix(strings.ToLower(x), "http") || len(splitURLs(x)) > 1):
+		return errors.New("want nvidia-smi, or the URL of one exporter, such as http://127.0.0.1:9400/metrics")
+	case s.tag.Get("path") != "" && isPEM(x):
+		return errors.New("want the path of a file, and this is the text of one")
+	case s.tag.Get("secret") == "url" && s.tag.Get("list") != "":
+		return checkURLs(x)
 	case s.tag.Get("secret") == "url":
 		if s.name == "server.profile" {
 			x = withAPort(x)
@@ -167,6 +184,12 @@ func (s setting) checkString(x string) error {
 		unit := map[string]lengths.Unit{"tokens": lengths.Tokens, "turns": lengths.Turns, "seconds": lengths.Seconds}[s.tag.Get("lengths")]
 		_, err := unit.Parse(x)
 		return err
+	case s.name == "serving.models" && !hasControl(x) && !HasRecordedModels(config.Serving{Models: x}):
+		_, err := parseMix(x)
+		return err
+	case strings.HasSuffix(s.name, ".image_size"):
+		_, err := parseImageSize(x)
+		return err
 	case s.name == "sweep":
 		_, err := parseSweep(x)
 		return err
@@ -174,6 +197,11 @@ func (s setting) checkString(x string) error {
 		return errors.New("the value has a line break or another control character")
 	}
 	return nil
+}
+
+// isPEM reports whether text is a certificate or a key, as it is or in base64, as a CI variable often holds one.
+func isPEM(text string) bool {
+	return strings.Contains(text, "-----BEGIN") || strings.HasPrefix(text, "LS0tLS1CRUdJT")
 }
 
 func isPort(s string) bool {

@@ -85,11 +85,11 @@ func (s setting) format(v reflect.Value) string {
 	}
 	switch x := v.Interface().(type) {
 	case string:
-		if x != "" && s.tag.Get("secret") == "true" {
+		if x != "" && s.tag.Get("secret") == "true" || isPEM(x) {
 			return secret.Masked
 		}
 		if s.tag.Get("secret") == "url" {
-			return secret.SafeURL(x)
+			return eachURL(x, secret.SafeURL)
 		}
 		return x
 	case float64:

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarebench/tare/config"
 )
@@ -18,7 +19,8 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 		"prefixes": s.Prefixes > 1, "turns": s.Turns > 1, "think_s": s.Think > 0, "rate": s.Rate > 0, "rampup_s": s.Rampup > 0,
 		"session_turns": s.SessionTurns != "", "think_times": s.ThinkTimes != "",
 		"burstiness": s.Burstiness != 1, "trace_speed": s.TraceSpeed != 1, "max_input_tokens": s.MaxInputTokens > 0,
-		"columns": s.Columns != config.Columns{}, "time_unit": s.TimeUnit != "", "block_tokens": s.BlockTokens > 0, "models": s.Models != "",
+		"columns": s.Columns != config.Columns{}, "time_unit": s.TimeUnit != "", "block_tokens": s.BlockTokens > 0, "models": HasRecordedModels(s),
+		"images": s.Images > 0, "max_think_s": s.MaxThink != time.Minute && s.MaxThink != 0,
 	}
 	excludes := func(name, why string, others ...string) {
 		for _, other := range others {
@@ -51,7 +53,12 @@ func checkWorkload(s config.Serving, search config.Search) (errs []error) {
 	needs("columns", "trace_file", "requests_file", "prompts_file")
 	needs("time_unit", "trace_file", "requests_file")
 	needs("block_tokens", "trace_file")
-	needs("models", "requests_file")
+	needs("models", "requests_file", "trace_file")
+	needs("max_think_s", "trace_file")
+	excludes("requests_file", "that file has its own requests", "images")
+	if err := checkImages("serving", s.Images, s.ImageSize); err != nil {
+		errs = append(errs, err)
+	}
 	if err := checkColumns(s); err != nil {
 		errs = append(errs, err)
 	}

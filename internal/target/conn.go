@@ -2,9 +2,6 @@ package target
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +11,6 @@ import (
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/secret"
 	"github.com/tarebench/tare/internal/settings"
-	"github.com/tarebench/tare/internal/textfile"
 )
 
 // An address is where a server listens, and what reports and baselines call it.
@@ -38,6 +34,7 @@ type Conn struct {
 	hider         *secret.Hider
 	host          string
 	product       product
+	listed        []clients.Model
 	pages         prom.Reader
 	contextTokens int       // as the server lists it; 0 if it does not
 	readyBy       time.Time // until then, it may be starting
@@ -47,7 +44,7 @@ type Conn struct {
 
 func dial(ctx context.Context, o Options, preferredModel string, at address) (*Conn, error) {
 	cfg := o.Settings
-	tlsConfig, err := TLSConfig(cfg.CAFile)
+	tlsConfig, err := TLSConfig(cfg.CAFile, cfg.Gateway)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +52,8 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	client.URL = at.url
 	client.CallOnce = true
 	client.TLS = tlsConfig
+	client.Proxy = cfg.Proxy
+	client.GroupHeader = cfg.GroupByHeader
 	client.APIKey = cfg.APIKey
 	client.Headers = cfg.Headers
 	client.Secrets = cfg.Secrets().Find()
@@ -72,19 +71,24 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	}
 	defer lister.Close()
 	c.pathway, _ = clients.Find(o.Pathway) // New has found it
-	listing, err := c.listModels(ctx, lister, c.pathway.Kind)
+	listing, err := c.listModels(ctx, lister)
 	if err != nil {
 		return nil, err
 	}
 	c.product = identify(listing)
 	c.chooseModel(listing.Models, preferredModel)
+	c.listed = listing.Models
 	client.Model = c.Model
 	client.URL = lister.URL() // which has found out where /v1 belongs
+	if c.pathway.RanksDocuments {
+		client = c.settleRerank(ctx, client)
+	}
 	c.Builtin, err = clients.New(o.Pathway, client)
 	if err != nil {
 		return nil, err
 	}
 	c.pages = newPageReader(c, tlsConfig)
+	c.remarkOnRoute(c.pages.Root)
 	c.Version = c.readVersion(ctx)
 	// A gateway lists its models before they have loaded. A warm-up would wait for them.
 	if cfg.WaitReady > 0 && !cfg.Warmup {
@@ -102,24 +106,4 @@ func (c *Conn) Close() {
 	if c.stopServer != nil {
 		c.stopServer()
 	}
-}
-
-// TLSConfig trusts the certificates of the setting ca_file, beside the system's.
-func TLSConfig(caFile string) (*tls.Config, error) {
-	const maxBytes = 8 << 20
-	if caFile == "" {
-		return new(tls.Config), nil
-	}
-	pem, err := textfile.Read(settings.Path(caFile), maxBytes)
-	if err != nil {
-		return nil, fmt.Errorf("ca_file: %w", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM([]byte(pem)) {
-		return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
-	}
-	return &tls.Config{RootCAs: roots}, nil
 }

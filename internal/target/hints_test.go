@@ -17,7 +17,7 @@ func TestRequestHints(t *testing.T) {
 	}{
 		{400, "This model's maximum context length is 4096 tokens", "the.length"},
 		{422, "`inputs` must have less than 1024 tokens", "the.length"},
-		{413, "413 Request Entity Too Large: nginx", ""},
+		{413, "413 Request Entity Too Large: nginx", "client_max_body_size"},
 		{500, "input (1502 tokens) is too large to process. increase the physical batch size (current batch size: 512)", ""},
 		{413, "batch size 64 > maximum allowed batch size 32", ""},
 		{400, "prompt is too long: 210000 tokens > 200000 maximum", "the.length"},

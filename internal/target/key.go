@@ -45,6 +45,9 @@ func (c *Conn) Key() (key map[string]string, aliases map[string][]string) {
 		aliases[name] = []string{value, digestOf(value), oldHider.Hide(value)}
 		key[name] = hidden(value)
 	}
+	if c.cfg.Proxy != "" {
+		key["proxy"] = "true"
+	}
 	if c.IsEmbedded() || c.host != "" && c.cfg.Target == "" {
 		key["host"] = c.host
 	}

@@ -23,10 +23,10 @@ const (
 
 // listModels asks until the server has started, or wait_ready_s is over. A server need not
 // have a list if the model is known, and a speech server need not either.
-func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind clients.Kind) (clients.Listing, error) {
+func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin) (clients.Listing, error) {
 	listing, failure := c.awaitListing(ctx, lister)
 	path := c.cfg.Secrets().SafeURL(listing.Path)
-	needsList := c.cfg.Model == "" && (kind == clients.Text || kind == clients.Embedding)
+	needsList := c.cfg.Model == "" && c.pathway.NeedsModel
 	switch {
 	case failure == nil && needsList && len(listing.Models) == 0:
 		return listing, fmt.Errorf("%s lists no model at %s: check url, or set model", c.Label, path)
@@ -47,6 +47,9 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 	if waited != "" {
 		hint = "; check that it listens there, or raise wait_ready_s"
 	}
+	if failure.Cause == clients.CauseConnect || failure.Cause == clients.CauseTimeout {
+		hint += c.ignoredProxy()
+	}
 	cause := causeOf(failure)
 	if lacksRoute(failure) || failure.Status/100 == 3 { // url is wrong
 		cause = report.AbortSetup
@@ -58,12 +61,13 @@ func (c *Conn) listModels(ctx context.Context, lister *clients.Builtin, kind cli
 func lacksRoute(e *clients.Error) bool {
 	return slices.Contains([]int{
 		http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone, http.StatusNotImplemented,
-	}, e.Status)
+	}, e.Status) && certificateHint(e.Text) == ""
 }
 
 // withholdsList reports whether a server is up, and its list fails for a reason that need not hold for requests.
 func withholdsList(e *clients.Error) bool {
-	return e.Status >= http.StatusBadRequest && e.Status != http.StatusGatewayTimeout && !isStarting(e)
+	isBarred := e.Cause == clients.CauseConnect || e.Status == http.StatusProxyAuthRequired || certificateHint(e.Text) != ""
+	return e.Status >= http.StatusBadRequest && e.Status != http.StatusGatewayTimeout && !isStarting(e) && !isBarred
 }
 
 // isLoading also counts silence: a server may listen long before it answers.
@@ -97,8 +101,7 @@ func (c *Conn) chooseModel(models []clients.Model, preferred string) {
 		c.Model = wanted
 	case c.cfg.Model != "":
 		c.Model = c.cfg.Model
-		// Ollama lists a tag, and Gemini a prefix, that a request may leave out.
-		i = slices.IndexFunc(models, func(m clients.Model) bool { return m.ID == wanted+":latest" || m.ID == "models/"+wanted })
+		i = placeOf(wanted, models)
 		if i < 0 {
 			c.Warnf("model is %s, which %s does not list, so another may answer under that name; it lists %s", c.ShownModel(), c.Label, c.listOf(models))
 			return
@@ -111,6 +114,19 @@ func (c *Conn) chooseModel(models []clients.Model, preferred string) {
 		}
 	}
 	c.contextTokens = models[i].ContextTokens
+}
+
+// placeOf returns that of a model in a list, or -1. Ollama lists a tag, and Gemini a prefix, that a request may leave out.
+func placeOf(name string, models []clients.Model) int {
+	return slices.IndexFunc(models, func(m clients.Model) bool { return m.ID == name || m.ID == name+":latest" || m.ID == "models/"+name })
+}
+
+// Unlisted says that the server lists other models than this one, if it does.
+func (c *Conn) Unlisted(model string) string {
+	if len(c.listed) == 0 || placeOf(model, c.listed) >= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s does not list %s, but only %s", c.Label, escape.Cut(c.hider.Hide(model), 100), c.listOf(c.listed))
 }
 
 // listOf names the first few models, with no secret.

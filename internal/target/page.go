@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarebench/tare/internal/escape"
+	"github.com/tarebench/tare/internal/gpu"
 	"github.com/tarebench/tare/internal/prom"
 )
 
@@ -24,10 +25,18 @@ func newPageReader(c *Conn, tlsConfig *tls.Config) prom.Reader {
 	if c.cfg.APIKey != "" {
 		header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
+	fill := strings.NewReplacer("{session}", "tare", "{request}", "tare").Replace
 	for name, values := range c.cfg.Headers {
-		header[http.CanonicalHeaderKey(name)] = values
+		header.Del(name)
+		for _, value := range values {
+			header.Add(name, fill(value))
+		}
 	}
-	return prom.NewReader(root, header, tlsConfig)
+	var proxy *url.URL
+	if c.cfg.Proxy != "" {
+		proxy, _ = url.Parse(c.cfg.Proxy) // as above
+	}
+	return prom.Reader{Root: root, Header: header, TLS: tlsConfig, Proxy: proxy}
 }
 
 // MetricsPage returns the server's Prometheus page, which is at given, or else at /metrics.
@@ -36,7 +45,12 @@ func (c *Conn) MetricsPage(given string) prom.Source {
 	if given == "" {
 		u = c.pages.Root.JoinPath("metrics")
 	}
-	return prom.Source{Reader: c.pages, URL: u, Model: c.Model, Hider: c.hider}
+	return prom.Source{Reader: c.pages, URL: u, Model: c.Model, IsMix: c.cfg.Serving.Models != "", Hider: c.hider}
+}
+
+// OpenGPU begins to read gpu.source.
+func (c *Conn) OpenGPU(ctx context.Context) (*gpu.Monitor, error) {
+	return gpu.Open(ctx, c.cfg.GPU, c.pages, c.hider)
 }
 
 // PathOf returns what follows the server's root in a URL, if the URL is under that.
@@ -59,7 +73,7 @@ func (c *Conn) readVersion(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	products := []product{c.product}
-	if _, polled := c.cfg.MetricsPage(); polled && c.product.owners == nil {
+	if c.cfg.MetricsPages() != nil && c.product.owners == nil {
 		products = knownProducts
 	}
 	for _, p := range products {

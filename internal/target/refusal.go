@@ -140,5 +140,5 @@ func (e *RequestError) TooLong() bool {
 // IsTransient reports whether err is a failed request whose fate the next might not share.
 func IsTransient(err error) bool {
 	e, ok := errors.AsType[*RequestError](err)
-	return ok && e.hint == "" && e.rec.Cause != clients.CauseTimeout && e.rec.Cause != clients.CauseConnect
+	return ok && e.hint == "" && e.rec.Cause != clients.CauseTimeout && e.rec.Cause != clients.CauseConnect && e.rec.Status != http.StatusNotImplemented
 }

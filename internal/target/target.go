@@ -121,6 +121,6 @@ func Engine(cfg settings.Gates) *mockserver.Engine {
 	e := cfg.Engine
 	return &mockserver.Engine{
 		Prefill: e.Prefill, Decode: e.Decode, BatchDecode: *cmp.Or(e.BatchDecode, new(time.Duration)), Slots: e.Slots, ContextTokens: e.ContextTokens,
-		StallEvery: e.StallEvery, Stall: e.Stall, FreezeEvery: e.FreezeEvery, Freeze: e.Freeze,
+		Linger: e.Linger, StallEvery: e.StallEvery, Stall: e.Stall, FreezeEvery: e.FreezeEvery, Freeze: e.Freeze,
 	}
 }

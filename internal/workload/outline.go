@@ -18,7 +18,18 @@ type outline struct {
 	session int           // from 0; outlines that share one stay on one shard
 	before  int           // turns of that session in earlier outlines
 	turns   int
-	open    func() script
+	partial bool // it lacks turns that its source has
+
+	open func() script
+	// branch, if set, takes the place of open for a session with sub-agents. It plays the turns up to last, each under its label.
+	branch func(last int, label func(req clients.Request, turn int) clients.Request) load.Session
+}
+
+// upTo returns o with at most so many turns.
+func (o outline) upTo(turns int) outline {
+	o.partial = o.partial || turns < o.turns
+	o.turns = min(o.turns, turns)
+	return o
 }
 
 // A script returns the request that follows prev, which is nil at first, and the pause before it.
@@ -42,23 +53,32 @@ func endless(turns func(session int) int, open func(session int) script) iter.Se
 
 // toSession makes the first request of o. A failed turn ends the session. An early one begins before the window.
 func (o outline) toSession(early bool) load.Session {
-	next, sent := o.open(), 0
-	take := func(prev *clients.Record) (clients.Request, time.Duration) {
-		req, think := next(prev)
-		req.ID = o.id + sent
-		sent++
-		req.Session, req.Turn, req.Turns, req.Rampup = o.session+1, o.before+sent, o.before+o.turns, early
-		req.KeepAnswer = req.KeepAnswer && sent < o.turns
+	last := o.before + o.turns
+	label := func(req clients.Request, turn int) clients.Request {
+		req.ID = o.id + turn - o.before - 1
+		req.Session, req.Turn, req.Turns, req.Rampup, req.Partial = o.session+1, turn, last, early, o.partial
+		req.KeepAnswer = req.KeepAnswer && turn < last
 		if early { // apart from those that begin in it
 			req.ID, req.Session = -1-req.ID, -req.Session
 		}
-		return req, think
+		return req
+	}
+	if o.branch != nil {
+		s := o.branch(last, label)
+		s.At = o.at
+		return s
+	}
+	next, sent := o.open(), 0
+	take := func(prev *clients.Record) (clients.Request, time.Duration) {
+		req, think := next(prev)
+		sent++
+		return label(req, o.before+sent), think
 	}
 	s := load.Session{At: o.at}
 	s.First, _ = take(nil)
 	if o.turns > 1 {
 		s.Next = func(prev *clients.Record) (clients.Request, time.Duration, bool) {
-			if sent == o.turns || !prev.OK() {
+			if sent == o.turns || !prev.OK() && !prev.Cancelled() {
 				return clients.Request{}, 0, false
 			}
 			req, think := take(prev)
@@ -83,7 +103,11 @@ func (c *conversation) addSystem(text string, tokens int) {
 // say returns the user's next turn, of so many tokens. prev is the answer to the one before, if any.
 func (c *conversation) say(prev *clients.Record, text string, tokens, answerTokens int) clients.Request {
 	if c.said != "" {
-		c.history = append(c.history, clients.Message{Role: "user", Content: c.said}, clients.Message{Role: "assistant", Content: prev.Answer})
+		answer := prev.Answer
+		if prev.Cancelled() { // some APIs refuse a turn with no text
+			answer += "..."
+		}
+		c.history = append(c.history, clients.Message{Role: "user", Content: c.said}, clients.Message{Role: "assistant", Content: answer})
 	}
 	c.said = text
 	c.tokens += tokens

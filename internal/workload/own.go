@@ -16,7 +16,7 @@ type Own interface {
 	Schedule(round int) load.Schedule
 }
 
-var errOwnIsShaped = errors.New("the check has a workload of its own, so no serving. setting may give files, lengths, prefixes, turns or a ramp")
+var errOwnIsShaped = errors.New("the check has a workload of its own, so no serving. setting may give files, lengths, prefixes, turns, images or a ramp")
 
 func ownSource(own Own, s config.Serving) source {
 	return source{
@@ -104,16 +104,11 @@ func repeated(own Own, round int) load.Schedule {
 }
 
 func labelled(s load.Session, place int) load.Session {
-	label := func(req clients.Request, turn int) clients.Request {
-		req.Session, req.Turn = place+1, turn
-		return req
-	}
-	s.First = label(s.First, 1)
-	if next := s.Next; next != nil {
-		s.Next = func(prev *clients.Record) (clients.Request, time.Duration, bool) {
-			req, think, ok := next(prev)
-			return label(req, prev.Turn+1), think, ok
+	return changed(s, nil, func(req clients.Request, prev *clients.Record) clients.Request {
+		req.Session, req.Turn = place+1, 1
+		if prev != nil {
+			req.Turn += prev.Turn
 		}
-	}
-	return s
+		return req
+	})
 }

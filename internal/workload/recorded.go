@@ -14,6 +14,7 @@ import (
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/dataset"
 	"github.com/tarebench/tare/internal/lengths"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 const requestsSetting = "serving.requests_file"
@@ -56,6 +57,9 @@ func openRecorded(ctx context.Context, in setup) (source, error) {
 	src := source{
 		outlines: r.outlines, describe: r.describe, remarks: r.remarks, close: file.close, lengthSetting: "serving.max_input_tokens",
 		timed: file.read.timed, endsEarly: file.read.endsEarly(), sharesText: true, ownBodies: true, setsAnswers: cfg.OutputLengths != "",
+	}
+	if settings.HasRecordedModels(cfg) {
+		src.models = file.read.models.Names()
 	}
 	if cfg.MaxInputTokens > 0 {
 		src.learn = r.learn

@@ -256,7 +256,7 @@ func (f *requestsFile) write(out *bufio.Writer, r dataset.Request) spooled {
 		texts = []string{r.Body}
 		f.survey(&e, r.Body)
 	}
-	if f.read.cfg.Models != "" {
+	if settings.HasRecordedModels(f.read.cfg) {
 		e.model = r.Model
 	}
 	for _, text := range texts {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/abort"
 	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/settings"
 )
 
@@ -16,7 +16,7 @@ import (
 // little memory for, if it takes so many rounds.
 func CheckResources(cfg settings.Gates, shards, rounds int) error {
 	s := cfg.Serving
-	pathway, err := clients.Find(s.Pathway)
+	pathway, err := metrics.PathwayOf(s)
 	if err != nil {
 		return err
 	}
@@ -36,6 +36,9 @@ func CheckResources(cfg settings.Gates, shards, rounds int) error {
 		Requests: rounds * requests, InFlight: inFlight, Streamed: true,
 		Chunks: outputLengths(s).Mean(), OtherBytes: scheduleBytes * (float64(all) + s.Rate*s.Rampup.Seconds()),
 	}
+	const bytesOfAPixel = 1 // in the file, its base64, the body and the encoded request
+	size := settings.ImageSize(s.ImageSize)
+	f.OtherBytes += float64(inFlight) * float64(s.Images*size.X*size.Y*bytesOfAPixel)
 	if !pathway.Streams {
 		f.Chunks = 1
 	}

@@ -128,6 +128,7 @@ func (w *Sequence) Schedule(round int) load.Schedule {
 		for _, step := range w.Steps(round) {
 			if step.Priming || !w.Warm {
 				req.Prompt = Fresh(w.texts[step.Length])
+				req.SessionID = sessionID(rand.Uint64(), 0) // which keeps a warm sample on the replica that was primed
 			}
 			if !yield(load.Session{First: req}) {
 				return

@@ -13,6 +13,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/internal/lengths"
+	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
 )
@@ -33,6 +34,7 @@ type Serving struct {
 	cfg      settings.Gates
 	pathway  clients.Pathway
 	source   source
+	extras   extras
 	own      Own
 	asBefore bool
 	pauses   lengths.Distribution // after an answer
@@ -93,17 +95,17 @@ func IsPlain(key map[string]string) bool { return key[sessionsKey] == "" }
 
 // NewServing returns the work of shard index of count. It reads the user's files. own may be nil.
 func NewServing(ctx context.Context, cfg settings.Gates, own Own, index, count int) (*Serving, error) {
-	return newServing(ctx, cfg, own, Share{Index: index, Count: count}, false)
+	return newServing(ctx, cfg, own, Share{Index: index, Count: count}, false, nil)
 }
 
 // AsBefore returns the work that the releases without an account made of the same file, for the sake of their
 // baselines. It is nil if that is the same as w, or they had none.
 func (w *Serving) AsBefore(ctx context.Context) *Serving {
 	s := w.cfg.Serving
-	if !Ends(s) || s.Columns != (config.Columns{}) || s.TimeUnit != "" || s.BlockTokens > 0 || s.Models != "" {
+	if !Ends(s) || s.Columns != (config.Columns{}) || s.TimeUnit != "" || s.BlockTokens > 0 || s.Models != "" || w.source.reusable {
 		return nil
 	}
-	before, err := newServing(ctx, w.cfg, w.own, w.Share, true)
+	before, err := newServing(ctx, w.cfg, w.own, w.Share, true, nil)
 	if err != nil {
 		return nil
 	}
@@ -114,15 +116,16 @@ func (w *Serving) AsBefore(ctx context.Context) *Serving {
 	return before
 }
 
-func newServing(ctx context.Context, cfg settings.Gates, own Own, share Share, asBefore bool) (*Serving, error) {
+// newServing opens a source, unless it is given one.
+func newServing(ctx context.Context, cfg settings.Gates, own Own, share Share, asBefore bool, opened *source) (*Serving, error) {
 	index, count := share.Index, share.Count
 	s := cfg.Serving
-	pathway, err := clients.Find(s.Pathway)
+	pathway, err := metrics.PathwayOf(s)
 	if err != nil {
 		return nil, err
 	}
 	w := &Serving{cfg: cfg, pathway: pathway, own: own, asBefore: asBefore, pauses: thinkTimes(s), Client: clients.Config{
-		Pinned: true, Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
+		Pinned: true, WholeAnswers: !s.Streams(), Voice: cfg.TTS.Voice, SegmentWords: cfg.TTS.InputChunkTokens, SegmentGap: cfg.TTS.SegmentGap(),
 		SampleRate: cfg.STT.SampleRate, SegmentBytes: cfg.STT.InputChunkBytes,
 	}}
 	k, err := kindOf(s)
@@ -135,10 +138,12 @@ func newServing(ctx context.Context, cfg settings.Gates, own Own, share Share, a
 	if err := w.loadInputs(); err != nil {
 		return nil, err
 	}
-	w.source, err = openSource(ctx, setup{s, pathway, w.prompts, asBefore}, k, own)
-	if err != nil {
+	if opened != nil {
+		w.source = *opened
+	} else if w.source, err = openSource(ctx, setup{s, pathway, w.prompts, asBefore}, k, own); err != nil {
 		return nil, err
 	}
+	w.extras = newExtras(s)
 	w.Share = Share{Index: index, Count: count, AllSlots: slotsOf(s, s.Rate > 0 || w.source.timed)}
 	if bound := Bound(s); w.source.outlines != nil && bound > 0 && bound < count {
 		err = fmt.Errorf(tooFewForShards, "serving.num_requests", bound, count)
@@ -187,6 +192,7 @@ func (w *Serving) Key() map[string]string {
 	}
 	maps.Copy(key, shapeKey(s))
 	w.source.describe(key)
+	w.extras.describe(key)
 	return key
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 )
 
 // promptCounts is what a server counted in the prompts of a run.
@@ -146,6 +147,14 @@ func (w *Serving) Remarks() (remarks remark.List) {
 	if slots := w.Share.AllSlots; hasSessions && !src.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
 		remarks.Warnf("a round has only %d sessions, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", w.plan.sessions, slots)
 	}
+	if size := settings.ImageSize(s.ImageSize); s.Images > 0 {
+		remarks.Routinef("each image is a JPEG of %dx%d pixels and %d kB, and follows the text; its tokens come on top of those asked for", size.X, size.Y, w.extras.picture.Size()/1000)
+	} else if size != settings.ImageSize("") {
+		remarks.Warnf("serving.image_size has no effect, since serving.images is 0")
+	}
+	if s.CancelFraction == 0 && s.CancelAfter != defaults.CancelAfter && s.CancelAfter != 0 {
+		remarks.Warnf("serving.cancel_after_s has no effect, since serving.cancel_fraction is 0")
+	}
 	if src.endsEarly && w.step == 0 {
 		remarks.Notef("the file ends before serving.duration_s does, and the round with it")
 	}
@@ -153,7 +162,7 @@ func (w *Serving) Remarks() (remarks remark.List) {
 		remarks.Notef("the %s API takes no length limit under %d tokens, so a lower one is raised to that", s.Pathway, least)
 	}
 	c := w.counts
-	if bound := s.MaxInputTokens; bound > 0 && c.most > bound+bound/10 {
+	if bound := s.MaxInputTokens; bound > 0 && c.most > bound+bound/10 && s.Images == 0 {
 		remarks.Warnf("the server counted up to %d tokens in a prompt, though serving.max_input_tokens is %d, which is held by an estimate", c.most, bound)
 	}
 	if c.n > 0 && (w.prompts != nil || !src.plain) {

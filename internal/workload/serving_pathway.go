@@ -23,9 +23,21 @@ func (w *Serving) checkPathway(k kind) error {
 		return fmt.Errorf("serving.pathway is %s, but files of requests, traces, turns, prefixes and lengths of answers need one of %s",
 			s.Pathway, strings.Join(oneof.Words(oneof.TextPathways), ", "))
 	case !p.Streams && (s.SLO.TTFT > 0 || s.SLO.TPOT > 0 || s.SLO.ITL > 0):
-		return errors.New("embeddings have no first token and no gaps: of the objectives, set only serving.slo.e2e_ms")
+		return errors.New("embeddings, rankings and whole answers have no first token and no gaps: of the objectives, set only serving.slo.e2e_ms")
+	case k.open != nil && p.InputMember == "":
+		return fmt.Errorf("the %s pathway replays no file of requests: give its documents in serving.prompts_file", s.Pathway)
+	case s.Images > 0 && !p.TakesImages:
+		return fmt.Errorf("serving.pathway is %s, but serving.images needs %s", s.Pathway, pathwaysThat(func(p clients.Pathway) bool { return p.TakesImages }))
+	case !s.Streams() && p.Streams:
+		return fmt.Errorf("serving.stream is false, but the answers of the %s pathway always come in parts", s.Pathway)
+	case s.Models != "" && !p.ReadsTokens:
+		return fmt.Errorf("serving.models is for text, embeddings and rerank, and serving.pathway is %s", s.Pathway)
+	case s.CancelFraction > 0 && !p.MakesTokens:
+		return fmt.Errorf("serving.cancel_fraction is for answers of text, and serving.pathway is %s", s.Pathway)
+	case s.CancelFraction > 0 && s.CancelAfter >= w.cfg.RequestTimeout:
+		return errors.New("serving.cancel_after_s must be shorter than request_timeout_s, or no client would leave")
 	case s.BatchSize > 1 && !p.Batches:
-		return fmt.Errorf("serving.batch_size is for embeddings, and serving.pathway is %s", s.Pathway)
+		return fmt.Errorf("serving.batch_size is for embeddings and rerank, and serving.pathway is %s", s.Pathway)
 	case s.BatchSize > 1 && (w.own != nil || k.open != nil):
 		return errors.New("these requests have inputs of their own: unset serving.batch_size")
 	}

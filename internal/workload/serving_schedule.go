@@ -60,7 +60,10 @@ func (w *Serving) makePlan() error {
 	}
 	w.plan.span, w.plan.sessions = span, sessions
 	w.plan.runsOut = requests == Bound(s) || w.source.endsEarly && w.step == 0
-	return nil
+	if w.step > 0 {
+		return nil
+	}
+	return w.extras.checkMix(sessions)
 }
 
 func arrivals(s config.Serving, n int, seed uint64) []time.Duration {
@@ -132,7 +135,7 @@ func (w *Serving) outlines(tag uint64, bound int) iter.Seq[outline] {
 				o.id = id
 				o.session += before
 				if bound > 0 {
-					o.turns = min(o.turns, bound-id)
+					o = o.upTo(bound - id)
 				}
 				id += o.turns
 				sessions = max(sessions, o.session+1)
@@ -157,14 +160,26 @@ func (w *Serving) newTag() uint64 {
 }
 
 // Schedule implements Workload.
-func (w *Serving) Schedule(round int) load.Schedule {
+func (w *Serving) Schedule(round int) (schedule load.Schedule) {
+	tag := w.newTag()
+	if w.source.newRound != nil {
+		w.source.newRound(tag)
+	}
 	switch {
 	case w.hasWindow():
-		return w.steadySchedule(round)
+		schedule = w.steadySchedule(round, tag)
 	case w.source.schedule != nil:
-		return w.source.schedule(round, w.Share)
+		schedule = w.source.schedule(round, w.Share)
+	default:
+		schedule = w.scheduleFromEmpty(tag)
 	}
-	s, tag := w.cfg.Serving, w.newTag()
+	schedule.Sessions, schedule.RampupSessions = w.extras.addTo(schedule.Sessions, tag), w.extras.addTo(schedule.RampupSessions, tag)
+	return schedule
+}
+
+// scheduleFromEmpty measures from the first request after any ramp.
+func (w *Serving) scheduleFromEmpty(tag uint64) load.Schedule {
+	s := w.cfg.Serving
 	schedule := load.Schedule{OpenLoop: w.isOpenLoop(), Concurrency: w.Share.Slots()}
 	if s.Duration > 0 {
 		schedule.Duration = s.Rampup + s.Duration

@@ -59,7 +59,8 @@ func (w *Serving) Batch(n int) []clients.Request {
 	const maxTokens = 32
 	requests := make([]clients.Request, n)
 	for i := range requests {
-		requests[i] = w.batched(clients.Request{Prompt: Fresh(w.sample(i)), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens)})
+		req := clients.Request{Prompt: Fresh(w.sample(i)), MaxTokens: min(w.cfg.Serving.OutputTokens, maxTokens), Model: w.extras.modelOf(i + 1)}
+		requests[i] = w.WithImages(w.batched(req))
 	}
 	return requests
 }
@@ -71,5 +72,5 @@ func (w *Serving) Shortest() clients.Request {
 
 // Usual returns an unmeasured request with one of the run's prompts, and whether it stands for them: they are text, and no recorded bodies.
 func (w *Serving) Usual() (req clients.Request, isLike bool) {
-	return clients.Request{Prompt: Fresh(w.sample(0)), MaxTokens: ShortAnswer}, w.pathway.MakesTokens && !w.source.ownBodies
+	return w.WithImages(clients.Request{Prompt: Fresh(w.sample(0)), MaxTokens: ShortAnswer}), w.pathway.MakesTokens && w.pathway.Streams && !w.source.ownBodies
 }

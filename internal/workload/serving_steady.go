@@ -42,11 +42,23 @@ func (w *Serving) window() *load.Window {
 	}
 	if !w.isOpenLoop() {
 		window.Least = w.Share.Slots()
-		window.Opens = max(s.Rampup, w.cycles(timing.Cycle())*timing.Cycle())
+		window.Opens = max(s.Rampup, w.cycles(w.stagger())*w.stagger())
 	}
-	window.Opens += timing.Fill(w.isOpenLoop(), window.Length)
+	window.Opens += w.repeatable(timing.Fill(w.isOpenLoop(), window.Length))
 	window.Drain = timing.Drain(max(window.Length, s.Rampup))
 	return window
+}
+
+// stagger returns the time over which the users of a closed loop start, without a ramp.
+func (w *Serving) stagger() time.Duration { return w.repeatable(w.timing().Stagger(w.Share.AllSlots)) }
+
+// repeatable rounds a part of the fill up to a power of two seconds, where sessions outlast the window. It would else
+// open on other requests whenever the warm-up found a slightly other pace.
+func (w *Serving) repeatable(d time.Duration) time.Duration {
+	if w.source.underWay == nil || w.step > 0 || w.isOpenLoop() {
+		return d
+	}
+	return time.Duration(math.Exp2(math.Ceil(math.Log2(d.Seconds()))) * float64(time.Second))
 }
 
 // cycles returns over how many of a user's cycles the users start: one, or those of the ramp.
@@ -67,11 +79,11 @@ func (w *Serving) starts(cycle time.Duration) (starts []time.Duration) {
 }
 
 // steadySchedule begins the same sessions in the window however long the fill is, so that runs compare.
-func (w *Serving) steadySchedule(round int) load.Schedule {
-	s, tag, window := w.cfg.Serving, w.newTag(), w.window()
+func (w *Serving) steadySchedule(round int, tag uint64) load.Schedule {
+	s, window := w.cfg.Serving, w.window()
 	schedule := load.Schedule{OpenLoop: w.isOpenLoop(), Concurrency: w.Share.Slots(), Window: window, Rampup: s.Rampup}
 	if !schedule.OpenLoop {
-		schedule.Starts = w.starts(w.timing().Cycle())
+		schedule.Starts = w.starts(w.stagger())
 	}
 	switch {
 	case w.source.schedule != nil:
@@ -82,10 +94,38 @@ func (w *Serving) steadySchedule(round int) load.Schedule {
 		early := w.sessions(w.beforeWindow(tag, window.Opens), true)
 		schedule.Sessions = chain(early, delayed(w.sessions(w.fromWindow(tag), false), window.Opens))
 	default:
-		schedule.RampupSessions = w.sessions(midway(w.earlyOutlines(tag), w.Share.AllSlots), true)
+		schedule.RampupSessions = w.sessions(w.filling(tag), true)
 		schedule.Sessions = w.sessions(w.outlines(tag, math.MaxInt), false)
 	}
 	return schedule
+}
+
+// filling yields the sessions that the users of a closed loop begin before the window.
+func (w *Serving) filling(tag uint64) iter.Seq[outline] {
+	users := w.Share.AllSlots
+	if w.source.underWay == nil {
+		return midway(w.earlyOutlines(tag), users)
+	}
+	return func(yield func(outline) bool) {
+		id, session := 0, 0
+		number := func(o outline) outline {
+			o.id, o.session = id, session
+			id, session = id+o.turns, session+1
+			return o
+		}
+		for o := range w.source.underWay(^tag/4, w.scale(), w.cfg.Serving.Seed) {
+			if session == users {
+				break
+			} else if !yield(number(o)) {
+				return
+			}
+		}
+		for o := range w.earlyOutlines(tag) {
+			if !yield(number(o)) {
+				return
+			}
+		}
+	}
 }
 
 // midway cuts the first session of each user short, so that users do not all reach their long prompts together.
@@ -94,7 +134,7 @@ func midway(outlines iter.Seq[outline], users int) iter.Seq[outline] {
 		for o := range outlines {
 			if o.session < users {
 				_, share := math.Modf(float64(o.session) * math.Phi)
-				o.turns -= int(share * float64(o.turns))
+				o = o.upTo(o.turns - int(share*float64(o.turns)))
 			}
 			if !yield(o) {
 				return

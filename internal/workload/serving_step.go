@@ -18,7 +18,11 @@ func (w *Serving) NewStep(ctx context.Context, cfg settings.Gates, pace Pace, lo
 	if seeksPeak {
 		read.Serving.Duration, read.Serving.NumRequests = 0, peakRequests
 	}
-	step, err := newServing(ctx, read, w.own, w.Share, w.asBefore)
+	var opened *source
+	if w.source.reusable {
+		opened = &w.source
+	}
+	step, err := newServing(ctx, read, w.own, w.Share, w.asBefore, opened)
 	if err != nil {
 		return nil, err
 	}

@@ -40,13 +40,26 @@ type source struct {
 	// remarks says what is sent, and what is not.
 	remarks func() remark.List
 
+	// traffic describes sessions that are too large to sample by making them.
+	traffic func(scale) *Traffic
+
+	// underWay yields, without end, sessions from the point at which a long run might find them. It is for a source whose
+	// sessions are too long to wait for, and whose prompts need no answers.
+	underWay func(tag uint64, s scale, seed int) iter.Seq[outline]
+
+	// newRound is told of each round before its passes, for text that they all share.
+	newRound func(tag uint64)
+
 	close func()
+
+	models []string // that its entries name, and are sent to
 
 	timed       bool // its outlines have times
 	endsEarly   bool // those all come before the end of a timed round
 	setsAnswers bool // the lengths of the answers are its own, and not those of the settings
 	sharesText  bool // a request may begin as another does
 	ownBodies   bool // each request has members of its own
+	reusable    bool // it serves every step of a search, whatever the load
 	plain       bool // its requests belong to no session, and share no text
 }
 
@@ -101,7 +114,7 @@ func openSource(ctx context.Context, in setup, k kind, own Own) (source, error) 
 	shapesInput := hasTurns(s) || s.PrefixTokens > 0 || s.InputLengths != ""
 	shaped := shapesInput || s.OutputLengths != ""
 	switch {
-	case own != nil && (k.open != nil || shaped || s.PromptsFile != "" || s.Rampup > 0):
+	case own != nil && (k.open != nil || shaped || s.PromptsFile != "" || s.Rampup > 0 || s.Images > 0):
 		return source{}, errOwnIsShaped
 	case own != nil:
 		return ownSource(own, s), nil

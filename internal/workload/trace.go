@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -45,6 +44,14 @@ type traced struct {
 }
 
 func openTrace(ctx context.Context, in setup) (source, error) {
+	switch cfg := in.cfg; {
+	case dataset.IsAgentTrace(settings.Path(cfg.TraceFile)):
+		return openAgents(ctx, cfg)
+	case settings.HasRecordedModels(cfg):
+		return source{}, fmt.Errorf("serving.models is recorded, but %s is no agent trace, and tare reads no model from any other: give a mix by weight", traceSetting)
+	case cfg.MaxThink != defaults.MaxThink && cfg.MaxThink != 0:
+		return source{}, fmt.Errorf("serving.max_think_s has no effect, since %s is no agent trace", traceSetting)
+	}
 	t := &trace{cfg: in.cfg, read: newOpening(ctx, in, traceSetting)}
 	if err := t.readOpening(ctx); err != nil {
 		return source{}, fmt.Errorf("%s: %w", traceSetting, err)
@@ -189,21 +196,10 @@ func (t *trace) script(r *traced, tag uint64, s scale) script {
 	}
 }
 
-// request makes each block's text from its id and the tag. What the ids do not cover is fresh.
 func (t *trace) request(r *traced, tag uint64, s scale) clients.Request {
-	size, written := t.blockTokens, 0
-	blocks := r.blocks[:min(len(r.blocks), (int(r.input)+size-1)/size)]
-	// The chat template takes the place of the first tokens, but every block keeps a word.
-	words := max(s.words(int(r.input)-s.template()), len(blocks), 1)
-	text := make([]byte, 0, 5*words)
-	for k, id := range blocks {
-		end := min(max(s.words((k+1)*size-s.template()), k+1), words)
-		text = appendVaried(text, end-written, tag, id)
-		written = end
-	}
-	text = appendVaried(text, words-written, rand.Uint64(), rand.Uint64())
+	prompt := blockText(int(r.input), t.blockTokens, len(r.blocks), s, func(k int) (uint64, uint64) { return tag, r.blocks[k] })
 	return clients.Request{
-		Prompt: string(text[1:]), MaxTokens: int(r.output),
+		Prompt: prompt, MaxTokens: int(r.output),
 		Label: clients.Label{PlannedInput: int(r.input), PlannedCached: int(r.cached), PlannedOutput: int(r.output)},
 	}
 }

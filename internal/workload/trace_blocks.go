@@ -4,10 +4,26 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tarebench/tare/internal/remark"
 )
+
+// blockText returns a prompt of so many tokens, whose first blocks each have the text of their seeds. The rest is fresh.
+func blockText(tokens, size, blocks int, s scale, seeds func(block int) (uint64, uint64)) string {
+	blocks = min(blocks, (tokens+size-1)/size)
+	// The chat template takes the place of the first tokens, but every block keeps a word.
+	words, written := max(s.words(tokens-s.template()), blocks, 1), 0
+	text := make([]byte, 0, 5*words)
+	for k := range blocks {
+		end := min(max(s.words((k+1)*size-s.template()), k+1), words)
+		seed1, seed2 := seeds(k)
+		text = appendVaried(text, end-written, seed1, seed2)
+		written = end
+	}
+	return string(appendVaried(text, words-written, rand.Uint64(), rand.Uint64())[1:])
+}
 
 // misfits counts the requests whose ids are too many or too few for blocks of a size, among all that have ids.
 func (t *trace) misfits(size int) (n, of int) {

@@ -28,6 +28,9 @@ type Traffic struct {
 	usual    clients.Request // nearest to the mean lengths; no round shares any text with it
 	sessions [][]sampledTurn
 	bytes    float64 // of a prompt, on average
+
+	joinsMidway bool          // users of a closed loop begin within a session, with a prompt that no cache has
+	cold        time.Duration // for which a server reads such a prompt, once that has been measured
 }
 
 type sampledTurn struct {
@@ -44,6 +47,10 @@ func (w *Serving) SampleOwn(send func(clients.Request) clients.Record) {
 // Traffic samples the sessions, without sending any. That of a user's own workload takes SampleOwn first.
 func (w *Serving) Traffic() *Traffic {
 	if w.traffic != nil {
+		return w.traffic
+	}
+	if w.source.traffic != nil {
+		w.traffic = w.source.traffic(w.scale())
 		return w.traffic
 	}
 	madeUp := func(req clients.Request) clients.Record {
@@ -129,12 +136,16 @@ type Timing struct {
 	LongRequest    time.Duration // nearly all are shorter
 	Session        time.Duration // from the start of a session until nearly all of its requests have ended
 	Spread         float64       // of the requests' times: their deviation over their mean
+
+	// For users who begin within a session: the time of nearly any turn with its pause, and that of a first prompt.
+	Turn, Cold time.Duration
 }
 
 // At returns the timing of t at a pace.
 func (t *Traffic) At(pace Pace) Timing {
 	const nearlyAll = 98
 	requests, ends := []time.Duration{pace.First + pace.Rest}, []time.Duration{pace.First + pace.Rest}
+	var turns []time.Duration
 	for _, session := range t.sessions {
 		var end time.Duration
 		for _, turn := range session {
@@ -142,17 +153,25 @@ func (t *Traffic) At(pace Pace) Timing {
 			end += turn.pause + took
 			requests = append(requests, took)
 			ends = append(ends, end)
+			turns = append(turns, turn.pause+took)
 		}
 	}
 	long := func(times []time.Duration) time.Duration {
 		return stats.FromMillis(stats.OfDurations(times).Percentile(nearlyAll))
 	}
 	mean := max(requests[0], time.Millisecond)
-	return Timing{Request: mean, Pause: t.Pause, LongRequest: long(requests), Session: long(ends), Spread: stats.OfDurations(requests).Jitter() / stats.Millis(mean)}
+	timing := Timing{Request: mean, Pause: t.Pause, LongRequest: long(requests), Session: long(ends), Spread: stats.OfDurations(requests).Jitter() / stats.Millis(mean)}
+	if t.joinsMidway {
+		timing.Turn, timing.Cold = long(turns), cmp.Or(t.cold, pace.First)
+	}
+	return timing
 }
 
 // Cycle returns the time from one request of a user to the next.
 func (t Timing) Cycle() time.Duration { return t.Request + t.Pause }
+
+// Stagger returns the time over which so many users start: a cycle, or as long as a server needs to read their first prompts one by one.
+func (t Timing) Stagger(users int) time.Duration { return max(t.Cycle(), time.Duration(users)*t.Cold) }
 
 // Fill returns how long the whole load must be on before a window of some length, so that sessions are at
 // every stage. Under a rate a queue needs time to reach its usual length too.
@@ -160,7 +179,7 @@ func (t Timing) Fill(openLoop bool, window time.Duration) time.Duration {
 	if openLoop {
 		return max(t.Session+2*t.Request, min(window/10, 30*time.Second))
 	}
-	return max(t.Session, 2*t.Cycle())
+	return max(cmp.Or(t.Turn, t.Session), 2*t.Cycle())
 }
 
 // Drain returns for how long the load may go on after a window. Only an overloaded server needs more, and must not be buried.
@@ -168,6 +187,19 @@ func (t Timing) Drain(window time.Duration) time.Duration { return 3*t.LongReque
 
 // Usual returns an unmeasured request of about the mean lengths.
 func (t *Traffic) Usual() clients.Request { return t.usual }
+
+// LongestAnswer returns the most tokens that a request asks for.
+func (w *Serving) LongestAnswer() (tokens int) {
+	if w.own != nil { // which cannot be sampled without sending it
+		return w.cfg.Serving.OutputTokens
+	}
+	for _, session := range w.Traffic().sessions {
+		for _, turn := range session {
+			tokens = max(tokens, turn.tokens)
+		}
+	}
+	return tokens
+}
 
 // PaceOf returns the pace that the answer to the usual request shows, or none if it failed. A token takes
 // as long as in the slowest of some other answers, if that is longer.
@@ -177,11 +209,15 @@ func (w *Serving) PaceOf(usual clients.Record, others []clients.Record) (pace Pa
 	}
 	t := w.Traffic()
 	pace = Pace{First: max(usual.Outputs[0].Sub(usual.Sent), time.Millisecond), Rest: max(usual.Ended.Sub(usual.Outputs[0]), 0), Tokens: float64(usual.OutputTokens())}
+	t.cold = pace.First
 	if !w.pathway.MakesTokens {
 		return pace
 	}
 	if limit := t.usual.MaxTokens; limit > 0 && usual.OutputTokens() >= limit { // the limits set the lengths
 		pace.Tokens = t.Tokens
+	}
+	if usual.Whole { // most of that time is taken to be its tokens'
+		return Pace{First: time.Millisecond, Rest: time.Duration(float64(pace.First) * pace.Tokens / float64(usual.OutputTokens())), Tokens: pace.Tokens}
 	}
 	var perToken float64
 	for _, rec := range append(others, usual) {

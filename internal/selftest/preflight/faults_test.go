@@ -40,7 +40,7 @@ func judgeUnexcused(m *fidelity.Measurement) *report.Report {
 }
 
 func TestEveryPathwayPassesOnBothClocks(t *testing.T) {
-	require.Len(t, clients.Pathways(), 9)
+	require.Len(t, clients.Pathways(), 10)
 	for _, clockName := range []string{"tuned", "portable"} {
 		for _, p := range clients.Pathways() {
 			t.Run(clockName+"/"+p.Name, func(t *testing.T) {

@@ -66,6 +66,9 @@ func figures(r *report.Report) map[column]float64 {
 		}
 	}
 	for name, m := range r.Metrics {
+		if figure.Parse(name).Group.By == figure.ByHeader { // whose values change from run to run
+			continue
+		}
 		add(name, "p50", m.P50)
 		add(name, "p99", m.P99)
 		if key := figure.Parse(name); key.Metric == report.MetricTTFT && key.Group != (figure.Group{}) {

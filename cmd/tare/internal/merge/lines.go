@@ -42,7 +42,7 @@ func (s shard) move(rec *clients.Record) {
 			}
 		}
 	}
-	shift(&rec.Ready, &rec.Noticed, &rec.Dispatched, &rec.PickedUp, &rec.Sent, &rec.FinishedAt, &rec.Ended)
+	shift(&rec.Ready, &rec.Noticed, &rec.Dispatched, &rec.PickedUp, &rec.Sent, &rec.Written, &rec.FinishedAt, &rec.Ended)
 	for i := range rec.Outputs {
 		shift(&rec.Outputs[i])
 	}
@@ -58,7 +58,7 @@ func (s shard) move(rec *clients.Record) {
 // requests the settings say which are its share, and of others its report says how many.
 func (s shard) expected(cfg settings.Gates) (lines int, check func(*metrics.Line) error) {
 	if !workload.IsPlain(s.report.Workload) {
-		lines = s.report.Requests.OK + s.report.Requests.Failed
+		lines = s.report.Requests.Scheduled - s.report.Requests.Unsent
 		if s.report.Rampup != nil {
 			lines += s.report.Rampup.Scheduled
 		}

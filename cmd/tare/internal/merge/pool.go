@@ -33,7 +33,7 @@ var Own = []string{"update", "reset", "baseline_dir", "verbose"}
 // measured names the settings of the work that pooling depends on.
 var measured = []string{
 	"serving.pathway", "serving.num_requests", "serving.concurrency", "serving.rate", "serving.output_tokens", "serving.duration_s", "serving.trace_file",
-	"serving.think_s", "serving.turns",
+	"serving.think_s", "serving.turns", "serving.batch_size", "serving.stream", "serving.cancel_fraction", "group_by_header",
 }
 
 // Settings returns the settings to pool and judge by. given holds the merge's

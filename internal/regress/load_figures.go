@@ -1,0 +1,67 @@
+package regress
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
+	"github.com/tarebench/tare/internal/metrics"
+	"github.com/tarebench/tare/internal/remark"
+)
+
+// gatedKeys picks the figures that the gates under load compare from the names of some series: those of all requests, and then each model's.
+func gatedKeys(series iter.Seq[string]) (keys []figure.Key) {
+	names := slices.Sorted(series)
+	for _, d := range report.Catalog() {
+		for _, stored := range d.Stored {
+			if slices.Contains(names, stored.Name) {
+				keys = append(keys, figure.Key{Metric: d.Name, Stat: stored.Stat})
+			}
+		}
+	}
+	var models []figure.Key
+	for _, name := range names {
+		if key := figure.Parse(name); key.Group.By == figure.ByModel {
+			models = append(models, key)
+		}
+	}
+	slices.SortStableFunc(models, func(a, b figure.Key) int {
+		return cmp.Or(strings.Compare(a.Group.Value, b.Group.Value), slices.Index(figure.ByName, a.Metric)-slices.Index(figure.ByName, b.Metric))
+	})
+	return append(keys, models...)
+}
+
+// isOccasional reports whether a sound round may lack a figure, as it may have no request of a rare model.
+func isOccasional(key figure.Key) bool {
+	return key.Group.By == figure.ByModel || key.Metric == report.MetricSlotRelease
+}
+
+// valuesOf gives NaN for a round that lacks the figure, or nothing if that is occasional.
+func valuesOf(rounds []metrics.LoadRound, key figure.Key) (values []float64) {
+	for _, round := range rounds {
+		if v, ok := round.Figures[key.String()]; ok {
+			values = append(values, v)
+		} else if !isOccasional(key) {
+			values = append(values, math.NaN())
+		}
+	}
+	return values
+}
+
+// unseen warns of the occasional figures that were to be compared, and that no round has.
+func unseen(keys []figure.Key, rounds []metrics.LoadRound) (remarks remark.List) {
+	var names []string
+	for _, key := range keys {
+		if valuesOf(rounds, key) == nil {
+			names = append(names, key.String())
+		}
+	}
+	if names != nil {
+		remarks.Warnf("this run has no %s, so a slowdown there would not show", strings.Join(names, ", "))
+	}
+	return remarks
+}
