@@ -6,7 +6,7 @@
 // is the arrival of the bytes that completed it, taken before they are parsed.
 //
 // The clients use HTTP/1.1 with one request per connection at a time. They follow
-// no redirect and use no proxy from the environment, so a key goes only to the
+// no redirect and use no proxy but that of Config.Proxy, so a key goes only to the
 // host that it was given for.
 package clients
 

@@ -153,7 +153,7 @@ func (r *Report) sessionLine() string {
 	if m.N == 0 {
 		return ""
 	}
-	return fmt.Sprintf("median %s ms (p99 %s) without its pauses, of %d whole ones", table.Rounded(m.P50), table.Rounded(m.P99), m.N)
+	return fmt.Sprintf("median %s ms (p99 %s) without its pauses, of %d sent whole", table.Rounded(m.P50), table.Rounded(m.P99), m.N)
 }
 
 func (g Gate) isGoodCacheEvidence() bool {

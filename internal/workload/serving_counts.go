@@ -7,6 +7,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // promptCounts is what a server counted in the prompts of a run.
@@ -145,7 +146,7 @@ func (w *Serving) Remarks() (remarks remark.List) {
 		remarks.Warnf("without shard.start_at each shard has a tag of its own, so shards share no prefix")
 	}
 	if slots := w.Share.AllSlots; hasSessions && !src.timed && s.Rate == 0 && w.plan.sessions > 0 && w.plan.sessions < slots {
-		remarks.Warnf("a round has only %d sessions, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", w.plan.sessions, slots)
+		remarks.Warnf("a round has only %s, so fewer than the %d of serving.concurrency are under way: raise serving.num_requests", stats.Count(w.plan.sessions, "session"), slots)
 	}
 	if size := settings.ImageSize(s.ImageSize); s.Images > 0 {
 		remarks.Routinef("each image is a JPEG of %dx%d pixels and %d kB, and follows the text; its tokens come on top of those asked for", size.X, size.Y, w.extras.picture.Size()/1000)
