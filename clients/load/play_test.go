@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -70,4 +71,32 @@ func TestABacklogLongerThanWhatIsBuiltAhead(t *testing.T) {
 		assert.InDelta(t, float64(n)/1e6, l.ready[n-1], 1e-5)
 		assert.InDelta(t, float64(n)/2000, l.ended[n-1], 1e-3)
 	})
+}
+
+func TestForksRunSideBySideAndTheirParentWaitsForAll(t *testing.T) {
+	until := func(last int, think time.Duration) func(*clients.Record) (clients.Request, time.Duration, bool) {
+		return func(prev *clients.Record) (clients.Request, time.Duration, bool) {
+			return clients.Request{ID: prev.ID + 1}, think, prev.ID < last
+		}
+	}
+	parent := Session{Next: until(22, 2*s), Fork: func(prev *clients.Record) []Session {
+		if prev.ID != 0 {
+			return nil
+		}
+		return []Session{{First: clients.Request{ID: 10}, At: s / 2}, {First: clients.Request{ID: 20}, Next: until(21, s)}}
+	}}
+	for duration, want := range map[time.Duration]map[int]float64{
+		0:     {0: 0, 10: 1.5, 20: 1, 21: 3, 22: 6, 1: 7},
+		3 * s: {0: 0, 10: 1.5, 20: 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			sessions := slices.Values([]Session{parent, {First: clients.Request{ID: 1}}})
+			start, sent := clock.Now(), map[int]float64{}
+			for _, rec := range Play(t.Context(), taking(s), Schedule{Sessions: sessions, Duration: duration, PortableClock: true}) {
+				sent[rec.ID] = rec.Sent.Sub(start).Seconds()
+				assert.Equal(t, rec.Ready, rec.Sent)
+			}
+			assert.Equal(t, want, sent)
+		})
+	}
 }

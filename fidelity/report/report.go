@@ -301,7 +301,7 @@ type SlowRequest struct {
 	Round     int       `json:"round"`
 	Length    int       `json:"length,omitempty"` // the prompt length that it is a sample of
 
-	TTFT       float64 `json:"ttft_ms"`
+	TTFT       float64 `json:"ttft_ms"`        // to the end, for an answer that came whole
 	LongestGap float64 `json:"longest_gap_ms"` // between its chunks with output
 	E2E        float64 `json:"e2e_ms"`
 	HostStall  float64 `json:"host_stall_ms,omitempty"` // for which tare's own host stood still meanwhile

@@ -101,8 +101,11 @@ func (r *Report) slowestTable(most int) *table.Table {
 		return table.Number(&v)
 	}
 	for _, q := range firstOf(r.Slowest, most) {
+		if r.Metrics[MetricE2E].N > 0 && r.Metrics[MetricTTFT].N == 0 { // its answer came whole
+			q.TTFT = 0
+		}
 		t.Add(cmp.Or(q.RequestID, "not known"), q.SentAt.UTC().Format("15:04:05.000"), strconv.Itoa(q.Round), nonzero(float64(q.Length)),
-			table.Number(&q.TTFT), nonzero(q.LongestGap), table.Number(&q.E2E), nonzero(q.HostStall))
+			nonzero(q.TTFT), nonzero(q.LongestGap), table.Number(&q.E2E), nonzero(q.HostStall))
 	}
 	return t
 }

@@ -37,7 +37,7 @@ func parseMix(text string) (mix []ModelShare, err error) {
 	const example = "as in lora-a:70,lora-b:30"
 	var weights int
 	var sum float64
-	for item := range strings.FieldsFuncSeq(strings.Trim(text, "[]{}"), func(r rune) bool { return r == ',' || r == ';' }) {
+	for item := range strings.FieldsFuncSeq(strings.Trim(text, "[]{} "), func(r rune) bool { return r == ',' || r == ';' }) {
 		m := ModelShare{Name: strings.TrimSpace(item), Share: 1}
 		if parts := weighted.FindStringSubmatch(m.Name); parts != nil {
 			weights++

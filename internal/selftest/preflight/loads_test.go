@@ -84,3 +84,32 @@ func TestARateThatCannotFitIsRefusedAtOnce(t *testing.T) {
 		assert.Contains(t, r.Reasons[0], "-timeout", slowing)
 	}
 }
+
+func TestEveryShapeOfTrafficIsCertified(t *testing.T) {
+	for name, c := range map[string]struct {
+		pathway string
+		shape   func(*fidelity.Config)
+		gaps    int
+	}{
+		"images":          {"messages", func(c *fidelity.Config) { c.Text.Images, c.Text.ImageSize = 2, "720p" }, 8 * 7},
+		"whole answers":   {"responses", func(c *fidelity.Config) { c.Text.Stream = new(false) }, 0},
+		"many documents":  {"rerank", func(c *fidelity.Config) { c.Text.BatchSize = 64 }, 0},
+		"long sub-agents": {"chat", func(c *fidelity.Config) { c.Text.Turns, c.Text.SubAgents, c.Text.InputTokens = 2, 2, 100_000 }, 8 * 7},
+	} {
+		cfg := light()
+		cfg.NumSessions = 8
+		c.shape(&cfg)
+		r := fidelity.Judge(fidelity.Measure(t.Context(), cfg, c.pathway, nil))
+		require.Equal(t, report.Pass, r.Verdict, "%s: %v", name, r.Reasons)
+		assert.Equal(t, report.Pairing{Paired: 8}, *r.Requests.Pairing, name)
+		assert.Equal(t, c.gaps, r.Metrics["server_tpoc_abs_error_ms"].N, name)
+	}
+}
+
+func TestClientsThatLeaveAreNotLost(t *testing.T) {
+	cfg := light()
+	cfg.Concurrency, cfg.NumSessions, cfg.Text.CancelFraction, cfg.Text.ServerTPOC = 8, 8, 0.5, 150*time.Millisecond
+	r := fidelity.Judge(fidelity.Measure(t.Context(), cfg, "chat", nil))
+	require.Equal(t, report.Pass, r.Verdict, r.Reasons)
+	assert.InDelta(t, 4, r.Requests.Cancelled, 1)
+}

@@ -2,20 +2,15 @@ package preflight_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity"
@@ -86,43 +81,24 @@ func TestGateway(t *testing.T) {
 	})
 }
 
-const nginxConf = `daemon off;
-master_process off;
-pid nginx.pid;
-error_log stderr;
-events {}
-http {
-	access_log off;
-	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-	map $http_upgrade $upgrade { default upgrade; "" ""; }
-	server {
-		listen %s;
-		location / {
-			proxy_pass http://%s;
-			proxy_set_header Upgrade $http_upgrade;
-			proxy_set_header Connection $upgrade;
-			%s
-		}
+const nginxConf = `map $http_upgrade $upgrade { default upgrade; "" ""; }
+server {
+	listen %s;
+	location / {
+		proxy_pass http://%s;
+		proxy_set_header Upgrade $http_upgrade;
+		proxy_set_header Connection $upgrade;
+		%s
 	}
-}
-`
+}`
 
 func throughNginx(t *testing.T, cfg fidelity.Config, pathway, directives string) *report.Report {
-	nginx, dir, front := testsupport.Need(t, "nginx"), t.TempDir(), testsupport.FreeAddress(t)
+	front := testsupport.FreeAddress(t)
 	for cfg.MockAddr == "" || cfg.MockAddr == front {
 		cfg.MockAddr = testsupport.FreeAddress(t)
 	}
 	cfg.Via = "http://" + front
-	conf := filepath.Join(dir, "nginx.conf")
-	require.NoError(t, os.WriteFile(conf, fmt.Appendf(nil, nginxConf, front, cfg.MockAddr, directives), 0o600))
-	cmd := exec.Command(nginx, "-p", dir, "-c", conf, "-e", "stderr")
-	cmd.Stderr = t.Output()
-	require.NoError(t, cmd.Start())
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-	require.Eventually(t, func() bool {
-		c, err := net.Dial("tcp", front)
-		return err == nil && c.Close() == nil
-	}, 20*time.Second, 20*time.Millisecond)
+	testsupport.Nginx(t, front, fmt.Sprintf(nginxConf, front, cfg.MockAddr, directives))
 	return judgeUnexcused(fidelity.Measure(t.Context(), cfg, pathway, nil))
 }
 
