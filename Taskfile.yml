@@ -61,7 +61,7 @@ tasks:
         cmd: GOOS={{.ITEM.OS}} GOARCH={{.ITEM.ARCH}} go build -trimpath -ldflags=-s -o dist/{{.ITEM.OS}}-{{.ITEM.ARCH}}/ ./cmd/tare
 
   bench:
-    desc: Measure tare beside the machine's limit and a plain net/http client (-- -count 3 cost error loads)
+    desc: Measure tare beside the machine's limit and a plain net/http client (-- -count 3 cost error traffic growth loads)
     cmds: ["go run ./internal/selftest/bench {{.CLI_ARGS}}"]
 
   scorecard:

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -43,30 +42,4 @@ type Config struct {
 	Audio        []byte // mono PCM16 to transcribe; see Tone
 	SampleRate   int    // of Audio; default 16000
 	SegmentBytes int    // audio in each input message; default 4096
-}
-
-// encode returns v as JSON. v is one of this package's message structs, all of
-// which can be encoded.
-func encode[T any](v T) []byte {
-	data, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-// withExtras lays Config.ExtraBody over the JSON object body.
-func (c *Builtin) withExtras(body []byte) []byte {
-	var members map[string]json.RawMessage
-	if len(c.cfg.ExtraBody) == 0 || json.Unmarshal(body, &members) != nil {
-		return body
-	}
-	for name, value := range c.cfg.ExtraBody {
-		if text := strings.TrimSpace(string(value)); text == "" || text == "null" {
-			delete(members, name)
-		} else {
-			members[name] = value
-		}
-	}
-	return encode(members)
 }

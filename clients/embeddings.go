@@ -2,7 +2,6 @@ package clients
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -29,7 +28,7 @@ func (c *Builtin) embeddings(req Request) Call {
 		body.Input = append(body.Input, m.Content)
 	}
 	body.Input = append(body.Input, req.Prompt)
-	return c.post(req, c.pathway.path, "application/json", encode(body), readVectors(len(body.Input)))
+	return c.post(req, c.pathway.path, "application/json", membersOf(encode(body)), readVectors(len(body.Input)))
 }
 
 // countInputs takes a list of token ids for one input.
@@ -43,47 +42,35 @@ func countInputs(input gjson.Result) int {
 // readVectors gives one output, stamped when the whole body has arrived.
 func readVectors(inputs int) func(*Record, response) error {
 	return func(rec *Record, resp response) error {
-		object, err := readObject(rec, resp, min(maxJSONBody+inputs*maxVector, maxStream))
+		text, err := withoutVectors(resp.body, min(maxJSONBody+inputs*maxVector, maxStream))
 		if err != nil {
 			return err
 		}
-		answer := map[string]gjson.Result{} // each Get would pass over all the vectors
-		for name, v := range object.ForEach {
-			switch name.Str {
-			case "data", "error", "type", "object", "model", "usage", "timings":
-				answer[name.Str] = v
-			}
+		rec.Timings.readHeader(resp.header)
+		answer, err := objectIn(view(text))
+		if err == nil {
+			err = errorIn(answer)
 		}
-		if answer["error"].Type != gjson.Null || answer["type"].Str == "error" || answer["object"].Str == "error" {
-			return &Error{Cause: CauseServer, Text: escape.ServerWords(object.Raw)}
+		if err != nil {
+			return err
+		}
+		if answer.Get("object").Str == "error" {
+			return &Error{Cause: CauseServer, Text: escape.ServerWords(answer.Raw)}
 		}
 		vectors := 0
-		for _, entry := range answer["data"].ForEach {
-			if isVector(entry.Get("embedding")) {
+		for _, entry := range answer.Get("data").ForEach {
+			if v := entry.Get("embedding").Raw; v == `"1"` || v == "[1]" {
 				vectors++
 			}
 		}
 		if vectors != inputs {
 			return &Error{Cause: CauseIncomplete, Text: fmt.Sprintf("the answer has %d vectors for %d inputs", vectors, inputs)}
 		}
-		if tokens := answer["usage"].Get("prompt_tokens"); !isPlaceholder(tokens) {
+		if tokens := answer.Get("usage.prompt_tokens"); !isPlaceholder(tokens) {
 			setCount(&rec.Usage.Prompt, tokens)
 		}
-		rec.Timings.read(answer["timings"])
-		rec.readModel(answer["model"])
+		rec.Timings.read(answer.Get("timings"))
+		rec.readModel(answer.Get("model"))
 		return rec.addOutput(resp.conn.arrival())
 	}
-}
-
-// isVector reports whether v is base64, or has numbers and nothing else. Some servers write null for a NaN.
-func isVector(v gjson.Result) bool {
-	if v.Type == gjson.String {
-		return v.Str != "" && !strings.Contains(v.Str, " ")
-	}
-	for _, opening := range []byte(`ntf"{`) { // of every other kind of value
-		if strings.IndexByte(v.Raw, opening) >= 0 {
-			return false
-		}
-	}
-	return v.IsArray() && strings.ContainsAny(v.Raw, "0123456789")
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -31,9 +32,9 @@ type response struct {
 }
 
 // post returns a Call that sends the JSON body and hands the answer to read.
-func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
+func (c *Builtin) post(req Request, path, accept string, body members, read func(*Record, response) error) Call {
 	header, sent := c.header(req, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body), req.LeaveAfter, read)
+	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body).pieces(), req.LeaveAfter, read)
 	return func(ctx context.Context, rec *Record) error {
 		sent.store(rec)
 		return call(ctx, rec)
@@ -41,13 +42,16 @@ func (c *Builtin) post(req Request, path, accept string, body []byte, read func(
 }
 
 // send encodes the whole request now, so that sending it is one write.
-func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byte, leaveAfter time.Duration, read func(*Record, response) error) Call {
+func (c *Builtin) send(method string, u *url.URL, header http.Header, body [][]byte, leaveAfter time.Duration, read func(*Record, response) error) Call {
 	req := &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}
+	for _, piece := range body {
+		req.ContentLength += int64(len(piece))
+	}
 	if body != nil {
-		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		req.Body = io.NopCloser((*net.Buffers)(&body))
 	}
 	var encoded bytes.Buffer
-	encoded.Grow(len(body) + 320)
+	encoded.Grow(int(req.ContentLength) + headerRoom)
 	write := req.Write
 	if c.pool.proxy.forwards() {
 		maps.Copy(header, c.pool.proxy.header)
@@ -63,6 +67,9 @@ func (c *Builtin) send(method string, u *url.URL, header http.Header, body []byt
 		return withPath(err, method, u.Path)
 	}
 }
+
+// headerRoom spares a copy of the body. A bytes.Buffer wants 512 bytes free for each read.
+const headerRoom = 1 << 10
 
 // An outgoing request is encoded whole.
 type outgoing struct {
@@ -198,12 +205,16 @@ func readAll(body io.Reader, limit int) (string, error) {
 }
 
 // readObject reads an answer that is not streamed.
-func readObject(rec *Record, resp response, limit int) (gjson.Result, error) {
+func readObject(rec *Record, resp response) (gjson.Result, error) {
 	rec.Timings.readHeader(resp.header)
-	text, err := readAll(resp.body, limit)
+	text, err := readAll(resp.body, maxJSONBody)
 	if err != nil {
 		return gjson.Result{}, err
 	}
+	return objectIn(text)
+}
+
+func objectIn(text string) (gjson.Result, error) {
 	object, ok := parseObject(text)
 	if !ok {
 		return object, &Error{Cause: CauseIncomplete, Text: "the answer is not a JSON object: " + escape.ServerWords(text[:min(len(text), maxErrorBody)])}

@@ -1,20 +1,16 @@
 package clients
 
-import (
-	"encoding/base64"
-	"encoding/json"
-	"slices"
-)
+import "encoding/base64"
 
 func (i Image) dataURL() string {
 	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
 }
 
 // A turn is a message of a request, whose content is text or a list of parts.
-type turn[Content any] struct {
-	Type    string  `json:"type,omitempty"`
-	Role    string  `json:"role"`
-	Content Content `json:"content"`
+type turn struct {
+	Type    string `json:"type,omitempty"`
+	Role    string `json:"role"`
+	Content any    `json:"content"`
 }
 
 // A part is a piece of text or an image, whose URL each API gives in its own way.
@@ -27,22 +23,17 @@ type part[URL any] struct {
 
 // encodeTurns returns the messages of a request, each of the given type. Images follow the text, so that a
 // conversation still begins as it did in the turn before.
-func encodeTurns[URL any](req Request, kind, textKind string, imagePart func(url string) part[URL]) json.RawMessage {
-	list := []byte{'['}
+func encodeTurns[URL any](req Request, kind, textKind string, imagePart func(url string) part[URL]) []byte {
+	turns := make([]turn, 0, len(req.History())+1)
 	for _, m := range req.History() {
-		list = append(append(list, encode(turn[string]{kind, m.Role, m.Content})...), ',')
+		turns = append(turns, turn{kind, m.Role, m.Content})
 	}
 	if len(req.Images()) == 0 {
-		return append(append(list, encode(turn[string]{kind, "user", req.Prompt})...), ']')
+		return encode(append(turns, turn{kind, "user", req.Prompt}))
 	}
 	parts := []part[URL]{{Type: textKind, Text: req.Prompt}}
 	for _, image := range req.Images() {
 		parts = append(parts, imagePart(image.dataURL()))
 	}
-	return append(append(list, encode(turn[[]part[URL]]{kind, "user", parts})...), ']')
-}
-
-// withMember adds a last member to a JSON object that has others. Marshal would read all of a large value once more.
-func withMember(object []byte, name string, value json.RawMessage) []byte {
-	return slices.Concat(object[:len(object)-1], []byte(`,"`+name+`":`), value, []byte("}"))
+	return encode(append(turns, turn{kind, "user", parts}))
 }

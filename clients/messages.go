@@ -24,10 +24,10 @@ func signMessages(h http.Header, key string) {
 // messagesLimit stands for none, since the API needs one.
 const messagesLimit = 4096
 
+// A messagesRequest lacks the messages.
 type messagesRequest struct {
 	sampling
-	System   []contentBlock `json:"system,omitempty"`
-	Messages []blockMessage `json:"messages"`
+	System []contentBlock `json:"system,omitempty"`
 }
 
 type blockMessage struct {
@@ -60,12 +60,13 @@ func (c *Builtin) messages(req Request) Call {
 	}
 	body, cached := messagesRequest{sampling: c.sampling(req)}, cacheControl{"ephemeral"}
 	body.MaxTokens, body.StreamOptions = cmp.Or(req.MaxTokens, messagesLimit), nil
+	var turns []blockMessage
 	for _, m := range req.History() {
 		block := contentBlock{Type: "text", Text: &m.Content}
 		if m.Role == "system" {
 			body.System = append(body.System, block)
 		} else {
-			body.Messages = append(body.Messages, blockMessage{m.Role, []contentBlock{block}})
+			turns = append(turns, blockMessage{m.Role, []contentBlock{block}})
 		}
 	}
 	if n := len(body.System); n > 0 {
@@ -75,8 +76,8 @@ func (c *Builtin) messages(req Request) Call {
 	for _, image := range req.Images() {
 		last = append(last, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, image.Data}})
 	}
-	body.Messages = append(body.Messages, blockMessage{"user", last})
-	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
+	turns = append(turns, blockMessage{"user", last})
+	return c.post(req, c.pathway.path, c.accepts(), withInput(body, "messages", encode(turns)), read)
 }
 
 func readWholeMessage(rec *Record, answer gjson.Result, a arrival) error {

@@ -230,3 +230,17 @@ func TestABodyIsFreedWhileTheServerStalls(t *testing.T) {
 	}()
 	assert.Eventually(t, func() bool { return live() < before+size/2 }, 30*time.Second, 250*time.Millisecond)
 }
+
+func TestVectorsAreCheckedHoweverTheyAreSplit(t *testing.T) {
+	const answer = `{"note":"\"embedding\":[7]","data":[{"embedding" : [1e-05, -2]},{"embedding":"QUJD\/w=="},{"embedding":[[1],[2]]},` +
+		`{"embedding":[1,null]},{"embedding":[NaN,1]},{"embedding":"no vector"},{"embedding":[]},{"object":"embedding","x":[5]}]}`
+	const want = `{"note":"\"embedding\":[7]","data":[{"embedding" : [1]},{"embedding":"1"},{"embedding":[1]},` +
+		`{"embedding":[]},{"embedding":[]},{"embedding":""},{"embedding":[]},{"object":"embedding","x":[5]}]}`
+	for size := 1; size <= len(answer); size++ {
+		var f vectorFilter
+		for piece := range slices.Chunk([]byte(answer), size) {
+			_, _ = f.Write(piece)
+		}
+		assert.Equal(t, want, string(f.kept), size)
+	}
+}

@@ -1,18 +1,14 @@
 package clients
 
-import (
-	"encoding/json"
-)
-
-type members = map[string]json.RawMessage
+import "strings"
 
 // postRecorded sends Request.Body, with the length limit in the named member, once adjust has made it
 // what the API needs.
 func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(members), read func(*Record, response) error) Call {
-	var body members
-	if err := json.Unmarshal([]byte(req.Body), &body); err != nil || body == nil {
+	if _, ok := parseObject(req.Body); !ok {
 		return failing("the request's Body is not a JSON object")
 	}
+	body := membersOf([]byte(strings.TrimSpace(req.Body)))
 	body["model"] = encode(c.modelOf(req))
 	if c.pathway.MakesTokens {
 		body["stream"] = encode(c.streams())
@@ -24,7 +20,7 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 		body[limitMember] = encode(req.MaxTokens)
 	}
 	adjust(body)
-	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
+	return c.post(req, c.pathway.path, c.accepts(), body, read)
 }
 
 // withUsage asks a stream for its counts. Servers refuse that member beside a whole answer.

@@ -1,6 +1,9 @@
 package clients
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const vajraPath = "/audio/speech/stream"
 
@@ -18,7 +21,7 @@ type vajraConfig struct {
 
 func (c *Builtin) vajraTTS(req Request) Call {
 	s := session{url: c.endpoint(vajraPath), receive: receiveVajra}
-	s.opening = [][]byte{c.withExtras(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))}
+	s.opening = [][]byte{slices.Concat(c.withExtras(membersOf(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))).pieces()...)}
 	s.input, s.closing = c.paceText(req.Prompt, func(text string) []byte {
 		return fmt.Appendf(nil, `{"type":"input.text","text":%s}`, encode(text))
 	}, []byte(`{"type":"input.done"}`))

@@ -27,7 +27,7 @@ func (c *Builtin) readerOf(stream func(*Record, response) error, whole wholeRead
 func asWhole(read wholeReader) func(*Record, response) error {
 	return func(rec *Record, resp response) error {
 		rec.Whole = true
-		object, err := readObject(rec, resp, maxJSONBody)
+		object, err := readObject(rec, resp)
 		if err == nil {
 			err = read(rec, object, resp.conn.arrival())
 		}

@@ -32,7 +32,7 @@ type AgentEntry struct {
 	Entries      []AgentEntry `json:"requests"`
 	ToolTokens   float64      `json:"tool_tokens"`
 	SystemTokens float64      `json:"system_tokens"`
-	BlockTokens  int          `json:"block_size"`
+	BlockTokens  float64      `json:"block_size"`
 	Scope        string       `json:"hash_id_scope"`
 	Role         string       `json:"subagent_type"`
 
@@ -172,12 +172,14 @@ func inWords(err error) error {
 	return err
 }
 
+func isCount(n float64) bool { return n >= 0 && n <= maxAgentTokens && n == float64(int(n)) }
+
 func (e *AgentEntry) checkSession() error {
 	switch {
 	case e.Entries == nil:
 		return errors.New("it has no list of requests, as every session of an agent trace has")
-	case e.BlockTokens < 0 || e.BlockTokens > maxAgentTokens:
-		return fmt.Errorf("block_size is %d", e.BlockTokens)
+	case !isCount(e.BlockTokens):
+		return fmt.Errorf("block_size is %g", e.BlockTokens)
 	case e.Scope != "" && !e.IsGlobal() && !strings.EqualFold(e.Scope, "local"):
 		return fmt.Errorf("hash_id_scope is %.40q, and neither local nor global", e.Scope)
 	}
@@ -185,7 +187,6 @@ func (e *AgentEntry) checkSession() error {
 }
 
 func (e *AgentEntry) checkEntries(depth int) error {
-	isCount := func(n float64) bool { return n >= 0 && n <= maxAgentTokens && n == float64(int(n)) }
 	if depth > maxAgentDepth {
 		return fmt.Errorf("its sub-agents are nested deeper than the limit of %d", maxAgentDepth)
 	}

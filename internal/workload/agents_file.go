@@ -123,7 +123,7 @@ func (r *agentsReader) addSession(e *dataset.AgentEntry) {
 	const usualBlockTokens = 64
 	r.edges, r.opened = map[edge]int32{}, map[string]bool{}
 	r.turns, r.agents = 0, 0
-	r.blockTokens = cmp.Or(r.cfg.BlockTokens, e.BlockTokens, usualBlockTokens)
+	r.blockTokens = cmp.Or(r.cfg.BlockTokens, int(e.BlockTokens), usualBlockTokens)
 	if e.IsGlobal() {
 		r.edges = r.global
 	}

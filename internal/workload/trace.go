@@ -44,17 +44,17 @@ type traced struct {
 }
 
 func openTrace(ctx context.Context, in setup) (source, error) {
-	switch cfg := in.cfg; {
-	case dataset.IsAgentTrace(settings.Path(cfg.TraceFile)):
-		return openAgents(ctx, cfg)
+	if dataset.IsAgentTrace(settings.Path(in.cfg.TraceFile)) {
+		return openAgents(ctx, in.cfg)
+	}
+	t := &trace{cfg: in.cfg, read: newOpening(ctx, in, traceSetting)}
+	switch cfg, err := in.cfg, t.readOpening(ctx); {
+	case err != nil:
+		return source{}, fmt.Errorf("%s: %w", traceSetting, err)
 	case settings.HasRecordedModels(cfg):
 		return source{}, fmt.Errorf("serving.models is recorded, but %s is no agent trace, and tare reads no model from any other: give a mix by weight", traceSetting)
 	case cfg.MaxThink != defaults.MaxThink && cfg.MaxThink != 0:
 		return source{}, fmt.Errorf("serving.max_think_s has no effect, since %s is no agent trace", traceSetting)
-	}
-	t := &trace{cfg: in.cfg, read: newOpening(ctx, in, traceSetting)}
-	if err := t.readOpening(ctx); err != nil {
-		return source{}, fmt.Errorf("%s: %w", traceSetting, err)
 	}
 	if err := t.read.checkLoad(); err != nil {
 		return source{}, err

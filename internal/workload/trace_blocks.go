@@ -15,7 +15,7 @@ func blockText(tokens, size, blocks int, s scale, seeds func(block int) (uint64,
 	blocks = min(blocks, (tokens+size-1)/size)
 	// The chat template takes the place of the first tokens, but every block keeps a word.
 	words, written := max(s.words(tokens-s.template()), blocks, 1), 0
-	text := make([]byte, 0, 5*words)
+	text := make([]byte, 0, wordBytes*words)
 	for k := range blocks {
 		end := min(max(s.words((k+1)*size-s.template()), k+1), words)
 		seed1, seed2 := seeds(k)

@@ -2,7 +2,9 @@ package workload
 
 import (
 	_ "embed"
+	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/tarebench/tare/clients"
@@ -17,27 +19,39 @@ const variedVersion = "1"
 //go:embed vocabulary.txt
 var vocabularyFile string
 
-var vocabulary = strings.Fields(vocabularyFile)
+// wordBytes includes the space before a word.
+const wordBytes = 5
+
+var vocabulary = func() (words [][wordBytes]byte) {
+	for word := range strings.FieldsSeq(vocabularyFile) {
+		words = append(words, [wordBytes]byte([]byte(" "+word)))
+	}
+	return words
+}()
 
 // appendVaried appends words, each after a space. The same seeds give the same words.
 func appendVaried(to []byte, words int, seed1, seed2 uint64) []byte {
-	random := seeded(seed1, seed2)
-	for range words {
-		to = append(append(to, ' '), vocabulary[random.IntN(len(vocabulary))]...)
+	random, at := rand.NewPCG(seed1*odd, seed2*odd), len(to)
+	to = slices.Grow(to, words*wordBytes)[:at+words*wordBytes]
+	for ; at < len(to); at += wordBytes {
+		word, _ := bits.Mul64(random.Uint64(), uint64(len(vocabulary)))
+		*(*[wordBytes]byte)(to[at:]) = vocabulary[word]
 	}
 	return to
 }
 
+// odd spreads seeds that lie close together.
+const odd = 0x9e3779b97f4a7c15
+
 // seeded returns a generator whose first draws are unrelated to those of nearby seeds.
 func seeded(seed1, seed2 uint64) *rand.Rand {
-	const odd = 0x9e3779b97f4a7c15
 	return rand.New(rand.NewPCG(seed1*odd, seed2*odd))
 }
 
 // varied returns at least one word.
 func varied(words int, seed1, seed2 uint64) string {
 	words = max(words, 1)
-	return string(appendVaried(make([]byte, 0, 5*words), words, seed1, seed2)[1:])
+	return string(appendVaried(nil, words, seed1, seed2)[1:])
 }
 
 // freshVaried returns text that no cache has seen.

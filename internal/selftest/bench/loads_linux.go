@@ -42,17 +42,5 @@ func heavyLoads(out *benchfmt.Writer, only string, count int) {
 				write(out, "Load/load="+l.name, l.spawn().values())
 			}
 		}
-		if only == "" || only == "growth" {
-			growth(out)
-		}
 	}
-}
-
-func growth(out *benchfmt.Writer) {
-	one := trial{Pathway: "chat", Streams: 500, Requests: 1500}.spawn()
-	ten := trial{Pathway: "chat", Streams: 500, Requests: 15000}.spawn()
-	write(out, "TenTimesTheRequests/streams=500", []benchfmt.Value{
-		{Value: float64(ten.CPU) / float64(one.CPU), Unit: "cpu-ratio"},
-		{Value: float64(ten.PeakBytes-one.PeakBytes) / float64(ten.Chunks-one.Chunks), Unit: "more-peak-B/chunk"},
-	})
 }

@@ -1,10 +1,12 @@
 //go:build linux
 
-// Command bench measures tare itself, in three parts:
+// Command bench measures tare itself, in these parts:
 //
-//	cost   CPU per chunk of a run under load and of its mock, beside the least that the machine needs
-//	error  the error in TTFT of tare's client and of a plain net/http client, on the same mock
-//	loads  the preflight at its heavy loads, and at ten times the requests
+//	cost     CPU per chunk of a run under load and of its mock, beside the least that the machine needs
+//	error    the error in TTFT of tare's client and of a plain net/http client, on the same mock
+//	traffic  how late a run under load sends heavy traffic, and its memory
+//	growth   the same, and at ten times the work
+//	loads    the preflight at its heavy loads
 //
 // It prints Go benchmark format. Each trial has processes of its own, and those that are
 // compared take turns, so that a spell of noise falls on both.
@@ -14,6 +16,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"log"
 	"os"
 	"strconv"
@@ -30,25 +33,30 @@ func main() {
 	}
 	list := flag.String("streams", "50,500,1000", "concurrent streams, for cost and error")
 	count := flag.Int("count", 1, "times to run each trial")
-	only := flag.String("load", "", "the one of the loads to run, such as chat_at_once or growth")
+	only := flag.String("load", "", "the one of the loads to run, such as chat_1000")
+	pathways := flag.String("pathways", "chat,responses,messages", "for cost")
+	tare := flag.String("tare", "", "the path of another build to measure, for cost, traffic and growth")
 	flag.Parse()
 	streams := parseStreams(*list)
 	parts := flag.Args()
 	if len(parts) == 0 {
-		parts = []string{"cost", "error"}
+		parts = []string{"cost", "error", "traffic"}
 	}
 
-	out := benchfmt.NewWriter(os.Stdout)
+	out, w := benchfmt.NewWriter(os.Stdout), newWorkshop(*tare)
+	defer os.RemoveAll(w.dir)
 	for _, part := range parts {
 		switch part {
 		case "cost":
-			compareCosts(out, streams, *count)
+			w.compareCosts(out, streams, strings.Split(*pathways, ","), *count)
+		case "traffic", "growth":
+			w.heavyTraffic(out, *only, *count, part == "growth")
 		case "error":
 			compareClients(out, streams, *count)
 		case "loads":
 			heavyLoads(out, *only, *count)
 		default:
-			log.Fatalf("%q is not cost, error or loads", part)
+			must(fmt.Errorf("%q is not cost, error, traffic, growth or loads", part))
 		}
 	}
 }

@@ -36,14 +36,11 @@ type trial struct {
 // An outcome is what a trial measured.
 type outcome struct {
 	Figures map[string]time.Duration // by unit
-	Chunks  int                      // measured ones
 	Verdict report.Verdict
 	Reasons []string
 	Stolen  time.Duration
 
-	// Of client and mock together, over the whole of both processes.
-	CPU       time.Duration
-	PeakBytes int64
+	PeakBytes int64 // of client and mock together
 }
 
 func (o outcome) values() []benchfmt.Value {
@@ -82,7 +79,6 @@ func runTrial(text string) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
 		must(syscall.Getrusage(who, &usage))
-		o.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 		o.PeakBytes += 1024 * int64(usage.Maxrss) //nolint:unconvert // it has 32 bits on some systems
 	}
 	must(json.NewEncoder(os.Stdout).Encode(o))
@@ -107,7 +103,7 @@ func (t trial) run() outcome {
 	r := fidelity.Judge(m)
 	must(m.WriteRequests(io.Discard))
 
-	o := outcome{Figures: map[string]time.Duration{}, Verdict: r.Verdict, Reasons: r.Reasons, Chunks: r.Totals.Chunks}
+	o := outcome{Figures: map[string]time.Duration{}, Verdict: r.Verdict, Reasons: r.Reasons}
 	for _, g := range r.Gates {
 		if g.Stat != "" && g.Value != nil {
 			name := strings.ReplaceAll(strings.TrimSuffix(g.Metric, "_ms"), "_", "-")

@@ -1,0 +1,59 @@
+package clients
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// encode returns v as JSON. v is one of this package's message structs, all of
+// which can be encoded.
+func encode[T any](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// members is a JSON object whose values are encoded already. Package json would read each of them again, at 20 ms for a megabyte.
+type members map[string][]byte
+
+// membersOf takes a valid object, which must not change afterwards.
+func membersOf(object []byte) members {
+	m := members{}
+	for name, value := range gjson.Parse(view(object)).ForEach {
+		m[name.Str] = object[value.Index : value.Index+len(value.Raw)]
+	}
+	return m
+}
+
+// withInput returns the members of a struct, and one more that may be long.
+func withInput[T any](options T, name string, input []byte) members {
+	m := membersOf(encode(options))
+	m[name] = input
+	return m
+}
+
+// withExtras lays Config.ExtraBody over a body.
+func (c *Builtin) withExtras(body members) members {
+	for name, value := range c.cfg.ExtraBody {
+		if body[name] = bytes.TrimSpace(value); len(body[name]) == 0 || string(body[name]) == "null" {
+			delete(body, name)
+		}
+	}
+	return body
+}
+
+// pieces returns the text of the object, without a copy of any value.
+func (m members) pieces() [][]byte {
+	pieces := append(make([][]byte, 0, 2*len(m)+2), []byte("{"))
+	for i, name := range slices.Sorted(maps.Keys(m)) {
+		opening := append(gjson.AppendJSONString([]byte(",")[:min(i, 1)], name), ':')
+		pieces = append(pieces, opening, m[name])
+	}
+	return append(pieces, []byte("}"))
+}

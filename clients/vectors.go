@@ -1,0 +1,87 @@
+package clients
+
+import (
+	"bytes"
+	"io"
+	"sync"
+)
+
+var vectorBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// withoutVectors reads an answer of embeddings, and checks each vector as it passes. In the result a sound one
+// is [1] or "1", and any other is empty. So megabytes are neither kept nor parsed while the next request is due.
+func withoutVectors(body io.Reader, limit int) ([]byte, error) {
+	buffer := vectorBuffers.Get().(*[128 << 10]byte)
+	defer vectorBuffers.Put(buffer)
+	var f vectorFilter
+	n, err := io.CopyBuffer(&f, io.LimitReader(body, int64(limit)+1), buffer[:])
+	if n > int64(limit) {
+		return nil, pastLimit("the body", limit)
+	}
+	return f.kept, err
+}
+
+type vectorFilter struct {
+	kept []byte
+
+	// Of the vector that is passing.
+	closer         byte // 0 between vectors
+	depth          int  // of lists within it, as a server without pooling gives
+	filled, faulty bool
+}
+
+func (f *vectorFilter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		if f.closer == 0 {
+			rest = f.keep(rest)
+		} else {
+			rest = f.drop(rest)
+		}
+	}
+	return len(p), nil
+}
+
+// keep takes p up to the opening of the next string or list.
+func (f *vectorFilter) keep(p []byte) (rest []byte) {
+	const space = " \t\r\n"
+	at := bytes.IndexAny(p, `"[`)
+	if at < 0 {
+		f.kept = append(f.kept, p...)
+		return nil
+	}
+	f.kept = append(f.kept, p[:at]...)
+	name, isValue := bytes.CutSuffix(bytes.TrimRight(f.kept, space), []byte(":"))
+	if isValue && bytes.HasSuffix(bytes.TrimRight(name, space), []byte(`"embedding"`)) {
+		*f = vectorFilter{kept: f.kept, closer: ']'}
+		if p[at] == '"' {
+			f.closer = '"'
+		}
+	}
+	f.kept = append(f.kept, p[at])
+	return p[at+1:]
+}
+
+// drop takes p up to the next closer. A vector is base64, or has numbers and nothing else: some servers write null for a NaN.
+func (f *vectorFilter) drop(p []byte) (rest []byte) {
+	inside, rest, closes := bytes.Cut(p, []byte{f.closer})
+	if f.closer == '"' {
+		f.filled = f.filled || len(inside) > 0
+		f.faulty = f.faulty || bytes.IndexByte(inside, ' ') >= 0
+	} else {
+		f.depth += bytes.Count(inside, []byte("["))
+		f.filled = f.filled || bytes.ContainsAny(inside, "0123456789")
+		for _, opening := range []byte(`ntf"{N`) { // every other kind of value has one of these
+			f.faulty = f.faulty || bytes.IndexByte(inside, opening) >= 0
+		}
+	}
+	switch {
+	case !closes:
+	case f.depth > 0:
+		f.depth--
+	case f.filled && !f.faulty:
+		f.kept, f.closer = append(f.kept, '1', f.closer), 0
+	default:
+		f.kept, f.closer = append(f.kept, f.closer), 0
+	}
+	return rest
+}
