@@ -118,7 +118,7 @@ func New(pathway string, cfg Config) (*Builtin, error) {
 	if cfg.SegmentWords < 0 || cfg.SegmentGap < 0 || cfg.SampleRate < 0 || cfg.SegmentBytes < 0 {
 		return nil, errors.New("none of SegmentWords, SegmentGap, SampleRate and SegmentBytes may be negative")
 	}
-	via, err := newProxy(cfg.Proxy, base.Scheme == "https" || p.Paced)
+	via, err := newProxy(cfg.Proxy, base.Scheme == "https" || p.Paced || namesHost(cfg.Headers))
 	if err != nil {
 		return nil, err
 	}

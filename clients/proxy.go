@@ -6,9 +6,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 )
 
 // A proxy is an HTTP proxy. It is handed a plain request as it is, and makes a tunnel for TLS or a WebSocket.
@@ -56,4 +59,9 @@ func (p *proxy) connect(ctx context.Context, c net.Conn, address string) error {
 		return failed(resp.Status, resp.StatusCode)
 	}
 	return nil
+}
+
+// namesHost reports whether a request has a Host of its own, to which a proxy that read it would send it, with its key.
+func namesHost(h http.Header) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(h)), func(name string) bool { return strings.EqualFold(name, "Host") })
 }

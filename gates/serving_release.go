@@ -43,7 +43,11 @@ func (l *serverLoad) timeRelease(ctx context.Context) {
 	}
 	most := max(l.pool.PeakOfRound(), 1)
 	for holders := max(r.holders, 1); ctx.Err() == nil; holders = min(2*holders, most) {
+		began := clock.Now()
 		waited, full, ok := l.tryRelease(ctx, trial, holders)
+		if !full || waited > trial.hold { // a server that does not stop would else be at work on these in the next trial, or round
+			_ = clock.Clock{Portable: true}.SleepUntil(ctx, began.Add(trial.length))
+		}
 		switch {
 		case !ok:
 			return
@@ -61,8 +65,6 @@ func (l *serverLoad) timeRelease(ctx context.Context) {
 		if holders >= most {
 			return
 		}
-		// A server that does not stop would else seem full of these.
-		_ = clock.Clock{Portable: true}.SleepUntil(ctx, clock.Now().Add(trial.length-trial.hold))
 	}
 }
 
@@ -114,10 +116,16 @@ func (l *serverLoad) tryRelease(ctx context.Context, t releaseTrial, holders int
 		Requests: holders + 1, Request: request, Arrivals: append(make([]time.Duration, holders), t.hold/3),
 		Timeout: l.cfg.RequestTimeout, PortableClock: !clock.Named(l.cfg.Clock).Tuned(),
 	})
-	if len(records) <= holders || !records[holders].OK() {
+	if len(records) <= holders {
 		return 0, false, false
 	}
 	short, left := records[holders], records[0].Ended
+	served := short.Ended // or later, if it timed out
+	if short.OK() {
+		served = short.Outputs[0]
+	} else if short.Cause != clients.CauseTimeout {
+		return 0, false, false
+	}
 	for _, rec := range records[:holders] {
 		if !rec.Cancelled() || rec.Sent > short.Sent {
 			return 0, false, false
@@ -127,7 +135,7 @@ func (l *serverLoad) tryRelease(ctx context.Context, t releaseTrial, holders int
 	if left.Sub(short.Sent) < 2*t.idle { // tare was late with it
 		return 0, false, false
 	}
-	return short.Outputs[0].Sub(left) - t.idle, short.Outputs[0] > left, true
+	return served.Sub(left) - t.idle, served > left, true
 }
 
 func (l *serverLoad) releaseRemarks() (remarks remark.List) {

@@ -57,13 +57,28 @@ func (e *AgentEntry) IsGlobal() bool { return strings.EqualFold(e.Scope, "global
 
 // Pause returns the time between the answer to prev and a request. A file without think_time shows it by its other times.
 func (e *AgentEntry) Pause(prev *AgentEntry) time.Duration {
-	const longest = 1e9
-	seconds := 0.0
 	if e.Thought != nil {
-		seconds = *e.Thought
+		return inSeconds(*e.Thought)
 	} else if prev != nil {
-		seconds = e.At - prev.At - prev.Took
+		return e.Since(prev.End())
 	}
+	return 0
+}
+
+// Since returns the time from one of the recording until a request, or 0.
+func (e *AgentEntry) Since(at float64) time.Duration { return inSeconds(e.At - at) }
+
+// End returns when a request or a sub-agent ended, in the recorded seconds of its parent.
+func (e *AgentEntry) End() float64 {
+	took := e.Took
+	for i := range e.Entries {
+		took = max(took, e.Entries[i].End())
+	}
+	return e.At + took
+}
+
+func inSeconds(seconds float64) time.Duration {
+	const longest = 1e9
 	return time.Duration(min(max(seconds, 0), longest) * float64(time.Second))
 }
 

@@ -129,7 +129,7 @@ func (r reading) sample(before reading) metrics.GPUSample {
 
 // Why a GPU is throttled.
 const (
-	causePower    = "its power cap"
+	causePower    = metrics.PowerCap
 	causeHeat     = "heat"
 	causeHardware = "a hardware slowdown"
 )

@@ -29,6 +29,9 @@ type GPUSample struct {
 	Since  clients.Stamp
 }
 
+// PowerCap is the Cause of throttling that a GPU meets in ordinary work.
+const PowerCap = "its power cap"
+
 // GPUIdle is the share of the time under which a GPU has no work to speak of.
 const GPUIdle = 0.05
 

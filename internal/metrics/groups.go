@@ -11,6 +11,7 @@ import (
 	"github.com/tarebench/tare/fidelity/report"
 	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/remark"
+	"github.com/tarebench/tare/internal/settings"
 	"github.com/tarebench/tare/internal/stats"
 )
 
@@ -119,10 +120,28 @@ func (l *Load) completeGroups(s *Summary) {
 	if slices.ContainsFunc(s.Groups, func(g report.Group) bool { return g.Value == overflow }) {
 		s.Warnf("only the first %d models or values of a header have figures of their own, and the rest are in %s", figure.MostGroups, overflow)
 	}
-	s.Add(sameAnswerer(models))
+	s.Add(sameAnswerer(models), l.mixRemarks(s))
 	if l.cfg.GroupByHeader != "" && s.Requests.OK > 0 {
 		s.Add(l.fleetRemarks(replicas))
 	}
+}
+
+// mixRemarks says what a mix by weight leaves out.
+func (l *Load) mixRemarks(s *Summary) (remarks remark.List) {
+	mix := settings.ModelMix(l.cfg.Serving)
+	var absent []string
+	for _, m := range mix {
+		if l.groups.all[figure.OfModel(m.Name)] == nil {
+			absent = append(absent, m.Name)
+		}
+	}
+	if absent != nil && s.Requests.Scheduled > 0 {
+		remarks.Warnf("no measured request was for %s, so this run says nothing of it: raise serving.duration_s, or its weight", fewOf(absent))
+	}
+	if len(mix) > 1 && orZero(s.Totals.TraceCachedFraction) > 0 {
+		remarks.Notef("the hit rate that the trace allows is that of one model: in a mix each must read a shared prefix for itself")
+	}
+	return remarks
 }
 
 // sameAnswerer warns of models that are one. Some servers take any name for their own.

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tarebench/tare/baseline"
@@ -32,16 +33,8 @@ func (s Sequence) Host() baseline.Host {
 		readings[i] = s[i].Host
 	}
 	state := HostState(readings)
-	state.GPU = s.GPU(Candidate)
-	return state
-}
-
-// GPU returns the state of the GPUs in the last pass of a side, or nil.
-func (s Sequence) GPU(of Side) (state *baseline.GPU) {
 	for i := range s {
-		if s[i].Side == of {
-			state = s[i].GPU
-		}
+		state.GPU = cmp.Or(s[i].GPU, state.GPU)
 	}
 	return state
 }

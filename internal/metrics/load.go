@@ -236,6 +236,8 @@ func (l *Load) cancelRemarks(q report.Requests) (remarks remark.List) {
 	switch {
 	case q.Cancelled > 0 && q.OK+q.Failed == 0:
 		remarks.Doubtf("every client left before its answer ended, so the run has no latency and no throughput: lower serving.cancel_fraction")
+	case q.Cancelled > 0 && float64(q.Scheduled)-meant < float64(q.Scheduled-q.Cancelled)/2:
+		remarks.Doubtf("%d of %d clients left, and most of the rest were to leave too and only ended in time, so the latencies are of the quickest requests: lower serving.cancel_fraction", q.Cancelled, q.Scheduled)
 	case float64(q.Cancelled) < 0.8*meant-2:
 		remarks.Warnf("about %.0f clients were to leave, and %d did: the other answers ended within serving.cancel_after_s, and count as usual", meant, q.Cancelled)
 	}

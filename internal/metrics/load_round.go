@@ -65,7 +65,7 @@ func (l *Load) endRound(requests int) LoadRound {
 	round := LoadRound{Figures: l.figuresSince(from), Answers: l.answersSince(from), Waits: l.waits(requestsOfRound)}
 	round.Net = l.netFigures(round.Figures, requestsOfRound, ended)
 	round.Pooled = Pooled{Requests: sortedFailures(l.requests), Models: l.modelRequests(), Dropped: l.anomalies.dropped, Objectives: l.measuredObjectives()}
-	round.Pooled.Doubts = append(l.anomalies.changesOfModel(l.requests.OK), l.backoffRemarks().Doubts...)
+	round.Pooled.Doubts = slices.Concat(l.anomalies.changesOfModel(l.requests.OK), l.backoffRemarks().Doubts, l.cancelRemarks(l.requests).Doubts)
 
 	l.lastRound = from
 	l.began = roundStart{

@@ -56,6 +56,7 @@ func SummarizePair(candidate, reference Summary) Summary {
 	s.Requests.Scheduled += reference.Requests.Scheduled
 	s.Requests.OK += reference.Requests.OK
 	s.Requests.Failed += reference.Requests.Failed
+	s.Requests.Cancelled += reference.Requests.Cancelled
 	s.Requests.Unsent += reference.Requests.Unsent
 	s.Requests.Failures = slices.Clone(s.Requests.Failures)
 	for _, f := range reference.Requests.Failures {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
@@ -114,6 +115,14 @@ func (l *Load) netFigures(figures map[string]float64, requests []served, s span)
 			} else if measured && d.HigherIsBetter {
 				net[series.Name] = v * float64(took) / float64(max(took-stalled, 1))
 			}
+		}
+	}
+	for name, v := range figures { // a stall may have met most of a model's few requests
+		if key := figure.Parse(name); key.Group.By == figure.ByModel && key.Metric == report.MetricTPOT {
+			net[name] = max(v*(1-float64(stalled)/float64(took)), smallestMS)
+		} else if key.Group.By == figure.ByModel {
+			key.Group = figure.Group{}
+			net[name] = max(v-max(stats.Millis(stalled), figures[key.String()]-net[key.String()]), smallestMS)
 		}
 	}
 	return net

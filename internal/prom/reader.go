@@ -68,7 +68,9 @@ func (r Reader) Do(ctx context.Context, method string, u *url.URL, wait time.Dur
 	}
 	if u.Scheme == r.Root.Scheme && strings.EqualFold(u.Host, r.Root.Host) {
 		req.Header = r.Header.Clone()
-		req.Host = cmp.Or(r.Header.Get("Host"), req.Host)
+		if r.Proxy == nil || u.Scheme == "https" { // a proxy that reads the request would send it to that host
+			req.Host = cmp.Or(r.Header.Get("Host"), req.Host)
+		}
 	}
 	resp, err := r.client(u).Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/internal/metrics"
 )
 
 // A gpuEffect is what a server's GPUs may have done to a figure, as costs. Unlike its host's CPUs, they slow a server without making it vary.
@@ -40,12 +41,17 @@ func gpusOf(hosts []baseline.Host) (gpus []*baseline.GPU) {
 	return gpus
 }
 
-// gpuEffectOf compares two sets of rounds. An old side that was not read is taken to have had its GPUs to itself, unthrottled.
+// gpuEffectOf compares two sets of rounds. A baseline whose GPUs were not read is taken to have had them to itself,
+// and to have been as much at their power cap, since a loaded GPU often is.
 func gpuEffectOf(before, now []*baseline.GPU) gpuEffect {
 	was, is := meanGPU(before), meanGPU(now)
+	isRead := func(g *baseline.GPU) bool { return g != nil }
+	if !slices.ContainsFunc(before, isRead) && is.Cause == metrics.PowerCap {
+		was.Throttled = is.Throttled
+	}
 	x := gpuEffect{}
 	x.slower, x.words = gpuLoss(was, is)
-	if slices.ContainsFunc(now, func(g *baseline.GPU) bool { return g != nil }) {
+	if slices.ContainsFunc(now, isRead) {
 		x.faster, _ = gpuLoss(is, was)
 	}
 	return x

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/escape"
 	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
@@ -64,4 +65,27 @@ func unseen(keys []figure.Key, rounds []metrics.LoadRound) (remarks remark.List)
 		remarks.Warnf("this run has no %s, so a slowdown there would not show", strings.Join(names, ", "))
 	}
 	return remarks
+}
+
+// withoutUntoldModels takes out, at the last look, the gates of single models that neither pass nor show a slowdown. Among many
+// models some always have too few requests, and no run would pass.
+func withoutUntoldModels(gates []report.Gate, last bool) (told []report.Gate, remarks remark.List) {
+	var untold []string
+	for _, g := range gates {
+		isModel := figure.Parse(g.Metric).Group.By == figure.ByModel
+		if last && isModel && g.Result == report.Inconclusive && isWithinChance(g) {
+			untold = append(untold, g.Metric)
+		} else {
+			told = append(told, g)
+		}
+	}
+	if untold != nil {
+		remarks.Warnf("noise is as large as the limit in %s, so a slowdown there may not show: send more requests", escape.Cut(strings.Join(untold, ", "), 400))
+	}
+	return told, remarks
+}
+
+// isWithinChance is false of any gross change, whatever its interval.
+func isWithinChance(g report.Gate) bool {
+	return (g.LowPct == nil || *g.LowPct <= 0) && g.DriftPct != nil && *g.DriftPct < 100*(Gross-1)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/stats"
@@ -60,18 +61,23 @@ func (j PairedLoad) Judge(turns []metrics.Turn, last bool) Decision {
 		}
 	}
 	d.Gates = append(objectives.Gates, d.Gates...)
-	d.Add(objectives.List)
+	d.Add(objectives.List, unseen(keysOf(reference), candidate))
 	return d
+}
+
+// keysOf returns the gated figures that any of some rounds has.
+func keysOf(rounds []metrics.LoadRound) []figure.Key {
+	names := map[string]float64{}
+	for _, round := range rounds {
+		maps.Copy(names, round.Figures)
+	}
+	return gatedKeys(maps.Keys(names))
 }
 
 // judgeFigures compares the chosen figures that the reference has.
 func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last bool, chosen func(report.Definition) bool) []report.Gate {
 	var figures []pairs
-	names := map[string]float64{}
-	for _, round := range reference {
-		maps.Copy(names, round.Figures)
-	}
-	for _, key := range gatedKeys(maps.Keys(names)) {
+	for _, key := range keysOf(reference) {
 		p := pairs{key: key}
 		for i := range candidate {
 			if now, before := valuesOf(candidate[i:i+1], key), valuesOf(reference[i:i+1], key); now != nil && before != nil {
@@ -82,5 +88,5 @@ func (j PairedLoad) judgeFigures(candidate, reference []metrics.LoadRound, last 
 			figures = append(figures, p)
 		}
 	}
-	return j.gates(figures, gpuEffectOf(gpusOf(loadHosts(reference)), gpusOf(loadHosts(candidate))), j.Limits, last)
+	return j.gates(figures, j.Limits, last)
 }

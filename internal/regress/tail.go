@@ -149,6 +149,7 @@ func (t tail) passesButForOneStall(limit float64) bool {
 // decideWithTails is decide, for gates and some tails. Of two tails of one kind the worse stands, and old names
 // what they are set beside. A PASS says what it took for slow, and how rare a stall it could have seen.
 func (l Limits) decideWithTails(gates []report.Gate, tails []tail, old string, last bool) Decision {
+	gates, untold := withoutUntoldModels(gates, last)
 	figures, requests := len(gates), 0.0
 	for _, t := range tails {
 		g, ok := l.tailGate(t, old, last)
@@ -164,6 +165,7 @@ func (l Limits) decideWithTails(gates []report.Gate, tails []tail, old string, l
 		}
 	}
 	d := decide(gates, last)
+	d.Add(untold)
 	for _, g := range gates[figures:] {
 		if g.Result == report.Pass && *g.Value > *g.Limit {
 			d.Notef("%s passes over its limit, since one stall is no evidence: %s", g.Metric, g.Detail)

@@ -146,11 +146,7 @@ func (j TTFT) judgeLaunches(rounds []metrics.Sequence, last bool) Decision {
 			figures = append(figures, pairs{keyAt(length, stat), candidate.byRound(stat), reference.byRound(stat)})
 		}
 	}
-	var before, now []*baseline.GPU
-	for _, round := range rounds {
-		before, now = append(before, round.GPU(metrics.Reference)), append(now, round.GPU(metrics.Candidate))
-	}
-	gates := j.Launches.gates(figures, gpuEffectOf(before, now), j.Limits, last)
+	gates := j.Launches.gates(figures, j.Limits, last)
 	return j.Launches.advise(j.Limits.decideWithTails(gates, j.pairedTails(rounds), theReference, last), len(rounds))
 }
 

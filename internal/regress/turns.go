@@ -31,7 +31,7 @@ type Turns struct {
 }
 
 // gates holds each figure to its limit.
-func (r Turns) gates(figures []pairs, gpu gpuEffect, limits Limits, last bool) (gates []report.Gate) {
+func (r Turns) gates(figures []pairs, limits Limits, last bool) (gates []report.Gate) {
 	n := len(figures)
 	if r.Launched { // they are few, and independent; and the percentiles of one metric rise and fall together
 		n = len(slices.CompactFunc(slices.Clone(figures), func(a, b pairs) bool { return a.key.Metric == b.key.Metric && a.key.Group == b.key.Group }))
@@ -42,7 +42,7 @@ func (r Turns) gates(figures []pairs, gpu gpuEffect, limits Limits, last bool) (
 	for _, p := range figures {
 		look := Look{Taken: len(p.candidate), Most: r.Most, Last: last}
 		c := p.compare(r.count(look.Taken), func(costs stats.Set) Estimate {
-			return gpu.excuse(r.estimate(costs, costsOf(p.reference, report.Define(p.key.Metric)), n, look))
+			return r.estimate(costs, costsOf(p.reference, report.Define(p.key.Metric)), n, look)
 		})
 		gates = append(gates, limits.gate(c, look))
 	}

@@ -18,7 +18,8 @@ var (
 	errLimitsForm = errors.New("want a map from figures to limits, such as {tpot_ms.p50: 3%, ttft_ms.p50: 20ms}")
 
 	// A flag is often typed as tpot_ms.p50=3%, or without the space that YAML wants.
-	pairSeparator = regexp.MustCompile(`\s*[=:]\s*`)
+	// A model's name may have either sign too, and ends at the last.
+	pairSeparator = regexp.MustCompile(`(/model=[^,{}]*[^,{}\s])?\s*[=:]\s*`)
 )
 
 // parseTypedMap reads a map as it is typed in a flag, where its braces may be left out.
@@ -29,7 +30,7 @@ func parseTypedMap(text string) (*yaml.Node, error) {
 	if !strings.HasPrefix(text, "{") {
 		text = "{" + strings.NewReplacer(";", ",", "\n", ",").Replace(text) + "}"
 	}
-	return parseYAML(strings.ReplaceAll(pairSeparator.ReplaceAllString(text, ": "), "/model: ", "/model="))
+	return parseYAML(pairSeparator.ReplaceAllString(text, "$1: "))
 }
 
 // parseLimits reads a map in which a figure may have a map of its percentiles.

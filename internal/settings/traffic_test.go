@@ -42,3 +42,11 @@ func TestListsOfURLs(t *testing.T) {
 	assert.ErrorContains(t, checkURLs("http://a/m,http://a/m"), "counted twice")
 	assert.ErrorContains(t, checkURLs("http://a:1/m,b:2/m"), "must begin with http")
 }
+
+func TestALimitOfAModelWithAColon(t *testing.T) {
+	for _, text := range []string{`{"ttft_ms/model=llama3.1:8b.p50": 3%, e2e_ms:5%}`, "ttft_ms/model=llama3.1:8b.p50=3%,e2e_ms=5%"} {
+		limits, err := parseLimits(text)
+		assert.NoError(t, err)
+		assert.Equal(t, map[string]string{"ttft_ms/model=llama3.1:8b.p50": "3%", "e2e_ms": "5%"}, limits)
+	}
+}

@@ -83,6 +83,9 @@ func dial(ctx context.Context, o Options, preferredModel string, at address) (*C
 	if c.pathway.RanksDocuments {
 		client = c.settleRerank(ctx, client)
 	}
+	if client.RerankTexts && cfg.Serving.Models != "" {
+		return nil, errRerankHasNoModel
+	}
 	c.Builtin, err = clients.New(o.Pathway, client)
 	if err != nil {
 		return nil, err

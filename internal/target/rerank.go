@@ -9,6 +9,8 @@ import (
 	"github.com/tarebench/tare/clients"
 )
 
+var errRerankHasNoModel = errors.New("this server takes rerank requests only in TEI's form, which names no model: unset serving.models")
+
 // settleRerank finds, by a few tiny requests, whether the server is like TEI: its route has no /v1, and its documents are
 // texts. A server that takes neither form keeps the usual one, and the warm-up says why.
 func (c *Conn) settleRerank(ctx context.Context, usual clients.Config) clients.Config {

@@ -166,7 +166,9 @@ type agentPlay struct {
 // session goes on after a failed request, since no prompt holds an answer.
 func (p agentPlay) session(a *agent, at int) load.Session {
 	s := load.Session{At: a.steps[at].pause, First: p.request(a, &a.steps[at])}
-	s.Fork = func(*clients.Record) (forks []load.Session) {
+	var answered clients.Stamp // this agent's own latest request
+	s.Fork = func(prev *clients.Record) (forks []load.Session) {
+		answered = prev.Ended
 		for _, sub := range a.steps[at].subs {
 			if sub.steps[0].turn <= p.lastTurn {
 				forks = append(forks, p.session(sub, 0))
@@ -174,11 +176,12 @@ func (p agentPlay) session(a *agent, at int) load.Session {
 		}
 		return forks
 	}
-	s.Next = func(*clients.Record) (clients.Request, time.Duration, bool) {
+	s.Next = func(last *clients.Record) (clients.Request, time.Duration, bool) {
 		if at++; at == len(a.steps) || a.steps[at].turn > p.lastTurn {
 			return clients.Request{}, 0, false
 		}
-		return p.request(a, &a.steps[at]), a.steps[at].pause, true
+		step := &a.steps[at]
+		return p.request(a, step), max(step.afterSubs, answered.Add(step.pause).Sub(last.Ended)), true
 	}
 	return s
 }

@@ -29,6 +29,7 @@ type agentStep struct {
 	turn          int // among all requests of its session, in the order of the file
 	input, output int
 	pause         time.Duration // before it
+	afterSubs     time.Duration // the part of that which follows the end of any sub-agents
 	model         string        // if it is to be asked for
 	lastBlock     int32
 	subs          []*agent
@@ -139,17 +140,22 @@ func (r *agentsReader) agentOf(e *dataset.AgentEntry, role string) *agent {
 	r.agents++
 	a := &agent{number: r.agents}
 	var prev *dataset.AgentEntry
+	subsEnd := 0.0 // of those since prev
 	for i := range e.Entries {
 		entry := &e.Entries[i]
 		if entry.IsSubAgent() {
 			r.addSubAgent(a, entry)
+			subsEnd = max(subsEnd, entry.End())
 			continue
 		}
 		if step, sent := r.stepOf(entry, prev, e, role); sent {
+			if step.afterSubs = step.pause; subsEnd > 0 && entry.At > 0 {
+				step.afterSubs = min(step.pause, r.paced(entry.Since(subsEnd)))
+			}
 			a.steps = append(a.steps, step)
-			fmt.Fprintln(r.sum, a.number, step.turn, step.input, step.output, step.pause, step.model, step.lastBlock, r.blockTokens)
+			fmt.Fprintln(r.sum, a.number, step.turn, step.input, step.output, step.pause, step.afterSubs, step.model, step.lastBlock, r.blockTokens)
 		}
-		prev = entry
+		prev, subsEnd = entry, 0
 	}
 	if a.steps == nil {
 		return nil
@@ -192,7 +198,7 @@ func (r *agentsReader) stepOf(e, prev, of *dataset.AgentEntry, role string) (ste
 		r.cutPauses++
 		r.longestPause = max(r.longestPause, step.pause)
 	}
-	step.pause = time.Duration(float64(min(step.pause, r.cfg.MaxThink)) / r.cfg.TraceSpeed)
+	step.pause = r.paced(step.pause)
 	if e.Model != "" {
 		r.models.Add(e.Model, 1)
 	}
@@ -217,6 +223,11 @@ func (r *agentsReader) stepOf(e, prev, of *dataset.AgentEntry, role string) (ste
 	}
 	step.lastBlock = r.walk(ids)
 	return step, true
+}
+
+// paced returns a recorded pause as it is replayed.
+func (r *agentsReader) paced(pause time.Duration) time.Duration {
+	return time.Duration(float64(min(pause, r.cfg.MaxThink)) / r.cfg.TraceSpeed)
 }
 
 // shareOpening gives the first ids of an agent the blocks that all agents of its kind begin with. An id

@@ -134,6 +134,9 @@ func TestAProxy(t *testing.T) {
 		assert.GreaterOrEqual(t, passed.Load(), int64(8))
 		assert.NotContains(t, fmt.Sprint(o.text, o.Settings), "hush")
 
+		cfg.Headers = http.Header{"Host": {testsupport.FreeAddress(t)}} // where the proxy must not send it
+		run(t, serving, cfg, report.Info)
+
 		cfg.Proxy = proxy
 		assert.Contains(t, run(t, serving, cfg, report.Fail).text, "give the proxy's user and password")
 	}

@@ -231,3 +231,18 @@ func TestHowSoonASlotIsFreed(t *testing.T) {
 		}
 	})
 }
+
+func TestClientsThatLeaveDoNotHideTheSlowRequests(t *testing.T) {
+	cfg := config(t, nil)
+	cfg.Engine.Slots, cfg.Engine.Decode, cfg.Warmup = 64, time.Millisecond, false
+	s := &cfg.Serving
+	s.OutputLengths, s.CancelFraction, s.CancelAfter, s.SLO.E2E = "5:50,5000:50", 1, 300*time.Millisecond, time.Second
+	s.OutputTokens = gates.Defaults().Serving.OutputTokens
+	assert.Contains(t, run(t, serving, cfg, report.Inconclusive).text, "the latencies are of the quickest requests")
+}
+
+func TestAModelThatGotNoRequestIsNamed(t *testing.T) {
+	cfg := config(t, nil)
+	cfg.Serving.Models, cfg.Serving.Duration = "usual:99999,rare:1", 100*time.Millisecond
+	assert.Contains(t, run(t, serving, cfg, report.Info, report.Fail).text, "rare")
+}

@@ -94,3 +94,15 @@ func TestABadAgentTraceIsRefusedBeforeAnyLoad(t *testing.T) {
 	}
 	assert.Empty(t, s.bodies)
 }
+
+func TestARecordedPauseIncludesTheSubAgents(t *testing.T) {
+	t.Parallel()
+	const session = `{"requests": [{"t": 0, "api_time": 1, "in": 9, "out": 1},
+		{"type": "subagent", "t": 1, "requests": [{"t": 0, "api_time": 5, "in": 9, "out": 600}]},
+		{"t": 6.25, "think_time": %g, "in": 9, "out": 1}]}`
+	s := serve(t, nil)
+	_, lines, _ := s.run(t, "trace_file="+file(t, fmt.Sprintf(session, 0.5)))
+	assert.Equal(t, 250*time.Millisecond, lines[2].Ready.Sub(lines[1].Ended))
+	_, lines, _ = s.run(t, "trace_file="+file(t, fmt.Sprintf(session, 2.5)))
+	assert.Equal(t, max(lines[0].Ended.Add(2500*time.Millisecond), lines[1].Ended.Add(250*time.Millisecond)), lines[2].Ready)
+}

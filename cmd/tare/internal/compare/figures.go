@@ -175,7 +175,7 @@ func ruleOf(r *report.Report, cfg settings.Gates, key column) rule {
 			ru.role = supporting
 			ru.ceiling = g.Limit
 		}
-	case traits.UnderLoad && (d.Headline || d.Name == report.TotalRequestsPerS) && d.Source == report.FromClient:
+	case traits.UnderLoad && (d.Headline || d.Name == report.TotalRequestsPerS || d.Name == report.MetricSlotRelease) && d.Source == report.FromClient:
 		ru.role = watched
 		if g := gateOf(r, key); g.Stage == regress.ObjectiveStage {
 			ru.ceiling = g.Limit
