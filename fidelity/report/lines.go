@@ -44,8 +44,10 @@ func (r *Report) wholeLines() []string {
 	if line := r.gpuLine(); line != "" {
 		lines = append(lines, "GPU: "+line)
 	}
-	if line := r.releaseLine(); line != "" {
-		lines = append(lines, line)
+	for _, line := range []string{r.releaseLine(), r.latenessLine()} {
+		if line != "" {
+			lines = append(lines, line)
+		}
 	}
 	if h := r.Host; h != nil {
 		lines = append(lines, fmt.Sprintf("host: %d stalls (%.0f ms in all, longest %.1f ms), %.0f ms of CPU stolen, %.0f ms throttled",
@@ -191,6 +193,21 @@ func (r *Report) harnessLine() string {
 		line += ", with any wait for a slot"
 	}
 	return fmt.Sprintf("%s; %s clock", line, r.Clock)
+}
+
+func (r *Report) latenessLine() string {
+	var effects []string
+	for _, f := range r.Moved {
+		if f.Stat == "" {
+			effects = append(effects, fmt.Sprintf("cost up to %.0f%% of the throughput", 100*(1-f.Value/f.OnTime)))
+		} else {
+			effects = append(effects, fmt.Sprintf("added %s ms to %s %s", table.Rounded(new(f.Value-f.OnTime)), f.Metric, f.Stat))
+		}
+	}
+	if effects == nil {
+		return ""
+	}
+	return "tare's own lateness " + strings.Join(effects, ", ")
 }
 
 func (r *Report) failureLines() (lines []string) {

@@ -99,6 +99,7 @@ type Report struct {
 	Metrics  map[string]Metric `json:"metrics"`
 	Groups   []Group           `json:"groups,omitempty"`
 	Replicas []Replica         `json:"replicas,omitempty"`
+	Moved    []MovedFigure     `json:"moved_by_lateness,omitempty"`
 	Totals   Totals            `json:"totals"`
 	Gates    []Gate            `json:"gates"`
 	Slowest  []SlowRequest     `json:"slowest_requests,omitempty"` // of the candidate, by the figure of the first gate that did not pass
@@ -161,6 +162,16 @@ type Group struct {
 
 	OutputTokensPerS *float64 `json:"output_tokens_per_s,omitempty"`
 	CachedFraction   *float64 `json:"cached_fraction,omitempty"`
+}
+
+// A MovedFigure is one that tare has made worse by 1% or more, by sending requests after they were due.
+type MovedFigure struct {
+	Metric string  `json:"metric"`
+	Stat   string  `json:"stat,omitempty"`
+	Value  float64 `json:"value"`
+
+	// OnTime is a latency from when the requests were sent, or the most that a throughput could have been.
+	OnTime float64 `json:"on_time"`
 }
 
 // A Replica is what one of several pages of server.metrics showed.

@@ -101,6 +101,7 @@ func writeFigures(b *strings.Builder, r *Report) {
 	writeList(b, "gpu", r.gpuLine())
 	if !r.Check.Traits().OfHarness { // whose gates say it
 		writeList(b, "harness", r.harnessLine())
+		writeList(b, "late", r.latenessLine())
 	}
 }
 

@@ -217,6 +217,7 @@ func (l *Load) Summary() Summary {
 	if perS := s.Totals.OutputTokensPerS; perS != nil && l.cfg.CostPerHour > 0 {
 		s.Totals.CostPerMillionOutputTokens = report.Figure(l.cfg.CostPerHour / (*perS * time.Hour.Seconds()) * 1e6)
 	}
+	l.addLateness(&s)
 	s.Add(l.server.Remarks(), l.LatenessRemarks(l.cfg.LifecycleWarn))
 	s.Add(l.backoffRemarks())
 	s.Unfit = s.Doubts != nil

@@ -12,6 +12,7 @@ import (
 type served struct {
 	due       clients.Stamp
 	ttft, e2e time.Duration
+	late      time.Duration // from when it was due and had a slot, until it was sent
 	gap       time.Duration // its longest
 	gapEnd    clients.Stamp
 	id        string
@@ -31,6 +32,9 @@ func servedOf(rec *clients.Record) served {
 	s.gap, s.gapEnd = longestGap(rec)
 	s.id, s.sentAt = rec.RequestID, rec.SentAt.UnixNano()
 	s.openLoop = rec.OpenLoop
+	if rec.Ready != 0 {
+		s.late = rec.Sent.Sub(rec.Ready) - rec.SlotWait
+	}
 	if u := rec.Usage; u.Prompt != nil {
 		s.read = int32(min(max(*u.Prompt-*cmp.Or(u.Cached, new(0)), 0), math.MaxInt32))
 	}

@@ -18,6 +18,7 @@ type Summary struct {
 	Window   *report.Window
 	Groups   []report.Group
 	Replicas []report.Replica
+	Moved    []report.MovedFigure
 	Slowest  map[string][]report.SlowRequest // by ttft_ms, and under load by itl_ms and e2e_ms too
 
 	Objectives []Objective      // of a run under load

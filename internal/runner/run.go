@@ -176,7 +176,7 @@ func (run *Run) Draft(command func(remark.Advice) string) *report.Report {
 
 	s := run.Summary
 	r.Requests, r.Rampup, r.Window, r.Totals, r.Timeline = s.Requests, s.Rampup, s.Window, s.Totals, s.Timeline
-	r.Groups, r.Replicas = s.Groups, s.Replicas
+	r.Groups, r.Replicas, r.Moved = s.Groups, s.Replicas, s.Moved
 	r.Metrics = map[string]report.Metric{}
 	maps.Copy(r.Metrics, s.Metrics)
 	if run.Golden != nil {
