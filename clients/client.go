@@ -105,6 +105,9 @@ type Label struct {
 	Turns   int  `json:"turns,omitempty"`   // that the session was to have
 	Rampup  bool `json:"rampup,omitempty"`  // it was due while the load was rising
 
+	// MeantToLeave says that its client was chosen to leave, whether or not the answer ended first.
+	MeantToLeave bool `json:"meant_to_leave,omitempty"`
+
 	// Agent is 1 for the main agent of an agent trace, and more for a sub-agent.
 	Agent int `json:"agent,omitempty"`
 	// Partial marks a session that is sent without its first or its last turns.

@@ -36,6 +36,12 @@ func judge(w workload, m *Measurement) judgement {
 	tally.Unsent(max(w.NumSessions-len(m.Client), 0))
 	s := tally.Summary(w.MakesTokens)
 	s.Notef("%s", w.coverage())
+	if w.MakesTokens && w.images() != w.Text.Images {
+		s.Warnf("this pathway takes no images, so text.images is not certified on it")
+	}
+	if w.MakesTokens && w.cancelFraction() == 0 && w.Text.CancelFraction > 0 {
+		s.Warnf("an answer of one chunk has no middle to leave in, so text.cancel_fraction is not certified here")
+	}
 	if w.endsBeforeSteady() {
 		s.Warnf("all sessions were due before the first had ended, so this is not the steady load of that rate, which is %.0f streams: set num_sessions to %.0f or more",
 			w.steadyStreams(), 3*w.steadyStreams()*float64(w.requests()))

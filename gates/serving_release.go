@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,8 +16,9 @@ import (
 // A releaseTimer measures how soon a server frees the slot of a client that has left. It fills the slots with long requests,
 // queues a short one behind them, and has their clients leave. A short one that did not wait shows a slot to spare.
 type releaseTimer struct {
-	holders  int    // that fill the server; 0 until that is known
-	unknown  string // why it cannot be measured
+	lingers  time.Duration // how long the server may hold the slot of a client that has left, if that is long
+	holders  int           // that fill the server; 0 until that is known
+	unknown  string        // why it cannot be measured
 	measured int
 	toTheEnd int // of those, how often the slot was free only when the answers would have ended
 }
@@ -41,18 +41,26 @@ func (l *serverLoad) timeRelease(ctx context.Context) {
 	if !ok {
 		return
 	}
+	pause := func(until clock.Time) { _ = clock.Clock{Portable: true}.SleepUntil(ctx, until) } // the loop finds an ended ctx
+	pause(clock.Now().Add(r.lingers))
 	most := max(l.pool.PeakOfRound(), 1)
 	for holders := max(r.holders, 1); ctx.Err() == nil; holders = min(2*holders, most) {
 		began := clock.Now()
 		waited, full, ok := l.tryRelease(ctx, trial, holders)
-		if !full || waited > trial.hold { // a server that does not stop would else be at work on these in the next trial, or round
-			_ = clock.Clock{Portable: true}.SleepUntil(ctx, began.Add(trial.length))
+		if full && waited > trial.hold && r.lingers == 0 { // the slot may have been that of a client that left in the round
+			r.lingers = longestRelease
+			pause(began.Add(trial.hold + r.lingers))
+			began = clock.Now()
+			waited, full, ok = l.tryRelease(ctx, trial, holders)
+		}
+		if !full { // a server that does not stop would else be at work on these in the next trial, or round
+			pause(began.Add(max(trial.length, trial.hold+r.lingers)))
 		}
 		switch {
 		case !ok:
 			return
 		case full:
-			r.holders = holders
+			r.holders, r.lingers = holders, min(r.lingers, 2*waited)
 			r.measured++
 			if waited > (trial.length-trial.hold)*3/4 {
 				r.toTheEnd++
@@ -139,12 +147,15 @@ func (l *serverLoad) tryRelease(ctx context.Context, t releaseTrial, holders int
 }
 
 func (l *serverLoad) releaseRemarks() (remarks remark.List) {
+	const unmeasured = "how soon the server frees the slot of a client that left was not measured: "
 	switch r := l.release; {
 	case l.cfg.Serving.CancelFraction == 0 || l.watch != nil:
+	case r.measured == 0 && r.unknown != "":
+		remarks.Notef(unmeasured+"%s", r.unknown)
 	case r.measured == 0:
-		remarks.Notef("how soon the server frees the slot of a client that left was not measured: %s", cmp.Or(r.unknown, "the requests that were to fill it failed, or ended too soon"))
+		remarks.Warnf(unmeasured + "the requests that were to fill it failed, or ended too soon; they time out if it never frees one")
 	case 2*r.toTheEnd > r.measured:
-		remarks.Warnf("the server seems to go on with a request whose client has left: its slot was free only about when its answer would have ended, so with longer answers slot_release_ms may be more")
+		remarks.Warnf("the server seems to go on with a request whose client has left: its slot was free hardly sooner than its answer would have ended, or later, so with longer answers slot_release_ms may be more")
 	}
 	return remarks
 }

@@ -109,6 +109,11 @@ func (s *session) runChecks(names []string) error {
 	}
 
 	warnOfPreflightSettings(cmd.ErrOrStderr(), plans, loaded.Sources)
+	for _, p := range plans {
+		for _, why := range p.leftOut {
+			fmt.Fprintln(cmd.ErrOrStderr(), "tare: warning:", why)
+		}
+	}
 	printWarnings(cmd, loaded)
 	s.sources = loaded.Sources
 	passed := s.runPlans(ctx, plans)

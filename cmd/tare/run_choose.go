@@ -83,7 +83,8 @@ func checkNames() (names []string) {
 // A checkPlan holds the jobs of one check that will run.
 type checkPlan struct {
 	runner.Check
-	jobs []runner.Job
+	jobs    []runner.Job
+	leftOut []string // why, for each subtest that the user named and the settings turn off
 }
 
 // plan finds every wrong call before anything is measured. A check that the user named
@@ -95,12 +96,17 @@ func plan(choices []choice, loaded settings.Loaded) (plans []checkPlan, err erro
 			return nil, err
 		}
 		jobs = slices.DeleteFunc(jobs, func(job runner.Job) bool { return len(c.chosen) > 0 && !slices.Contains(c.chosen, job.Subtest) })
-		whyOff := jobs[0].Skip
+		whyOff, leftOut := jobs[0].Skip, []string(nil)
+		for _, job := range jobs {
+			if job.Skip != "" && len(c.chosen) > 0 && !slices.Equal(c.chosen, c.Subtests) {
+				leftOut = append(leftOut, fmt.Sprintf("%s/%s is left out: %s", c.Kind, job.Subtest, job.Skip))
+			}
+		}
 		jobs = slices.DeleteFunc(jobs, func(job runner.Job) bool { return job.Skip != "" })
 		if len(jobs) == 0 && c.named {
 			return nil, fmt.Errorf("%s would measure nothing: %s", c.Kind, whyOff)
 		}
-		plans = append(plans, checkPlan{c.Check, jobs})
+		plans = append(plans, checkPlan{c.Check, jobs, leftOut})
 	}
 	return plans, nil
 }

@@ -96,8 +96,13 @@ func (r reading) sample(before reading) metrics.GPUSample {
 			s.Throttled, s.Cause = &share, cause
 		}
 	}
+	// A GPU that idles beside one at work slows nothing.
+	counts := func(d device) bool {
+		share, known := d.values[busy]
+		return !known || share >= metrics.GPUIdle || *s.Busy < metrics.GPUIdle
+	}
 	for _, d := range r.devices {
-		if d.hasFlags && d.throttled != "" {
+		if d.hasFlags && d.throttled != "" && counts(d) {
 			throttled(1, d.throttled)
 		} else if d.hasFlags {
 			throttled(0, "")
@@ -116,7 +121,7 @@ func (r reading) sample(before reading) metrics.GPUSample {
 		}
 		grown.devices[i].values = grew
 		for f, cause := range map[field]string{powerCapped: causePower, tooHot: causeHeat} {
-			if lost, has := grew[f]; has && grew[elapsed] > 0 {
+			if lost, has := grew[f]; has && grew[elapsed] > 0 && counts(d) {
 				throttled(math.Min(lost/grew[elapsed], 1), cause)
 			}
 		}

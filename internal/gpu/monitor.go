@@ -42,10 +42,11 @@ type Monitor struct {
 	devices []string // those to keep; nil for all
 	gpus    int      // that it keeps
 
-	looked    clock.Time // for other work
-	otherWork *float64
-	worked    map[string]bool // by index: whether a GPU was ever at work, if that is known
-	failure   error           // the first, in a round
+	looked       clock.Time // for other work
+	otherWork    *float64
+	sawOtherWork bool
+	worked       map[string]bool // by index: whether a GPU was ever at work, if that is known
+	failure      error           // the first, in a round
 }
 
 // Open takes a first reading, and fails if there is none. An exporter is read through pages.
@@ -115,6 +116,7 @@ func (m *Monitor) Watch(ctx context.Context) (stop func() metrics.GPURound) {
 	if m.looked == 0 || clock.Now().Sub(m.looked) > lookEvery {
 		m.otherWork = awaitQuiet(ctx, latest)
 		m.looked = clock.Now()
+		m.sawOtherWork = m.sawOtherWork || m.otherWork != nil && *m.otherWork >= metrics.GPUIdle
 	}
 	began := clock.Now()
 	return func() metrics.GPURound {
@@ -156,6 +158,9 @@ func (m *Monitor) noteWork(r reading) {
 func (m *Monitor) Remarks() (remarks remark.List) {
 	if m.failure != nil {
 		remarks.Warnf("gpu.source could not always be read: %s", m.inWords(m.failure))
+	}
+	if m.sawOtherWork && m.gpus > 1 && len(m.devices) == 0 {
+		remarks.Warnf("other work on any of the %d GPUs can excuse a slowdown: if the server uses only some, set gpu.devices", m.gpus)
 	}
 	var idle []string
 	for index, worked := range m.worked {

@@ -53,25 +53,30 @@ func (gs *groups) by(kind string) []*group {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Values(gs.all), func(a, b *group) int { return cmp.Compare(a.Value, b.Value) }), others)
 }
 
-// addToGroups takes a measured request.
-func (l *Load) addToGroups(rec *clients.Record) {
+// of returns those that a request belongs to.
+func (gs *groups) of(rec *clients.Record) (own []*group) {
 	if rec.OwnModel {
-		l.addTo(l.groups.find(figure.OfModel(rec.Model)), rec)
+		own = append(own, gs.find(figure.OfModel(rec.Model)))
 	}
 	if rec.Group != "" {
-		l.addTo(l.groups.find(figure.OfHeader(rec.Group)), rec)
-	} else if rec.OK() {
-		l.groups.headerless++
+		own = append(own, gs.find(figure.OfHeader(rec.Group)))
+	}
+	return own
+}
+
+// count takes a measured request.
+func (gs *groups) count(rec *clients.Record) {
+	gs.headerless += count(rec.Group == "" && rec.OK())
+	for _, g := range gs.of(rec) {
+		if addOutcome(&g.requests, rec) {
+			g.tokens += rec.OutputTokens()
+			g.input.add(rec.Usage)
+			g.answeredBy = cmp.Or(g.answeredBy, rec.AnsweredBy)
+		}
 	}
 }
 
-func (l *Load) addTo(g *group, rec *clients.Record) {
-	if !addOutcome(&g.requests, rec) {
-		return
-	}
-	g.tokens += rec.OutputTokens()
-	g.input.add(rec.Usage)
-	g.answeredBy = cmp.Or(g.answeredBy, rec.AnsweredBy)
+func (l *Load) addLatenciesTo(g *group, rec *clients.Record) {
 	l.Samples.Add(g.Of(report.MetricE2E), e2e(rec))
 	if l.pathway.Streams {
 		l.Samples.Add(g.Of(report.MetricTTFT), TTFT(rec))

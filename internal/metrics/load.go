@@ -31,6 +31,7 @@ type Load struct {
 	server     ServerTimings
 	sessions   sessions
 	groups     groups
+	leavers    leavers
 	backoffs   backoffs
 	stalls     host.Stalls
 	earlier    *earlierLoad // nil unless an earlier release's baseline needs it
@@ -95,7 +96,7 @@ func (l *Load) Add(rec *clients.Record) {
 		return
 	}
 	l.Tally.Add(rec)
-	l.addToGroups(rec)
+	l.groups.count(rec)
 	if rec.OpenLoop {
 		l.Samples.Add(report.MetricSlotWait, rec.SlotWait)
 		if rec.SlotWait > 0 {
@@ -109,7 +110,21 @@ func (l *Load) Add(rec *clients.Record) {
 		l.failed = append(l.failed, failure{cmp.Or(rec.Origin(), rec.Ready, rec.Ended), rec.Cause == CauseRateLimit})
 		return
 	}
+	if l.pathway.MakesTokens {
+		l.countText(rec)
+	}
+	if !rec.MeantToLeave {
+		l.addLatencies(rec)
+	} else if l.leavers.waiting = append(l.leavers.waiting, *rec); l.requests.Cancelled > 0 {
+		l.settleLeavers()
+	}
+}
+
+func (l *Load) addLatencies(rec *clients.Record) {
 	l.apply(loadFormulas, rec)
+	for _, g := range l.groups.of(rec) {
+		l.addLatenciesTo(g, rec)
+	}
 	if l.pathway.Streams {
 		l.apply(streamFormulas, rec)
 		l.gaps.add(rec)
@@ -121,7 +136,7 @@ func (l *Load) Add(rec *clients.Record) {
 	l.underruns += underruns
 	l.good += count(request.good)
 	if l.pathway.MakesTokens {
-		l.addText(rec)
+		l.apply(textFormulas, rec)
 	}
 }
 
@@ -140,8 +155,7 @@ func (l *Load) apply(formulas map[string]formula, rec *clients.Record) {
 	}
 }
 
-func (l *Load) addText(rec *clients.Record) {
-	l.apply(textFormulas, rec)
+func (l *Load) countText(rec *clients.Record) {
 	if rec.Whole && rec.Usage.Completion == nil {
 		l.uncounted++
 		return
@@ -184,8 +198,8 @@ func (l *Load) Summary() Summary {
 		s.Add(stallRemarks(l.stalls.Total()), spells(s.Timeline))
 	}
 	if len(l.objectives) > 0 {
-		s.Totals.GoodputPerS = report.Figure(float64(l.good) / s.Totals.DurationS)
-		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled-s.Requests.Cancelled))
+		s.Totals.GoodputPerS = report.Figure(float64(l.good+l.leavers.good) / s.Totals.DurationS)
+		s.Totals.GoodputFraction = report.Figure(float64(l.good) / float64(s.Requests.Scheduled-s.Requests.Cancelled-l.leavers.untimed))
 	}
 	s.Add(l.backlog())
 	if l.cfg.Serving.Duration > 0 && !l.IsStep {
@@ -230,20 +244,6 @@ func (l *Load) Summary() Summary {
 
 // countsTokens reports whether the answers are text, and their tokens known.
 func (l *Load) countsTokens() bool { return l.pathway.MakesTokens && l.uncounted == 0 }
-
-// cancelRemarks says where far fewer or far more clients left than the figures can bear.
-func (l *Load) cancelRemarks(q report.Requests) (remarks remark.List) {
-	meant := l.cfg.Serving.CancelFraction * float64(q.Scheduled)
-	switch {
-	case q.Cancelled > 0 && q.OK+q.Failed == 0:
-		remarks.Doubtf("every client left before its answer ended, so the run has no latency and no throughput: lower serving.cancel_fraction")
-	case q.Cancelled > 0 && float64(q.Scheduled)-meant < float64(q.Scheduled-q.Cancelled)/2:
-		remarks.Doubtf("%d of %d clients left, and most of the rest were to leave too and only ended in time, so the latencies are of the quickest requests: lower serving.cancel_fraction", q.Cancelled, q.Scheduled)
-	case float64(q.Cancelled) < 0.8*meant-2:
-		remarks.Warnf("about %.0f clients were to leave, and %d did: the other answers ended within serving.cancel_after_s, and count as usual", meant, q.Cancelled)
-	}
-	return remarks
-}
 
 func (l *Load) tokenRemarks(s Summary) (remarks remark.List) {
 	ok, tokens, chunks := s.Requests.OK, s.Totals.OutputTokens-l.unseenTokens, s.Totals.Chunks

@@ -49,6 +49,7 @@ func (l *Load) EndRound(requests int) LoadRound {
 }
 
 func (l *Load) endRound(requests int) LoadRound {
+	l.settleLeavers()
 	from := l.began
 	ended, requestsOfRound := l.round, l.served[from.served:]
 	l.sessions.endRound(l.Samples)

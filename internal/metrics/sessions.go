@@ -178,5 +178,8 @@ func (ss *sessions) compareWithTrace(s *Summary) {
 		counted = fmt.Sprintf("counted %d", t.InputTokens)
 	}
 	s.Notef("the trace allows a cache hit rate of %.1f%%, and the server %s", 100**t.TraceCachedFraction, reached)
+	if ratio := float64(t.InputTokens) / float64(t.TraceInputTokens); ratio > 1.1 {
+		s.Warnf("the server counted %.0f%% more input tokens than the trace has, as when its template or a word is longer than a prompt or a block of the trace", 100*(ratio-1))
+	}
 	s.Notef("the trace has %d input tokens, and the server %s; it has %d output tokens, and %d came", t.TraceInputTokens, counted, t.TraceOutputTokens, t.OutputTokens)
 }

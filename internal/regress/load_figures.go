@@ -3,6 +3,7 @@ package regress
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -88,4 +89,20 @@ func withoutUntoldModels(gates []report.Gate, last bool) (told []report.Gate, re
 // isWithinChance is false of any gross change, whatever its interval.
 func isWithinChance(g report.Gate) bool {
 	return (g.LowPct == nil || *g.LowPct <= 0) && g.DriftPct != nil && *g.DriftPct < 100*(Gross-1)
+}
+
+// slowerModels names those that fail a gate, if others do not.
+func slowerModels(gates []report.Gate) (remarks remark.List) {
+	all, failing := map[string]bool{}, map[string]bool{}
+	for _, g := range gates {
+		if group := figure.Parse(g.Metric).Group; group.By == figure.ByModel {
+			if all[group.Value] = true; g.Result == report.Fail {
+				failing[group.Value] = true
+			}
+		}
+	}
+	if len(failing) > 0 && len(failing) < len(all) {
+		remarks.Warnf("of %d models, only these are clearly slower: %s", len(all), escape.Cut(strings.Join(slices.Sorted(maps.Keys(failing)), ", "), 400))
+	}
+	return remarks
 }

@@ -67,7 +67,7 @@ func (d *Decision) addModelFailures(model metrics.ModelRequests, mayFail float64
 	limit := mayFail + deviations*math.Sqrt(mayFail*(1-mayFail)/float64(model.Scheduled))
 	d.addCeiling(report.Gate{
 		Metric: model.Of(report.TotalFailedFraction), Unit: "fraction", Stage: "failures", Value: new(failedShare(model.Requests)), Limit: &limit,
-		Detail: fmt.Sprintf("%d of its %d requests failed, most often with %s", model.Failed, model.Scheduled, model.Failures[0].Example),
+		Detail: fmt.Sprintf("%d of its %d requests failed, most often with %s; the limit is serving.max_failed_fraction, widened by what chance does to so few", model.Failed, model.Scheduled, model.Failures[0].Example),
 	}, "")
 }
 

@@ -165,7 +165,7 @@ func (l Limits) decideWithTails(gates []report.Gate, tails []tail, old string, l
 		}
 	}
 	d := decide(gates, last)
-	d.Add(untold)
+	d.Add(untold, slowerModels(gates))
 	for _, g := range gates[figures:] {
 		if g.Result == report.Pass && *g.Value > *g.Limit {
 			d.Notef("%s passes over its limit, since one stall is no evidence: %s", g.Metric, g.Detail)

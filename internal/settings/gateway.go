@@ -3,7 +3,6 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,9 +61,6 @@ func checkGateway(g config.Gateway) (errs []error) {
 	}
 	if !serverName.MatchString(g.TLSServerName) {
 		errs = append(errs, errors.New("tls_server_name: want a host name alone, with no scheme or port"))
-	}
-	if u, err := url.Parse(g.Proxy); err == nil && u.Host != "" && u.Scheme != "http" {
-		errs = append(errs, errors.New("proxy must begin with http://: an https server is then reached through a tunnel"))
 	}
 	return errs
 }

@@ -169,6 +169,8 @@ func (s setting) checkString(x string) error {
 		return errors.New("want nvidia-smi, or the URL of one exporter, such as http://127.0.0.1:9400/metrics")
 	case s.tag.Get("path") != "" && isPEM(x):
 		return errors.New("want the path of a file, and this is the text of one")
+	case s.name == "proxy" && secret.HasScheme(x) && !strings.HasPrefix(strings.ToLower(x), "http://"):
+		return errors.New("it must begin with http://: an https server is then reached through a tunnel")
 	case s.tag.Get("secret") == "url" && s.tag.Get("list") != "":
 		return checkURLs(x)
 	case s.tag.Get("secret") == "url":

@@ -82,7 +82,7 @@ func clientCertificate(g config.Gateway) (none tls.Certificate, err error) {
 	return certificate, nil
 }
 
-var otherMark = regexp.MustCompile(`(?i)\{ *(session|request)[\w -]*\}`)
+var otherMark = regexp.MustCompile(`\{[\w -]+\}`)
 
 // remarkOnRoute warns of settings that do less than they seem to on the way to a server.
 func (c *Conn) remarkOnRoute(server *url.URL) {

@@ -104,7 +104,7 @@ func (e extras) complete(req clients.Request, tag uint64) clients.Request {
 	req.SessionID = cmp.Or(req.SessionID, sessionID(tag, session))
 	req.Model = cmp.Or(req.Model, e.modelOf(session))
 	if evenly(session+req.Turn*1_000_003, math.Phi, e.cfg.Seed) < e.cfg.CancelFraction {
-		req.LeaveAfter = max(e.cfg.CancelAfter, time.Nanosecond)
+		req.LeaveAfter, req.MeantToLeave = max(e.cfg.CancelAfter, time.Nanosecond), true
 	}
 	return e.withImages(req)
 }

@@ -236,9 +236,14 @@ func TestClientsThatLeaveDoNotHideTheSlowRequests(t *testing.T) {
 	cfg := config(t, nil)
 	cfg.Engine.Slots, cfg.Engine.Decode, cfg.Warmup = 64, time.Millisecond, false
 	s := &cfg.Serving
-	s.OutputLengths, s.CancelFraction, s.CancelAfter, s.SLO.E2E = "5:50,5000:50", 1, 300*time.Millisecond, time.Second
-	s.OutputTokens = gates.Defaults().Serving.OutputTokens
-	assert.Contains(t, run(t, serving, cfg, report.Inconclusive).text, "the latencies are of the quickest requests")
+	s.NumRequests, s.Concurrency, s.OutputTokens, s.OutputLengths = 64, new(64), gates.Defaults().Serving.OutputTokens, "5:35,800:65"
+	s.CancelFraction, s.CancelAfter, s.SLO.E2E, s.SLO.Percentile = 0.7, 400*time.Millisecond, 600*time.Millisecond, 50
+	o := run(t, serving, cfg, report.Fail)
+	assert.Equal(t, []string{"e2e_ms p50"}, failedGates(o))
+	assert.InDelta(t, 0.3*64, o.Metrics["e2e_ms"].N, 2)
+
+	s.CancelAfter, s.SLO.E2E = time.Hour, 0
+	assert.Equal(t, 64, run(t, serving, cfg, report.Info).Metrics["e2e_ms"].N, "no client left")
 }
 
 func TestAModelThatGotNoRequestIsNamed(t *testing.T) {
