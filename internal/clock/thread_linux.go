@@ -32,13 +32,13 @@ func IsTight(thread int) bool {
 	return ok
 }
 
-// longestNap bounds a sleep that the runtime is not told of.
-const longestNap = 3 * time.Millisecond
+// longestNap bounds a sleep that the runtime is not told of. Its signal for a collection ends one early.
+const longestNap = 100 * time.Millisecond
 
 // napsUntil reports whether to sleep until the deadline without telling the runtime.
-// Each time that it is told of a sleep, its monitor thread polls for a while,
-// which costs a tenth of a CPU at a few thousand sleeps a second. So a tight thread
-// keeps its processor slot through a short sleep, if there are slots to spare.
+// Each time that it takes a sleeper's processor slot back, its monitor thread polls some 60 times,
+// which costs a tenth of a CPU at a hundred sleeps a second. So a tight thread
+// keeps its slot through a short sleep, if there are slots to spare.
 func napsUntil(deadline Time) bool { return SpareSlots.Load() && deadline.Sub(Now()) <= longestNap }
 
 // Nap sleeps until the deadline, on a tight thread.

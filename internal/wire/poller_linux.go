@@ -21,6 +21,7 @@ const (
 	crowd        = 64               // sockets that are left to Go's poller, which is best for few
 	pausePerConn = time.Microsecond // between two sweeps
 	longestPause = 500 * time.Microsecond
+	longestQuiet = 30 * time.Millisecond // after which a loop gives up its processor slot
 )
 
 // perLoop returns how many sockets every loop has before another is started. Each loop's wake-ups cost
@@ -123,10 +124,16 @@ func (l *loop) run() {
 	}
 }
 
-// wait returns the number of events. It first looks without telling the runtime, as clock.Nap does.
+// wait returns the number of events. It first waits a little without telling the runtime, as clock.Nap does.
 func (l *loop) wait(events []unix.EpollEvent) int {
-	found, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
-	if errno == 0 && found > 0 {
+	var nap time.Duration
+	if clock.SpareSlots.Load() {
+		nap = longestQuiet
+	}
+	found, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(nap.Milliseconds()), 0, 0)
+	if errno != 0 { // a signal came
+		return 0
+	} else if found > 0 {
 		return int(found)
 	}
 	n, _ := unix.EpollWait(l.fd, events, -1) // it fails only when a signal comes
