@@ -143,10 +143,14 @@ func (c *Builtin) Prepare(req Request) Call {
 		return failing("this request cannot take images: it has a Body, or is for a pathway that has none")
 	}
 	// Room for the stamps is made now, so that a chunk allocates nothing.
-	call, room := c.prepare(req), min(req.MaxTokens, mostReserved)
+	room := min(req.MaxTokens, mostReserved)
 	outputs, lags := make([]Stamp, 0, room), make([]time.Duration, 0, room)
 	// The Call must not keep req, whose text may be large.
 	asked, keepAnswer, model, mostChunks := c.extras.size(req), req.KeepAnswer, req.Model, max(maxChunks, 2*req.MaxTokens)
+	if c.pathway.MakesTokens {
+		req = markAll(req)
+	}
+	call := c.prepare(req)
 	return func(ctx context.Context, rec *Record) error {
 		rec.Outputs, rec.ReadLags, rec.mostChunks = outputs, lags, mostChunks
 		outputs, lags = nil, nil // they belong to rec, should the Call be made again

@@ -7,10 +7,10 @@ func init() {
 		InputMember: "messages", open: func(c *Builtin) func(Request) Call { return c.chat }})
 }
 
-// A chatRequest lacks the messages.
 type chatRequest struct {
 	sampling
-	MaxCompletionTokens int `json:"max_completion_tokens,omitempty"`
+	MaxCompletionTokens int    `json:"max_completion_tokens,omitempty"`
+	Messages            []turn `json:"messages"`
 }
 
 type chatImage struct {
@@ -25,6 +25,6 @@ func (c *Builtin) chat(req Request) Call {
 	if c.cfg.MaxTokensField == "max_completion_tokens" {
 		body.MaxTokens, body.MaxCompletionTokens = 0, req.MaxTokens
 	}
-	messages := encodeTurns(req, "", "text", func(url string) part[chatImage] { return part[chatImage]{Type: "image_url", ImageURL: chatImage{url}} })
-	return c.post(req, c.pathway.path, c.accepts(), withInput(body, "messages", messages), c.readerOf(readTextStream, readChunk))
+	body.Messages = turnsOf(req, "", "text", func(url string) part[chatImage] { return part[chatImage]{Type: "image_url", ImageURL: chatImage{url}} })
+	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), c.readerOf(readTextStream, readChunk))
 }

@@ -43,6 +43,7 @@ type Request struct {
 	// Pointers, so that a Request is comparable.
 	history *[]Message
 	images  *[]Image
+	long    *longTexts // set only within a Builtin
 }
 
 // An Image is a file of one, such as a JPEG.

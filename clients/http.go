@@ -2,13 +2,10 @@ package clients
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
-	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -34,72 +31,33 @@ type response struct {
 // post returns a Call that sends the JSON body and hands the answer to read.
 func (c *Builtin) post(req Request, path, accept string, body members, read func(*Record, response) error) Call {
 	header, sent := c.header(req, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	call := c.send(http.MethodPost, c.endpoint(path), header, c.withExtras(body).pieces(), req.LeaveAfter, read)
+	call := c.send(http.MethodPost, c.endpoint(path), header, req.long.splice(c.withExtras(body).encode()), req.LeaveAfter, read)
 	return func(ctx context.Context, rec *Record) error {
 		sent.store(rec)
 		return call(ctx, rec)
 	}
 }
 
-// send encodes the whole request now, so that sending it is one write.
+// send encodes the request now, and returns the Call that writes it.
 func (c *Builtin) send(method string, u *url.URL, header http.Header, body [][]byte, leaveAfter time.Duration, read func(*Record, response) error) Call {
-	req := &http.Request{Method: method, URL: u, Host: cmp.Or(header.Get("Host"), u.Host), Header: header}
-	for _, piece := range body {
-		req.ContentLength += int64(len(piece))
+	request, err := c.newOutgoing(method, u, header, body)
+	if err != nil {
+		return failing("cannot encode the request: " + err.Error())
 	}
-	if body != nil {
-		req.Body = io.NopCloser((*net.Buffers)(&body))
-	}
-	var encoded bytes.Buffer
-	encoded.Grow(int(req.ContentLength) + headerRoom)
-	write := req.Write
-	if c.pool.proxy.forwards() {
-		maps.Copy(header, c.pool.proxy.header)
-		write = req.WriteProxy
-	}
-	err := write(&encoded)
-	request := &outgoing{bytes: encoded.Bytes(), mayFree: c.cfg.CallOnce, leaveAfter: leaveAfter}
+	request.leaveAfter = leaveAfter
 	return func(ctx context.Context, rec *Record) error {
-		if err != nil {
-			return &Error{Cause: CauseOther, Text: "cannot encode the request: " + err.Error()}
-		}
 		err := c.withConn(ctx, rec, func(cn *conn) (func(), error) { return c.roundTrip(cn, request, rec, read) })
 		return withPath(err, method, u.Path)
 	}
-}
-
-// headerRoom spares a copy of the body. A bytes.Buffer wants 512 bytes free for each read.
-const headerRoom = 1 << 10
-
-// An outgoing request is encoded whole.
-type outgoing struct {
-	bytes   []byte
-	mayFree bool
-
-	leaveAfter time.Duration // as in Request
-}
-
-// freeAfter drops a large request after a time, unless its result is called first. A server that stalls would
-// else leave all that it was sent in tare's memory.
-func (o *outgoing) freeAfter(d time.Duration) (keep func() bool) {
-	const large = 8 << 10
-	if !o.mayFree || len(o.bytes) < large {
-		return func() bool { return true }
-	}
-	return time.AfterFunc(d, func() { o.bytes = nil }).Stop
 }
 
 func (c *Builtin) roundTrip(cn *conn, request *outgoing, rec *Record, read func(*Record, response) error) (keep func(), err error) {
 	if cn.in == nil {
 		cn.in = bufio.NewReaderSize(cn, readSize)
 	}
-	rec.MarkSent()
 	// A server may refuse a long request and close before it is all written, so
 	// look for an answer even if the write fails.
-	_, writeErr := cn.writeRequest(request.bytes)
-	if len(request.bytes) >= largeRequest {
-		rec.Written = clock.Now()
-	}
+	writeErr := request.writeTo(cn, rec)
 	defer request.freeAfter(cn.resendWithin())()
 	if request.leaveAfter == 0 {
 		return c.readAnswer(cn, rec, read, writeErr)
@@ -115,9 +73,6 @@ func (c *Builtin) roundTrip(cn *conn, request *outgoing, rec *Record, read func(
 	}
 	return nil, err
 }
-
-// largeRequest is a size from which a request is likely to take several round trips to send.
-const largeRequest = 64 << 10
 
 var errLeft = &Error{Cause: CauseCancelled, Text: "the client left, as it was meant to"}
 

@@ -2,9 +2,7 @@ package clients
 
 import "encoding/base64"
 
-func (i Image) dataURL() string {
-	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
-}
+func (i Image) base64() string { return view(base64.StdEncoding.AppendEncode(nil, i.Data)) }
 
 // A turn is a message of a request, whose content is text or a list of parts.
 type turn struct {
@@ -21,19 +19,19 @@ type part[URL any] struct {
 	Detail   string `json:"detail,omitempty"`
 }
 
-// encodeTurns returns the messages of a request, each of the given type. Images follow the text, so that a
+// turnsOf returns the messages of a request, each of the given type. Images follow the text, so that a
 // conversation still begins as it did in the turn before.
-func encodeTurns[URL any](req Request, kind, textKind string, imagePart func(url string) part[URL]) []byte {
+func turnsOf[URL any](req Request, kind, textKind string, imagePart func(url string) part[URL]) []turn {
 	turns := make([]turn, 0, len(req.History())+1)
 	for _, m := range req.History() {
 		turns = append(turns, turn{kind, m.Role, m.Content})
 	}
 	if len(req.Images()) == 0 {
-		return encode(append(turns, turn{kind, "user", req.Prompt}))
+		return append(turns, turn{kind, "user", req.Prompt})
 	}
 	parts := []part[URL]{{Type: textKind, Text: req.Prompt}}
 	for _, image := range req.Images() {
-		parts = append(parts, imagePart(image.dataURL()))
+		parts = append(parts, imagePart("data:"+image.MediaType+";base64,"+req.long.mark(image.base64())))
 	}
-	return encode(append(turns, turn{kind, "user", parts}))
+	return append(turns, turn{kind, "user", parts})
 }

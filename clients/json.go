@@ -16,7 +16,7 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // bounds how deep it nests.
 func validJSON(text string) bool {
 	if len(text) > 16<<10 {
-		return json.Valid(unsafe.Slice(unsafe.StringData(text), len(text))) // which only reads it
+		return json.Valid(bytesOf(text)) // which only reads it
 	}
 	return gjson.Valid(text)
 }

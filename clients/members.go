@@ -31,13 +31,6 @@ func membersOf(object []byte) members {
 	return m
 }
 
-// withInput returns the members of a struct, and one more that may be long.
-func withInput[T any](options T, name string, input []byte) members {
-	m := membersOf(encode(options))
-	m[name] = input
-	return m
-}
-
 // withExtras lays Config.ExtraBody over a body.
 func (c *Builtin) withExtras(body members) members {
 	for name, value := range c.cfg.ExtraBody {
@@ -48,12 +41,17 @@ func (c *Builtin) withExtras(body members) members {
 	return body
 }
 
-// pieces returns the text of the object, without a copy of any value.
-func (m members) pieces() [][]byte {
-	pieces := append(make([][]byte, 0, 2*len(m)+2), []byte("{"))
-	for i, name := range slices.Sorted(maps.Keys(m)) {
-		opening := append(gjson.AppendJSONString([]byte(",")[:min(i, 1)], name), ':')
-		pieces = append(pieces, opening, m[name])
+func (m members) encode() []byte {
+	size := len("{}")
+	for name, value := range m {
+		size += len(name) + len(value) + len(`"":,`)
 	}
-	return append(pieces, []byte("}"))
+	object := append(make([]byte, 0, size), '{')
+	for i, name := range slices.Sorted(maps.Keys(m)) {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = append(append(gjson.AppendJSONString(object, name), ':'), m[name]...)
+	}
+	return append(object, '}')
 }

@@ -24,10 +24,10 @@ func signMessages(h http.Header, key string) {
 // messagesLimit stands for none, since the API needs one.
 const messagesLimit = 4096
 
-// A messagesRequest lacks the messages.
 type messagesRequest struct {
 	sampling
-	System []contentBlock `json:"system,omitempty"`
+	System   []contentBlock `json:"system,omitempty"`
+	Messages []blockMessage `json:"messages"`
 }
 
 type blockMessage struct {
@@ -45,7 +45,7 @@ type contentBlock struct {
 type imageSource struct {
 	Type      string `json:"type"`
 	MediaType string `json:"media_type"`
-	Data      []byte `json:"data"`
+	Data      string `json:"data"`
 }
 
 type cacheControl struct {
@@ -60,13 +60,12 @@ func (c *Builtin) messages(req Request) Call {
 	}
 	body, cached := messagesRequest{sampling: c.sampling(req)}, cacheControl{"ephemeral"}
 	body.MaxTokens, body.StreamOptions = cmp.Or(req.MaxTokens, messagesLimit), nil
-	var turns []blockMessage
 	for _, m := range req.History() {
 		block := contentBlock{Type: "text", Text: &m.Content}
 		if m.Role == "system" {
 			body.System = append(body.System, block)
 		} else {
-			turns = append(turns, blockMessage{m.Role, []contentBlock{block}})
+			body.Messages = append(body.Messages, blockMessage{m.Role, []contentBlock{block}})
 		}
 	}
 	if n := len(body.System); n > 0 {
@@ -74,10 +73,10 @@ func (c *Builtin) messages(req Request) Call {
 	}
 	last := []contentBlock{{Type: "text", Text: &req.Prompt, CacheControl: cached}}
 	for _, image := range req.Images() {
-		last = append(last, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, image.Data}})
+		last = append(last, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, req.long.mark(image.base64())}})
 	}
-	turns = append(turns, blockMessage{"user", last})
-	return c.post(req, c.pathway.path, c.accepts(), withInput(body, "messages", encode(turns)), read)
+	body.Messages = append(body.Messages, blockMessage{"user", last})
+	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), read)
 }
 
 func readWholeMessage(rec *Record, answer gjson.Result, a arrival) error {

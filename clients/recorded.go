@@ -8,7 +8,7 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 	if _, ok := parseObject(req.Body); !ok {
 		return failing("the request's Body is not a JSON object")
 	}
-	body := membersOf([]byte(strings.TrimSpace(req.Body)))
+	body := membersOf(bytesOf(strings.TrimSpace(req.Body)))
 	body["model"] = encode(c.modelOf(req))
 	if c.pathway.MakesTokens {
 		body["stream"] = encode(c.streams())

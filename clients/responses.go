@@ -15,11 +15,11 @@ func init() {
 		open: func(c *Builtin) func(Request) Call { return c.responses }})
 }
 
-// A responsesRequest lacks the input.
 type responsesRequest struct {
 	sampling
-	MaxOutputTokens int  `json:"max_output_tokens,omitempty"`
-	Store           bool `json:"store"` // or OpenAI keeps the answer
+	Input           []turn `json:"input"`
+	MaxOutputTokens int    `json:"max_output_tokens,omitempty"`
+	Store           bool   `json:"store"` // or OpenAI keeps the answer
 }
 
 func (c *Builtin) responses(req Request) Call {
@@ -30,8 +30,8 @@ func (c *Builtin) responses(req Request) Call {
 	body := responsesRequest{sampling: c.sampling(req), MaxOutputTokens: req.MaxTokens}
 	body.MaxTokens, body.StreamOptions = 0, nil
 	// Without a type llama.cpp refuses an assistant's turn.
-	input := encodeTurns(req, "message", "input_text", func(url string) part[string] { return part[string]{Type: "input_image", ImageURL: url, Detail: "auto"} })
-	return c.post(req, c.pathway.path, c.accepts(), withInput(body, "input", input), read)
+	body.Input = turnsOf(req, "message", "input_text", func(url string) part[string] { return part[string]{Type: "input_image", ImageURL: url, Detail: "auto"} })
+	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), read)
 }
 
 func readWholeResponse(rec *Record, answer gjson.Result, a arrival) (err error) {

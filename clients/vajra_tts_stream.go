@@ -1,9 +1,6 @@
 package clients
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 const vajraPath = "/audio/speech/stream"
 
@@ -21,7 +18,7 @@ type vajraConfig struct {
 
 func (c *Builtin) vajraTTS(req Request) Call {
 	s := session{url: c.endpoint(vajraPath), receive: receiveVajra}
-	s.opening = [][]byte{slices.Concat(c.withExtras(membersOf(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))).pieces()...)}
+	s.opening = [][]byte{c.withExtras(membersOf(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))).encode()}
 	s.input, s.closing = c.paceText(req.Prompt, func(text string) []byte {
 		return fmt.Appendf(nil, `{"type":"input.text","text":%s}`, encode(text))
 	}, []byte(`{"type":"input.done"}`))

@@ -22,7 +22,7 @@ func blockText(tokens, size, blocks int, s scale, seeds func(block int) (uint64,
 		text = appendVaried(text, end-written, seed1, seed2)
 		written = end
 	}
-	return string(appendVaried(text, words-written, rand.Uint64(), rand.Uint64())[1:])
+	return asText(appendVaried(text, words-written, rand.Uint64(), rand.Uint64()))
 }
 
 // misfits counts the requests whose ids are too many or too few for blocks of a size, among all that have ids.

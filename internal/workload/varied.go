@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/tarebench/tare/clients"
 )
@@ -51,8 +52,11 @@ func seeded(seed1, seed2 uint64) *rand.Rand {
 // varied returns at least one word.
 func varied(words int, seed1, seed2 uint64) string {
 	words = max(words, 1)
-	return string(appendVaried(nil, words, seed1, seed2)[1:])
+	return asText(appendVaried(nil, words, seed1, seed2))
 }
+
+// asText takes over at least one word of appendVaried, without a copy.
+func asText(words []byte) string { return unsafe.String(&words[1], len(words)-1) }
 
 // freshVaried returns text that no cache has seen.
 func freshVaried(words int) string { return varied(words, rand.Uint64(), rand.Uint64()) }
