@@ -41,7 +41,7 @@ func (c *Builtin) newOutgoing(method string, u *url.URL, header http.Header, bod
 	const length = "\r\nContent-Length: "
 	head := bytes.Replace(empty.Bytes(), []byte(length+"0"), []byte(length+strconv.Itoa(o.size)), 1)
 	o.pieces, o.size = append([][]byte{head}, body...), o.size+len(head)
-	if o.size < largeRequest {
+	if len(body) <= 1 && o.size < largeRequest {
 		o.pieces = [][]byte{slices.Concat(o.pieces...)}
 	}
 	return o, nil
@@ -52,7 +52,7 @@ const largeRequest = 64 << 10
 
 var sendBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// writeTo stamps rec as sent, and writes the request. A large one is joined only now, and so leaves no garbage.
+// writeTo stamps rec as sent, and writes the request. One with long texts is joined only now, and so leaves no garbage.
 func (o *outgoing) writeTo(cn *conn, rec *Record) (err error) {
 	if len(o.pieces) == 1 {
 		rec.MarkSent()
@@ -68,7 +68,9 @@ func (o *outgoing) writeTo(cn *conn, rec *Record) (err error) {
 	}
 	rec.MarkSent()
 	_, err = cn.writeRequest(whole.Bytes())
-	rec.Written = clock.Now()
+	if o.size >= largeRequest {
+		rec.Written = clock.Now()
+	}
 	return err
 }
 
