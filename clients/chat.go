@@ -26,5 +26,5 @@ func (c *Builtin) chat(req Request) Call {
 		body.MaxTokens, body.MaxCompletionTokens = 0, req.MaxTokens
 	}
 	body.Messages = turnsOf(req, "", "text", func(url string) part[chatImage] { return part[chatImage]{Type: "image_url", ImageURL: chatImage{url}} })
-	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), c.readerOf(readTextStream, readChunk))
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), c.readerOf(readTextStream, readChunk))
 }

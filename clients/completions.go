@@ -28,5 +28,5 @@ func (c *Builtin) completions(req Request) Call {
 		body.Stream, body.StreamOptions = false, nil
 		accept, read = "application/json", asWhole(readChunk)
 	}
-	return c.post(req, completionsPath, accept, membersOf(encode(body)), read)
+	return c.post(req, completionsPath, accept, encode(body), read)
 }

@@ -119,7 +119,12 @@ func (c *conn) leaveAfter(d time.Duration) (stay func() clock.Time) {
 // that it may serve again. If the server may have closed the connection before the
 // request, the exchange is made once more on a new one.
 func (c *Builtin) withConn(ctx context.Context, rec *Record, exchange func(*conn) (keep func(), err error)) error {
+	const noticeable = 100 * time.Microsecond // more than it takes to get one that is ready
+	asked := clock.Now()
 	cn, err := c.pool.take(ctx)
+	if waited := clock.Now().Sub(asked); waited > noticeable {
+		rec.ConnectWait = waited
+	}
 	for err == nil {
 		cn.begin(ctx)
 		stop := context.AfterFunc(ctx, cn.drop)

@@ -28,7 +28,7 @@ func (c *Builtin) embeddings(req Request) Call {
 		body.Input = append(body.Input, m.Content)
 	}
 	body.Input = append(body.Input, req.Prompt)
-	return c.post(req, c.pathway.path, "application/json", membersOf(encode(body)), readVectors(len(body.Input)))
+	return c.post(req, c.pathway.path, "application/json", encode(body), readVectors(len(body.Input)))
 }
 
 // countInputs takes a list of token ids for one input.

@@ -29,9 +29,9 @@ type response struct {
 }
 
 // post returns a Call that sends the JSON body and hands the answer to read.
-func (c *Builtin) post(req Request, path, accept string, body members, read func(*Record, response) error) Call {
+func (c *Builtin) post(req Request, path, accept string, body []byte, read func(*Record, response) error) Call {
 	header, sent := c.header(req, http.Header{"Content-Type": {"application/json"}, "Accept": {accept}})
-	call := c.send(http.MethodPost, c.endpoint(path), header, req.long.splice(c.withExtras(body).encode()), req.LeaveAfter, read)
+	call := c.send(http.MethodPost, c.endpoint(path), header, req.long.splice(c.withExtras(body)), req.LeaveAfter, read)
 	return func(ctx context.Context, rec *Record) error {
 		sent.store(rec)
 		return call(ctx, rec)

@@ -31,14 +31,18 @@ func membersOf(object []byte) members {
 	return m
 }
 
-// withExtras lays Config.ExtraBody over a body.
-func (c *Builtin) withExtras(body members) members {
+// withExtras lays Config.ExtraBody over a JSON object.
+func (c *Builtin) withExtras(object []byte) []byte {
+	if len(c.cfg.ExtraBody) == 0 {
+		return object
+	}
+	body := membersOf(object)
 	for name, value := range c.cfg.ExtraBody {
 		if body[name] = bytes.TrimSpace(value); len(body[name]) == 0 || string(body[name]) == "null" {
 			delete(body, name)
 		}
 	}
-	return body
+	return body.encode()
 }
 
 func (m members) encode() []byte {

@@ -76,7 +76,7 @@ func (c *Builtin) messages(req Request) Call {
 		last = append(last, contentBlock{Type: "image", Source: &imageSource{"base64", image.MediaType, req.long.mark(image.base64())}})
 	}
 	body.Messages = append(body.Messages, blockMessage{"user", last})
-	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), read)
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
 }
 
 func readWholeMessage(rec *Record, answer gjson.Result, a arrival) error {

@@ -233,7 +233,7 @@ func TestABodyIsFreedWhileTheServerStalls(t *testing.T) {
 
 func TestVectorsAreCheckedHoweverTheyAreSplit(t *testing.T) {
 	const answer = `{"note":"\"embedding\":[7]","data":[{"embedding" : [1e-05, -2]},{"embedding":"QUJD\/w=="},{"embedding":[[1],[2]]},` +
-		`{"embedding":[1,null]},{"embedding":[NaN,1]},{"embedding":"no vector"},{"embedding":[]},{"object":"embedding","x":[5]}]}`
+		`{"embedding":[1,null]},{"embedding":[1,<b>502</b>]},{"embedding":"no vector"},{"embedding":[]},{"object":"embedding","x":[5]}]}`
 	const want = `{"note":"\"embedding\":[7]","data":[{"embedding" : [1]},{"embedding":"1"},{"embedding":[1]},` +
 		`{"embedding":[]},{"embedding":[]},{"embedding":""},{"embedding":[]},{"object":"embedding","x":[5]}]}`
 	for size := 1; size <= len(answer); size++ {

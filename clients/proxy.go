@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -63,5 +61,10 @@ func (p *proxy) connect(ctx context.Context, c net.Conn, address string) error {
 
 // namesHost reports whether a request has a Host of its own, to which a proxy that read it would send it, with its key.
 func namesHost(h http.Header) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(h)), func(name string) bool { return strings.EqualFold(name, "Host") })
+	for name := range h {
+		if strings.EqualFold(name, "Host") {
+			return true
+		}
+	}
+	return false
 }

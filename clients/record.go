@@ -45,6 +45,9 @@ type Record struct {
 	OpenLoop bool          `json:"open_loop,omitempty"`    // it was due at a time of its own, under a rate
 	SlotWait time.Duration `json:"slot_wait_ns,omitempty"` // from Ready until a slot was free
 
+	// ConnectWait is how long it waited for a connection, if none was ready.
+	ConnectWait time.Duration `json:"connect_wait_ns,omitempty"`
+
 	Outputs  []Stamp         `json:"outputs_ns,omitempty"`      // arrival of each chunk with generated output
 	Others   []Stamp         `json:"other_chunks_ns,omitempty"` // arrival of chunks without, such as a lone role
 	ReadLags []time.Duration `json:"read_lags_ns,omitempty"`    // from each output's kernel stamp to our read; tuned path only

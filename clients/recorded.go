@@ -20,7 +20,7 @@ func (c *Builtin) postRecorded(req Request, limitMember string, adjust func(memb
 		body[limitMember] = encode(req.MaxTokens)
 	}
 	adjust(body)
-	return c.post(req, c.pathway.path, c.accepts(), body, read)
+	return c.post(req, c.pathway.path, c.accepts(), body.encode(), read)
 }
 
 // withUsage asks a stream for its counts. Servers refuse that member beside a whole answer.

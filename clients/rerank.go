@@ -36,7 +36,7 @@ func (c *Builtin) rerank(req Request) Call {
 	if c.cfg.RerankTexts {
 		body.Model, body.Documents, body.Texts = "", nil, body.Documents
 	}
-	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), read)
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
 }
 
 // queryFor opens a short query as a document does, so that it is as new to a cache.

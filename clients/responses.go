@@ -31,7 +31,7 @@ func (c *Builtin) responses(req Request) Call {
 	body.MaxTokens, body.StreamOptions = 0, nil
 	// Without a type llama.cpp refuses an assistant's turn.
 	body.Input = turnsOf(req, "message", "input_text", func(url string) part[string] { return part[string]{Type: "input_image", ImageURL: url, Detail: "auto"} })
-	return c.post(req, c.pathway.path, c.accepts(), membersOf(encode(body)), read)
+	return c.post(req, c.pathway.path, c.accepts(), encode(body), read)
 }
 
 func readWholeResponse(rec *Record, answer gjson.Result, a arrival) (err error) {

@@ -42,7 +42,7 @@ type ttsRequest struct {
 
 func (c *Builtin) tts(req Request) Call {
 	body := ttsRequest{c.cfg.Model, cmp.Or(c.cfg.Voice, "alloy"), req.Prompt, "pcm", true, "audio"}
-	return c.post(req, ttsPath, "*/*", membersOf(encode(body)), readAudio)
+	return c.post(req, ttsPath, "*/*", encode(body), readAudio)
 }
 
 func readAudio(rec *Record, resp response) error {

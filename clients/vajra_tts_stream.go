@@ -18,7 +18,7 @@ type vajraConfig struct {
 
 func (c *Builtin) vajraTTS(req Request) Call {
 	s := session{url: c.endpoint(vajraPath), receive: receiveVajra}
-	s.opening = [][]byte{c.withExtras(membersOf(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))).encode()}
+	s.opening = [][]byte{c.withExtras(encode(vajraConfig{"session.config", "pcm", true, c.cfg.Voice}))}
 	s.input, s.closing = c.paceText(req.Prompt, func(text string) []byte {
 		return fmt.Appendf(nil, `{"type":"input.text","text":%s}`, encode(text))
 	}, []byte(`{"type":"input.done"}`))

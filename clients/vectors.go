@@ -3,6 +3,7 @@ package clients
 import (
 	"bytes"
 	"io"
+	"strings"
 	"sync"
 )
 
@@ -21,13 +22,37 @@ func withoutVectors(body io.Reader, limit int) ([]byte, error) {
 	return f.kept, err
 }
 
+// A byteKind is 0 for punctuation.
+type byteKind uint8
+
+const (
+	digit byteKind = 1 << iota
+	foreign
+)
+
+var (
+	ofBase64  = kindsOf("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_", `=\`)
+	ofNumbers = kindsOf("0123456789", "+-.eE,[ \t\r\n")
+)
+
+func kindsOf(digits, punctuation string) (kinds [256]byteKind) {
+	for b := range kinds {
+		if strings.IndexByte(digits, byte(b)) >= 0 {
+			kinds[b] = digit
+		} else if strings.IndexByte(punctuation, byte(b)) < 0 {
+			kinds[b] = foreign
+		}
+	}
+	return kinds
+}
+
 type vectorFilter struct {
 	kept []byte
 
 	// Of the vector that is passing.
-	closer         byte // 0 between vectors
-	depth          int  // of lists within it, as a server without pooling gives
-	filled, faulty bool
+	closer byte // 0 between vectors
+	depth  int  // of lists within it, as a server without pooling gives
+	seen   byteKind
 }
 
 func (f *vectorFilter) Write(p []byte) (int, error) {
@@ -64,21 +89,21 @@ func (f *vectorFilter) keep(p []byte) (rest []byte) {
 // drop takes p up to the next closer. A vector is base64, or has numbers and nothing else: some servers write null for a NaN.
 func (f *vectorFilter) drop(p []byte) (rest []byte) {
 	inside, rest, closes := bytes.Cut(p, []byte{f.closer})
-	if f.closer == '"' {
-		f.filled = f.filled || len(inside) > 0
-		f.faulty = f.faulty || bytes.IndexByte(inside, ' ') >= 0
-	} else {
+	kinds := &ofBase64
+	if f.closer == ']' {
+		kinds = &ofNumbers
 		f.depth += bytes.Count(inside, []byte("["))
-		f.filled = f.filled || bytes.ContainsAny(inside, "0123456789")
-		for _, opening := range []byte(`ntf"{N`) { // every other kind of value has one of these
-			f.faulty = f.faulty || bytes.IndexByte(inside, opening) >= 0
-		}
 	}
+	seen := f.seen
+	for _, b := range inside {
+		seen |= kinds[b]
+	}
+	f.seen = seen
 	switch {
 	case !closes:
 	case f.depth > 0:
 		f.depth--
-	case f.filled && !f.faulty:
+	case f.seen == digit:
 		f.kept, f.closer = append(f.kept, '1', f.closer), 0
 	default:
 		f.kept, f.closer = append(f.kept, f.closer), 0

@@ -60,7 +60,7 @@ func (l *serverLoad) timeRelease(ctx context.Context) {
 		case !ok:
 			return
 		case full:
-			r.holders, r.lingers = holders, min(r.lingers, 2*waited)
+			r.holders, r.lingers = holders, min(r.lingers, 2*max(waited, 0))
 			r.measured++
 			if waited > (trial.length-trial.hold)*3/4 {
 				r.toTheEnd++

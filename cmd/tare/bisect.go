@@ -33,7 +33,7 @@ CHECK is paired-serving if none is named, or paired, paired/cold or paired/warm.
 Each of the scenarios gets a search of its own, unless --scenario names one.
 It writes bisect.json to output_dir. After an interruption, the same command goes on where it was.
 
-The exit status is 0 if it names a commit or a range, 1 if it cannot, and 2 for a wrong call.`,
+The exit status is 0 if it names a culprit, 1 if it cannot, and 2 for a wrong call.`,
 		Example:           `  tare bisect v1.2..main --server.build make --server.command 'build/server --port {port}'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -170,7 +170,7 @@ type MovedFigure struct {
 	Stat   string  `json:"stat,omitempty"`
 	Value  float64 `json:"value"`
 
-	// OnTime is a latency from when the requests were sent, or the most that a throughput could have been.
+	// OnTime is a latency without that, or the most that a throughput could have been.
 	OnTime float64 `json:"on_time"`
 }
 

@@ -1,7 +1,9 @@
 package clock
 
 import (
+	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -32,14 +34,19 @@ func IsTight(thread int) bool {
 	return ok
 }
 
-// longestNap bounds a sleep that the runtime is not told of. Its signal for a collection ends one early.
-const longestNap = 100 * time.Millisecond
+// LongestNap bounds a sleep that the runtime is not told of. A collection ends one with a signal, or else must wait for it.
+var LongestNap = func() time.Duration {
+	if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
+		return 3 * time.Millisecond
+	}
+	return 100 * time.Millisecond
+}()
 
 // napsUntil reports whether to sleep until the deadline without telling the runtime.
 // Each time that it takes a sleeper's processor slot back, its monitor thread polls some 60 times,
 // which costs a tenth of a CPU at a hundred sleeps a second. So a tight thread
 // keeps its slot through a short sleep, if there are slots to spare.
-func napsUntil(deadline Time) bool { return SpareSlots.Load() && deadline.Sub(Now()) <= longestNap }
+func napsUntil(deadline Time) bool { return SpareSlots.Load() && deadline.Sub(Now()) <= LongestNap }
 
 // Nap sleeps until the deadline, on a tight thread.
 func Nap(deadline Time) {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/tarebench/tare/fidelity/report"
@@ -19,28 +20,35 @@ func (l *Load) addLateness(s *Summary) {
 			lost, waited = lost+r.late, waited+r.e2e
 		}
 	}
-	if share := float64(lost) / float64(waited); share >= leastMoved {
-		for _, name := range []string{report.TotalOutputTokensPerS, report.TotalRequestsPerS} {
-			if v := s.Figure(name, ""); v > 0 && s.Moved == nil {
-				s.Moved = []report.MovedFigure{{Metric: name, Value: v, OnTime: v * (1 + share)}}
-			}
-		}
+	if waited == 0 {
+		l.addLatenessUnderRate(s)
+		return
 	}
+	name := report.TotalOutputTokensPerS
+	if !l.countsTokens() {
+		name = report.TotalRequestsPerS
+	}
+	if share, v := float64(lost)/float64(waited), s.Figure(name, ""); share >= leastMoved && v > 0 {
+		s.Moved = []report.MovedFigure{{Metric: name, Value: v, OnTime: v * (1 + share)}}
+	}
+}
+
+func (l *Load) addLatenessUnderRate(s *Summary) {
 	for _, metric := range []string{report.MetricTTFT, report.MetricE2E} {
-		if s.Metrics[metric].N == 0 || waited > 0 {
+		if s.Metrics[metric].N == 0 {
 			continue
 		}
 		onTime := l.onTime(metric)
-		for _, stat := range []string{"p50", "p99"} {
-			f := report.MovedFigure{Metric: metric, Stat: stat, Value: s.Figure(metric, stat), OnTime: *report.Summarize(onTime).Stat(stat)}
-			if f.Value-f.OnTime >= max(leastMoved*f.Value, leastMovedMS) {
+		for _, percent := range []int{50, 99} {
+			f := report.MovedFigure{Metric: metric, Stat: fmt.Sprint("p", percent), OnTime: onTime.Percentile(percent)}
+			if f.Value = s.Figure(metric, f.Stat); f.Value-f.OnTime >= max(leastMoved*f.Value, leastMovedMS) {
 				s.Moved = append(s.Moved, f)
 			}
 		}
 		for _, o := range s.Objectives {
 			own, limit := o.measured([]stats.Set{onTime}, PercentileOf(l.cfg.Serving.SLO)), stats.Millis(o.Limit)
 			if o.Metric == metric && !o.Group.IsNamed() && *o.Value > limit && *own.Value <= limit {
-				s.Warnf("%s %s misses its objective only because tare sent requests late: from when they were sent it is %s ms", metric, o.Stat, stats.Short(*own.Value))
+				s.Warnf("%s %s misses its objective only because tare sent requests late: without that it is %s ms", metric, o.Stat, stats.Short(*own.Value))
 			}
 		}
 	}

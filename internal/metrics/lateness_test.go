@@ -41,6 +41,12 @@ func TestTheReportSaysHowFarLatenessMovedAFigure(t *testing.T) {
 	assert.Empty(t, s.Moved, "a wait for a slot is the server's doing")
 	assert.NotContains(t, fmt.Sprint(s.Warnings), "sent requests late")
 
+	connecting := sentLate(true, time.Second, 0)
+	for i := range connecting {
+		connecting[i].ConnectWait = connecting[i].Sent.Sub(connecting[i].Ready)
+	}
+	assert.Empty(t, figures(cfg, connecting...).Moved, "and so is a slow handshake")
+
 	assert.Empty(t, figures(cfg, sentLate(false, 50*time.Millisecond, 0)...).Moved)
 	s = figures(cfg, sentLate(false, 500*time.Millisecond, 0)...)
 	require.Len(t, s.Moved, 1)

@@ -8,6 +8,7 @@ import (
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/config"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/figure"
 	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/remark"
 	"github.com/tarebench/tare/internal/settings"
@@ -130,6 +131,9 @@ func (l *Load) addLatencies(rec *clients.Record) {
 		l.gaps.add(rec)
 	}
 	request := l.servedOf(rec)
+	if rec.OwnModel {
+		request.model = l.groups.find(figure.OfModel(rec.Model))
+	}
 	l.served = append(l.served, request)
 	l.server.Add(l.Samples, "", rec)
 	_, underruns := playback(rec)

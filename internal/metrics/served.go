@@ -12,10 +12,11 @@ import (
 type served struct {
 	due       clients.Stamp
 	ttft, e2e time.Duration
-	late      time.Duration // from when it was due and had a slot, until it was sent
+	late      time.Duration // from due to sent, less any wait for a slot or a connection
 	gap       time.Duration // its longest
 	gapEnd    clients.Stamp
 	id        string
+	model     *group  // nil unless there are several
 	sentAt    int64   // on the wall clock, in nanoseconds
 	round     int32   // from 1
 	tpotMS    float32 // 0 if it has none
@@ -32,8 +33,8 @@ func servedOf(rec *clients.Record) served {
 	s.gap, s.gapEnd = longestGap(rec)
 	s.id, s.sentAt = rec.RequestID, rec.SentAt.UnixNano()
 	s.openLoop = rec.OpenLoop
-	if rec.Ready != 0 {
-		s.late = rec.Sent.Sub(rec.Ready) - rec.SlotWait
+	if rec.Ready != 0 && !rec.Resent {
+		s.late = rec.Sent.Sub(rec.Ready) - rec.SlotWait - rec.ConnectWait
 	}
 	if u := rec.Usage; u.Prompt != nil {
 		s.read = int32(min(max(*u.Prompt-*cmp.Or(u.Cached, new(0)), 0), math.MaxInt32))

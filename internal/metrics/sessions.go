@@ -47,7 +47,7 @@ func (ss *sessions) follow(rec *clients.Record) {
 	s := cmp.Or(ss.underWay[rec.Session], &session{})
 	ss.underWay[rec.Session] = s
 	s.turns = max(s.turns, rec.Turns)
-	s.spoilt = s.spoilt || !rec.OK() || rec.Partial || rec.Rampup || rec.Phase == clients.Drain
+	s.spoilt = s.spoilt || !rec.OK() || rec.MeantToLeave || rec.Partial || rec.Rampup || rec.Phase == clients.Drain
 	s.measured = s.measured || rec.Measured()
 	if !s.spoilt {
 		s.requests = append(s.requests, stretch{rec.Origin(), answerEnd(rec)})
@@ -116,7 +116,7 @@ func (ss *sessions) add(to Samples, rec *clients.Record, streams bool) (unsent i
 	ss.plannedOutput += rec.PlannedOutput
 
 	turn := min(rec.Turn, mostTurns)
-	if streams {
+	if streams && !rec.MeantToLeave {
 		to.Add(report.AtTurn(report.MetricTTFT, turn), TTFT(rec))
 	}
 	var in inputTokens

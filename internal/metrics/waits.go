@@ -85,26 +85,11 @@ func (l *Load) waits(requests []served) map[string][]Wait {
 // A server may have worked on meanwhile, so the requests that no stall touched stand for the rest if they are the most.
 func (l *Load) netFigures(figures map[string]float64, requests []served, s span) map[string]float64 {
 	stalled := l.stalls.Within(s.first, s.last)
-	touched := func(r served) bool { return r.e2eWait(l.stalls) < r.e2e }
-	queueFromFill := s.window != (stretch{}) && slices.ContainsFunc(requests, touched)
+	queueFromFill := s.window != (stretch{}) && slices.ContainsFunc(requests, l.metAStall)
 	if stalled == 0 && !queueFromFill {
 		return nil
 	}
-	if rest := slices.DeleteFunc(slices.Clone(requests), touched); 2*len(rest) >= len(requests) {
-		requests = rest
-	}
-	var perToken []float64
-	for _, r := range requests {
-		if r.tpotMS > 0 {
-			lost := l.stalls.Within(r.due.Add(r.ttft), r.due.Add(r.e2e))
-			perToken = append(perToken, float64(r.tpotMS)*(1-float64(lost)/float64(r.e2e-r.ttft)))
-		}
-	}
-	own := map[string]report.Metric{
-		report.MetricTTFT: report.Summarize(waitsOf(requests, report.MetricTTFT, l.stalls)),
-		report.MetricE2E:  report.Summarize(waitsOf(requests, report.MetricE2E, l.stalls)),
-		report.MetricTPOT: report.Summarize(perToken),
-	}
+	own := l.netLatencies(requests)
 	took := s.last.Sub(s.first)
 	net := maps.Clone(figures)
 	for _, d := range report.Catalog() {
@@ -117,16 +102,42 @@ func (l *Load) netFigures(figures map[string]float64, requests []served, s span)
 			}
 		}
 	}
-	for name, v := range figures { // a stall may have met most of a model's few requests
-		if key := figure.Parse(name); key.Group.By == figure.ByModel && key.Metric == report.MetricTPOT {
-			net[name] = max(v*(1-float64(stalled)/float64(took)), smallestMS)
-		} else if key.Group.By == figure.ByModel {
-			key.Group = figure.Group{}
-			net[name] = max(v-max(stats.Millis(stalled), figures[key.String()]-net[key.String()]), smallestMS)
+	byModel := map[*group][]served{}
+	for _, r := range requests {
+		byModel[r.model] = append(byModel[r.model], r)
+	}
+	delete(byModel, nil)
+	for g, ofModel := range byModel {
+		for metric, m := range l.netLatencies(ofModel) {
+			name := figure.Key{Metric: metric, Group: g.Group, Stat: "p50"}.String()
+			if v, measured := figures[name]; measured && m.P50 != nil {
+				net[name] = min(max(*m.P50, smallestMS), v)
+			}
 		}
 	}
 	return net
 }
+
+// netLatencies returns those of some requests, at their best had tare's host not stood still.
+func (l *Load) netLatencies(requests []served) map[string]report.Metric {
+	if rest := slices.DeleteFunc(slices.Clone(requests), l.metAStall); 2*len(rest) >= len(requests) {
+		requests = rest
+	}
+	var perToken []float64
+	for _, r := range requests {
+		if r.tpotMS > 0 {
+			lost := l.stalls.Within(r.due.Add(r.ttft), r.due.Add(r.e2e))
+			perToken = append(perToken, float64(r.tpotMS)*(1-float64(lost)/float64(r.e2e-r.ttft)))
+		}
+	}
+	return map[string]report.Metric{
+		report.MetricTTFT: report.Summarize(waitsOf(requests, report.MetricTTFT, l.stalls)),
+		report.MetricE2E:  report.Summarize(waitsOf(requests, report.MetricE2E, l.stalls)),
+		report.MetricTPOT: report.Summarize(perToken),
+	}
+}
+
+func (l *Load) metAStall(r served) bool { return r.e2eWait(l.stalls) < r.e2e }
 
 // stallRemarks says how long tare's host stood still.
 func stallRemarks(stalled time.Duration) (remarks remark.List) {

@@ -27,7 +27,7 @@ func (w *work) add(in stretch, requests []served) {
 type windows struct {
 	*report.Window // nil if the rounds have none
 
-	outside []served // of ramps, fills and drains
+	outside []served // of ramps, fills and drains, and others whose work counts and whose latency does not
 	done    work     // in the windows
 }
 

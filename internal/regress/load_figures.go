@@ -86,9 +86,10 @@ func withoutUntoldModels(gates []report.Gate, last bool) (told []report.Gate, re
 	return told, remarks
 }
 
-// isWithinChance is false of any gross change, whatever its interval.
+// isWithinChance is false of any large change, whatever its interval.
 func isWithinChance(g report.Gate) bool {
-	return (g.LowPct == nil || *g.LowPct <= 0) && g.DriftPct != nil && *g.DriftPct < 100*(Gross-1)
+	const largePct = 20
+	return (g.LowPct == nil || *g.LowPct <= 0) && g.DriftPct != nil && *g.DriftPct < largePct
 }
 
 // slowerModels names those that fail a gate, if others do not.

@@ -4,14 +4,18 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tarebench/tare/baseline"
+	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/host"
 	"github.com/tarebench/tare/internal/metrics"
 	"github.com/tarebench/tare/internal/regress"
 	"github.com/tarebench/tare/internal/runner"
+	"github.com/tarebench/tare/internal/stats"
 )
 
 // mixRounds returns ten rounds of 200 requests, in which the first model takes so many times as long as the rest.
@@ -47,14 +51,16 @@ func inTurns(reference, candidate []metrics.LoadRound) regress.Decision {
 }
 
 func TestAmongFiftyModels(t *testing.T) {
-	unchanged, slower := map[report.Verdict]int{}, map[report.Verdict]int{}
+	unchanged, aLittle, slower := map[report.Verdict]int{}, map[report.Verdict]int{}, map[report.Verdict]int{}
 	for seed := range uint64(20) {
 		before := mixRounds(seed, 50, 0.5, 1)
 		unchanged[againstRounds(before, mixRounds(seed+100, 50, 0.5, 1)).Verdict]++
+		aLittle[againstRounds(before, mixRounds(seed+300, 50, 0.5, 1.5)).Verdict]++
 		slower[againstRounds(before, mixRounds(seed+200, 50, 0.5, 2.5)).Verdict]++
 	}
-	t.Log(unchanged, slower)
-	assert.GreaterOrEqual(t, unchanged[report.Pass], 18)
+	t.Log(unchanged, aLittle, slower)
+	assert.LessOrEqual(t, aLittle[report.Pass], 2)
+	assert.GreaterOrEqual(t, unchanged[report.Pass], 5, "with every gate kept, about one in twenty passes")
 	assert.Zero(t, unchanged[report.Fail])
 	assert.GreaterOrEqual(t, slower[report.Fail], 18)
 	assert.Zero(t, slower[report.Pass])
@@ -103,4 +109,33 @@ func TestWhatAGPUExcuses(t *testing.T) {
 		assert.Equal(t, c.want, againstRounds(on(c.before, 1), on(c.now, c.times)).Verdict, name)
 		assert.Equal(t, report.Fail, inTurns(on(c.before, 1), on(c.now, c.times)).Verdict, name)
 	}
+}
+
+func TestAStallThatMetAnotherModelExcusesNothing(t *testing.T) {
+	rounds := func(rare float64, stall time.Duration) (rounds []metrics.LoadRound) {
+		pool := metrics.NewLoad(defaults())
+		for round := range 10 {
+			for i := range 200 {
+				sent, ttft := float64(2000*(200*round+i)), 100.0
+				if i%20 == 0 {
+					ttft *= rare
+				}
+				rec := answer(ttft, 700, 1200)
+				for _, stamp := range []*clients.Stamp{&rec.Ready, &rec.Sent, &rec.Ended, &rec.FinishedAt, &rec.Outputs[0], &rec.Outputs[1], &rec.Outputs[2]} {
+					if *stamp != 0 {
+						*stamp = stamp.Add(stats.FromMillis(sent))
+					}
+				}
+				rec.OwnModel, rec.Model = true, fmt.Sprint("m", min(i%20, 1))
+				if pool.Add(&rec); i == 5 && stall > 0 {
+					pool.Stalled(host.Stalls{{From: rec.Sent, To: rec.Sent.Add(stall)}})
+				}
+			}
+			rounds = append(rounds, pool.EndRound(200))
+		}
+		return rounds
+	}
+	d := againstRounds(rounds(1, 0), rounds(1.3, 250*time.Millisecond))
+	assert.Equal(t, report.Fail, d.Verdict)
+	assert.Contains(t, fmt.Sprint(d.Warnings), "only these are clearly slower: m0")
 }

@@ -63,7 +63,7 @@ func manualRange(s setting) string {
 	switch {
 	case s.typ.Kind() == reflect.Bool:
 		return "true, false"
-	case s.typ.Kind() == reflect.Slice:
+	case s.typ.Kind() == reflect.Slice && s.allowed() != "":
 		return "each " + s.allowed()
 	case s.tag.Get("path") == "true":
 		return "a path"

@@ -21,7 +21,6 @@ const (
 	crowd        = 64               // sockets that are left to Go's poller, which is best for few
 	pausePerConn = time.Microsecond // between two sweeps
 	longestPause = 500 * time.Microsecond
-	longestQuiet = 30 * time.Millisecond // after which a loop gives up its processor slot
 )
 
 // perLoop returns how many sockets every loop has before another is started. Each loop's wake-ups cost
@@ -126,15 +125,18 @@ func (l *loop) run() {
 
 // wait returns the number of events. It first waits a little without telling the runtime, as clock.Nap does.
 func (l *loop) wait(events []unix.EpollEvent) int {
-	var nap time.Duration
+	until := clock.Now()
 	if clock.SpareSlots.Load() {
-		nap = longestQuiet
+		until = until.Add(clock.LongestNap)
 	}
-	found, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(nap.Milliseconds()), 0, 0)
-	if errno != 0 { // a signal came
-		return 0
-	} else if found > 0 {
-		return int(found)
+	for { // until no signal cuts it short
+		left := max(until.Sub(clock.Now()), 0).Milliseconds()
+		found, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(left), 0, 0)
+		if errno == 0 && found > 0 {
+			return int(found)
+		} else if errno != unix.EINTR {
+			break
+		}
 	}
 	n, _ := unix.EpollWait(l.fd, events, -1) // it fails only when a signal comes
 	return max(n, 0)

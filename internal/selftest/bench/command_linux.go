@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,7 +71,7 @@ func (w workshop) serve(settings ...string) served {
 	run := command(w.tare, args...)
 	run.Dir, run.Stderr = w.dir, nil
 	if text, err := run.CombinedOutput(); err != nil {
-		log.Fatalf("%v: %v\n%s", settings, err, text)
+		must(fmt.Errorf("%v: %w\n%s", settings, err, text))
 	}
 	must(mock.Process.Signal(os.Interrupt))
 	_, err = io.Copy(io.Discard, lines)
