@@ -152,6 +152,16 @@ func decode(encoding string, body io.Reader) (io.Reader, error) {
 	return body, &Error{Cause: CauseOther, Text: "the answer has Content-Encoding " + encoding + ", which tare did not ask for and cannot read"}
 }
 
+// unpackedLater takes in the packed bytes of a body that is read whole. To unpack them meanwhile would hold up its last ones, and so its stamp.
+func unpackedLater(body io.Reader, limit int) io.Reader {
+	packed, isPacked := body.(*gzipBody)
+	if !isPacked {
+		return body
+	}
+	whole, _ := io.ReadAll(io.LimitReader(packed.in, int64(limit))) // the next read meets any error again
+	return &gzipBody{in: bufio.NewReader(io.MultiReader(bytes.NewReader(whole), packed.in))}
+}
+
 // A gzipBody decodes gzip as it arrives. It opens each member only when asked for
 // more, since gzip.Reader would hold back a member's end until the next begins.
 type gzipBody struct {

@@ -152,7 +152,7 @@ func (c *Builtin) recycle(cn *conn, body *framedBody) {
 
 // readAll reads a body that is parsed as a whole.
 func readAll(body io.Reader, limit int) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	data, err := io.ReadAll(io.LimitReader(unpackedLater(body, limit), int64(limit)+1))
 	if len(data) > limit {
 		return "", pastLimit("the body", limit)
 	}

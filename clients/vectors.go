@@ -15,7 +15,7 @@ func withoutVectors(body io.Reader, limit int) ([]byte, error) {
 	buffer := vectorBuffers.Get().(*[128 << 10]byte)
 	defer vectorBuffers.Put(buffer)
 	var f vectorFilter
-	n, err := io.CopyBuffer(&f, io.LimitReader(body, int64(limit)+1), buffer[:])
+	n, err := io.CopyBuffer(&f, io.LimitReader(unpackedLater(body, limit), int64(limit)+1), buffer[:])
 	if n > int64(limit) {
 		return nil, pastLimit("the body", limit)
 	}

@@ -198,10 +198,13 @@ func (r *Report) harnessLine() string {
 func (r *Report) latenessLine() string {
 	var effects []string
 	for _, f := range r.Moved {
-		if f.Stat == "" {
+		switch added := table.Rounded(new(f.Value - f.OnTime)); {
+		case f.Stat == "":
 			effects = append(effects, fmt.Sprintf("cost up to %.0f%% of the throughput", 100*(1-f.Value/f.OnTime)))
-		} else {
-			effects = append(effects, fmt.Sprintf("added %s ms to %s %s", table.Rounded(new(f.Value-f.OnTime)), f.Metric, f.Stat))
+		case f.Stalled:
+			effects = append(effects, fmt.Sprintf("added up to %s ms to %s %s", added, f.Metric, f.Stat))
+		default:
+			effects = append(effects, fmt.Sprintf("added %s ms to %s %s", added, f.Metric, f.Stat))
 		}
 	}
 	if effects == nil {

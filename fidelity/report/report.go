@@ -164,7 +164,7 @@ type Group struct {
 	CachedFraction   *float64 `json:"cached_fraction,omitempty"`
 }
 
-// A MovedFigure is one that tare has made worse by 1% or more, by sending requests after they were due.
+// A MovedFigure is one that tare has made worse by 1% or more, by sending or reading late.
 type MovedFigure struct {
 	Metric string  `json:"metric"`
 	Stat   string  `json:"stat,omitempty"`
@@ -172,6 +172,9 @@ type MovedFigure struct {
 
 	// OnTime is a latency without that, or the most that a throughput could have been.
 	OnTime float64 `json:"on_time"`
+
+	// Stalled says that a stall of tare's host is taken off a latency too, which makes OnTime the least that it could have been.
+	Stalled bool `json:"stalled,omitempty"`
 }
 
 // A Replica is what one of several pages of server.metrics showed.

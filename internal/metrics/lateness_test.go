@@ -11,6 +11,8 @@ import (
 
 	"github.com/tarebench/tare/clients"
 	"github.com/tarebench/tare/fidelity/report"
+	"github.com/tarebench/tare/internal/host"
+	"github.com/tarebench/tare/internal/metrics"
 )
 
 // sentLate returns 100 answers of 100 ms to the first token and 1 s in all, of which every tenth waited so long to be sent.
@@ -51,4 +53,21 @@ func TestTheReportSaysHowFarLatenessMovedAFigure(t *testing.T) {
 	s = figures(cfg, sentLate(false, 500*time.Millisecond, 0)...)
 	require.Len(t, s.Moved, 1)
 	assert.InDelta(t, 1.05**s.Totals.OutputTokensPerS, s.Moved[0].OnTime, 1e-9)
+}
+
+func TestAStallThatHadTareReadLateIsInTheAccount(t *testing.T) {
+	cfg := defaults()
+	cfg.Serving.SLO.TTFT = 200 * time.Millisecond
+	pool := metrics.NewLoad(cfg)
+	for i, rec := range sentLate(false, 0, 0) {
+		if i%20 == 0 {
+			rec.Outputs[0] = rec.Sent.Add(500 * time.Millisecond)
+			pool.Stalled(host.Stalls{{From: rec.Sent.Add(90 * time.Millisecond), To: rec.Outputs[0]}})
+		}
+		pool.Add(&rec)
+	}
+	pool.EndRound(100)
+	s := pool.Summary()
+	assert.Contains(t, s.Moved, report.MovedFigure{Metric: "ttft_ms", Stat: "p99", Value: 500, OnTime: 100, Stalled: true})
+	assert.Contains(t, fmt.Sprint(s.Warnings), "may miss its objective only because tare's host stalled")
 }
