@@ -159,7 +159,8 @@ func unpackedLater(body io.Reader, limit int) io.Reader {
 		return body
 	}
 	whole, _ := io.ReadAll(io.LimitReader(packed.in, int64(limit))) // the next read meets any error again
-	return &gzipBody{in: bufio.NewReader(io.MultiReader(bytes.NewReader(whole), packed.in))}
+	packed.in = bufio.NewReader(io.MultiReader(bytes.NewReader(whole), packed.in))
+	return packed
 }
 
 // A gzipBody decodes gzip as it arrives. It opens each member only when asked for

@@ -233,17 +233,18 @@ func TestHowSoonASlotIsFreed(t *testing.T) {
 }
 
 func TestClientsThatLeaveDoNotHideTheSlowRequests(t *testing.T) {
+	t.Parallel()
 	cfg := config(t, nil)
-	cfg.Engine.Slots, cfg.Engine.Decode, cfg.Warmup = 64, time.Millisecond, false
+	cfg.Engine.Slots, cfg.Engine.Decode, cfg.Warmup = 256, 10*time.Millisecond, false
 	s := &cfg.Serving
-	s.NumRequests, s.Concurrency, s.OutputTokens, s.OutputLengths = 64, new(64), gates.Defaults().Serving.OutputTokens, "5:35,800:65"
-	s.CancelFraction, s.CancelAfter, s.SLO.E2E, s.SLO.Percentile = 0.7, 400*time.Millisecond, 600*time.Millisecond, 50
+	s.NumRequests, s.Concurrency, s.OutputTokens, s.OutputLengths = 200, new(200), gates.Defaults().Serving.OutputTokens, "1:30,80:70"
+	s.CancelFraction, s.CancelAfter, s.SLO.E2E, s.SLO.Percentile = 0.8, 400*time.Millisecond, 600*time.Millisecond, 50
 	o := run(t, serving, cfg, report.Fail)
 	assert.Equal(t, []string{"e2e_ms p50"}, failedGates(o))
-	assert.InDelta(t, 0.3*64, o.Metrics["e2e_ms"].N, 2)
+	assert.InDelta(t, 0.2*200, o.Metrics["e2e_ms"].N, 2)
 
-	s.CancelAfter, s.SLO.E2E = time.Hour, 0
-	assert.Equal(t, 64, run(t, serving, cfg, report.Info).Metrics["e2e_ms"].N, "no client left")
+	s.CancelAfter, s.SLO.E2E, s.OutputLengths = 30*time.Second, 0, "1:30,5:70"
+	assert.Equal(t, 200, run(t, serving, cfg, report.Info).Metrics["e2e_ms"].N, "no client left")
 }
 
 func TestAModelThatGotNoRequestIsNamed(t *testing.T) {

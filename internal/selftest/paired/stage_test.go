@@ -55,8 +55,8 @@ func TestEachStageIsNamedAlone(t *testing.T) {
 		"overhead":            {cold, script{overhead: 200 * ms}, script{}},
 		"prefill":             {cold, script{prefill: ms}, script{}},
 		"cache":               {warm, script{cached: ms}, script{}},
-		"overhead under load": {load, script{overhead: 200 * ms}, script{}},
-		"prefill under load":  {load, script{prefill: ms / 2}, script{}},
+		"overhead under load": {load, script{overhead: 230 * ms}, script{overhead: 30 * ms}}, // or a busy host decides its ratios
+		"prefill under load":  {load, script{overhead: 30 * ms, prefill: ms / 2}, script{overhead: 30 * ms}},
 		"decode under load":   {load, script{decode: 100 * ms}, script{}},
 		"queue under load":    {load, script{overhead: 100 * ms, oneSlot: true}, script{overhead: 100 * ms}},
 	} {
