@@ -89,12 +89,13 @@ func (f *vectorFilter) keep(p []byte) (rest []byte) {
 // drop takes p up to the next closer. A vector is base64, or has numbers and nothing else: some servers write null for a NaN.
 func (f *vectorFilter) drop(p []byte) (rest []byte) {
 	inside, rest, closes := bytes.Cut(p, []byte{f.closer})
-	kinds := &ofBase64
+	const sampled = 64 // bytes of base64; to look at each of megabytes makes the next request late
+	kinds, seen := &ofNumbers, f.seen
 	if f.closer == ']' {
-		kinds = &ofNumbers
 		f.depth += bytes.Count(inside, []byte("["))
+	} else if kinds = &ofBase64; bytes.IndexByte(inside, ' ') < 0 && bytes.IndexByte(inside, '\n') < 0 {
+		inside = inside[:min(len(inside), sampled)]
 	}
-	seen := f.seen
 	for _, b := range inside {
 		seen |= kinds[b]
 	}

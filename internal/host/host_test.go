@@ -61,7 +61,7 @@ func TestHeadroomDoesNotGrowWithTheHeap(t *testing.T) {
 		runtime.GC()
 		goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
 		metrics.Read(goal)
-		return goal[0].Value.Uint64() < size+mostHeadroom+leastHeadroom
+		return goal[0].Value.Uint64() < size+2*headroom
 	}, time.Minute, 10*time.Millisecond)
 	runtime.KeepAlive(records)
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// A run may make so much garbage before a collection starts. The chunk path makes none,
-	// so this lasts for thousands of requests.
-	leastHeadroom, mostHeadroom = 48 << 20, 160 << 20
+	// headroom is how much garbage a run may make before a collection starts.
+	// The chunk path makes none, so this lasts for thousands of requests.
+	headroom = 48 << 20
 
 	// streamBytes is about what a stream needs, with the garbage of its first requests.
 	streamBytes = 96 << 10
@@ -76,7 +76,7 @@ func settle(cpus []int, streams int) (undo func()) {
 	wire.MostLoops.Store(int64(working))
 	clock.SpareSlots.Store(true)
 
-	touch(min(streams*streamBytes, leastHeadroom))
+	touch(min(streams*streamBytes, headroom))
 	runtime.GC()
 	release := keepHeadroom()
 	return func() {
@@ -104,8 +104,8 @@ func isDefaultProcs(procs int) bool {
 	return runtime.GOMAXPROCS(0) == procs
 }
 
-// keepHeadroom makes each collection wait for twice the live heap in garbage, within those bounds, or a quarter of it if that is
-// more. Requests leave late during one, so under 1% of the time may go to them. The runtime takes that as a share of the live
+// keepHeadroom makes each collection wait for headroom bytes of garbage, or a quarter
+// of the live heap if that is more. The runtime takes that as a share of the live
 // heap, which grows with the records, so the share is set anew after each collection.
 func keepHeadroom() (release func()) {
 	var mu sync.Mutex
@@ -116,7 +116,6 @@ func keepHeadroom() (release func()) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		runtime.AddCleanup(new([64]byte), renew, struct{}{}) // garbage at once
-		headroom := min(max(2*live[0].Value.Uint64(), leastHeadroom), mostHeadroom)
 		return debug.SetGCPercent(max(25, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
 	}
 	renew = func(struct{}) {
